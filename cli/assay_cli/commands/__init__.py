@@ -1,0 +1,1 @@
+"""One module for each command, which names it and holds it as `command`."""

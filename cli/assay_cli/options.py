@@ -1,0 +1,33 @@
+"""What several commands share: their common options, and how they refuse."""
+
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from assay_kernels import ALGORITHMS, Algorithm, UnknownAlgorithmError, algorithm_named
+
+UNUSABLE_INPUT = 2
+
+
+def fail(message: object, status: int = UNUSABLE_INPUT) -> NoReturn:
+    print(f"assay: {message}", file=sys.stderr)
+    raise typer.Exit(status)
+
+
+def parse_algorithm(name: str) -> Algorithm:
+    try:
+        return algorithm_named(name)
+    except UnknownAlgorithmError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+ALGORITHM_HELP = f"One of {', '.join(ALGORITHMS)}."
+DEVICE_HELP = "auto, cpu, gpu, opencl (any OpenCL device) or opencl:N."
+
+AlgorithmOption = Annotated[
+    Algorithm,
+    typer.Option("--algorithm", "-a", parser=parse_algorithm, metavar="NAME", help=ALGORITHM_HELP),
+]
+DeviceOption = Annotated[str, typer.Option("--device", metavar="DEVICE", help=DEVICE_HELP)]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]

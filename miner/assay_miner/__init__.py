@@ -1,0 +1,1 @@
+"""The miner behind `assay mine`. Nothing here is public API."""

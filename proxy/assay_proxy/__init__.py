@@ -1,0 +1,1 @@
+"""The daemon behind `assay serve`. Nothing here is public API."""
