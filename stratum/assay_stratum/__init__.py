@@ -1,1 +1,8 @@
-"""Stratum v1 without I/O."""
+"""Stratum v1: messages, framing, jobs, targets and the client. Only `link` does I/O."""
+
+from assay_stratum.difficulty import difficulty_of, target_of
+from assay_stratum.errors import MalformedError
+from assay_stratum.job import Job
+from assay_stratum.messages import Submit
+
+__all__ = ["Job", "MalformedError", "Submit", "difficulty_of", "target_of"]

@@ -1,0 +1,158 @@
+"""Every configuration key, with its default. docs/configuration.md explains them."""
+
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+import platformdirs
+from msgspec import Meta, Struct, field
+
+from assay_stratum.address import host_and_port
+from assay_stratum.framing import LONGEST_MINER_LINE
+from assay_stratum.link import Patience
+from assay_validator.duplicates import REMEMBERED_SHARES
+from assay_validator.shares import NTIME_ROLL
+
+Positive = Annotated[float, Meta(gt=0, le=1e300)]
+Count = Annotated[int, Meta(ge=1)]
+_PATIENCE = Patience()
+
+
+class Secret:
+    """Text that no log or traceback shows."""
+
+    def __init__(self, text: str) -> None:
+        self.reveal = text
+
+    def __repr__(self) -> str:
+        return "***"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Secret) and self.reveal == other.reveal
+
+    def __hash__(self) -> int:
+        return hash(self.reveal)
+
+
+class Endpoint:
+    """An address to listen on, written HOST:PORT. The host defaults to 127.0.0.1."""
+
+    def __init__(self, text: str) -> None:
+        text = text.strip()
+        try:
+            parts = urlsplit(f"//{text}" if ":" in text else f"//:{text}")
+            host, port = parts.hostname, parts.port
+        except ValueError:
+            host = port = None
+        if port is None:
+            raise ValueError("must be HOST:PORT, such as 0.0.0.0:3333 or [::]:3333")
+        self.host, self.port = host or "127.0.0.1", port
+
+    def __repr__(self) -> str:
+        return host_and_port(self.host, self.port)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Endpoint) and repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+
+class Network:
+    """An address, or a range in CIDR form."""
+
+    def __init__(self, text: str) -> None:
+        self.range: IPv4Network | IPv6Network = ip_network(text.strip(), strict=False)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Network) and self.range == other.range
+
+    def __hash__(self) -> int:
+        return hash(self.range)
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    pass
+
+
+class UpstreamSettings(Section, frozen=True, kw_only=True):
+    url: Secret
+    """A pool's stratum+tcp:// or stratum+ssl://, or a node's http://USER:PASS@HOST:PORT."""
+    user: str | None = None
+    password: Secret | None = None
+    ca_file: Path | None = None
+    multiplier: Positive | None = None
+    version_bits: Literal["bip310", "xor"] = "bip310"
+    payout: str | None = None
+    cookie_file: Path | None = None
+    coinbase_tag: str = "/assay/"
+    handshake_timeout: Positive = _PATIENCE.handshake
+    silence_timeout: Positive = _PATIENCE.silence
+    answer_timeout: Positive = _PATIENCE.answer
+    job_timeout: Positive = _PATIENCE.job
+
+    @property
+    def is_node(self) -> bool:
+        return self.url.reveal.strip().lower().startswith(("http://", "https://"))
+
+
+class PortSettings(Section, frozen=True, kw_only=True):
+    listen: Endpoint
+    algorithm: str
+    upstream: tuple[UpstreamSettings, ...] = ()
+    name: str | None = None
+    multiplier: Positive | None = None
+    difficulty: Positive | None = None
+    start_difficulty: Positive | None = None
+    min_difficulty: Positive | None = None
+    max_difficulty: Positive | None = None
+    share_interval: Positive = 5.0
+    extranonce2_size: Annotated[int, Meta(ge=1, le=16)] | None = None
+    unsplit: bool = False
+    ntime_roll: Annotated[int, Meta(ge=0)] = NTIME_ROLL
+    grace: Positive = 30.0
+    failback_delay: Annotated[float, Meta(ge=0)] = 5.0
+    tls_certificate: Path | None = None
+    tls_key: Path | None = None
+    proxy_protocol_from: tuple[Network, ...] = ()
+    allow_addresses: tuple[Network, ...] = ()
+    allow_workers: tuple[str, ...] = ()
+    miner_password: Secret | None = None
+
+
+class Limits(Section, frozen=True, kw_only=True):
+    line_bytes: Count = LONGEST_MINER_LINE
+    handshake_seconds: Positive = 30.0
+    idle_seconds: Positive = 3600.0
+    connections: Count = 100_000
+    connections_per_address: Count = 100_000
+    upstream_connections: Count = 1024
+    errors_to_slow: Count = 200
+    errors_to_close: Count = 1000
+    closes_to_ban: Count = 20
+    ban_seconds: Positive = 300.0
+    write_buffer_bytes: Count = 512 * 1024
+    queued_shares: Count = 4096
+    jobs: Count = 64
+    remembered_shares: Count = REMEMBERED_SHARES
+    workers: Count = 100_000
+    metric_workers: Annotated[int, Meta(ge=0)] = 1000
+    diagnosis_cpu: Annotated[float, Meta(ge=0, le=1)] = 0.05
+    record_bytes: Count = 16 * 1024 * 1024
+
+
+class Settings(Section, frozen=True, kw_only=True):
+    port: tuple[PortSettings, ...] = ()
+    http: Endpoint | None = None
+    http_token: Secret | None = None
+    device: str = "auto"
+    data_dir: Path = field(default_factory=lambda: platformdirs.user_data_path("assay"))
+    ledger: bool = True
+    nats: Secret | None = None
+    workers: Annotated[int, Meta(ge=1, le=256)] = 1
+    record: tuple[str, ...] = ()
+    """Patterns for the workers whose conversations are written to `data_dir`."""
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    limits: Limits = field(default_factory=Limits)

@@ -1,0 +1,1 @@
+"""Where jobs come from and solutions go: a stratum pool, a coin node or the demo chain."""

@@ -1,0 +1,68 @@
+"""What a work source is."""
+
+from dataclasses import dataclass
+from typing import NoReturn, Protocol
+
+from assay_stratum.client import Login
+from assay_stratum.job import Work
+
+
+class SourceError(Exception):
+    """The source has no work for now. It will be tried again."""
+
+
+class UnusableSourceError(SourceError):
+    """The source's settings are wrong. At start-up this stops the daemon."""
+
+
+@dataclass(frozen=True, slots=True)
+class Solution:
+    """A share that meets its work's difficulty, or the network's."""
+
+    work: Work
+    """The very object that the source offered."""
+    worker: str
+    extranonce2: bytes
+    version: int
+    ntime: int
+    nonce: int
+    is_block: bool
+    header: bytes
+    """Of a block only, as is `coinbase`; otherwise empty."""
+    coinbase: bytes
+    value: bytes
+    """The proof of work, most significant byte first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What the source made of a solution. `accepted` is None if it never said."""
+
+    accepted: bool | None
+    text: str = ""
+    code: int | None = None
+
+
+class Listener(Protocol):
+    def subscribed(self, extranonce1: bytes, extranonce2_size: int) -> None:
+        """Optional, before the first work: for a miner that has yet to give its login."""
+
+    def offered(self, work: Work) -> None:
+        """New work, or the last `job` object again on other terms."""
+
+    def answered(self, solution: Solution, outcome: Outcome) -> None:
+        """Called once for each solution, even after `run` has ended."""
+
+
+class WorkSource(Protocol):
+    async def run(self, listener: Listener) -> NoReturn:
+        """Offer work until that fails, then raise `SourceError`. May be called again."""
+
+    def submit(self, solution: Solution) -> None:
+        """Must not wait. A block may come for work of a `run` that has ended."""
+
+    def log_in(self, login: Login) -> None:
+        """Work under a miner's own name, if the source has names and none was configured."""
+
+    async def drain(self) -> None:
+        """Return once every solution has been answered."""

@@ -1,0 +1,121 @@
+"""One line of JSON, read leniently and written strictly."""
+
+import re
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any, Literal
+
+import msgspec
+
+from assay_stratum.errors import Code, MalformedError
+from assay_stratum.text import printable
+
+# The deepest real message, a subscribe reply, has four levels.
+DEEPEST_JSON = 16
+
+
+class Message(msgspec.Struct, gc=False):
+    """A request, notification or reply. Peers leave out any key that would be null."""
+
+    id: Any = None
+    method: str | None = None
+    params: Any = None
+    result: Any = None
+    error: Any = None
+    reject_reason: Any = msgspec.field(default=None, name="reject-reason")
+
+    @property
+    def arguments(self) -> list[Any]:
+        if self.params is None:
+            return []
+        if not isinstance(self.params, list):
+            raise MalformedError("params must be a list")
+        return self.params
+
+    def refusal(self) -> tuple[int | None, str]:
+        """The code and text of a reply that said no, from any of the shapes that pools use."""
+        code: object = None
+        match self.error:
+            case [code, text, *_] | {"code": code, "message": text} | {"message": text}:
+                pass
+            case None | False:
+                # ckpool explains in a key of its own, or in a result that is a string.
+                text = self.reject_reason or (self.result if isinstance(self.result, str) else "")
+            case text:
+                pass
+        return code if type(code) is int else None, printable(text or "no reason given")
+
+
+class Submit(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    """The parameters of `mining.submit`, as text."""
+
+    worker: str
+    job_id: str
+    extranonce2: str
+    ntime: str
+    nonce: str
+    version_bits: str | None = None
+
+    @classmethod
+    def from_params(cls, params: Sequence[Any]) -> "Submit":
+        names = cls.__struct_fields__
+        if len(params) < len(names) - 1:
+            raise MalformedError(f"{names[len(params)]} is missing from the submit")
+        for name, value in zip(names, params, strict=False):
+            if not isinstance(value, str) and (name, value) != ("version_bits", None):
+                raise MalformedError(f"{name} must be a string")
+        return cls(*params[: len(names)])
+
+    def params(self) -> list[str]:
+        return [value for value in msgspec.structs.astuple(self) if value is not None]
+
+
+class SubmitRequest(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """The line that miners send a thousand times for each other one, in its usual form."""
+
+    method: Literal["mining.submit"]
+    params: Submit
+    id: int | str | None = None
+    jsonrpc: str = ""
+
+
+decode_submit = msgspec.json.Decoder(SubmitRequest).decode
+"""Raises one of `UNDECODABLE` for any other line, which is then a job for `decode`."""
+UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+encode = msgspec.json.encode
+ACCEPTED = b'{"id":%b,"result":true,"error":null}\n'
+"""`reply(id, True)`, given the encoded id."""
+
+_decode_message = msgspec.json.Decoder(Message).decode
+_STRINGS_AND_PLAIN_TEXT = re.compile(rb'"(?:[^"\\]|\\.)*+"?|[^"\[\]{}]+', re.DOTALL)
+
+
+def decode(line: bytes) -> Message:
+    if line.count(b"[") + line.count(b"{") > DEEPEST_JSON:
+        brackets = _STRINGS_AND_PLAIN_TEXT.sub(b"", line)
+        depths = accumulate(1 if bracket in b"[{" else -1 for bracket in brackets)
+        if any(depth > DEEPEST_JSON for depth in depths):
+            raise MalformedError(f"JSON is nested deeper than {DEEPEST_JSON} levels")
+    try:
+        return _decode_message(line)
+    except UnicodeDecodeError:
+        raise MalformedError("line is not UTF-8") from None
+    except UNDECODABLE as error:
+        raise MalformedError(f"line is not a stratum message: {error}") from None
+
+
+def request(request_id: int | None, method: str, params: object) -> bytes:
+    return encode({"id": request_id, "method": method, "params": params}) + b"\n"
+
+
+def notification(method: str, *params: object) -> bytes:
+    return request(None, method, params)
+
+
+def reply(request_id: object, result: object) -> bytes:
+    return encode({"id": request_id, "result": result, "error": None}) + b"\n"
+
+
+def refusal(request_id: object, code: Code, text: str) -> bytes:
+    return encode({"id": request_id, "result": None, "error": [code, text, None]}) + b"\n"

@@ -1,0 +1,12 @@
+"""Makes what a peer wrote safe to show."""
+
+LONGEST_QUOTE = 200
+
+
+def printable(text: object, limit: int = LONGEST_QUOTE) -> str:
+    """`text` cut to `limit` characters, with control characters spelled as escapes."""
+    whole = str(text)
+    shown = whole if len(whole) <= limit else whole[:limit] + "..."
+    if shown.isprintable():
+        return shown
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in shown)

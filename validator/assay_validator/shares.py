@@ -1,0 +1,129 @@
+"""What goes into the validator, and what comes out."""
+
+from enum import StrEnum
+
+import msgspec
+
+from assay_kernels import Algorithm
+from assay_stratum import Job, Submit, difficulty_of, target_of
+from assay_stratum.difficulty import network_target
+from assay_stratum.job import field_hex
+from assay_validator.duplicates import SeenShares
+
+# Seconds that a miner may add to a job's ntime: what most pools, and Bitcoin itself, allow.
+NTIME_ROLL = 7200
+
+
+class Reason(StrEnum):
+    MALFORMED = "malformed"
+    UNAUTHORIZED = "unauthorized"
+    STALE = "stale"
+    NTIME = "ntime"
+    VERSION_BITS = "version-bits"
+    LOW_DIFFICULTY = "low-difficulty"
+    DUPLICATE = "duplicate"
+
+
+def comparable(target: int) -> bytes:
+    """A target in the form of a share's value, so that the two compare as bytes."""
+    return target.to_bytes(32, "big")
+
+
+class OpenJob:
+    """A job made ready for shares, by `Validator.open`. Set `stale` once it is void."""
+
+    __slots__ = (
+        "algorithm",
+        "job",
+        "network_target",
+        "ntime_hex",
+        "ntime_roll",
+        "rollable",
+        "row_size",
+        "seen",
+        "stale",
+        "template",
+        "version_hex",
+    )
+
+    def __init__(
+        self,
+        algorithm: Algorithm,
+        job: Job,
+        extranonce_size: int,
+        seen: SeenShares,
+        ntime_roll: int = NTIME_ROLL,
+    ) -> None:
+        self.algorithm, self.job, self.seen, self.ntime_roll = algorithm, job, seen, ntime_roll
+        self.template = job.template(algorithm, extranonce_size)
+        self.row_size = self.template.row_size
+        self.version_hex = job.version_hex(algorithm.layout)
+        self.ntime_hex = field_hex(job.ntime, algorithm.layout)
+        self.network_target = comparable(network_target(job.nbits))
+        self.rollable = 0xFFFFFFFF
+        """The version bits that may differ from the job's, whatever a miner was granted."""
+        self.stale = False
+
+
+class Terms:
+    """What one miner was told. One object serves all the shares that it applies to."""
+
+    __slots__ = ("difficulty", "easier", "extranonce1_hex", "target", "version_mask")
+
+    def __init__(
+        self, algorithm: Algorithm, extranonce1: bytes, difficulty: float, version_mask: int = 0
+    ) -> None:
+        self.extranonce1_hex = extranonce1.hex()
+        self.difficulty = difficulty
+        self.target = comparable(target_of(difficulty, algorithm.multiplier))
+        self.version_mask = version_mask
+        self.easier: Terms | None = None
+        """Across a change of difficulty: the lower one, which is accepted and credited too."""
+
+
+class Share(msgspec.Struct, gc=False):
+    submit: Submit
+    job: OpenJob | None
+    """None if the submit names a job that is not known."""
+    terms: Terms
+
+
+class Verdict(msgspec.Struct, gc=False):
+    share: Share
+    row: bytes = b""
+    """The share as `Template` takes it; empty if it could not be read."""
+    reason: Reason | None = None
+    detail: str = ""
+    """The reason in words, for the miner."""
+    value: bytes = b""
+    """The digest with its most significant byte first; empty if there was nothing to hash."""
+    credit: float = 0.0
+    """The difficulty that an accepted share is worth."""
+
+    @property
+    def accepted(self) -> bool:
+        return self.reason is None
+
+    @property
+    def is_block(self) -> bool:
+        """True of a rejected share too: a stale or badly timed block may still be paid."""
+        job = self.share.job
+        return bool(job and self.value and self.value <= job.network_target)
+
+    @property
+    def header(self) -> bytes | None:
+        job = self.share.job
+        return job.template.header_of(self.row) if job and self.row else None
+
+    @property
+    def digest(self) -> bytes | None:
+        """In the order that the hash function emits it."""
+        if not (self.share.job and self.value):
+            return None
+        return self.value if self.share.job.algorithm.digest_order == "big" else self.value[::-1]
+
+    @property
+    def share_difficulty(self) -> float | None:
+        if not (self.share.job and self.value):
+            return None
+        return difficulty_of(int.from_bytes(self.value), self.share.job.algorithm.multiplier)
