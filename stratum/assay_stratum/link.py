@@ -72,7 +72,7 @@ class PoolLink:
         *,
         version_mask: int = 0,
         ca_file: Path | None = None,
-        patience: Patience = Patience(),  # noqa: B008 (it is frozen)
+        patience: Patience = Patience(),
     ) -> None:
         self.address, self._algorithm, self._login = address, algorithm, login
         self._version_mask, self._ca_file, self._patience = version_mask, ca_file, patience

@@ -36,7 +36,7 @@ class Message(msgspec.Struct, gc=False):
         """The code and text of a reply that said no, from any of the shapes that pools use."""
         code: object = None
         match self.error:
-            case [code, text, *_] | {"code": code, "message": text} | {"message": text}:
+            case [code, text, *_] | {"code": code, "message": text}:
                 pass
             case None | False:
                 # ckpool explains in a key of its own, or in a result that is a string.

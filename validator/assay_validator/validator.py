@@ -86,10 +86,8 @@ class Batch:
 
     def is_slow(self) -> bool:
         """Whether `hash` would keep an event loop waiting."""
-        for job, verdicts in self._by_job.items():  # noqa: SIM110 (a generator is slower)
-            if self._hasher.is_slow(job.template, len(verdicts)):
-                return True
-        return False
+        jobs = self._by_job.items()
+        return any([self._hasher.is_slow(job.template, len(rows)) for job, rows in jobs])  # noqa: C419
 
     def hash(self) -> None:
         for job, verdicts in self._by_job.items():
