@@ -1,0 +1,202 @@
+"""/metrics, worked out from a snapshot at each scrape, so that a share costs no metrics call."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from itertools import accumulate, chain
+
+from aiohttp import web
+from prometheus_client import PROCESS_COLLECTOR, Metric, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
+
+from assay_proxy.snapshot import (
+    BATCH_BUCKETS,
+    LATENCY_BUCKETS,
+    Control,
+    Histogram,
+    PortState,
+    Snapshot,
+)
+from assay_proxy.web.worker_series import PortAndWorker, Series, WorkerSeries
+from assay_validator.shares import Reason
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+VERSION = version("stratum-assay")
+
+# Exported from zero, because rate() cannot see the first event of a series that starts at one.
+_NO_VERDICTS = dict.fromkeys(("accepted", *Reason), 0)
+_NO_OUTCOMES = dict.fromkeys(("accepted", "rejected", "unanswered"), 0)
+
+Rows = Iterable[tuple[Sequence[str], float]]
+
+
+def _family(name: str, text: str, labels: Sequence[str], rows: Rows) -> Metric:
+    """A counter if its name ends in `_total`, and otherwise a gauge."""
+    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+    family = kind(f"assay_{name}", text, labels=labels)
+    for values, number in rows:
+        family.add_metric(values, number)
+    return family
+
+
+def _histogram(
+    name: str, text: str, bounds: Sequence[float], by_port: dict[str, Histogram]
+) -> Metric:
+    family = HistogramMetricFamily(f"assay_{name}", text, labels=["port"])
+    edges = [*map(floatToGoString, bounds), "+Inf"]
+    for port, histogram in by_port.items():
+        buckets = list(zip(edges, accumulate(histogram.counts), strict=True))
+        family.add_metric([port], buckets, histogram.total)
+    return family
+
+
+def _port_families(ports: list[PortState]) -> Iterator[Metric]:
+    yield _family(
+        "port_info",
+        "What each stratum port mines, and the device that validates it.",
+        ["port", "algorithm", "device"],
+        (([port.name, port.algorithm, port.device], 1) for port in ports),
+    )
+    for name, field, text in (
+        ("port_ready", "ready", "Whether a miner that connected now would be given work."),
+        ("connections", "connections", "Open connections from miners."),
+        ("work_total", "work", "Sum of the difficulties of accepted shares."),
+        ("hashrate_hashes_per_second", "hashrate", "Hashrate, estimated from accepted shares."),
+        ("blocks_total", "blocks", "Shares that met the network's target."),
+        ("failovers_total", "failovers", "Changes of the active upstream."),
+        ("gpu_fallbacks_total", "gpu_fallbacks", "Times that the CPU took over from a GPU."),
+    ):
+        yield _family(name, text, ["port"], (([port.name], getattr(port, field)) for port in ports))
+    yield _family(
+        "shares_total",
+        "Shares from miners, by verdict.",
+        ["port", "verdict"],
+        (
+            ([port.name, str(verdict)], count)
+            for port in ports
+            for verdict, count in (_NO_VERDICTS | port.shares).items()
+        ),
+    )
+    yield _family(
+        "disconnects_total",
+        "Connections that Assay ended or refused.",
+        ["port", "cause"],
+        (([port.name, why], count) for port in ports for why, count in port.disconnects.items()),
+    )
+    yield _histogram(
+        "validation_duration_seconds",
+        "Time from a batch's first share to its last reply.",
+        LATENCY_BUCKETS,
+        {port.name: port.latency for port in ports},
+    )
+    yield _histogram(
+        "validation_batch_size",
+        "Shares validated in one batch.",
+        BATCH_BUCKETS,
+        {port.name: port.batch_size for port in ports},
+    )
+
+
+def _upstream_families(ports: list[PortState]) -> Iterator[Metric]:
+    labels = ["port", "upstream"]
+    upstreams = [([port.name, state.name], state) for port in ports for state in port.upstreams]
+    yield _family(
+        "upstream_up",
+        "Whether the upstream is connected and has work.",
+        labels,
+        ((values, state.connections > 0) for values, state in upstreams),
+    )
+    for name, field, text in (
+        ("upstream_active", "active", "Whether miners are working for this upstream."),
+        ("upstream_connections", "connections", "Connections to the upstream that have work."),
+        ("upstream_difficulty", "difficulty", "The difficulty that the upstream asks for."),
+        ("upstream_failures_total", "failures", "Connections to the upstream that failed."),
+        ("upstream_work_total", "accepted_work", "Sum of the difficulties that it accepted."),
+    ):
+        rows = ((values, getattr(state, field)) for values, state in upstreams)
+        yield _family(name, text, labels, (row for row in rows if row[1] is not None))
+    yield _family(
+        "upstream_shares_total",
+        "Forwarded shares, by the upstream's answer.",
+        [*labels, "outcome"],
+        (
+            ([*values, outcome], count)
+            for values, state in upstreams
+            for outcome, count in (_NO_OUTCOMES | state.shares).items()
+        ),
+    )
+
+
+def _daemon_families(snapshot: Snapshot) -> Iterator[Metric]:
+    yield _family("build_info", "The version of Assay.", ["version"], [([VERSION], 1)])
+    yield _family(
+        "mismatches",
+        "Open findings, by cause and by the algorithm that the miner is really running.",
+        ["port", "cause", "miner_algorithm"],
+        Counter(
+            (finding.port, finding.cause, finding.miner_algorithm or "")
+            for finding in snapshot.findings
+        ).items(),
+    )
+    for name, field, text in (
+        ("diagnosis_seconds_total", "diagnosis_seconds", "Time spent diagnosing bad shares."),
+        ("ledger_failing", "ledger_failing", "Whether the ledger cannot be written."),
+        ("ledger_errors_total", "ledger_errors", "Writes to the ledger that failed."),
+        ("reload_failed", "reload_failed", "Whether the last reload found a bad configuration."),
+    ):
+        yield _family(name, text, [], [([], getattr(snapshot, field))])
+
+
+def _worker_families(workers: dict[PortAndWorker, Series]) -> Iterator[Metric]:
+    for name, field, text in (
+        ("worker_accepted_shares_total", "accepted", "A worker's accepted shares."),
+        ("worker_rejected_shares_total", "rejected", "A worker's rejected shares."),
+        ("worker_work_total", "work", "Sum of the difficulties of a worker's accepted shares."),
+        ("worker_hashrate_hashes_per_second", "hashrate", "A worker's estimated hashrate."),
+    ):
+        rows = ((labels, getattr(series, field)) for labels, series in workers.items())
+        yield _family(name, text, ["port", "worker"], rows)
+
+
+@dataclass
+class _OneFamily(Collector):
+    family: Metric
+
+    def collect(self) -> list[Metric]:
+        return [self.family]
+
+
+class Metrics:
+    def __init__(self, control: Control, worker_limit: int) -> None:
+        self._control = control
+        self._series = WorkerSeries(worker_limit) if worker_limit else None
+        self._scraping = asyncio.Lock()
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.get("/metrics", self._scrape)]
+
+    async def _scrape(self, _: web.Request) -> web.Response:
+        parts = []
+        async with self._scraping:
+            for family in await self._families():
+                parts.append(generate_latest(_OneFamily(family)))
+                await asyncio.sleep(0)  # Miners are served between families.
+        return web.Response(body=b"".join(parts), headers={"Content-Type": CONTENT_TYPE})
+
+    async def _families(self) -> Iterator[Metric]:
+        workers = {}
+        if self._series:
+            workers = await self._series.update(await self._control.workers(), time.time())
+        snapshot = await self._control.snapshot()
+        return chain(
+            _daemon_families(snapshot),
+            _port_families(snapshot.ports),
+            _upstream_families(snapshot.ports),
+            _worker_families(workers),
+            PROCESS_COLLECTOR.collect(),
+        )

@@ -1,0 +1,105 @@
+"""A daemon whose state a test writes down, behind the real HTTP server."""
+
+import time
+from contextlib import asynccontextmanager
+
+import aiohttp
+from msgspec.structs import replace
+
+from assay_proxy.settings import Endpoint, Settings
+from assay_proxy.snapshot import (
+    BlockState,
+    FindingState,
+    Histogram,
+    PortState,
+    Snapshot,
+    UpstreamState,
+    WorkerState,
+)
+from assay_proxy.web import serve_http
+
+HOSTILE = '<script>document.title="owned"</script><img src=x onerror=document.title="owned">'
+
+
+def worker(name, **changes):
+    usual = WorkerState(name, "main", 1, "cpuminer/2.5", 8.0, 10, 1, 80.0, 2e9, time.time())
+    return replace(usual, **changes)
+
+
+def upstream(name, **changes):
+    shares = {"accepted": 7, "rejected": 1}
+    return replace(UpstreamState(name, 1, False, False, 64.0, None, 0, shares, 448.0), **changes)
+
+
+def port(name="main", **changes):
+    usual = PortState(
+        name=name,
+        algorithm="blakecoin",
+        listen="127.0.0.1:3333",
+        device="cpu",
+        ready=True,
+        connections=2,
+        shares={"accepted": 90, "low-difficulty": 8, "stale": 2},
+        work=720.0,
+        hashrate=4e9,
+        blocks=1,
+        failovers=0,
+        gpu_fallbacks=0,
+        disconnects={"idle": 1},
+        latency=Histogram([1, 2, *[0] * 10, 4], 9.5),
+        batch_size=Histogram([5, 0, 2, *[0] * 10], 13),
+        upstreams=[
+            upstream("primary:3333", active=True),
+            upstream("backup:3333", connections=0, difficulty=None, error="refused", failures=3),
+        ],
+    )
+    return replace(usual, **changes)
+
+
+def finding(name, **changes):
+    usual = FindingState(
+        "main", name, "algorithm", "blake", 8, "It hashes 14 rounds.", "Use blakecoin.", time.time()
+    )
+    return replace(usual, **changes)
+
+
+def block(name, **changes):
+    usual = BlockState(time.time(), "main", "primary:3333", name, "00" * 4 + "ab" * 28, True, "")
+    return replace(usual, **changes)
+
+
+class Farm:
+    def __init__(self):
+        self.state = Snapshot(
+            [port()], [finding("rig2")], [block("rig1")], False, 0, 0.5, *[False] * 2
+        )
+        self.roster = [worker("rig1"), worker("rig2")]
+        self.orders = []
+
+    async def snapshot(self):
+        return self.state
+
+    async def workers(self):
+        return self.roster
+
+    async def prefer_upstream(self, port, upstream):
+        upstreams = [u for p in self.state.ports if p.name == port for u in p.upstreams]
+        if not upstreams or upstream not in (None, *(u.name for u in upstreams)):
+            return False
+        self.orders.append(("prefer", port, upstream))
+        for state in upstreams:
+            state.preferred = state.name == upstream
+        return True
+
+    async def disconnect_worker(self, worker):
+        self.orders.append(("disconnect", worker))
+        return sum(state.connections for state in self.roster if state.worker == worker)
+
+
+@asynccontextmanager
+async def client_of(farm, http="127.0.0.1:0", **settings):
+    async with (
+        serve_http(farm, Settings(http=Endpoint(http), **settings)) as number,
+        aiohttp.ClientSession(f"http://127.0.0.1:{number}") as client,
+    ):
+        yield client
