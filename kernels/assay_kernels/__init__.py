@@ -7,7 +7,10 @@ from assay_kernels.algorithms import (
     UnknownAlgorithmError,
     algorithm_named,
 )
+from assay_kernels.cpu import cpu_device, instruction_sets
 from assay_kernels.device import Device, DeviceError, Launch, Scanner
+from assay_kernels.discovery import open_devices, opencl_devices
+from assay_kernels.share_hasher import ShareHasher
 from assay_kernels.template import Template
 
 __all__ = [
@@ -18,7 +21,12 @@ __all__ = [
     "HashFunction",
     "Launch",
     "Scanner",
+    "ShareHasher",
     "Template",
     "UnknownAlgorithmError",
     "algorithm_named",
+    "cpu_device",
+    "instruction_sets",
+    "open_devices",
+    "opencl_devices",
 ]

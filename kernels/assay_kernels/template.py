@@ -1,8 +1,15 @@
 """What all the shares of one job have in common."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from assay_kernels.algorithms import Algorithm
+from assay_kernels.packing import pack
+
+SLOW_BATCH_BLOCKS = 100_000
+"""A batch is slow from this many 64-byte blocks on: some milliseconds of a CPU's time."""
+_HEADER_BLOCKS = 25
+"""What a header's own hash is reckoned at, unless it is costly."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +30,23 @@ class Template:
     branches: tuple[bytes, ...]
     extranonce_size: int
 
-    @property
+    @cached_property
     def row_size(self) -> int:
         layout = self.algorithm.layout
         return self.extranonce_size + layout.version_size + 2 * layout.field_size
+
+    @cached_property
+    def packed(self) -> bytes:
+        """The form that kernels read, with the coinbase hashed as far as the extranonce."""
+        return pack(self)
+
+    @cached_property
+    def slow_count(self) -> int:
+        """The count of shares from which a batch is too long for an event loop to wait for."""
+        if self.algorithm.hash.costly:
+            return 1
+        blocks = len(self.after) // 64 + 3 * len(self.branches) + _HEADER_BLOCKS
+        return SLOW_BATCH_BLOCKS // blocks + 1
 
     def coinbase(self, row: bytes) -> bytes:
         return self.before + row[: self.extranonce_size] + self.after

@@ -1,0 +1,25 @@
+"""The CPU's kernels. A call that is `slow` releases the GIL, and so does every scan."""
+
+class Handle: ...
+
+def instruction_sets() -> list[str]:
+    """Those that this processor has, poorest first."""
+
+def find(kernel: str, instruction_set: int, /) -> Handle | None: ...
+def absorb(job: bytes, /) -> bytes:
+    """The packed job with its midstate filled in."""
+
+def hash(handle: Handle, variant: int, headers: bytes, slow: bool, /) -> list[bytes]: ...
+def hash_shares(handle: Handle, job: bytes, rows: bytes, slow: bool, /) -> list[bytes]: ...
+def split_digests(digests: bytes | bytearray, reverse: bool, /) -> list[bytes]: ...
+def scan(
+    handle: Handle,
+    variant: int,
+    header: bytes,
+    first: int,
+    count: int,
+    top: int,
+    exhaustive: bool,
+    /,
+) -> tuple[list[int], int]:
+    """The nonces whose value's top 32 bits are at most `top`, and the count of those abandoned."""

@@ -1,0 +1,40 @@
+// What a hash gives the CPU back end.
+#pragma once
+
+#include "common/words.h"
+
+typedef struct {
+    const u8 *headers;
+    u8 *digests;
+    size_t count;
+    u32 variant;
+    void *scratch;
+} Batch;
+
+// A longer scan is cut into pieces of this many nonces, so `found` has room for every one.
+#define MAX_SCAN 65536
+
+typedef struct {
+    u8 header[HEADER_SIZE];  // with zeros for the nonce
+    u32 first, count;
+    u32 top;  // report a nonce if the 32 most significant bits of its value are at most this
+    u32 variant;
+    bool exhaustive;
+    void *scratch;
+    u32 *found;
+    size_t found_count;
+    u64 abandoned;  // nonces left unfinished, which only a scan that is not exhaustive may do
+} Scan;
+
+INLINE void report(Scan *scan, u32 nonce) { scan->found[scan->found_count++] = nonce; }
+
+#define SCRATCH_ALIGNMENT 64
+
+typedef struct {
+    void (*hash)(const Batch *);
+    void (*scan)(Scan *);
+    size_t scratch_size;
+} Kernel;
+
+// The build compiles each hash once for each instruction set, under a SYMBOL of its own.
+#define CPU_KERNEL(...) const Kernel SYMBOL = {__VA_ARGS__}

@@ -1,0 +1,25 @@
+// A template in the form that both back ends read. packing.py writes it.
+#pragma once
+
+#include "common/words.h"
+
+enum { LEAF_SHA256D, LEAF_SHA256, LEAF_BLAKE2B };
+
+typedef struct {
+    u8 midstate[64];  // the coinbase hash's state after `absorbed` bytes
+    u8 header[HEADER_SIZE];
+    u8 field_places[16];  // where each byte that follows a row's extranonce goes in the header
+    u32 leaf_hash;
+    u32 sia_tree;
+    u32 absorbed, coinbase_size, padded_size;
+    u32 extranonce_at, extranonce_size;
+    u32 row_size, root_at, branch_count;
+    u32 variant, little_endian;
+    // Then the padded coinbase, with zeros for the extranonce, and the branches.
+} Job;
+
+INLINE GLOBAL const u8 *job_coinbase(GLOBAL const Job *job) { return (GLOBAL const u8 *)(job + 1); }
+
+INLINE GLOBAL const u8 *job_branch(GLOBAL const Job *job, u32 index) {
+    return job_coinbase(job) + job->padded_size + index * DIGEST_SIZE;
+}

@@ -1,0 +1,33 @@
+"""The tests that a kernel passes on a device before it is given work."""
+
+from collections.abc import Callable
+
+from assay_kernels.algorithms import ALGORITHMS, KNOWN_HEADER, Algorithm, HashFunction
+from assay_kernels.device import DeviceError, Scanner
+
+_COPIES = 19
+"""Enough to fill the widest vector and leave an odd remainder."""
+
+
+def _wrong(device: str, what: str) -> DeviceError:
+    return DeviceError(
+        f"{device} gave a wrong answer for {what}; suspect its driver or compiler, or overclocking"
+    )
+
+
+def check_hash(device: str, kernel: str, run: Callable[[HashFunction, bytes], list[bytes]]) -> None:
+    for algorithm in ALGORITHMS.values():
+        if algorithm.hash.kernel == kernel:
+            expected = [bytes.fromhex(algorithm.known_answer)] * _COPIES
+            if run(algorithm.hash, KNOWN_HEADER * _COPIES) != expected:
+                raise _wrong(device, algorithm.name)
+
+
+def check_scan(device: str, algorithm: Algorithm, scanner: Scanner, referee_digest: bytes) -> None:
+    """The known header's own nonce must meet a target of just its value, and no lower top word."""
+    value = int.from_bytes(referee_digest, algorithm.digest_order)
+    nonce = int.from_bytes(KNOWN_HEADER[algorithm.layout.nonce][:4], "little")
+    for target, expected in ((value, True), (max(value - 2**224, 0), False)):
+        winners = scanner.launch(KNOWN_HEADER, target, nonce - _COPIES // 2, _COPIES).winners()
+        if (nonce in winners) != expected:
+            raise _wrong(device, f"a scan of {algorithm.name}")

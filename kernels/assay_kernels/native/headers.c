@@ -1,0 +1,102 @@
+// Builds shares' headers on the CPU.
+// Also built for avx2-sha.
+#include "headers.h"
+
+#include "common/merkle.h"
+
+#ifdef __SHA__
+#include "primitives/sha256_ni.h"
+
+INLINE Sha256Block coinbase_block(const Job *job, const u8 *row, u32 at) {
+    if (!touches_extranonce(job, at, 64)) return sha256_ni_block(job_coinbase(job) + at);
+    u8 bytes[64];
+    memcpy(bytes, job_coinbase(job) + at, 64);
+    const u32 start = job->extranonce_at, end = start + job->extranonce_size;
+    const u32 from = start > at ? start : at, to = end < at + 64 ? end : at + 64;
+    memcpy(bytes + (from - at), row + (from - start), to - from);
+    return sha256_ni_block(bytes);
+}
+
+// Leaf and path in one, for jobs that use SHA-256 for both.
+INLINE void stream_roots(const Job *job, const u8 *rows, u8 *roots, int streams) {
+    Sha256State node[STREAMS];
+    Sha256Block block[STREAMS];
+    EACH_STREAM node[s] = sha256_ni_state((const u32 *)job->midstate);
+    for (u32 at = job->absorbed; at < job->padded_size; at += 64) {
+        EACH_STREAM block[s] = coinbase_block(job, rows + s * job->row_size, at);
+        sha256_ni_compress(node, block, streams);
+    }
+    if (job->leaf_hash == LEAF_SHA256D) sha256_ni_again(node, streams);
+
+    for (u32 level = 0; level < job->branch_count; level++) {
+        EACH_STREAM {
+            block[s] = sha256_ni_digest_block(node[s]);
+            block[s].quarter[2] = swap128(load128(job_branch(job, level)));
+            block[s].quarter[3] = swap128(load128(job_branch(job, level) + 16));
+            node[s] = sha256_ni_state(SHA256_IV);
+        }
+        sha256_ni_compress(node, block, streams);
+        // The compiler lifts this block's schedule out of the loop.
+        EACH_STREAM block[s] = (Sha256Block){{[0] = _mm_setr_epi32(0x80000000, 0, 0, 0),
+                                              [3] = _mm_setr_epi32(0, 0, 0, 512)}};
+        sha256_ni_compress(node, block, streams);
+        sha256_ni_again(node, streams);
+    }
+    EACH_STREAM sha256_ni_store(roots + s * HEADER_SIZE, node[s]);
+}
+#endif
+
+static void lane_roots(const Job *job, const u8 *rows, u8 *roots, size_t count) {
+    if (job->leaf_hash == LEAF_BLAKE2B)
+        for (size_t i = 0; i < count; i += LANES64)
+            blake2b_leaves(job, rows + i * job->row_size, roots + i * HEADER_SIZE, count - i);
+    else
+        for (size_t i = 0; i < count; i += LANES32)
+            sha256_leaves(job, rows + i * job->row_size, roots + i * HEADER_SIZE, count - i);
+
+    if (job->sia_tree)
+        for (size_t i = 0; i < count; i += LANES64)
+            blake2b_climb(job, roots + i * HEADER_SIZE, count - i);
+    else
+        for (size_t i = 0; i < count; i += LANES32)
+            sha256_climb(job, roots + i * HEADER_SIZE, count - i);
+}
+
+static void build(const Job *job, const u8 *rows, u8 *headers, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        place_fields(job, rows + i * job->row_size, headers + i * HEADER_SIZE);
+    u8 *roots = headers + job->root_at;
+#ifdef __SHA__
+    if (job->leaf_hash != LEAF_BLAKE2B && !job->sia_tree) {
+        const size_t for_lanes = sha256_for_lanes(count);
+        size_t i = for_lanes;
+        for (; i + STREAMS <= count; i += STREAMS)
+            stream_roots(job, rows + i * job->row_size, roots + i * HEADER_SIZE, STREAMS);
+        for (; i < count; i++)
+            stream_roots(job, rows + i * job->row_size, roots + i * HEADER_SIZE, 1);
+        count = for_lanes;
+    }
+#endif
+    lane_roots(job, rows, roots, count);
+}
+
+static void absorb(Job *job) {
+    const bool blake2b = job->leaf_hash == LEAF_BLAKE2B;
+    // The last block is left even if the extranonce is empty, since BLAKE2b treats it differently.
+    const u32 limit = job->extranonce_at < job->padded_size ? job->extranonce_at : job->padded_size - 1;
+    const u32 end = limit - limit % (blake2b ? BLAKE2B_BLOCK_SIZE : 64);
+    if (blake2b) {
+        w64 state[8];
+        blake2b_start(state);
+        blake2b_absorb(state, job, NULL, 0, end);
+        for (int i = 0; i < 8; i++) store64(job->midstate + 8 * i, state[i][0]);
+    } else {
+        w32 state[8];
+        sha256_start(state);
+        sha256_absorb(state, job, NULL, 0, end);
+        for (int i = 0; i < 8; i++) store32(job->midstate + 4 * i, state[i][0]);
+    }
+    job->absorbed = end;
+}
+
+const HeaderBuilder SYMBOL = {absorb, build};

@@ -1,0 +1,221 @@
+// The extension module. _native.pyi describes its functions, and cpu.py is their caller.
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <stdlib.h>
+
+#include "registry.h"
+
+// Shares go from rows to digests this many at a time, so that their headers stay in the cache.
+#define SHARES_AT_ONCE 256
+
+typedef struct {
+    const Kernel *kernel;
+    const HeaderBuilder *builder;
+} Handle;
+
+#define HANDLE_NAME "assay_kernels._native.handle"
+
+static int to_handle(PyObject *capsule, void *handle) {
+    return (*(Handle **)handle = PyCapsule_GetPointer(capsule, HANDLE_NAME)) != NULL;
+}
+
+static void free_handle(PyObject *capsule) { free(PyCapsule_GetPointer(capsule, HANDLE_NAME)); }
+
+static PyObject *refuse(const char *reason) {
+    PyErr_SetString(PyExc_ValueError, reason);
+    return NULL;
+}
+
+// One allocation: the kernel's scratch, and then `extra` bytes, to which `rest` is pointed.
+static void *allocate(const Kernel *kernel, size_t extra, u8 **rest) {
+    const size_t scratch = (kernel->scratch_size + SCRATCH_ALIGNMENT - 1) & -SCRATCH_ALIGNMENT;
+    void *memory;
+    if (posix_memalign(&memory, SCRATCH_ALIGNMENT, scratch + extra + 1)) {
+        PyErr_NoMemory();
+        return NULL;
+    }
+    *rest = (u8 *)memory + scratch;
+    return memory;
+}
+
+static PyObject *digest_list(const u8 *digests, size_t count, bool reversed) {
+    PyObject *list = PyList_New(count);
+    for (size_t i = 0; list && i < count; i++) {
+        const u8 *digest = digests + i * DIGEST_SIZE;
+        u8 value[DIGEST_SIZE];
+        if (reversed)
+            for (int at = 0; at < DIGEST_SIZE; at += 8)
+                store64(value + at, __builtin_bswap64(load64(digest + DIGEST_SIZE - 8 - at)));
+        PyObject *item = PyBytes_FromStringAndSize((char *)(reversed ? value : digest), DIGEST_SIZE);
+        if (item) PyList_SetItem(list, i, item);
+        else Py_CLEAR(list);
+    }
+    return list;
+}
+
+static const Job *to_job(const char *bytes, size_t size) {
+    const Job *job = (const Job *)bytes;
+    if (size >= sizeof(Job) &&
+        size == sizeof(Job) + job->padded_size + (size_t)job->branch_count * DIGEST_SIZE)
+        return job;
+    return (const Job *)refuse("not a packed job");
+}
+
+static PyObject *instruction_sets(PyObject *module, PyObject *unused) {
+    PyObject *names = PyList_New(best_set() + 1);
+    for (int set = best_set(); names && set >= 0; set--) {
+        PyObject *name = PyUnicode_FromString(SET_NAMES[set]);
+        if (name) PyList_SetItem(names, set, name);
+        else Py_CLEAR(names);
+    }
+    return names;
+}
+
+static PyObject *find(PyObject *module, PyObject *arguments) {
+    const char *name;
+    int set;
+    if (!PyArg_ParseTuple(arguments, "si", &name, &set)) return NULL;
+    const Kernel *kernel = set <= best_set() ? find_kernel(name, set) : NULL;
+    if (!kernel) Py_RETURN_NONE;
+    Handle *handle = malloc(sizeof *handle);
+    if (!handle) return PyErr_NoMemory();
+    *handle = (Handle){kernel, find_header_builder(set)};
+    PyObject *capsule = PyCapsule_New(handle, HANDLE_NAME, free_handle);
+    if (!capsule) free(handle);
+    return capsule;
+}
+
+static PyObject *absorb(PyObject *module, PyObject *arguments) {
+    const char *bytes;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(arguments, "y#", &bytes, &size) || !to_job(bytes, size)) return NULL;
+    PyObject *copy = PyBytes_FromStringAndSize(bytes, size);
+    if (copy) find_header_builder(SET_portable)->absorb((Job *)PyBytes_AsString(copy));
+    return copy;
+}
+
+static PyObject *hash_buffer(const Kernel *kernel, u32 variant, const Py_buffer *headers, bool slow) {
+    if (headers->len % HEADER_SIZE) return refuse("headers are 80 bytes each");
+    Batch batch = {.headers = headers->buf, .count = headers->len / HEADER_SIZE, .variant = variant};
+    if (!(batch.scratch = allocate(kernel, batch.count * DIGEST_SIZE, &batch.digests))) return NULL;
+    PyThreadState *thread = slow ? PyEval_SaveThread() : NULL;
+    kernel->hash(&batch);
+    if (thread) PyEval_RestoreThread(thread);
+    PyObject *list = digest_list(batch.digests, batch.count, false);
+    free(batch.scratch);
+    return list;
+}
+
+static PyObject *hash(PyObject *module, PyObject *arguments) {
+    Handle *handle;
+    u32 variant;
+    Py_buffer headers;
+    int slow;
+    if (!PyArg_ParseTuple(arguments, "O&Iy*p", to_handle, &handle, &variant, &headers, &slow))
+        return NULL;
+    PyObject *list = hash_buffer(handle->kernel, variant, &headers, slow);
+    PyBuffer_Release(&headers);
+    return list;
+}
+
+static PyObject *hash_rows(const Handle *handle, const Job *job, const Py_buffer *rows, bool slow) {
+    if (rows->len % job->row_size) return refuse("the rows are not of the template's row size");
+    const size_t count = rows->len / job->row_size;
+    u8 headers[SHARES_AT_ONCE * HEADER_SIZE], *digests;
+    Batch batch = {.headers = headers, .variant = job->variant};
+    if (!(batch.scratch = allocate(handle->kernel, count * DIGEST_SIZE, &digests))) return NULL;
+
+    PyThreadState *thread = slow ? PyEval_SaveThread() : NULL;
+    for (size_t done = 0; done < count; done += batch.count) {
+        batch.count = count - done < SHARES_AT_ONCE ? count - done : SHARES_AT_ONCE;
+        batch.digests = digests + done * DIGEST_SIZE;
+        handle->builder->build(job, (u8 *)rows->buf + done * job->row_size, headers, batch.count);
+        handle->kernel->hash(&batch);
+    }
+    if (thread) PyEval_RestoreThread(thread);
+    PyObject *list = digest_list(digests, count, job->little_endian);
+    free(batch.scratch);
+    return list;
+}
+
+static PyObject *hash_shares(PyObject *module, PyObject *arguments) {
+    Handle *handle;
+    const char *bytes;
+    Py_ssize_t size;
+    Py_buffer rows;
+    int slow;
+    if (!PyArg_ParseTuple(arguments, "O&y#y*p", to_handle, &handle, &bytes, &size, &rows, &slow))
+        return NULL;
+    const Job *job = to_job(bytes, size);
+    PyObject *list = job ? hash_rows(handle, job, &rows, slow) : NULL;
+    PyBuffer_Release(&rows);
+    return list;
+}
+
+static PyObject *split_digests(PyObject *module, PyObject *arguments) {
+    Py_buffer digests;
+    int reversed;
+    if (!PyArg_ParseTuple(arguments, "y*p", &digests, &reversed)) return NULL;
+    PyObject *list = digest_list(digests.buf, digests.len / DIGEST_SIZE, reversed);
+    PyBuffer_Release(&digests);
+    return list;
+}
+
+static bool append_nonces(PyObject *list, const u32 *nonces, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        PyObject *nonce = PyLong_FromUnsignedLong(nonces[i]);
+        const bool failed = !nonce || PyList_Append(list, nonce);
+        Py_XDECREF(nonce);
+        if (failed) return false;
+    }
+    return true;
+}
+
+static PyObject *scan(PyObject *module, PyObject *arguments) {
+    Handle *handle;
+    Scan scan = {0};
+    const char *header;
+    Py_ssize_t size;
+    unsigned long long left;
+    int exhaustive;
+    if (!PyArg_ParseTuple(arguments, "O&Iy#IKIp", to_handle, &handle, &scan.variant, &header, &size,
+                          &scan.first, &left, &scan.top, &exhaustive))
+        return NULL;
+    if (size != HEADER_SIZE) return refuse("a header is 80 bytes");
+    memcpy(scan.header, header, HEADER_SIZE);
+    scan.exhaustive = exhaustive;
+    scan.scratch = allocate(handle->kernel, 2 * MAX_SCAN * sizeof(u32), (u8 **)&scan.found);
+    if (!scan.scratch) return NULL;
+
+    PyObject *nonces = PyList_New(0);
+    while (nonces && left) {
+        // Taking the GIL back can take milliseconds, so it waits until `found` might overflow.
+        PyThreadState *thread = PyEval_SaveThread();
+        for (scan.found_count = 0; left && scan.found_count <= MAX_SCAN; left -= scan.count) {
+            scan.count = left < MAX_SCAN ? left : MAX_SCAN;
+            handle->kernel->scan(&scan);
+            scan.first += scan.count;
+        }
+        PyEval_RestoreThread(thread);
+        if (!append_nonces(nonces, scan.found, scan.found_count)) Py_CLEAR(nonces);
+    }
+    free(scan.scratch);
+    return nonces ? Py_BuildValue("NK", nonces, (unsigned long long)scan.abandoned) : NULL;
+}
+
+static PyMethodDef FUNCTIONS[] = {
+    {"instruction_sets", instruction_sets, METH_NOARGS, NULL},
+    {"find", find, METH_VARARGS, NULL},
+    {"absorb", absorb, METH_VARARGS, NULL},
+    {"hash", hash, METH_VARARGS, NULL},
+    {"hash_shares", hash_shares, METH_VARARGS, NULL},
+    {"split_digests", split_digests, METH_VARARGS, NULL},
+    {"scan", scan, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyModuleDef MODULE = {PyModuleDef_HEAD_INIT, .m_name = "_native", .m_methods = FUNCTIONS};
+
+__attribute__((visibility("default"))) PyObject *PyInit__native(void) {
+    return PyModuleDef_Init(&MODULE);
+}
