@@ -1,0 +1,64 @@
+"""`assay check`: judges recorded shares."""
+
+import sys
+from collections.abc import Iterator
+from io import BufferedIOBase
+from typing import Annotated, cast
+
+import msgspec
+import typer
+
+from assay_cli.options import DeviceOption, fail
+from assay_kernels import DeviceError
+from assay_stratum.errors import LineTooLongError
+from assay_stratum.framing import LONGEST_POOL_LINE, LineBuffer
+
+# A record holds one notify, and may carry as much again in fields that are ignored.
+LONGEST_RECORD = 2 * LONGEST_POOL_LINE
+READ_SIZE = 4 * 1024 * 1024
+
+
+def command(
+    file: Annotated[
+        typer.FileBinaryRead, typer.Argument(help="JSON Lines of shares; - is standard input.")
+    ],
+    device: DeviceOption = "auto",
+) -> None:
+    """Judge recorded shares, and say why the bad ones are bad.
+
+    Exits 0 if all is well, 1 if something was rejected or found, 2 if a line cannot be read.
+    """
+    from assay_validator.recorded import Checker
+
+    encode_lines = msgspec.json.Encoder().encode_lines
+    all_well, lines_read, unreadable = True, 0, ""
+    try:
+        checker = Checker(device)
+        for lines in _arrivals(cast(BufferedIOBase, file)):
+            results = list(checker.check(lines))
+            sys.stdout.buffer.write(encode_lines(results))
+            sys.stdout.buffer.flush()
+            for number, result in enumerate(results, lines_read + 1):
+                all_well &= result.accepted and not result.diagnosis
+                if result.unreadable and not unreadable:
+                    unreadable = f"record {number}: {result.detail}"
+            lines_read += len(results)
+    except DeviceError as error:
+        fail(error)
+    except LineTooLongError as error:
+        unreadable = f"record {lines_read + 1}: {error}"
+    if unreadable:
+        fail(f"{unreadable} (each line must be one share's JSON object, in UTF-8)")
+    raise typer.Exit(0 if all_well else 1)
+
+
+def _arrivals(file: BufferedIOBase) -> Iterator[list[bytes]]:
+    """The lines that are there to be read: a pipe is answered without waiting for more."""
+    buffer = LineBuffer(LONGEST_RECORD)
+    try:
+        while data := file.read1(READ_SIZE):
+            yield buffer.feed(data)
+    except LineTooLongError as error:
+        yield error.lines
+        raise
+    yield buffer.feed(b"\n")

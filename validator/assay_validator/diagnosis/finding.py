@@ -1,0 +1,27 @@
+"""What diagnosis has to say."""
+
+from enum import StrEnum
+
+import msgspec
+
+
+class Cause(StrEnum):
+    ALGORITHM = "algorithm"
+    BYTE_ORDER = "byte-order"
+    MULTIPLIER = "multiplier"
+    EXTRANONCE = "extranonce"
+    VERSION_ROLLING = "version-rolling"
+    WRONG_JOB = "wrong-job"
+    DIFFICULTY = "difficulty"
+    HARDWARE = "hardware"
+    UNKNOWN = "unknown"
+
+
+class Finding(msgspec.Struct, frozen=True):
+    worker: str
+    cause: Cause
+    miner_algorithm: str | None
+    shares: int
+    """How many shares bear it out."""
+    message: str
+    fix: str

@@ -1,0 +1,131 @@
+"""Judges recorded shares: lines of JSON, each a submit with the job and terms it was made on."""
+
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from assay_kernels import Algorithm, ShareHasher, UnknownAlgorithmError, algorithm_named
+from assay_stratum import Job, MalformedError, Submit, fields
+from assay_stratum.job import USUAL_VERSION_MASK
+from assay_stratum.messages import UNDECODABLE
+from assay_validator.diagnosis import Finding
+from assay_validator.duplicates import SeenShares
+from assay_validator.shares import OpenJob, Reason, Share, Terms, Verdict
+from assay_validator.validator import Batch
+
+# Enough to fill a GPU's lanes, and a few megabytes of lines.
+BATCH_LINES = 4096
+# Jobs and terms that are kept ready. One that drops out is only read again.
+KEPT_READY = 256
+
+
+class CheckResult(msgspec.Struct, omit_defaults=True, gc=False):
+    accepted: bool
+    reason: Reason | None
+    digest: str | None
+    """As the hash function emits it; None if the share could not be hashed."""
+    share_difficulty: float | None
+    diagnosis: Finding | None
+    detail: str = ""
+    """Of a malformed share only: which field is at fault."""
+    unreadable: bool = False
+    """Whether the line was no record of a share at all."""
+
+
+class _Record(msgspec.Struct, gc=False):
+    algorithm: str
+    extranonce1: Any
+    difficulty: Any
+    notify: msgspec.Raw
+    submit: list[Any]
+    version_mask: Any = None
+
+
+_decode_record = msgspec.json.Decoder(_Record).decode
+_decode_params = msgspec.json.Decoder(list[Any]).decode
+
+
+class Checker:
+    """Remembers accepted shares and each worker's evidence from call to call. Not thread-safe."""
+
+    def __init__(self, device: str = "auto") -> None:
+        """Raises `DeviceError` if there is no such device, as does `check` if it fails."""
+        self._device = device
+        self.device_name = ShareHasher(device, []).name
+        self._hashers: dict[str, ShareHasher] = {}
+        self._seen = SeenShares()
+        self._open = lru_cache(KEPT_READY)(self._open_job)
+        self._terms = lru_cache(KEPT_READY)(_terms)
+
+    def check(self, lines: Iterable[bytes]) -> Iterator[CheckResult]:
+        """One result for each line that is not blank, in order."""
+        records = filter(None, (line.removeprefix(BOM_UTF8).strip() for line in lines))
+        while batch := [self._read(line) for line in islice(records, BATCH_LINES)]:
+            verdicts = self._judge([item for item in batch if not isinstance(item, CheckResult)])
+            for item in batch:
+                if isinstance(item, CheckResult):
+                    yield item
+                else:
+                    yield self._result(next(verdicts[item[0]]))
+
+    def _read(self, line: bytes) -> tuple[str, Share] | CheckResult:
+        """A share and its algorithm's name, or why the line holds none."""
+        try:
+            record = _decode_record(line)
+            algorithm = algorithm_named(record.algorithm)
+            return algorithm.name, self._share(record, algorithm)
+        except MalformedError as error:
+            return CheckResult(False, Reason.MALFORMED, None, None, None, str(error))
+        except (*UNDECODABLE, UnknownAlgorithmError) as error:
+            return CheckResult(False, Reason.MALFORMED, None, None, None, str(error), True)
+
+    def _share(self, record: _Record, algorithm: Algorithm) -> Share:
+        submit = Submit.from_params(record.submit)
+        extranonce1, extranonce2_size = fields.extranonce(
+            record.extranonce1, len(submit.extranonce2) // 2
+        )
+        if record.version_mask is not None:
+            mask = fields.hex_number("version_mask", record.version_mask)
+        else:
+            mask = 0 if submit.version_bits is None else USUAL_VERSION_MASK
+        difficulty = fields.positive_number("difficulty", record.difficulty)
+        job = self._open(algorithm.name, bytes(record.notify), len(extranonce1) + extranonce2_size)
+        terms = self._terms(algorithm.name, extranonce1, difficulty, mask)
+        return Share(submit, job if job.job.id == submit.job_id else None, terms)
+
+    def _open_job(self, name: str, notify: bytes, extranonce_size: int) -> OpenJob:
+        algorithm = algorithm_named(name)
+        try:
+            params = _decode_params(notify)
+        except msgspec.ValidationError:
+            raise MalformedError("notify must be a list of parameters") from None
+        return OpenJob(algorithm, Job.from_params(params, algorithm), extranonce_size, self._seen)
+
+    def _judge(self, shares: list[tuple[str, Share]]) -> dict[str, Iterator[Verdict]]:
+        verdicts = {}
+        for name in dict.fromkeys(name for name, _ in shares):
+            if name not in self._hashers:
+                self._hashers[name] = ShareHasher(self._device, [algorithm_named(name)])
+            batch = Batch(self._hashers[name], (share for its, share in shares if its == name))
+            batch.hash()
+            verdicts[name] = iter(batch.settle())
+        return verdicts
+
+    def _result(self, verdict: Verdict) -> CheckResult:
+        digest = verdict.digest
+        return CheckResult(
+            verdict.accepted,
+            verdict.reason,
+            digest.hex() if digest else None,
+            verdict.share_difficulty,
+            None,
+            verdict.detail if verdict.reason is Reason.MALFORMED else "",
+        )
+
+
+def _terms(name: str, extranonce1: bytes, difficulty: float, mask: int) -> Terms:
+    return Terms(algorithm_named(name), extranonce1, difficulty, mask)
