@@ -1,0 +1,117 @@
+"""`assay mine`."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from assay_cli.options import AlgorithmOption, DeviceOption, fail
+from assay_kernels import DeviceError
+from assay_stratum.address import PoolAddress, host_and_port
+from assay_stratum.client import Login
+from assay_stratum.fields import positive_number
+
+if TYPE_CHECKING:
+    from assay_miner import MinerSettings, Pool
+
+COULD_NOT_MINE = 1
+MOST_THREADS = 1024
+
+
+def _positive(text: str) -> float:
+    try:
+        return positive_number("it", text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def command(
+    algorithm: AlgorithmOption,
+    url: Annotated[
+        list[str],
+        typer.Option(help="stratum+tcp://HOST:PORT or stratum+ssl://... Repeat it for backups."),
+    ],
+    user: Annotated[list[str], typer.Option(help="One for all pools, or one for each.")],
+    password: Annotated[
+        list[str] | None,
+        typer.Option(help="One for all pools, or one for each; by default $ASSAY_PASSWORD, or x."),
+    ] = None,
+    device: DeviceOption = "auto",
+    threads: Annotated[
+        int | None,
+        typer.Option(min=1, max=MOST_THREADS, help="CPU threads; by default one for each core."),
+    ] = None,
+    seconds: Annotated[
+        float | None, typer.Option(parser=_positive, metavar="N", help="Stop after this long.")
+    ] = None,
+    multiplier: Annotated[
+        float | None,
+        typer.Option(parser=_positive, metavar="N", help="The pool's difficulty multiplier."),
+    ] = None,
+    http: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Serve /metrics here.")
+    ] = None,
+    ca_file: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="Trust these certificates for TLS."),
+    ] = None,
+    fault: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Make a mistake on purpose, to test your own pool."),
+    ] = None,
+) -> None:
+    """Mine on a pool, with every GPU or on the CPU."""
+    from assay_miner import MinerSettings
+
+    algorithm = replace(algorithm, multiplier=multiplier or algorithm.multiplier)
+    pools = _pools(url, user, password or [os.environ.get("ASSAY_PASSWORD", "x")])
+    _mine(MinerSettings(algorithm, pools, device, threads, fault, ca_file), seconds, http)
+
+
+def _pools(urls: list[str], users: list[str], passwords: list[str]) -> list["Pool"]:
+    from assay_miner import Pool
+
+    for option, values in (("--user", users), ("--password", passwords)):
+        if len(values) not in (1, len(urls)):
+            fail(f"give {option} once, or once for each --url")
+    try:
+        addresses = [PoolAddress.parse(url) for url in urls]
+    except ValueError as error:
+        fail(f"--url: {error}")
+    logins = map(Login, users * len(urls), passwords * len(urls))
+    return list(map(Pool, addresses, logins))
+
+
+def _mine(settings: "MinerSettings", seconds: float | None, http: str | None) -> None:
+    import uvloop
+    from rich.console import Console
+
+    from assay_miner import FaultError, Miner
+    from assay_miner.display import Display
+    from assay_miner.metrics import serve_metrics
+    from assay_miner.program import run_until_stopped
+    from assay_proxy.settings import Endpoint
+
+    display = Display(Console())
+    try:
+        miner = Miner(settings, display.say)
+    except FaultError as error:
+        fail(f"--fault: {error}")
+    if settings.fault:
+        display.say(f"making the mistake {settings.fault} on purpose")
+    with ExitStack() as stack:
+        if http is not None:
+            try:
+                endpoint = Endpoint(http)
+                port = stack.enter_context(serve_metrics(miner, endpoint.host, endpoint.port))
+            except (ValueError, OSError) as error:
+                fail(f"--http: {error}")
+            display.say(f"metrics at http://{host_and_port(endpoint.host, port)}/metrics")
+        try:
+            if not uvloop.run(run_until_stopped(miner, display, seconds)):
+                fail("no pool gave any work", COULD_NOT_MINE)
+        except DeviceError as error:
+            fail(error)

@@ -1,0 +1,85 @@
+"""One job as the miner works on it: the headers that it yields, and the submits."""
+
+import hashlib
+from dataclasses import dataclass
+from time import monotonic
+
+from assay_kernels import Algorithm
+from assay_kernels.device import NONCES
+from assay_miner.faults import Fault, Told
+from assay_stratum import Submit, target_of
+from assay_stratum.job import field_hex
+
+
+class Assignment:
+    """`told` is the pool's word. What is hashed differs from it only under a fault."""
+
+    def __init__(self, algorithm: Algorithm, fault: Fault, told: Told) -> None:
+        self.algorithm, self._fault, self.told = algorithm, fault, told.now
+        self._work = work = fault.work(told)
+        self._template = work.job.template(algorithm, len(work.extranonce1) + work.extranonce2_size)
+        self.given_at = monotonic()
+        self.ntime = work.job.ntime
+        self.target = target_of(work.difficulty, algorithm.multiplier)
+        self.positions: int = NONCES * 256**work.extranonce2_size
+        """How many headers there are for each ntime."""
+        self.space = hashlib.sha256(self.header(self.extranonce2_at(0), ntime=0)).digest()
+        """Equal for jobs that yield the same headers, whatever their ids and times."""
+
+    def extranonce2_at(self, position: int) -> bytes:
+        # Counting from one, since zero would hide a pool's or a fault's wrong byte order.
+        size = self._work.extranonce2_size
+        count: int = (position // NONCES + 1) % 256**size
+        return count.to_bytes(size, "little")
+
+    def header(self, extranonce2: bytes, ntime: int) -> bytes:
+        """With a nonce of zero."""
+        layout = self.algorithm.layout
+        version = self._work.job.version.to_bytes(layout.version_size, layout.field_order)
+        time = ntime.to_bytes(layout.field_size, layout.field_order)
+        row = self._work.extranonce1 + extranonce2 + version + time + bytes(layout.field_size)
+        return self._fault.header(self._template.header_of(row), layout)
+
+    def submit(self, worker: str, find: "Find") -> Submit:
+        stretch, layout = find.stretch, self.algorithm.layout
+        submit = Submit(
+            worker,
+            self.told.job.id,
+            stretch.extranonce2.hex(),
+            field_hex(stretch.ntime, layout),
+            field_hex(find.nonce, layout),
+        )
+        return self._fault.submit(submit, self.told)
+
+    def admits(self, find: "Find") -> bool:
+        """Whether a find made under this job's id, perhaps on earlier terms, is good now."""
+        stretch = find.stretch
+        return (
+            stretch.assignment.space == self.space
+            and stretch.ntime >= self.ntime
+            and find.value <= self.target
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    """Nonces that have been given to one launch, and to no other."""
+
+    assignment: Assignment
+    extranonce2: bytes
+    ntime: int
+    header: bytes
+    first: int
+    count: int
+
+    def header_with(self, nonce: int) -> bytes:
+        start = self.assignment.algorithm.layout.nonce.start
+        return self.header[:start] + nonce.to_bytes(4, "little") + self.header[start + 4 :]
+
+
+@dataclass(frozen=True, slots=True)
+class Find:
+    stretch: Stretch
+    nonce: int
+    value: int
+    """The digest as a number, as the CPU computed it."""

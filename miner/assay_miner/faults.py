@@ -1,0 +1,185 @@
+"""Mistakes that the miner makes on purpose, so that a pool's answer to each can be seen.
+
+Each is made where a real miner makes it: in the algorithm it runs, the work it believes it was
+given, the header it builds or the submit it writes. None shares code with the diagnosis.
+"""
+
+import hashlib
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from msgspec.structs import replace as rewrite
+
+from assay_kernels import ALGORITHMS, Algorithm
+from assay_kernels.algorithms import blake256
+from assay_kernels.layouts import CoinbaseHash, Layout
+from assay_stratum import Submit
+from assay_stratum.job import USUAL_VERSION_MASK, Work, swap_words
+
+# Stands for a difficulty of zero, which every hash meets under any multiplier in use.
+NO_DIFFICULTY = 2**-64
+# Often enough to be seen within a minute, yet most shares still pass.
+CORRUPT_ONE_IN = 8
+
+
+class FaultError(ValueError):
+    """There is no such fault, or it cannot be made with this algorithm."""
+
+
+class Told(NamedTuple):
+    """What the pool has said: now, for the job before, and when the miner started."""
+
+    now: Work
+    before: Work
+    first: Work
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """Every step that is not replaced is done right."""
+
+    algorithm: Callable[[Algorithm], Algorithm] = lambda algorithm: algorithm
+    work: Callable[[Told], Work] = lambda told: told.now
+    header: Callable[[bytes, Layout], bytes] = lambda header, _: header
+    submit: Callable[[Submit, Work], Submit] = lambda submit, _: submit
+    applies: Callable[[Algorithm], bool] = lambda _: True
+    version_mask: int = 0
+    """The version bits to ask the pool for."""
+
+
+HONEST = Fault()
+
+
+def _has_version(algorithm: Algorithm) -> bool:
+    return algorithm.layout.version_size > 0
+
+
+def _other_algorithm(other: Algorithm) -> Fault:
+    return Fault(
+        algorithm=lambda _: other,
+        applies=lambda own: own.name != other.name and own.layout is other.layout,
+    )
+
+
+def _rounds(rounds: int) -> Fault:
+    function = blake256(rounds)
+    return Fault(
+        algorithm=lambda own: replace(own, hash=function),
+        applies=lambda own: function in own.lookalikes and function != own.hash,
+    )
+
+
+def _lookalike(variant: int, *kernels: str) -> Fault:
+    return Fault(
+        algorithm=lambda own: replace(own, hash=replace(own.hash, variant=variant)),
+        applies=lambda own: own.hash.kernel in kernels,
+    )
+
+
+def _other_coinbase_hash(own: Algorithm) -> Algorithm:
+    single = own.coinbase_hash is CoinbaseHash.SHA256
+    return replace(own, coinbase_hash=CoinbaseHash.SHA256D if single else CoinbaseHash.SHA256)
+
+
+def _multiplier(factor: float) -> Fault:
+    return Fault(algorithm=lambda own: replace(own, multiplier=own.multiplier * factor))
+
+
+def _hashed_as(field: str, reorder: Callable[[bytes], bytes] = lambda data: data[::-1]) -> Fault:
+    def misbuild(header: bytes, layout: Layout) -> bytes:
+        place = getattr(layout, field)
+        return header[: place.start] + reorder(header[place]) + header[place.stop :]
+
+    return Fault(header=misbuild)
+
+
+def _sent_reversed(field: str) -> Fault:
+    def miswrite(submit: Submit, _: Work) -> Submit:
+        return rewrite(submit, **{field: bytes.fromhex(getattr(submit, field))[::-1].hex()})
+
+    return Fault(submit=miswrite)
+
+
+def _earlier_job(told: Told) -> Work:
+    # The present time keeps the share from being refused for its ntime before it is hashed.
+    return replace(told.now, job=replace(told.before.job, ntime=told.now.job.ntime))
+
+
+def _free_bit(work: Work) -> int:
+    """The lowest version bit that may be rolled and that the job has left clear."""
+    free = (work.version_mask or USUAL_VERSION_MASK) & ~work.job.version
+    return free & -free
+
+
+def _version(hashed: Callable[[int, int], int], sent: Callable[[Work], int] | None) -> Fault:
+    def misroll(told: Told) -> Work:
+        job, bits = told.now.job, (sent or _free_bit)(told.now)
+        return replace(told.now, job=replace(job, version=hashed(job.version, bits)))
+
+    def miswrite(submit: Submit, work: Work) -> Submit:
+        return rewrite(submit, version_bits=f"{sent(work):08x}") if sent else submit
+
+    return Fault(
+        work=misroll, submit=miswrite, applies=_has_version, version_mask=USUAL_VERSION_MASK
+    )
+
+
+def _corrupt(one_in: int) -> Fault:
+    def miswrite(submit: Submit, _: Work) -> Submit:
+        nonce = bytes.fromhex(submit.nonce)
+        if zlib.crc32(nonce) % one_in:
+            return submit
+        return rewrite(submit, nonce=hashlib.shake_128(nonce).hexdigest(len(nonce)))
+
+    return Fault(submit=miswrite)
+
+
+FAULTS = {
+    **{f"algorithm-{name}": _other_algorithm(other) for name, other in ALGORITHMS.items()},
+    **{f"rounds-{rounds}": _rounds(rounds) for rounds in range(1, 17)},
+    "coinbase-hash": Fault(
+        algorithm=_other_coinbase_hash,
+        applies=lambda own: own.coinbase_hash is not CoinbaseHash.SIA_LEAF,
+    ),
+    "sha3-padding": _lookalike(1, "quark", "animecoin"),
+    "no-fold": _lookalike(1, "whirlpoolx"),
+    "nonce-order": _sent_reversed("nonce"),
+    "extranonce2-order": _sent_reversed("extranonce2"),
+    "ntime-order": _hashed_as("time"),
+    "version-order": replace(_hashed_as("version"), applies=_has_version),
+    "prevhash-order": _hashed_as("previous", swap_words),
+    "prevhash-reversed": _hashed_as("previous"),
+    "root-order": _hashed_as("root", swap_words),
+    "root-reversed": _hashed_as("root"),
+    "multiplier-256": _multiplier(256),
+    "multiplier-65536": _multiplier(65536),
+    "too-hard": _multiplier(1 / 256),
+    "old-difficulty": Fault(work=lambda told: replace(told.now, difficulty=told.first.difficulty)),
+    "truncated-difficulty": Fault(
+        work=lambda told: replace(told.now, difficulty=int(told.now.difficulty) or NO_DIFFICULTY)
+    ),
+    "old-extranonce": Fault(
+        work=lambda told: replace(told.now, extranonce1=told.first.extranonce1)
+    ),
+    "no-extranonce": Fault(work=lambda told: replace(told.now, extranonce1=b"")),
+    "wrong-job": Fault(work=_earlier_job),
+    "version-unsent": _version(int.__or__, sent=None),
+    "version-or": _version(int.__or__, _free_bit),
+    "version-xor": _version(
+        int.__xor__, lambda work: _free_bit(work) | work.job.version & work.version_mask
+    ),
+    "hardware": _corrupt(CORRUPT_ONE_IN),
+    "garbage": _corrupt(1),
+}
+
+
+def fault_named(name: str, algorithm: Algorithm) -> Fault:
+    possible = {key: fault for key, fault in FAULTS.items() if fault.applies(algorithm)}
+    try:
+        return possible[name.strip().lower()]
+    except KeyError:
+        raise FaultError(
+            f"{algorithm.name} has no fault {name[:40]!r}; choose from {', '.join(possible)}"
+        ) from None

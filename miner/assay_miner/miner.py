@@ -1,0 +1,157 @@
+"""Joins the pools to the devices: jobs one way, shares the other."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from time import monotonic
+
+from assay_kernels import Device, DeviceError, cpu_device, open_devices
+from assay_miner.assignment import Assignment
+from assay_miner.board import Board
+from assay_miner.counters import Counters
+from assay_miner.failover import Failover
+from assay_miner.faults import HONEST, Told, fault_named
+from assay_miner.scanning import Scanning
+from assay_miner.settings import MinerSettings
+from assay_stratum.client import Answer
+from assay_stratum.job import Work
+
+# Submits awaiting an answer. It is also the most that a clean job can catch on their way.
+MOST_IN_FLIGHT = 32
+# How long a miner that is stopping waits for the answers to its last submits.
+FAREWELL_SECONDS = 2
+# News of one kind, such as a reject, is told at most this often. The counters miss nothing.
+QUIET_SECONDS = 5
+
+
+class Miner:
+    """`announce` is given a line of text, on the event loop, for each thing worth telling."""
+
+    def __init__(
+        self,
+        settings: MinerSettings,
+        announce: Callable[[str], object] = lambda _: None,
+        open_devices: Callable[[str], list[Device]] = open_devices,
+    ) -> None:
+        self.settings, self._announce, self._open_devices = settings, announce, open_devices
+        self._fault = fault_named(settings.fault, settings.algorithm) if settings.fault else HONEST
+        self._algorithm = self._fault.algorithm(settings.algorithm)
+        self._board = Board(lambda: self._loop.call_soon_threadsafe(self._submit_soon))
+        self._told: Told | None = None
+        self._submitting: asyncio.Handle | None = None
+        self._quiet_until: dict[str, float] = {}
+        self.pools = Failover(settings, self._fault.version_mask, self, self._tell)
+        self.counters = Counters()
+        self.ready = asyncio.Event()
+        """Set once the devices are tuned, which on a first run may take a while."""
+
+    @property
+    def has_worked(self) -> bool:
+        return self._told is not None
+
+    async def run(self) -> None:
+        """Mine until cancelled. Raises `DeviceError` if no device can start."""
+        self._loop = asyncio.get_running_loop()
+        scans = await asyncio.to_thread(self._prepare)
+        self.counters.threads = [scan.tally for scan in scans]
+        self.ready.set()
+        with ThreadPoolExecutor(len(scans), "assay-scan") as executor:
+            threads = [self._loop.run_in_executor(executor, scan.run) for scan in scans]
+            pools: asyncio.Future[None] = asyncio.create_task(self.pools.run())
+            try:
+                await asyncio.wait([pools, *threads], return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                self._board.close()
+                try:
+                    await asyncio.gather(*threads)
+                    await self._await_answers()
+                finally:
+                    pools.cancel()
+                    await asyncio.wait([pools])
+            pools.result()
+
+    def work_on(self, work: Work | None, *, clean: bool) -> None:
+        assignment = None
+        if work:
+            told = self._told or Told(work, work, work)
+            before = told.before if work.job.id == told.now.job.id else told.now
+            self._told = Told(work, before, told.first)
+            assignment = Assignment(self._algorithm, self._fault, self._told)
+        self._board.assign(assignment, clean=clean)
+        self._submit_soon()
+
+    def hear_answer(self, answer: Answer) -> None:
+        counters = self.counters
+        if answer.accepted:
+            counters.accepted += 1
+            counters.accepted_work += answer.tag
+        elif answer.accepted is None:
+            counters.unanswered += 1
+        else:
+            counters.rejected += 1
+            counters.last_reject = answer.text
+            self._tell("reject", f"share rejected: {answer.text}")
+        self._submit_soon()
+
+    def _submit_soon(self) -> None:
+        """Not at once: the rest of what the pool has just sent may hold a clean job."""
+        self._submitting = self._submitting or self._loop.call_soon(self._submit_finds)
+
+    def _submit_finds(self) -> None:
+        self._submitting = None
+        active = self.pools.active
+        while not (active and active.link.unanswered >= MOST_IN_FLIGHT):
+            if (find := self._board.next_find()) is None:
+                return
+            assignment = find.stretch.assignment
+            if not (
+                active
+                and self._board.is_good(find)
+                and active.link.submit(
+                    assignment.submit(active.pool.login.user, find), assignment.told.difficulty
+                )
+            ):
+                self.counters.discarded += 1
+
+    async def _await_answers(self) -> None:
+        self._submit_finds()
+        deadline = monotonic() + FAREWELL_SECONDS
+        while self.pools.unanswered and monotonic() < deadline:
+            await asyncio.sleep(0.01)
+
+    def _prepare(self) -> list[Scanning]:
+        """Runs off the loop. A device that cannot start is left out, unless it is the last."""
+        algorithm, cpu = self._algorithm, cpu_device()
+
+        def complain(kind: str, text: str) -> None:
+            self._loop.call_soon_threadsafe(self._tell, kind, text)
+
+        def start(device: Device) -> list[Scanning] | DeviceError:
+            count = (self.settings.threads or _cores()) if device.name == cpu.name else 1
+            tell = partial(complain, device.name)
+            try:
+                return [Scanning(algorithm, device, cpu, self._board, tell) for _ in range(count)]
+            except DeviceError as error:
+                return DeviceError(f"{device.name} cannot mine {algorithm.name}: {error}")
+
+        with ThreadPoolExecutor() as executor:
+            started = list(executor.map(start, self._open_devices(self.settings.device)))
+        failures = [str(result) for result in started if isinstance(result, DeviceError)]
+        if len(failures) == len(started):
+            raise DeviceError("; ".join(failures))
+        for failure in failures:
+            complain(failure, failure)
+        return [scan for result in started if isinstance(result, list) for scan in result]
+
+    def _tell(self, kind: str, text: str) -> None:
+        if (now := monotonic()) >= self._quiet_until.get(kind, 0):
+            self._quiet_until[kind] = now + QUIET_SECONDS
+            self._announce(text)
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,32 @@
+"""What a miner is told before it starts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from assay_kernels import Algorithm
+from assay_stratum.address import PoolAddress
+from assay_stratum.client import Login
+from assay_stratum.link import Patience
+
+
+@dataclass(frozen=True, slots=True)
+class Pool:
+    address: PoolAddress
+    login: Login
+
+
+@dataclass(frozen=True, slots=True)
+class MinerSettings:
+    algorithm: Algorithm
+    pools: Sequence[Pool]
+    """In order of priority."""
+    device: str = "auto"
+    threads: int | None = None
+    """When mining on the CPU. None means one for each core."""
+    fault: str | None = None
+    """The name of a mistake to make on purpose."""
+    ca_file: Path | None = None
+    patience: Patience = field(default_factory=Patience)
+    return_after: float = 10
+    """Seconds for which a better pool must hold before the miner leaves a working one for it."""
