@@ -1,0 +1,110 @@
+"""Opens the SQLite file, and checks that it is a ledger that this version knows."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from decimal import Decimal
+from importlib.resources import files
+from pathlib import Path
+from sqlite3 import Connection
+
+from assay_proxy.ledger.records import EXACT, FORMAT_VERSION, LedgerError
+
+FILE_NAME = "ledger.sqlite"
+APPLICATION_ID = int.from_bytes(b"Asay")
+# Longer than a report or another process's fold should hold the file.
+LOCK_PATIENCE = 20.0
+
+STORAGE_ERRORS = (OSError, sqlite3.Error)
+
+
+def describe(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error) or type(error).__name__
+
+
+@contextmanager
+def explained(action: str, data_dir: Path) -> Iterator[None]:
+    try:
+        yield
+    except STORAGE_ERRORS as error:
+        raise LedgerError(f"cannot {action} the ledger in {data_dir}: {describe(error)}") from error
+
+
+@contextmanager
+def transaction(db: Connection) -> Iterator[None]:
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        yield
+
+
+def open_for_writing(data_dir: Path) -> Connection:
+    data_dir.mkdir(parents=True, exist_ok=True)
+    db = _connect(data_dir, "rwc")
+    with ExitStack() as on_failure:
+        on_failure.callback(db.close)
+        # A journal is deleted once its fold has committed, so a commit must outlast a power cut.
+        db.execute("PRAGMA synchronous = EXTRA")
+        db.execute("PRAGMA temp_store = MEMORY")
+        with transaction(db):
+            if not _is_ledger(db, data_dir):
+                _create_tables(db)
+            # Written every time, to learn now whether the file can be written.
+            db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        on_failure.pop_all()
+    return db
+
+
+def open_for_reading(data_dir: Path) -> Connection:
+    """Until the connection is closed no fold can commit, so journals and tables agree.
+
+    That is why the file is not in WAL mode, which would also need room on the disk to read it.
+    """
+    absent = LedgerError(f"there is no ledger in {data_dir}; give the daemon's --data-dir")
+    if not (data_dir / FILE_NAME).exists():
+        raise absent
+    # Not read-only, so that SQLite can undo a transaction that a crash cut short.
+    db = _connect(data_dir, "rw")
+    with ExitStack() as on_failure:
+        on_failure.callback(db.close)
+        db.execute("BEGIN")
+        if not _is_ledger(db, data_dir):
+            raise absent
+        on_failure.pop_all()
+    return db
+
+
+def _connect(data_dir: Path, mode: str) -> Connection:
+    db = sqlite3.connect(
+        f"{(data_dir / FILE_NAME).absolute().as_uri()}?mode={mode}",
+        uri=True,
+        timeout=LOCK_PATIENCE,
+        isolation_level=None,
+        check_same_thread=False,
+    )
+    db.create_function("plus", 2, _plus, deterministic=True)
+    return db
+
+
+def _plus(ours: str, theirs: str) -> str:
+    return str(EXACT.add(Decimal(ours), Decimal(theirs)))
+
+
+def _is_ledger(db: Connection, data_dir: Path) -> bool:
+    """False if the database is empty. Raises if it is something else."""
+    if not db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+        return False
+    path = data_dir / FILE_NAME
+    if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        raise LedgerError(f"{path} is a database, but not an Assay ledger")
+    if (version := db.execute("PRAGMA user_version").fetchone()[0]) != FORMAT_VERSION:
+        raise LedgerError(
+            f"{path} has format {version}, and this Assay knows format {FORMAT_VERSION}; upgrade it"
+        )
+    return True
+
+
+def _create_tables(db: Connection) -> None:
+    # One by one, since executescript would commit and let another process in.
+    for statement in files(__package__).joinpath("schema.sql").read_text().split(";"):
+        db.execute(statement)
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")

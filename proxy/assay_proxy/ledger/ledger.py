@@ -1,0 +1,168 @@
+"""The ledger as one process of the daemon sees it."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import structlog
+from msgspec.structs import asdict
+
+from assay_proxy.ledger import journal
+from assay_proxy.ledger.books import Books
+from assay_proxy.ledger.database import STORAGE_ERRORS, describe, explained
+from assay_proxy.ledger.journal import Journal
+from assay_proxy.ledger.records import Block, Finding
+from assay_proxy.snapshot import BlockState, FindingState
+
+# Seconds between folds. A fold costs the same for a worker's one share as for its thousand, so a
+# busy ledger waits longer, until folding takes `UPKEEP_SHARE` of a core. The longest wait is about
+# what a power cut can lose.
+SHORTEST_PAUSE, LONGEST_PAUSE = 1.0, 10.0
+UPKEEP_SHARE = 0.01
+# A journal is replaced at the first fold after it reaches this size.
+JOURNAL_BYTES = 4 * 1024 * 1024
+# What is held in memory while the disk refuses it: about 1.3 million shares.
+BACKLOG_BYTES = 64 * 1024 * 1024
+# Seconds between log lines about a disk that keeps failing.
+COMPLAINT_INTERVAL = 30.0
+
+log = structlog.get_logger()
+
+
+class Ledger:
+    """Several processes may each have one on the same directory. Raises `LedgerError`."""
+
+    def __init__(
+        self, data_dir: Path, nats_url: str | None = None, clock: Callable[[], float] = time.time
+    ) -> None:
+        self._data_dir, self._clock = data_dir, clock
+        self._broker = None
+        if nats_url is not None:
+            from assay_proxy.ledger.broker import Broker
+
+            self._broker = Broker(nats_url)
+        with explained("open", data_dir):
+            self._books = Books(data_dir, sending=self._broker is not None, clock=clock)
+            journal.directory_of(data_dir).mkdir(exist_ok=True)
+            self._journal = Journal.create(data_dir)
+        self._second: float | None = None
+        self._backlog = bytearray()
+        self._fold_failed = False
+        self._lost = 0
+        self._next_complaint = 0.0
+        self._folded = asyncio.Event()
+        self.errors = 0
+        """How many writes and folds have failed."""
+
+    @property
+    def failing(self) -> bool:
+        return bool(self._backlog) or self._fold_failed
+
+    def record(self, entries: list[bytes]) -> None:
+        """Once this returns the shares outlast the process, unless the ledger is `failing`."""
+        now, data = self._clock(), b"".join(entries)
+        if len(self._backlog) >= BACKLOG_BYTES:
+            self._lost += len(entries)
+        elif now // 1 == self._second:
+            self._append(data)
+        else:
+            self._second = now // 1
+            self._append(journal.event(now) + data)
+
+    def record_block(self, block: BlockState, algorithm: str, network_difficulty: float) -> None:
+        """Shares recorded before the first call are in the block's round, and later ones are not.
+
+        `network_difficulty` is on the scale of the shares' difficulties.
+        """
+        facts = asdict(block)
+        facts["time"] = self._clock()
+        found = Block(**facts, algorithm=algorithm, network_difficulty=network_difficulty)
+        self._append(journal.event(found))
+        self._second = None
+
+    def record_finding(self, finding: FindingState) -> None:
+        if len(self._backlog) < BACKLOG_BYTES:
+            self._append(journal.event(Finding(**asdict(finding))))
+
+    def _append(self, data: bytes) -> None:
+        if self._backlog:
+            self._backlog += data
+            return
+        try:
+            while data:
+                data = data[self._journal.file.write(data) :]
+        except OSError as error:
+            # This may be the rest of a line, so it can only ever go to the same file.
+            self._backlog += data
+            self._complain(error)
+
+    def _write_backlog(self) -> None:
+        try:
+            while self._backlog:
+                del self._backlog[: self._journal.file.write(self._backlog)]
+        except OSError as error:
+            self._complain(error)
+
+    def _complain(self, error: Exception) -> None:
+        self.errors += 1
+        if time.monotonic() >= self._next_complaint:
+            self._next_complaint = time.monotonic() + COMPLAINT_INTERVAL
+            log.error(
+                "the ledger cannot be written; mining goes on",
+                cause=describe(error),
+                data_dir=str(self._data_dir),
+                bytes_in_memory=len(self._backlog),
+                shares_lost=self._lost,
+            )
+
+    async def run(self) -> None:
+        """Fold, roll up and publish until cancelled."""
+        async with asyncio.TaskGroup() as tasks:
+            if self._broker:
+                tasks.create_task(self._broker.publish(self._books, self._data_dir, self._folded))
+            while True:
+                cost = await self.fold()
+                await asyncio.sleep(min(max(SHORTEST_PAUSE, cost / UPKEEP_SHARE), LONGEST_PAUSE))
+
+    async def fold(self) -> float:
+        """One round of upkeep. Returns the CPU seconds that it took."""
+        self._write_backlog()
+        cost = 0.0
+        try:
+            cost = await asyncio.to_thread(self._keep_books, self._journal)
+            await self._rotate()
+        except STORAGE_ERRORS as error:
+            self._fold_failed = True
+            self._complain(error)
+        else:
+            self._fold_failed = False
+        if self._next_complaint and not self.failing:
+            log.warning("the ledger is being written again", shares_lost=self._lost)
+            self._next_complaint, self._lost = 0.0, 0
+        self._folded.set()
+        return cost
+
+    def _keep_books(self, own: Journal) -> float:
+        began = time.thread_time()
+        self._books.fold(own)
+        self._books.roll_up()
+        return time.thread_time() - began
+
+    async def _rotate(self) -> None:
+        if not self._backlog and self._journal.file.tell() >= JOURNAL_BYTES:
+            idle = await asyncio.to_thread(Journal.create, self._data_dir)
+            if not self._backlog:
+                self._journal, idle, self._second = idle, self._journal, None
+            idle.file.close()
+
+    def close(self) -> None:
+        self._write_backlog()
+        if self._backlog or self._lost:
+            lost = self._lost + self._backlog.count(b"]\n")
+            log.error("the ledger closed with shares unwritten", shares_lost=lost)
+        # What a failure leaves in the journal is still reported, and is folded at the next start.
+        with suppress(*STORAGE_ERRORS):
+            self._books.retire(self._journal)
+        self._books.close()

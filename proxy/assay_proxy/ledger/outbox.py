@@ -1,0 +1,88 @@
+"""Batches on their way to a collector, numbered so that it can tell a repeat."""
+
+import gzip
+import itertools
+import uuid
+import zlib
+from collections.abc import Iterator
+from sqlite3 import Connection
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from assay_proxy.ledger import tables
+from assay_proxy.ledger.records import FORMAT_VERSION, Batch, LedgerError
+
+# Half of what a NATS server takes by default, before compression.
+MESSAGE_BYTES = 512 * 1024
+
+
+class _Versioned(Struct):
+    format: int
+
+
+class Message(_Versioned):
+    origin: str
+    number: int
+    batch: Batch
+
+    def pack(self) -> bytes:
+        return gzip.compress(msgspec.json.encode(self), compresslevel=1)
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Message":
+        """Raises `ValueError` for what is no message, and `LedgerError` for a newer format."""
+        try:
+            text = gzip.decompress(packed)
+        except (OSError, EOFError, zlib.error) as error:
+            raise ValueError(error) from error
+        if (version := msgspec.json.decode(text, type=_Versioned).format) > FORMAT_VERSION:
+            raise LedgerError(f"a node sends ledger format {version}; upgrade the collector")
+        return msgspec.json.decode(text, type=cls)
+
+
+class Outbox:
+    def __init__(self) -> None:
+        # New in each process, so a copied or restored data directory never reuses a number.
+        self._origin = uuid.uuid4().hex
+        self._numbers = itertools.count()
+
+    def add(self, db: Connection, batch: Batch) -> None:
+        for part in _parts(batch):
+            message = Message(FORMAT_VERSION, self._origin, next(self._numbers), part)
+            db.execute("INSERT INTO outbox VALUES (NULL, ?)", (message.pack(),))
+
+
+def _parts(batch: Batch) -> Iterator[Batch]:
+    if len(msgspec.json.encode(batch)) <= MESSAGE_BYTES:
+        yield batch
+        return
+    pieces = [
+        *(Batch(shifts=[shift]) for shift in batch.shifts),
+        *(Batch(blocks=[block]) for block in batch.blocks),
+        *(Batch(findings=[finding]) for finding in batch.findings),
+    ]
+    if len(pieces) == 1:
+        (shift,) = batch.shifts
+        workers = list(shift.workers.items())
+        pieces = [Batch([replace(shift, workers=dict(workers[half::2]))]) for half in (0, 1)]
+    for piece in pieces:
+        yield from _parts(piece)
+
+
+def collect(db: Connection, message: Message) -> bool:
+    """Count a message unless it has been counted. The caller holds the transaction."""
+    origin, first, last = message.origin, message.number, message.number
+    runs = db.execute(
+        "SELECT first, last FROM collected WHERE origin = ? AND first <= ? AND last >= ?",
+        (origin, last + 1, first - 1),
+    ).fetchall()
+    if any(low <= message.number <= high for low, high in runs):
+        return False
+    for low, high in runs:
+        db.execute("DELETE FROM collected WHERE (origin, first) = (?, ?)", (origin, low))
+        first, last = min(first, low), max(last, high)
+    db.execute("INSERT INTO collected VALUES (?, ?, ?)", (origin, first, last))
+    tables.add(db, message.batch)
+    return True

@@ -1,0 +1,111 @@
+"""What the ledger holds. These are stored and sent, so their form is part of the format."""
+
+from decimal import MAX_PREC, Context, Decimal
+from functools import reduce
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+FORMAT_VERSION = 1
+MINUTE, HOUR, DAY = 60, 3600, 86400
+ZERO = Decimal(0)
+
+# Work is a sum of difficulties as miners were told them, in decimal. Nothing is rounded.
+EXACT = Context(prec=MAX_PREC)
+
+
+class LedgerError(Exception):
+    """The message is meant for the operator."""
+
+
+def add_work(terms: str) -> Decimal:
+    """The sum of amounts that SQLite's group_concat has joined."""
+    return reduce(EXACT.add, map(Decimal, terms.split(",")))
+
+
+class Tally(Struct, array_like=True, gc=False):
+    accepted: int = 0
+    work: Decimal = ZERO
+    rejected: int = 0
+    """For any reason, the next three included."""
+    stale: int = 0
+    duplicate: int = 0
+    low_difficulty: int = 0
+    upstream_accepted: int = 0
+    upstream_work: Decimal = ZERO
+    upstream_rejected: int = 0
+    upstream_unanswered: int = 0
+
+    def count(self, outcome: str, difficulty: Decimal, shares: int) -> None:
+        match outcome:
+            case "accepted":
+                self.accepted += shares
+                self.work = EXACT.fma(difficulty, shares, self.work)
+            case "upstream-accepted":
+                self.upstream_accepted += shares
+                self.upstream_work = EXACT.fma(difficulty, shares, self.upstream_work)
+            case "upstream-rejected":
+                self.upstream_rejected += shares
+            case "upstream-unanswered":
+                self.upstream_unanswered += shares
+            case reason:
+                self.rejected += shares
+                self.stale += shares * (reason == "stale")
+                self.duplicate += shares * (reason == "duplicate")
+                self.low_difficulty += shares * (reason == "low-difficulty")
+
+    def add(self, other: "Tally") -> None:
+        for name in COLUMNS:
+            ours, theirs = getattr(self, name), getattr(other, name)
+            setattr(self, name, EXACT.add(ours, theirs) if name in WORK_COLUMNS else ours + theirs)
+
+
+COLUMNS = Tally.__struct_fields__
+WORK_COLUMNS = ("work", "upstream_work")
+
+
+class Shift(Struct):
+    """A stretch of one journal that lies within a minute and has no block inside it."""
+
+    algorithm: str
+    start: float
+    end: float
+    workers: dict[str, Tally]
+
+
+class Block(Struct, tag="block"):
+    time: float
+    hash: str
+    algorithm: str
+    network_difficulty: float
+    worker: str
+    port: str
+    upstream: str
+    accepted: bool | None
+    detail: str
+
+    def updated(self, news: "Block") -> "Block":
+        """What two reports of a block say together, whichever of them came first."""
+        likelihood = (None, False, True).index
+        told = max(self, news, key=lambda block: likelihood(block.accepted))
+        return replace(told, time=min(self.time, news.time))
+
+
+class Finding(Struct, tag="finding"):
+    since: float
+    port: str
+    worker: str
+    cause: str
+    miner_algorithm: str | None
+    shares: int
+    message: str
+    fix: str
+
+
+class Batch(Struct):
+    shifts: list[Shift] = []
+    blocks: list[Block] = []
+    findings: list[Finding] = []
+
+    def __bool__(self) -> bool:
+        return bool(self.shifts or self.blocks or self.findings)

@@ -1,0 +1,171 @@
+"""Reads a ledger: the database, and what the journals hold beyond it. Counts nothing twice."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from io import FileIO
+from pathlib import Path
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from assay_proxy.ledger import database, journal, rounds
+from assay_proxy.ledger.books import position_in
+from assay_proxy.ledger.records import (
+    COLUMNS,
+    DAY,
+    HOUR,
+    MINUTE,
+    WORK_COLUMNS,
+    Batch,
+    Block,
+    Finding,
+    LedgerError,
+    Tally,
+    add_work,
+)
+from assay_proxy.ledger.tables import ALL_TIME
+from assay_stratum.text import printable
+
+SPANS = (DAY, HOUR, MINUTE)
+# Stands for "no end", and falls on a day's boundary.
+FOREVER = DAY * 10**7
+
+_SUMS = ", ".join(
+    f"group_concat({name})" if name in WORK_COLUMNS else f"sum({name})" for name in COLUMNS
+)
+
+
+class Period(NamedTuple):
+    since: int = 0
+    until: int = FOREVER
+
+    def holds(self, time: float) -> bool:
+        return self.since <= time < self.until
+
+
+class Account(NamedTuple):
+    start: int
+    """Of the minute, hour or day, if the report is divided so."""
+    worker: str
+    algorithm: str
+
+
+class Division(NamedTuple):
+    block: Block
+    final: bool
+    portions: list[rounds.Portion]
+
+
+class Report:
+    def __init__(self, db: Connection, data_dir: Path) -> None:
+        self._db = db
+        self._unfolded: list[Batch] = []
+        for path in journal.journals_in(data_dir):
+            # A journal that vanishes now was folded whole before the database was opened.
+            with suppress(FileNotFoundError), FileIO(path) as file:
+                self._unfolded += journal.Reader(file, position_in(db, path)).batches()
+        self._shifts = [shift for batch in self._unfolded for shift in batch.shifts]
+
+    def answerable(self, period: Period, by: int | None = None) -> Period:
+        """The period with each edge moved back to the nearest that the ledger still knows."""
+        horizons = dict(self._db.execute("SELECT span, start FROM horizons"))
+
+        def edge(time: int) -> int:
+            for span in (by,) if by else reversed(SPANS):
+                if time >= horizons.get(span, 0):
+                    return time // span * span
+            return int(horizons[span])
+
+        if period.since == 0 and period.until == FOREVER and not by:
+            return period
+        return Period(*map(edge, period))
+
+    def tallies(self, period: Period, by: int | None = None) -> dict[Account, Tally]:
+        """`period` is one that `answerable` gave."""
+        if by:
+            pieces = [(by, *period)]
+        else:
+            pieces = [(ALL_TIME, 0, 1)] if period == Period() else list(_cover(*period))
+        tallies: dict[Account, Tally] = defaultdict(Tally, self._stored(pieces, by))
+        for shift in self._shifts:
+            if period.holds(shift.start):
+                start = int(shift.start) // by * by if by else 0
+                for worker, tally in shift.workers.items():
+                    tallies[Account(start, worker, shift.algorithm)].add(tally)
+        return dict(sorted(tallies.items()))
+
+    def _stored(
+        self, pieces: list[tuple[int, int, int]], by: int | None
+    ) -> Iterator[tuple[Account, Tally]]:
+        if not pieces:
+            return
+        names = {key: rest for key, *rest in self._db.execute("SELECT * FROM workers")}
+        chosen = " UNION ALL ".join(
+            ["SELECT * FROM tallies WHERE span = ? AND start >= ? AND start < ?"] * len(pieces)
+        )
+        start, groups = ("start", "start, worker") if by else ("0", "worker")
+        rows = self._db.execute(
+            f"SELECT {start}, worker, {_SUMS} FROM ({chosen}) GROUP BY {groups}",
+            [value for piece in pieces for value in piece],
+        )
+        work_at = [COLUMNS.index(name) for name in WORK_COLUMNS]
+        for start, worker, *sums in rows:
+            for index in work_at:
+                sums[index] = add_work(sums[index])
+            name, algorithm, _ = names[worker]
+            yield Account(int(start), name, algorithm), Tally(*sums)
+
+    def blocks(self) -> list[Block]:
+        blocks = {block.hash: block for block in rounds.stored_blocks(self._db)}
+        for batch in self._unfolded:
+            for block in batch.blocks:
+                blocks[block.hash] = blocks.get(block.hash, block).updated(block)
+        return sorted(blocks.values(), key=lambda block: block.time)
+
+    def findings(self) -> list[Finding]:
+        stored = [Finding(*row) for row in self._db.execute("SELECT * FROM findings")]
+        fresh = [finding for batch in self._unfolded for finding in batch.findings]
+        latest = {(f.since, f.port, f.worker, f.cause): f for f in stored + fresh}
+        return [latest[key] for key in sorted(latest)]
+
+    def division(self, name: str) -> Division:
+        """Of the block whose hash begins with `name`, or of the "latest" that was accepted."""
+        blocks, name = self.blocks(), name.strip().lower()
+        if name == "latest":
+            named = [block for block in blocks if block.accepted][-1:]
+        else:
+            named = [block for block in blocks if block.hash.startswith(name)]
+        if len(named) != 1:
+            raise LedgerError(
+                f"{len(named) or 'no'} blocks match '{printable(name)}'; see --blocks"
+            )
+        (block,) = named
+        if (portions := rounds.settlement(self._db, block)) is not None:
+            return Division(block, True, portions)
+        won = [b.time for b in blocks if b.accepted and b.algorithm == block.algorithm]
+        round_start = max((time for time in won if time < block.time), default=-math.inf)
+        return Division(block, False, rounds.divide(self._db, block, round_start, self._shifts))
+
+
+def _cover(
+    since: int, until: int, spans: tuple[int, ...] = SPANS
+) -> Iterator[tuple[int, int, int]]:
+    """The fewest tallies that make up a period: whole days, then hours and minutes at its ends."""
+    if since >= until or not spans:
+        return
+    span, shorter = spans[0], spans[1:]
+    first, last = -(-since // span) * span, until // span * span
+    if first >= last:
+        yield from _cover(since, until, shorter)
+    else:
+        yield span, first, last
+        yield from _cover(since, first, shorter)
+        yield from _cover(last, until, shorter)
+
+
+@contextmanager
+def read(data_dir: Path) -> Iterator[Report]:
+    """Folds wait while this is open; shares do not. Raises `LedgerError`."""
+    with database.explained("read", data_dir), closing(database.open_for_reading(data_dir)) as db:
+        yield Report(db, data_dir)

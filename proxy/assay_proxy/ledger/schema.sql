@@ -1,0 +1,85 @@
+-- Times are Unix seconds. Work is an exact decimal number, as text.
+
+CREATE TABLE workers (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    algorithm TEXT NOT NULL,
+    last_share REAL NOT NULL,
+    UNIQUE (name, algorithm)
+);
+
+-- Each share is counted at every span: a minute, an hour, a day, and 0 for all time.
+CREATE TABLE tallies (
+    span INTEGER NOT NULL,
+    start INTEGER NOT NULL,
+    worker INTEGER NOT NULL REFERENCES workers,
+    accepted INTEGER NOT NULL,
+    work TEXT NOT NULL,
+    rejected INTEGER NOT NULL,
+    stale INTEGER NOT NULL,
+    duplicate INTEGER NOT NULL,
+    low_difficulty INTEGER NOT NULL,
+    upstream_accepted INTEGER NOT NULL,
+    upstream_work TEXT NOT NULL,
+    upstream_rejected INTEGER NOT NULL,
+    upstream_unanswered INTEGER NOT NULL,
+    PRIMARY KEY (span, start, worker)
+) WITHOUT ROWID;
+
+-- Tallies of a span have been dropped before this time.
+CREATE TABLE horizons (span INTEGER PRIMARY KEY, start INTEGER NOT NULL);
+
+-- How many names each day brought that had no accepted share.
+CREATE TABLE strangers (day INTEGER PRIMARY KEY, names INTEGER NOT NULL);
+
+-- Accepted work in order of time, for dividing blocks: a JSON object from worker to work.
+CREATE TABLE shifts (
+    id INTEGER PRIMARY KEY,
+    algorithm TEXT NOT NULL,
+    start REAL NOT NULL,
+    end REAL NOT NULL,
+    work BLOB NOT NULL
+);
+CREATE INDEX shifts_in_order ON shifts (algorithm, end, start);
+
+CREATE TABLE blocks (
+    time REAL NOT NULL,
+    hash TEXT PRIMARY KEY,
+    algorithm TEXT NOT NULL,
+    network_difficulty REAL NOT NULL,
+    worker TEXT NOT NULL,
+    port TEXT NOT NULL,
+    upstream TEXT NOT NULL,
+    accepted INTEGER,
+    detail TEXT NOT NULL
+);
+CREATE INDEX blocks_in_order ON blocks (time);
+
+-- A block's final division, as JSON.
+CREATE TABLE settlements (hash TEXT PRIMARY KEY REFERENCES blocks, portions BLOB NOT NULL);
+
+CREATE TABLE findings (
+    since REAL NOT NULL,
+    port TEXT NOT NULL,
+    worker TEXT NOT NULL,
+    cause TEXT NOT NULL,
+    miner_algorithm TEXT,
+    shares INTEGER NOT NULL,
+    message TEXT NOT NULL,
+    fix TEXT NOT NULL,
+    PRIMARY KEY (since, port, worker, cause)
+);
+
+-- How much of each journal is already in the tables above.
+CREATE TABLE folded (journal TEXT PRIMARY KEY, offset INTEGER NOT NULL, time REAL NOT NULL);
+
+-- Messages that the broker has yet to confirm.
+CREATE TABLE outbox (id INTEGER PRIMARY KEY AUTOINCREMENT, message BLOB NOT NULL);
+
+-- The runs of message numbers that a collector has counted, from each sending process.
+CREATE TABLE collected (
+    origin TEXT NOT NULL,
+    first INTEGER NOT NULL,
+    last INTEGER NOT NULL,
+    PRIMARY KEY (origin, first)
+) WITHOUT ROWID;

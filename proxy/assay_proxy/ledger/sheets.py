@@ -1,0 +1,147 @@
+"""A report as rows, and those as a table, JSON or CSV."""
+
+import csv
+import io
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from decimal import Decimal
+from fnmatch import fnmatchcase
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict
+from rich.cells import cell_len
+
+from assay_proxy.ledger.records import COLUMNS, EXACT, Block, Finding
+from assay_proxy.ledger.report import FOREVER, Period, Report
+from assay_proxy.ledger.rounds import Portion
+from assay_stratum.text import printable
+
+# A spreadsheet runs a cell that begins with one of these. The quote is here so that the quote
+# put before such a cell can always be taken off again.
+FORMULA_STARTS = ("=", "+", "-", "@", "'")
+# No worker's name or finding is cut by this.
+LONGEST_CELL = 4096
+# One long name does not widen every row beyond this.
+WIDEST_COLUMN = 64
+
+_json = msgspec.json.Encoder(decimal_format="number")
+
+Row = dict[str, Any]
+
+
+@dataclass
+class Sheet:
+    name: str
+    columns: tuple[str, ...]
+    rows: list[Row]
+    facts: dict[str, object] = field(default_factory=dict)
+    """What is true of all the rows."""
+    details: tuple[str, ...] = ()
+    """Columns that the table leaves out, to fit a terminal."""
+
+    def keep_workers(self, pattern: str) -> None:
+        literal_brackets = pattern.replace("[", "[[]")
+        self.rows = [row for row in self.rows if fnmatchcase(row["worker"], literal_brackets)]
+
+    def json(self) -> str:
+        return _json.encode({self.name: self.rows, **self.facts}).decode() + "\n"
+
+    def csv(self) -> str:
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(self.columns)
+        writer.writerows([_csv_cell(row[name]) for name in self.columns] for row in self.rows)
+        return text.getvalue()
+
+    def table(self) -> str:
+        # Laid out here because rich takes seconds over ten thousand rows.
+        facts = [
+            f"{name}: {_table_cell(fact)}" for name, fact in self.facts.items() if fact is not None
+        ]
+        if not self.rows:
+            return "\n".join([*facts, f"No {self.name}.\n"])
+        columns = [self._column(name) for name in self.columns if name not in self.details]
+        lines = ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
+        return "\n".join([*facts, *lines, ""])
+
+    def _column(self, name: str) -> list[str]:
+        cells = [name, *(_table_cell(row[name]) for row in self.rows)]
+        width = min(max(map(cell_len, cells)), WIDEST_COLUMN)
+        if type(self.rows[0][name]) in (int, float, Decimal):
+            return [cell.rjust(width) for cell in cells]
+        return [cell + " " * (width - cell_len(cell)) for cell in cells]
+
+
+def _csv_cell(value: object) -> object:
+    match value:
+        case str():
+            text = printable(value, LONGEST_CELL)
+            return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text
+        case Decimal():
+            return f"{value:f}"
+        case bool():
+            return str(value).lower()
+    return value
+
+
+def _table_cell(value: object) -> str:
+    match value:
+        case str():
+            return printable(value, LONGEST_CELL)
+        case bool():
+            return "yes" if value else "no"
+        case Decimal() | float():
+            return f"{float(value):.10g}"
+    return "-" if value is None else str(value)
+
+
+def _moment(time: float) -> str:
+    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _plain(work: Decimal) -> Decimal:
+    """Without trailing zeros or an exponent."""
+    return Decimal(f"{work.normalize(EXACT):f}")
+
+
+def of_workers(report: Report, asked: Period, by: int | None) -> Sheet:
+    period = report.answerable(asked, by)
+    rows = []
+    for (start, worker, algorithm), tally in report.tallies(period, by).items():
+        tally.work, tally.upstream_work = _plain(tally.work), _plain(tally.upstream_work)
+        row = {"worker": worker, "algorithm": algorithm, **asdict(tally)}
+        rows.append({"period": _moment(start), **row} if by else row)
+    return Sheet(
+        "workers",
+        (*(("period",) if by else ()), "worker", "algorithm", *COLUMNS),
+        rows,
+        {
+            "since": _moment(period.since) if period.since else None,
+            "until": _moment(period.until) if period.until != FOREVER else None,
+        },
+        details=("duplicate", "low_difficulty", "upstream_work", "upstream_unanswered"),
+    )
+
+
+def of_blocks(report: Report, period: Period) -> Sheet:
+    blocks = [block for block in report.blocks() if period.holds(block.time)]
+    rows = [asdict(block) | {"time": _moment(block.time)} for block in blocks]
+    return Sheet("blocks", Block.__struct_fields__, rows, details=("port", "upstream"))
+
+
+def of_findings(report: Report, period: Period) -> Sheet:
+    findings = [finding for finding in report.findings() if period.holds(finding.since)]
+    rows = [asdict(finding) | {"since": _moment(finding.since)} for finding in findings]
+    return Sheet("findings", Finding.__struct_fields__, rows, details=("miner_algorithm", "fix"))
+
+
+def of_division(report: Report, name: str) -> Sheet:
+    block, final, portions = report.division(name)
+    facts: dict[str, object] = {
+        "block": block.hash,
+        "time": _moment(block.time),
+        "accepted": block.accepted,
+        "final": final,
+    }
+    return Sheet("workers", Portion.__struct_fields__, list(map(asdict, portions)), facts)
