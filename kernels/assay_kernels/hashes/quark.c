@@ -1,0 +1,93 @@
+// The chain on the CPU. At each branch a flock of hashes is sorted into two lists, so that every
+// lane of a vector runs the same primitive.
+// Also built for avx2-vaes.
+#include "chain/cpu.h"
+#include "chain/primitives.h"
+
+// Enough that few vectors are left part empty, and few enough to stay in the first-level cache.
+#define FLOCK_SIZE 256
+
+typedef struct {
+    u32 count;
+    u32 members[FLOCK_SIZE];
+} List;
+
+typedef struct {
+    u64 states[FLOCK_SIZE][HEADER_WORDS];  // each a header at first, and then its latest digest
+    List all;
+    u32 variant;
+} Flock;
+
+// The one copy of each primitive's code.
+static __attribute__((noinline)) void run(Primitive primitive, w64 *x, int words, u32 variant) {
+    apply(primitive, x, words, variant, GROESTL_TABLE);
+}
+
+// Takes the listed states through `step_count` primitives. The first reads `words` words.
+INLINE void advance(Flock *flock, const List *list, const Primitive *steps, int step_count, int words) {
+    for (u32 done = 0; done < list->count; done += LANES64) {
+        u64 *states[LANES64];  // spare lanes repeat the first
+        UNROLL for (u32 lane = 0; lane < LANES64; lane++)
+            states[lane] = flock->states[list->members[done + lane < list->count ? done + lane : done]];
+
+        w64 x[HEADER_WORDS];
+        for (int i = 0; i < words; i++) {
+            w64 word = {0};
+            UNROLL for (int lane = 0; lane < LANES64; lane++) word[lane] = states[lane][i];
+            x[i] = word;
+        }
+        for (int i = 0; i < step_count; i++) run(steps[i], x, i ? STATE_WORDS : words, flock->variant);
+        UNROLL for (int lane = 0; lane < LANES64; lane++) {
+            UNROLL for (int i = 0; i < STATE_WORDS; i++) states[lane][i] = x[i][lane];
+        }
+    }
+}
+
+static void run_leg(Flock *flock, const Leg *leg, int words) {
+    advance(flock, &flock->all, (Primitive[]){leg->first, leg->second}, 2, words);
+
+    List sides[2];
+    sides[0].count = sides[1].count = 0;
+    for (u32 i = 0; i < flock->all.count; i++) {
+        List *side = &sides[side_of(flock->states[i][0])];
+        side->members[side->count++] = i;
+    }
+    for (int side = 0; side < 2; side++) advance(flock, &sides[side], &leg->side[side], 1, STATE_WORDS);
+}
+
+static void run_chain(Flock *flock, Coin coin, u32 count, u32 variant) {
+    flock->variant = variant;
+    flock->all.count = count;
+    for (u32 i = 0; i < count; i++) flock->all.members[i] = i;
+    for (int leg = 0; leg < LEGS; leg++) run_leg(flock, &ROUTES[coin][leg], leg ? STATE_WORDS : HEADER_WORDS);
+}
+
+INLINE u32 next_flock(size_t left) { return left < FLOCK_SIZE ? left : FLOCK_SIZE; }
+
+void chain_hash(Coin coin, const Batch *batch) {
+    Flock flock;
+    for (size_t done = 0; done < batch->count; done += FLOCK_SIZE) {
+        const u32 count = next_flock(batch->count - done);
+        memcpy(flock.states, batch->headers + done * HEADER_SIZE, count * HEADER_SIZE);
+        run_chain(&flock, coin, count, batch->variant);
+        for (u32 i = 0; i < count; i++)
+            memcpy(batch->digests + (done + i) * DIGEST_SIZE, flock.states[i], DIGEST_SIZE);
+    }
+}
+
+// Every nonce is finished: with AES instructions, Groestl costs less than starting afresh.
+void chain_scan(Coin coin, Scan *scan) {
+    Flock flock;
+    for (u32 done = 0; done < scan->count; done += FLOCK_SIZE) {
+        const u32 count = next_flock(scan->count - done), first = scan->first + done;
+        for (u32 i = 0; i < count; i++) {
+            memcpy(flock.states[i], scan->header, HEADER_SIZE);
+            store32((u8 *)flock.states[i] + NONCE_OFFSET, first + i);
+        }
+        run_chain(&flock, coin, count, scan->variant);
+        for (u32 i = 0; i < count; i++)
+            if (top_of(flock.states[i]) <= scan->top) report(scan, first + i);
+    }
+}
+
+CHAIN_KERNEL(QUARK);
