@@ -22,6 +22,8 @@ class HashFunction:
     description: str = field(default="", compare=False)
     costly: bool = field(default=False, compare=False)
     """Whether one hash takes so long that an event loop should not wait for it."""
+    label: str = field(default="", compare=False)
+    """What a finding calls a lookalike, which has no algorithm to be named after."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +42,8 @@ class Algorithm:
 
 
 def blake256(rounds: int) -> HashFunction:
-    return HashFunction("blake256", rounds, f"BLAKE-256 with {rounds} round{'s' * (rounds > 1)}")
+    description = f"BLAKE-256 with {rounds} round{'s' * (rounds > 1)}"
+    return HashFunction("blake256", rounds, description, label=f"blake256r{rounds}")
 
 
 _ANY_BLAKE256 = tuple(blake256(rounds) for rounds in range(1, 17))
@@ -85,7 +88,11 @@ _RECORDS = (
         HashFunction("quark", description="the Quark chain"),
         "ae69759081f8ffa2913284f985c25eab7af8aaa39670419b03ac68afb3c75ece",
         aliases=("quarkcoin",),
-        lookalikes=(HashFunction("quark", 1, "the Quark chain with SHA-3 padding in Keccak"),),
+        lookalikes=(
+            HashFunction(
+                "quark", 1, "the Quark chain with SHA-3 padding in Keccak", label="quark-sha3"
+            ),
+        ),
     ),
     Algorithm(
         "animecoin",
@@ -93,7 +100,12 @@ _RECORDS = (
         "17263b57e6e2bb93b78027c88b8cc02d5296c278c7dc9f8a6d3b1d55a7824a21",
         aliases=("anime",),
         lookalikes=(
-            HashFunction("animecoin", 1, "the Animecoin chain with SHA-3 padding in Keccak"),
+            HashFunction(
+                "animecoin",
+                1,
+                "the Animecoin chain with SHA-3 padding in Keccak",
+                label="animecoin-sha3",
+            ),
         ),
     ),
     Algorithm(
@@ -101,8 +113,8 @@ _RECORDS = (
         HashFunction("whirlpoolx", description="folded Whirlpool"),
         "e6770a62b184b88ee68f5a8aec959a7fe79e2d2e411aff037d70bdd6aa673c23",
         lookalikes=(
-            HashFunction("whirlpoolx", 1, "Whirlpool without the fold"),
-            HashFunction("whirlpoolx", 2, "Whirlpool-T without the fold"),
+            HashFunction("whirlpoolx", 1, "Whirlpool without the fold", label="whirlpool"),
+            HashFunction("whirlpoolx", 2, "Whirlpool-T without the fold", label="whirlpool-t"),
         ),
     ),
     Algorithm(
