@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from functools import cache
 
 from assay_kernels import _native
-from assay_kernels.algorithms import KNOWN_HEADER, Algorithm, HashFunction
+from assay_kernels.algorithms import ALGORITHMS, KNOWN_HEADER, Algorithm, HashFunction
 from assay_kernels.device import Device, DeviceError
-from assay_kernels.known_answers import check_hash, check_scan
+from assay_kernels.known_answers import check_hash, check_scan, check_shares
 from assay_kernels.layouts import HEADER_SIZE
 from assay_kernels.scanning import Search, fit_launch
 from assay_kernels.template import Template
@@ -52,11 +52,17 @@ class CpuDevice:
         handle = _native.find(kernel, self._instruction_set)
         if handle is None:
             raise DeviceError(f"this build of Assay has no CPU kernel named {kernel}")
-        check_hash(
-            self.name,
-            kernel,
-            lambda function, headers: _native.hash(handle, function.variant, headers, False),
-        )
+
+        def hash_headers(function: HashFunction, headers: bytes) -> list[bytes]:
+            return _native.hash(handle, function.variant, headers, False)
+
+        def hash_shares(template: Template, rows: bytes) -> list[bytes]:
+            return _native.hash_shares(handle, template.packed, rows, False)
+
+        check_hash(self.name, kernel, hash_headers)
+        for algorithm in ALGORITHMS.values():
+            if algorithm.hash.kernel == kernel:
+                check_shares(self.name, algorithm, hash_shares, hash_headers)
         self._handles[kernel] = handle
         return handle
 

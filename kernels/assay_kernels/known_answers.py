@@ -1,9 +1,12 @@
 """The tests that a kernel passes on a device before it is given work."""
 
+import random
 from collections.abc import Callable
 
 from assay_kernels.algorithms import ALGORITHMS, KNOWN_HEADER, Algorithm, HashFunction
 from assay_kernels.device import DeviceError, Scanner
+from assay_kernels.layouts import DIGEST_SIZE
+from assay_kernels.template import Template
 
 _COPIES = 19
 """Enough to fill the widest vector and leave an odd remainder."""
@@ -31,3 +34,26 @@ def check_scan(device: str, algorithm: Algorithm, scanner: Scanner, referee_dige
         winners = scanner.launch(KNOWN_HEADER, target, nonce - _COPIES // 2, _COPIES).winners()
         if (nonce in winners) != expected:
             raise _wrong(device, f"a scan of {algorithm.name}")
+
+
+def sample_shares(algorithm: Algorithm, count: int) -> tuple[Template, bytes]:
+    """A typical job, with a 211-byte coinbase and 12 branches, and rows for it."""
+    fill = random.Random(0).randbytes
+    branches = tuple(fill(DIGEST_SIZE) for _ in range(12))
+    template = Template(algorithm, KNOWN_HEADER, fill(100), fill(103), branches, 8)
+    return template, fill(count * template.row_size)
+
+
+def check_shares(
+    device: str,
+    algorithm: Algorithm,
+    run: Callable[[Template, bytes], list[bytes]],
+    referee: Callable[[HashFunction, bytes], list[bytes]],
+) -> None:
+    """Compare whole shares with headers that hashlib built."""
+    template, rows = sample_shares(algorithm, _COPIES)
+    starts = range(0, len(rows), template.row_size)
+    headers = b"".join(template.header_of(rows[at : at + template.row_size]) for at in starts)
+    step = -1 if algorithm.digest_order == "little" else 1
+    if run(template, rows) != [digest[::step] for digest in referee(algorithm.hash, headers)]:
+        raise _wrong(device, f"shares of {algorithm.name}")

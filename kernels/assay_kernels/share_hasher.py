@@ -1,21 +1,98 @@
 """Sends each batch of shares to the device that suits it."""
 
+import logging
+import math
+import threading
+import time
 from collections.abc import Iterable
 
+from assay_kernels import discovery
 from assay_kernels.algorithms import Algorithm
-from assay_kernels.discovery import open_devices
+from assay_kernels.cpu import cpu_device
+from assay_kernels.crossover import SMALLEST_CROSSOVER, known_crossover
+from assay_kernels.device import DeviceError
+from assay_kernels.known_answers import sample_shares
 from assay_kernels.template import Template
+
+REST_SECONDS = 60.0
+"""How long a GPU that has failed is left alone."""
+
+_log = logging.getLogger(__name__)
 
 
 class ShareHasher:
+    """Hashes shares on the CPU or one OpenCL device, from any thread.
+
+    With `auto`, a batch goes to the first GPU if it is at least as large as the algorithm's
+    crossover. That is measured, or recalled, in the background once batches begin to grow.
+    """
+
     def __init__(self, spec: str, algorithms: Iterable[Algorithm]) -> None:
-        self._device = open_devices(spec)[0]
-        self.name = self._device.name
+        spec = discovery.normal_spec(spec)
         self.fallbacks = 0
+        """Batches that were redone on the CPU after a GPU failed."""
+        self._cpu = self._gpu = cpu_device()
+        self._lock = threading.Lock()
+        self._resting_until = 0.0
+        self._crossovers: dict[str, float] = {}
+        self._least_for_gpu = math.inf
+        if spec == "auto" and discovery.may_have_gpu():
+            self._least_for_gpu = SMALLEST_CROSSOVER
+        elif spec not in ("auto", "cpu"):
+            self._gpu = discovery.open_devices(spec)[0]
+            self._least_for_gpu = 0
+            for algorithm in algorithms:  # a device that was asked for must work from the start
+                self._gpu.hash_shares(*sample_shares(algorithm, 1))
+
+    @property
+    def name(self) -> str:
+        if self._least_for_gpu and self._gpu is not self._cpu:
+            return f"{self._cpu.name} and {self._gpu.name}"
+        return self._gpu.name
 
     def is_slow(self, template: Template, count: int) -> bool:
         """Whether an event loop should leave this batch to a thread."""
-        return count >= template.slow_count
+        return count >= template.slow_count or (
+            count >= self._least_for_gpu and self._suits_gpu(template.algorithm, count)
+        )
 
     def hash_shares(self, template: Template, rows: bytes) -> list[bytes]:
-        return self._device.hash_shares(template, rows)
+        count = len(rows) // template.row_size
+        if count >= self._least_for_gpu and self._suits_gpu(template.algorithm, count):
+            try:
+                return self._gpu.hash_shares(template, rows)
+            except DeviceError as error:
+                with self._lock:
+                    self.fallbacks += 1
+                    self._resting_until = time.monotonic() + REST_SECONDS
+                _log.warning("%s; validating on the CPU for %.0f s", error, REST_SECONDS)
+        return self._cpu.hash_shares(template, rows)
+
+    def _suits_gpu(self, algorithm: Algorithm, count: int) -> bool:
+        if self._least_for_gpu:
+            if algorithm.name not in self._crossovers:
+                self._start_measuring(algorithm)
+            if count < self._crossovers[algorithm.name]:
+                return False
+        return time.monotonic() >= self._resting_until
+
+    def _start_measuring(self, algorithm: Algorithm) -> None:
+        with self._lock:
+            if algorithm.name in self._crossovers:
+                return
+            self._crossovers[algorithm.name] = math.inf
+        # Not a daemon: drivers crash if the process ends while they compile.
+        threading.Thread(
+            target=self._measure, args=[algorithm], name="assay-crossover", daemon=False
+        ).start()
+
+    def _measure(self, algorithm: Algorithm) -> None:
+        try:
+            for gpu in discovery.gpus()[:1]:
+                batch = known_crossover(gpu, algorithm).batch
+                if batch is not None:
+                    gpu.hash_shares(*sample_shares(algorithm, batch))  # so no caller waits for it
+                    self._gpu = gpu
+                    self._crossovers[algorithm.name] = batch
+        except DeviceError as error:
+            _log.warning("%s; validating %s on the CPU", error, algorithm.name)

@@ -9,7 +9,7 @@
 
 // Everything but the root, for one share.
 INLINE void place_fields(GLOBAL const Job *job, GLOBAL const u8 *row, GLOBAL u8 *header) {
-    for (int i = 0; i < HEADER_SIZE; i += 8) store64(header + i, load64(job->header + i));
+    for (int i = 0; i < HEADER_SIZE; i += 4) store32(header + i, load32(job->header + i));
     for (u32 i = job->extranonce_size; i < job->row_size; i++)
         header[job->field_places[i - job->extranonce_size]] = row[i];
 }

@@ -104,4 +104,4 @@ INLINE w64 rotr64(w64 x, int bits) {
 }
 
 // An addition that a GPU may move to its multiplier. Here it is only an addition.
-#define add32(a, b, one) ((void)(one), (a) + (b))
+INLINE w32 add32(w32 a, w32 b) { return a + b; }

@@ -1,0 +1,34 @@
+"""Measurements kept between runs. Losing one only means that it is taken again."""
+
+import contextlib
+import hashlib
+import os
+import threading
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+import platformdirs
+
+_Record = TypeVar("_Record")
+
+
+def _path(key: object) -> Path:
+    name = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
+    return platformdirs.user_cache_path("assay") / f"{name}.json"
+
+
+def recall(key: object, kind: type[_Record]) -> _Record | None:
+    try:
+        return msgspec.json.decode(_path(key).read_bytes(), type=kind)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+def remember(key: object, record: object) -> None:
+    path = _path(key)
+    draft = path.with_suffix(f".{os.getpid()}.{threading.get_ident()}")
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(msgspec.json.encode(record))
+        draft.replace(path)

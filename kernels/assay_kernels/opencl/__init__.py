@@ -1,0 +1,1 @@
+"""The OpenCL back end. Importing any of its modules imports pyopencl."""

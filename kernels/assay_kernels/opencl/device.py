@@ -1,0 +1,102 @@
+"""One OpenCL device, and the list of them all."""
+
+import contextlib
+import threading
+from functools import cache, cached_property
+
+import pyopencl as cl
+
+from assay_kernels.algorithms import KNOWN_HEADER, Algorithm, HashFunction
+from assay_kernels.cpu import cpu_device
+from assay_kernels.device import DeviceError
+from assay_kernels.known_answers import check_hash, check_scan, check_shares
+from assay_kernels.opencl.hasher import Hasher
+from assay_kernels.opencl.kernels import Form, Kernels, kernels_class
+from assay_kernels.opencl.programs import device_errors, hash_source
+from assay_kernels.opencl.scanner import OpenClScanner
+from assay_kernels.opencl.tuning import tuned_scanner
+from assay_kernels.template import Template
+
+
+class OpenClDevice:
+    def __init__(self, index: int, device: cl.Device) -> None:
+        self.name = f"opencl:{index} {device.name.strip()}"
+        self.is_gpu = bool(device.type & cl.device_type.GPU)
+        self.device = device
+        self._hashers: dict[tuple[str, str], Hasher] = {}
+        self._checked: set[Algorithm] = set()
+        self._lock = threading.Lock()
+
+    @cached_property
+    def context(self) -> cl.Context:
+        return cl.Context([self.device])
+
+    def fingerprint(self, function: HashFunction) -> object:
+        """All that a measurement depends on. Cards that are alike share their measurements."""
+        model = (self.device.name, self.device.driver_version, self.device.max_compute_units)
+        return model, function.variant, hash_source(function.kernel)
+
+    def forms(self, function: HashFunction) -> list[Form]:
+        return kernels_class(function.kernel).forms(self.device)
+
+    def hash(self, function: HashFunction, headers: bytes, form: Form | None = None) -> list[bytes]:
+        with device_errors(self.name):
+            return self._hasher(function, form).hash(function, headers)
+
+    def hash_shares(self, template: Template, rows: bytes) -> list[bytes]:
+        algorithm = template.algorithm
+        with device_errors(self.name):
+            hasher = self._hasher(algorithm.hash, None)
+            if algorithm not in self._checked:
+                check_shares(self.name, algorithm, hasher.hash_shares, cpu_device().hash)
+                self._checked.add(algorithm)
+            return hasher.hash_shares(template, rows)
+
+    def scanner(self, algorithm: Algorithm, form: Form | None = None) -> OpenClScanner:
+        subject = self.fingerprint(algorithm.hash)
+        forms = [form] if form else self.forms(algorithm.hash)
+        with self._lock:  # two tuners at once would spoil each other's times
+            return tuned_scanner(subject, forms, lambda form: self._open_scanner(algorithm, form))
+
+    def _kernels(self, kernel: str, form: Form, variant: int | None) -> Kernels:
+        return kernels_class(kernel)(cl.CommandQueue(self.context), kernel, form, variant)
+
+    def _open_scanner(self, algorithm: Algorithm, form: Form) -> OpenClScanner:
+        with device_errors(self.name):
+            kernels = self._kernels(algorithm.hash.kernel, form, algorithm.hash.variant)
+        scanner = OpenClScanner(self.name, algorithm, kernels)
+        (digest,) = cpu_device().hash(algorithm.hash, KNOWN_HEADER)
+        check_scan(self.name, algorithm, scanner, digest)
+        return scanner
+
+    def _hasher(self, function: HashFunction, form: Form | None) -> Hasher:
+        key = (function.kernel, repr(form))
+        if key not in self._hashers:
+            with self._lock:
+                if key not in self._hashers:
+                    forms = [form] if form else self.forms(function)
+                    self._hashers[key] = self._first_working(function.kernel, forms)
+        return self._hashers[key]
+
+    def _first_working(self, kernel: str, forms: list[Form]) -> Hasher:
+        for form in forms[:-1]:
+            with contextlib.suppress(DeviceError, cl.Error):
+                return self._open_hasher(kernel, form)
+        return self._open_hasher(kernel, forms[-1])
+
+    def _open_hasher(self, kernel: str, form: Form) -> Hasher:
+        hasher = Hasher(self._kernels(kernel, form, None))
+        check_hash(self.name, kernel, hasher.hash)
+        return hasher
+
+
+@cache
+def all_devices() -> list[OpenClDevice]:
+    """GPUs first. OpenCL reports "no driver" and "no device" as errors."""
+    found: list[cl.Device] = []
+    with contextlib.suppress(cl.Error):
+        for platform in cl.get_platforms():
+            with contextlib.suppress(cl.Error):
+                found += platform.get_devices()
+    found.sort(key=lambda device: not device.type & cl.device_type.GPU)
+    return [OpenClDevice(index, device) for index, device in enumerate(found)]

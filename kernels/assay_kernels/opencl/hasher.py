@@ -1,0 +1,79 @@
+"""Runs batches of headers or shares through one hash on one device."""
+
+import threading
+
+import pyopencl as cl
+
+from assay_kernels import _native
+from assay_kernels.algorithms import HashFunction
+from assay_kernels.layouts import DIGEST_SIZE, HEADER_SIZE, SIA, CoinbaseHash
+from assay_kernels.opencl.kernels import Kernels, Program
+from assay_kernels.opencl.programs import source_of
+from assay_kernels.template import Template
+
+_MAX_BATCH = 65536
+"""A larger batch goes in pieces, which bounds the device's memory."""
+
+
+class Hasher:
+    def __init__(self, kernels: Kernels) -> None:
+        self._kernels = kernels
+        self._queue = kernels.queue
+        self._piece = min(_MAX_BATCH, kernels.max_count)
+        self._headers = kernels.buffer(self._piece * HEADER_SIZE)
+        self._digests = kernels.buffer(self._piece * DIGEST_SIZE)
+        self._inputs: dict[str, cl.Buffer] = {}
+        self._builders: dict[tuple[bool, bool], Program] = {}
+        self._lock = threading.Lock()
+
+    def hash(self, function: HashFunction, headers: bytes) -> list[bytes]:
+        if len(headers) % HEADER_SIZE:
+            raise ValueError(f"headers are {HEADER_SIZE} bytes each")
+        digests = []
+        with self._lock:
+            for piece in self._pieces(headers, HEADER_SIZE):
+                cl.enqueue_copy(self._queue, self._headers, piece)
+                digests += self._finish(function, len(piece) // HEADER_SIZE, reverse=False)
+        return digests
+
+    def hash_shares(self, template: Template, rows: bytes) -> list[bytes]:
+        if len(rows) % template.row_size:
+            raise ValueError("the rows are not of the template's row size")
+        algorithm = template.algorithm
+        values = []
+        with self._lock:
+            builder = self._builder(template)
+            for piece in self._pieces(rows, template.row_size):
+                count = len(piece) // template.row_size
+                job, job_sent = self._send("job", memoryview(template.packed))
+                sent_rows, rows_sent = self._send("rows", piece)
+                kernel = builder.kernel("build_headers")
+                arguments = (job, sent_rows, self._headers, count)
+                builder.run(kernel, count, *arguments, wait_for=[job_sent, rows_sent])
+                values += self._finish(algorithm.hash, count, algorithm.digest_order == "little")
+        return values
+
+    def _pieces(self, items: bytes, item_size: int) -> list[memoryview]:
+        size = self._piece * item_size
+        return [memoryview(items)[at : at + size] for at in range(0, len(items), size)]
+
+    def _send(self, purpose: str, data: memoryview) -> tuple[cl.Buffer, cl.Event]:
+        """Start an upload. Dropping the event waits for it."""
+        buffer = self._inputs.get(purpose)
+        if buffer is None or buffer.size < len(data):
+            buffer = self._inputs[purpose] = self._kernels.buffer(2 * len(data))
+        return buffer, cl.enqueue_copy(self._queue, buffer, data, is_blocking=False)
+
+    def _builder(self, template: Template) -> Program:
+        algorithm = template.algorithm
+        kind = (algorithm.coinbase_hash is CoinbaseHash.SIA_LEAF, algorithm.layout is SIA)
+        if kind not in self._builders:
+            macros = {"WIDTH": 1, "GROUP_SIZE": 32, "BLAKE2B_LEAF": +kind[0], "SIA_TREE": +kind[1]}
+            self._builders[kind] = Program(self._queue, source_of("common/headers.cl"), macros)
+        return self._builders[kind]
+
+    def _finish(self, function: HashFunction, count: int, reverse: bool) -> list[bytes]:
+        self._kernels.hash(self._headers, self._digests, count, function.variant)
+        digests = bytearray(count * DIGEST_SIZE)
+        cl.enqueue_copy(self._queue, digests, self._digests)
+        return _native.split_digests(digests, reverse)
