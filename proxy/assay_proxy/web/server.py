@@ -1,21 +1,37 @@
 """The HTTP listener, and which module answers which route."""
 
+import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
 
 import structlog
 from aiohttp import web
 
 from assay_proxy.settings import Settings
 from assay_proxy.snapshot import Control
+from assay_proxy.web.access import Access, add_browser_rules
+from assay_proxy.web.api import Api
+from assay_proxy.web.history import History
 from assay_proxy.web.metrics import Metrics
 from assay_proxy.web.probes import Probes
+from assay_proxy.web.validation import Validation
+from assay_proxy.web.wire import refusals_as_json
 from assay_stratum.address import host_and_port
 
 log = structlog.get_logger()
 
+PAGE = Path(__file__).with_name("page")
 # Seconds that requests in flight get to finish when the daemon stops.
 SHUTDOWN_SECONDS = 2.0
+# Seconds that an idle connection is kept: longer than the usual interval between scrapes.
+KEEPALIVE_SECONDS = 75.0
+# An action's body holds a name or two. Validation has a limit of its own.
+LARGEST_ACTION_BYTES = 64 * 1024
+
+
+async def _status_page(_: web.Request) -> web.FileResponse:
+    return web.FileResponse(PAGE / "index.html")
 
 
 @asynccontextmanager
@@ -23,15 +39,38 @@ async def serve_http(control: Control, settings: Settings) -> AsyncIterator[int]
     """Listen on `settings.http` and yield the port. Raises `OSError` if it cannot be bound."""
     if settings.http is None:
         raise ValueError("no HTTP address is configured")
-    app = web.Application()
-    app.add_routes(Probes(control).routes())
-    app.add_routes(Metrics(control, settings.limits.metric_workers).routes())
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=SHUTDOWN_SECONDS)
-    await runner.setup()
-    try:
-        await web.TCPSite(runner, settings.http.host, settings.http.port).start()
+    host = settings.http.host
+    access, history = Access(host, settings.http_token), History()
+    validation = Validation(settings.device)
+    app = web.Application(
+        middlewares=[refusals_as_json, access.guard], client_max_size=LARGEST_ACTION_BYTES
+    )
+    app.on_response_prepare.append(add_browser_rules)
+    app.add_routes(
+        [
+            web.get("/", _status_page),
+            web.static("/page", PAGE),
+            *Probes(control).routes(),
+            *Metrics(control, settings.limits.metric_workers).routes(),
+            *Api(control, history, access.actions).routes(),
+            *validation.routes(),
+        ]
+    )
+    runner = web.AppRunner(
+        app,
+        access_log=None,
+        auto_decompress=False,
+        keepalive_timeout=KEEPALIVE_SECONDS,
+        shutdown_timeout=SHUTDOWN_SECONDS,
+    )
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(validation.close)
+        await runner.setup()
+        stack.push_async_callback(runner.cleanup)
+        await web.TCPSite(runner, host, settings.http.port).start()
+        stack.callback(asyncio.create_task(history.follow(control)).cancel)
         port: int = runner.addresses[0][1]
-        log.info("serving HTTP", url=f"http://{host_and_port(settings.http.host, port)}/")
+        log.info("serving HTTP", url=f"http://{host_and_port(host, port)}/")
+        if access.actions == "refused":
+            log.info("HTTP is read-only: beyond loopback, actions and validation need http_token")
         yield port
-    finally:
-        await runner.cleanup()

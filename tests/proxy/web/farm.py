@@ -1,7 +1,9 @@
 """A daemon whose state a test writes down, behind the real HTTP server."""
 
+import asyncio
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
+from threading import Thread
 
 import aiohttp
 from msgspec.structs import replace
@@ -103,3 +105,19 @@ async def client_of(farm, http="127.0.0.1:0", **settings):
         aiohttp.ClientSession(f"http://127.0.0.1:{number}") as client,
     ):
         yield client
+
+
+@contextmanager
+def served(farm, **settings):
+    """Yields the URL of a server in another thread, for clients that block."""
+    server = serve_http(farm, Settings(http=Endpoint("127.0.0.1:0"), **settings))
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        number, loop = runner.run(server.__aenter__()), runner.get_loop()
+        thread = Thread(target=loop.run_forever)
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{number}/"
+        finally:
+            loop.call_soon_threadsafe(loop.stop)
+            thread.join()
+            runner.run(server.__aexit__(None, None, None))

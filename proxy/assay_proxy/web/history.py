@@ -1,0 +1,85 @@
+"""Each port's recent past, for the charts. It is held in memory, and is bounded."""
+
+import asyncio
+import time
+from collections import deque
+from typing import Literal
+
+import structlog
+from msgspec import Struct
+
+from assay_proxy.snapshot import Control, PortState
+
+log = structlog.get_logger()
+
+Span = Literal["hour", "day"]
+
+# Samples kept for each span: about one for each pixel of a chart.
+SAMPLES = 720
+INTERVALS: dict[Span, int] = {"hour": 3600 // SAMPLES, "day": 86_400 // SAMPLES}
+TICK_SECONDS = INTERVALS["hour"]
+
+
+class Sample(Struct, gc=False):
+    """One interval, which ended at `time`."""
+
+    time: int
+    hashrate: float
+    accepted: int
+    rejected: int
+
+
+class Past(Struct):
+    interval: int
+    ports: dict[str, list[Sample]]
+
+
+def accepted_and_rejected(shares: dict[str, int]) -> tuple[int, int]:
+    accepted = shares.get("accepted", 0)
+    return accepted, sum(shares.values()) - accepted
+
+
+class _Track:
+    """One port over one span."""
+
+    def __init__(self, interval: int) -> None:
+        self.samples: deque[Sample] = deque(maxlen=SAMPLES)
+        self._ticks_per_sample = interval // INTERVALS["hour"]
+        self._hashrates: list[float] = []
+        self._counted = 0, 0
+
+    def tick(self, port: PortState, now: float) -> None:
+        self._hashrates.append(port.hashrate)
+        if len(self._hashrates) < self._ticks_per_sample:
+            return
+        totals = accepted_and_rejected(port.shares)
+        # Totals fall when a process restarts.
+        accepted, rejected = (max(a - b, 0) for a, b in zip(totals, self._counted, strict=True))
+        hashrate = sum(self._hashrates) / len(self._hashrates)
+        self.samples.append(Sample(round(now), hashrate, accepted, rejected))
+        self._hashrates, self._counted = [], totals
+
+
+class History:
+    def __init__(self) -> None:
+        self._tracks: dict[Span, dict[str, _Track]] = {span: {} for span in INTERVALS}
+
+    def over(self, span: Span) -> Past:
+        ports = {name: list(track.samples) for name, track in self._tracks[span].items()}
+        return Past(INTERVALS[span], ports)
+
+    def tick(self, ports: list[PortState], now: float) -> None:
+        for span, interval in INTERVALS.items():
+            known = self._tracks[span]
+            tracks = {port.name: known.get(port.name) or _Track(interval) for port in ports}
+            for port in ports:
+                tracks[port.name].tick(port, now)
+            self._tracks[span] = tracks
+
+    async def follow(self, control: Control) -> None:
+        while True:
+            try:
+                self.tick((await control.snapshot()).ports, time.time())
+            except Exception:  # A gap in a chart, rather than a chart that never moves again.
+                log.exception("could not sample the daemon's state")
+            await asyncio.sleep(TICK_SECONDS)

@@ -1,0 +1,30 @@
+const PREFIXES = ["", "k", "M", "G", "T", "P", "E", "Z"];
+const PERIODS = [["d", 86400], ["h", 3600], ["min", 60]];
+const threeDigits = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 3 });
+
+export const count = (number) => number.toLocaleString();
+export const percent = (fraction) => `${threeDigits.format(fraction * 100)}%`;
+export const rejectRate = ({ accepted, rejected }) => rejected / (accepted + rejected || 1);
+export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+export function hashrate(rate) {
+  const rounded = Number(rate.toPrecision(3));
+  const power = Math.min(Math.floor(Math.log10(Math.max(rounded, 1)) / 3), PREFIXES.length - 1);
+  return `${threeDigits.format(rounded / 1000 ** power)} ${PREFIXES[power]}H/s`;
+}
+
+export function difficulty(value) {
+  if (!value) return "–";
+  if (value < 1e-4 || value >= 1e12) return value.toExponential(2);
+  return value < 1000 ? threeDigits.format(value) : count(Math.round(value));
+}
+
+export function duration(seconds) {
+  const [unit, length] = PERIODS.find(([, length]) => seconds >= length) ?? ["s", 1];
+  return `${Math.max(Math.floor(seconds / length), 0)} ${unit}`;
+}
+
+export function clock(time, withSeconds) {
+  const timeStyle = withSeconds ? "medium" : "short";
+  return new Date(time * 1000).toLocaleTimeString(undefined, { timeStyle, hourCycle: "h23" });
+}

@@ -1,0 +1,107 @@
+"""POST /api/v1/validate. Here bytes are only passed along; checker.py reads them."""
+
+import asyncio
+import sys
+from asyncio.subprocess import PIPE, Process
+from contextlib import suppress
+from http import HTTPStatus
+
+import structlog
+from aiohttp import web
+
+from assay_proxy.web import checker
+from assay_proxy.web.wire import RefusalError
+
+log = structlog.get_logger()
+
+# Room for `checker.MOST_SHARES` records, each with the merkle branch of a full block.
+LARGEST_BODY = 32 * 1024 * 1024
+# Requests being received or judged at once, which bounds the memory that bodies take.
+MOST_REQUESTS = 16
+# Seconds for a body to arrive, and again for it to be judged.
+PATIENCE_SECONDS = 60
+
+_PROGRAM = f"import sys; from {checker.__name__} import serve; serve(sys.argv[1])"
+_RETRY_SOON = {"Retry-After": "1"}
+
+
+async def _receive(request: web.Request) -> list[bytes]:
+    """The body, in the pieces that it came in: joining them would hold up miners."""
+    too_large = RefusalError(
+        HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"a request may hold {LARGEST_BODY >> 20} MiB"
+    )
+    if (request.content_length or 0) > LARGEST_BODY:
+        raise too_large
+    pieces, size = [], 0
+    try:
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            async for piece in request.content.iter_any():
+                pieces.append(piece)
+                size += len(piece)
+                if size > LARGEST_BODY:
+                    raise too_large
+    except (TimeoutError, ConnectionError):
+        raise RefusalError(HTTPStatus.REQUEST_TIMEOUT, "the body did not arrive") from None
+    return pieces
+
+
+class Validation:
+    def __init__(self, device: str) -> None:
+        self._device = device
+        self._checker: Process | None = None
+        self._turn = asyncio.Lock()
+        self._requests = 0
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.post("/api/v1/validate", self._validate)]
+
+    async def close(self) -> None:
+        process, self._checker = self._checker, None
+        if process:
+            with suppress(ProcessLookupError):
+                process.kill()
+            await process.communicate()
+
+    async def _validate(self, request: web.Request) -> web.Response:
+        if self._requests >= MOST_REQUESTS:
+            reason = f"{MOST_REQUESTS} requests are already being validated"
+            raise RefusalError(HTTPStatus.TOO_MANY_REQUESTS, reason, _RETRY_SOON)
+        self._requests += 1
+        try:
+            status, reply = await self._judge(await _receive(request))
+        finally:
+            self._requests -= 1
+        if status is not HTTPStatus.OK:
+            raise RefusalError(status, reply.decode())
+        kind = "application/json" if reply.startswith(b"[") else "application/x-ndjson"
+        return web.Response(body=reply, content_type=kind)
+
+    async def _judge(self, pieces: list[bytes]) -> tuple[HTTPStatus, bytes]:
+        async with self._turn:
+            try:
+                async with asyncio.timeout(PATIENCE_SECONDS):
+                    return await _exchange(await self._running_checker(), pieces)
+            except (OSError, EOFError) as error:
+                log.error("the process that validates over HTTP failed", error=repr(error))
+                await self.close()
+                reason = "validation failed; the daemon's log says why"
+                raise RefusalError(HTTPStatus.SERVICE_UNAVAILABLE, reason, _RETRY_SOON) from None
+
+    async def _running_checker(self) -> Process:
+        if self._checker is None or self._checker.returncode is not None:
+            # -P keeps the working directory out of its imports; its own session keeps out Ctrl-C.
+            command = sys.executable, "-P", "-c", _PROGRAM, self._device
+            self._checker = await asyncio.create_subprocess_exec(
+                *command, stdin=PIPE, stdout=PIPE, start_new_session=True
+            )
+        return self._checker
+
+
+async def _exchange(process: Process, pieces: list[bytes]) -> tuple[HTTPStatus, bytes]:
+    assert process.stdin and process.stdout
+    for piece in (checker.REQUEST_HEAD.pack(sum(map(len, pieces))), *pieces):
+        process.stdin.write(piece)
+        await process.stdin.drain()
+    head = await process.stdout.readexactly(checker.REPLY_HEAD.size)
+    status, size = checker.REPLY_HEAD.unpack(head)
+    return HTTPStatus(status), await process.stdout.readexactly(size)
