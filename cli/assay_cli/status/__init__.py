@@ -1,0 +1,1 @@
+"""What `assay status` asks a daemon, and how it shows the answers."""

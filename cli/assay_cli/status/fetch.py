@@ -1,0 +1,53 @@
+"""Asks a daemon's API for everything that the status page shows."""
+
+import asyncio
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from assay_proxy.settings import Endpoint
+from assay_stratum.text import printable
+
+Json = dict[str, Any]
+
+PATIENCE_SECONDS = 10
+ROUTES = ("status", "findings", "history", "upstreams", "workers", "blocks")
+# A daemon that listens on every address is asked on loopback.
+_WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+class NoStatusError(Exception):
+    pass
+
+
+def state_of(address: str, worker_query: dict[str, str]) -> Json:
+    """Each route's answer, by the route's name."""
+    try:
+        url = URL(address.strip() if "://" in address else f"http://{Endpoint(address)}")
+        url = url.with_host(_WILDCARDS.get(url.host or "", url.host or ""))
+    except ValueError:
+        raise NoStatusError("--http must be HOST:PORT or a URL, such as 127.0.0.1:3380") from None
+    try:
+        return asyncio.run(_ask(url, worker_query))
+    except aiohttp.ClientConnectorError as error:
+        reason = f"{error.os_error.strerror}; is `assay serve` running with that --http?"
+    except TimeoutError:
+        reason = f"no answer in {PATIENCE_SECONDS} s"
+    except (aiohttp.ClientError, ValueError):
+        reason = "what answers there is not Assay's HTTP server"
+    raise NoStatusError(f"cannot read {url.with_user(None)}: {reason}")
+
+
+async def _ask(url: URL, worker_query: dict[str, str]) -> Json:
+    state = {}
+    async with asyncio.timeout(PATIENCE_SECONDS), aiohttp.ClientSession() as session:
+        for route in ROUTES:
+            query = worker_query if route == "workers" else None
+            async with session.get(url / "api/v1" / route, params=query) as response:
+                state[route] = content = await response.json()
+            if not response.ok:
+                raise NoStatusError(f"the server says: {printable(dict(content).get('error'))}")
+    if "ports" not in state["status"]:
+        raise ValueError
+    return state
