@@ -1,5 +1,6 @@
 """Every configuration key, with its default. docs/configuration.md explains them."""
 
+from dataclasses import replace
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,6 +9,7 @@ from urllib.parse import urlsplit
 import platformdirs
 from msgspec import Meta, Struct, field
 
+from assay_kernels import Algorithm, algorithm_named
 from assay_stratum.address import host_and_port
 from assay_stratum.framing import LONGEST_MINER_LINE
 from assay_stratum.link import Patience
@@ -120,6 +122,11 @@ class PortSettings(Section, frozen=True, kw_only=True):
     allow_workers: tuple[str, ...] = ()
     miner_password: Secret | None = None
 
+    @property
+    def resolved_algorithm(self) -> Algorithm:
+        algorithm = algorithm_named(self.algorithm)
+        return replace(algorithm, multiplier=self.multiplier or algorithm.multiplier)
+
 
 class Limits(Section, frozen=True, kw_only=True):
     line_bytes: Count = LONGEST_MINER_LINE
@@ -128,9 +135,9 @@ class Limits(Section, frozen=True, kw_only=True):
     connections: Count = 100_000
     connections_per_address: Count = 100_000
     upstream_connections: Count = 1024
-    errors_to_slow: Count = 200
-    errors_to_close: Count = 1000
-    closes_to_ban: Count = 20
+    errors_to_slow: Count = 5000
+    errors_to_close: Count = 50_000
+    closes_to_ban: Count = 5
     ban_seconds: Positive = 300.0
     write_buffer_bytes: Count = 512 * 1024
     queued_shares: Count = 4096

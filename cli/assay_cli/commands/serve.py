@@ -1,0 +1,62 @@
+"""`assay serve`: the daemon."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from assay_cli.options import ALGORITHM_HELP, DEVICE_HELP, fail
+
+
+def _option(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
+
+
+Text = str | None
+
+
+def command(
+    context: typer.Context,
+    config: Annotated[
+        Path | None, typer.Option(envvar="ASSAY_CONFIG", metavar="FILE", help="A TOML file.")
+    ] = None,
+    algorithm: Annotated[Text, _option("NAME", ALGORITHM_HELP, "--algorithm", "-a")] = None,
+    listen: Annotated[Text, _option("HOST:PORT", "Where miners connect.")] = None,
+    upstream: Annotated[
+        list[str] | None, _option("URL", "stratum+tcp://HOST:PORT. Repeat it, best pool first.")
+    ] = None,
+    user: Annotated[Text, _option("NAME", "The account at the pool.")] = None,
+    password: Annotated[Text, _option("TEXT", "The password at the pool.")] = None,
+    password_file: Annotated[Text, _option("FILE", "A file that holds that password.")] = None,
+    node: Annotated[Text, _option("URL", "A coin node: http://USER:PASS@HOST:PORT.")] = None,
+    cookie_file: Annotated[Text, _option("FILE", "The node's .cookie, for a password.")] = None,
+    payout: Annotated[Text, _option("ADDRESS", "Where the node's blocks pay.")] = None,
+    difficulty: Annotated[float | None, _option("D", "Fixed; otherwise it is varied.")] = None,
+    multiplier: Annotated[float | None, _option("M", "Replaces the algorithm's own.")] = None,
+    http: Annotated[Text, _option("HOST:PORT", "Metrics and API; default 127.0.0.1:3380.")] = None,
+    http_token_file: Annotated[Text, _option("FILE", "Holds the API's bearer token.")] = None,
+    device: Annotated[Text, _option("NAME", DEVICE_HELP)] = None,
+    data_dir: Annotated[Text, _option("DIR", "For the ledger, blocks and recordings.")] = None,
+    ledger: Annotated[bool | None, typer.Option(help="Keep a ledger (the default).")] = None,
+    nats: Annotated[Text, _option("URL", "Publish the ledger to NATS JetStream.")] = None,
+    workers: Annotated[int | None, _option("N", "Processes that share the ports.")] = None,
+    record: Annotated[
+        list[str] | None, _option("WORKER", "Write transcripts for this name or pattern.")
+    ] = None,
+    log_format: Annotated[Text, _option("FORMAT", "text or json.")] = None,
+    log_level: Annotated[Text, _option("LEVEL", "debug, info, warning or error.")] = None,
+) -> None:
+    """Run the proxy or the pool. Flags override ASSAY_* variables, which override the file."""
+    from assay_proxy import service
+    from assay_proxy.config import ConfigError, load
+
+    flags = {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in context.params.items()
+        if name != "config" and value not in (None, (), [])
+    }
+    try:
+        service.run(lambda: load(config, os.environ, flags))
+    except ConfigError as error:
+        fail(error)

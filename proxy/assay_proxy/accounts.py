@@ -1,0 +1,113 @@
+"""Acts on a port's verdicts: forwards what pays, counts everything, and writes the ledger."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING
+
+import structlog
+
+from assay_proxy.judging import MinerShare
+from assay_proxy.ledger import entry
+from assay_proxy.snapshot import BlockState
+from assay_proxy.sources.interface import Outcome, Solution
+from assay_proxy.upstream import Upstream
+from assay_proxy.workers import WorkRate
+from assay_stratum import difficulty_of
+from assay_stratum.difficulty import network_target
+from assay_validator import Reason, Verdict
+
+if TYPE_CHECKING:
+    from assay_proxy.port import Port
+
+log = structlog.get_logger()
+
+_UPSTREAM_OUTCOMES = {True: "accepted", False: "rejected", None: "unanswered"}
+
+
+class Accounts:
+    def __init__(self, port: Port) -> None:
+        self.accepted = self.blocks = 0
+        self.rejected = dict.fromkeys(Reason, 0)
+        self.work = 0.0
+        self.rate = WorkRate()
+        self._port, self._algorithm, self._ledger = port, port.algorithm.name, port.daemon.ledger
+
+    def count(self, shares: list[MinerShare], verdicts: list[Verdict]) -> None:
+        """Once this returns the shares are in the ledger, and may be answered."""
+        entries = []
+        accepted, work = len(shares), 0.0
+        for share, verdict in zip(shares, verdicts):  # noqa: B905 (`strict` is slow to parse)
+            worker, job = share.worker, share.job
+            if verdict.reason is None:
+                credit = verdict.credit
+                worker.accepted += 1
+                worker.work += credit
+                work += credit
+                entries.append(
+                    worker.entries.get(credit) or worker.accepted_entry(self._algorithm, credit)
+                )
+                if job is not None and verdict.value <= job.forward_target:
+                    self._forward(share, verdict)
+            else:
+                accepted -= 1
+                worker.rejected += 1
+                self.rejected[verdict.reason] += 1
+                difficulty = share.terms.difficulty
+                entries.append(entry(worker.name, self._algorithm, verdict.reason, difficulty))
+                # A duplicate has gone upstream already.
+                if verdict.is_block and verdict.reason is not Reason.DUPLICATE:
+                    self._forward(share, verdict)
+        self.accepted += accepted
+        self.work += work
+        if self._ledger is not None:
+            self._ledger.record(entries)
+
+    def answered(self, upstream: Upstream, solution: Solution, outcome: Outcome) -> None:
+        port, difficulty = self._port, solution.work.difficulty
+        word = _UPSTREAM_OUTCOMES[outcome.accepted]
+        upstream.shares[word] += 1
+        if outcome.accepted:
+            upstream.accepted_work += difficulty
+        elif not solution.is_block:
+            log.warning(
+                f"share {word} upstream", port=port.name, upstream=upstream.name, cause=outcome.text
+            )
+        if self._ledger is not None:
+            line = entry(solution.worker, self._algorithm, f"upstream-{word}", difficulty)
+            self._ledger.record([line])
+        if solution.is_block:
+            self.blocks += outcome.accepted is True
+            self._note_block(f"block {word}", upstream, solution, outcome)
+        port.daemon.diagnosis.upstream_answered(port, upstream, solution, outcome)
+
+    def _forward(self, share: MinerShare, verdict: Verdict) -> None:
+        assert share.job is not None
+        feed, solution = share.job.feed, share.job.solution(verdict, share.worker.name)
+        if solution.is_block:
+            self._note_block("block found", feed.upstream, solution, Outcome(None))
+        feed.source.submit(solution)
+
+    def _note_block(
+        self, event: str, upstream: Upstream, solution: Solution, outcome: Outcome
+    ) -> None:
+        port, name = self._port, solution.value.hex()
+        earlier = port.daemon.blocks.get(name)
+        if earlier and earlier.accepted:
+            return
+        found_at = earlier.time if earlier else time.time()
+        block = BlockState(
+            found_at,
+            port.name,
+            upstream.name,
+            solution.worker,
+            name,
+            outcome.accepted,
+            outcome.text,
+        )
+        log.info(event, port=port.name, worker=solution.worker, hash=name, detail=outcome.text)
+        port.daemon.note_block(block)
+        if self._ledger is not None:
+            target = network_target(solution.work.job.nbits)
+            difficulty = difficulty_of(target, port.algorithm.multiplier)
+            self._ledger.record_block(block, self._algorithm, difficulty)

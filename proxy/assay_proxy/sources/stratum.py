@@ -1,0 +1,92 @@
+"""A stratum pool as a work source."""
+
+import asyncio
+from dataclasses import replace
+from functools import partial
+from typing import NoReturn
+
+import structlog
+
+from assay_kernels import Algorithm
+from assay_proxy.settings import UpstreamSettings
+from assay_proxy.sources.interface import Listener, Outcome, Solution, SourceError
+from assay_stratum import Submit
+from assay_stratum.address import PoolAddress
+from assay_stratum.client import Answer, Event, Login, Notice, Subscribed
+from assay_stratum.errors import PoolError
+from assay_stratum.job import WIDEST_VERSION_MASK, Work, field_hex
+from assay_stratum.link import Patience, PoolLink
+
+log = structlog.get_logger()
+
+
+class StratumSource:
+    def __init__(self, settings: UpstreamSettings, algorithm: Algorithm) -> None:
+        self._settings, self._layout = settings, algorithm.layout
+        # Converts the pool's difficulties to the unit that this port's miners use.
+        self._scale = algorithm.multiplier / (settings.multiplier or algorithm.multiplier)
+        self._user = settings.user or ""
+        self._listener: Listener | None = None
+        password = settings.password.reveal if settings.password else "x"
+        self._link = PoolLink(
+            PoolAddress.parse(settings.url.reveal),
+            algorithm,
+            Login(settings.user, password) if settings.user else None,
+            version_mask=WIDEST_VERSION_MASK if algorithm.layout.version_size else 0,
+            ca_file=settings.ca_file,
+            patience=Patience(
+                settings.handshake_timeout,
+                settings.silence_timeout,
+                settings.answer_timeout,
+                settings.job_timeout,
+            ),
+        )
+
+    async def run(self, listener: Listener) -> NoReturn:
+        self._listener = listener
+        try:
+            await self._link.run(partial(self._hear, listener))
+        except PoolError as error:
+            raise SourceError(str(error)) from None
+
+    def log_in(self, login: Login) -> None:
+        if not self._settings.user:
+            self._user = login.user
+            self._link.log_in(login)
+
+    def submit(self, solution: Solution) -> None:
+        submit = Submit(
+            self._user,
+            solution.work.job.id,
+            solution.extranonce2.hex(),
+            field_hex(solution.ntime, self._layout),
+            field_hex(solution.nonce, self._layout),
+            self._version_bits(solution),
+        )
+        if not self._link.submit(submit, solution) and self._listener:
+            self._listener.answered(solution, Outcome(None, "the pool is not connected"))
+
+    async def drain(self) -> None:
+        while self._link.unanswered:
+            await asyncio.sleep(0.01)
+
+    def _version_bits(self, solution: Solution) -> str | None:
+        # Once rolling is agreed, DATUM wants the sixth parameter even if nothing was rolled.
+        work = solution.work
+        if not work.version_mask:
+            return None
+        if self._settings.version_bits == "xor":
+            return f"{solution.version ^ work.job.version:08x}"
+        return f"{solution.version & work.version_mask:08x}"
+
+    def _hear(self, listener: Listener, event: Event) -> None:
+        match event:
+            case Work():
+                listener.offered(replace(event, difficulty=event.difficulty * self._scale))
+            case Answer():
+                listener.answered(event.tag, Outcome(event.accepted, event.text, event.code))
+            case Subscribed():
+                listener.subscribed(event.extranonce1, event.extranonce2_size)
+            case Notice():
+                what = "upstream sent nonsense" if event.nonsense else "upstream says"
+                log.warning(what, upstream=str(self._link.address), text=event.text)

@@ -1,0 +1,56 @@
+"""Finds the difficulty at which a miner sends one share in each interval.
+
+Shares arrive at random, so their count is weighed as evidence: the difficulty moves only when
+the rate is, beyond reasonable doubt, outside a band that is wider than the step between two
+difficulties. A rate that is far off shows within a second, and one that is right stays put.
+"""
+
+from math import log, log2
+
+# The band: rates up to this factor from the wanted one are left alone.
+TOLERANCE = 1.5
+# The log-likelihood ratio that counts as beyond doubt.
+PROOF = 7.0
+# Intervals of history, after which the older half is forgotten.
+MEMORY = 48
+# Until its first share nothing is known of a miner, so silence lowers the difficulty steeply.
+SEARCH_INTERVALS = 1.5
+SEARCH_STEP = 64
+# Later, only a silence that chance can hardly explain starts the search again.
+SILENT_INTERVALS = 12
+
+
+class Vardiff:
+    __slots__ = ("_found", "_intervals", "_silence", "_work")
+
+    def __init__(self) -> None:
+        self._found = False
+        self.restart()
+
+    def restart(self) -> None:
+        """Call when the miner has been given another difficulty."""
+        self._work = self._intervals = self._silence = 0.0
+
+    def advise(self, difficulty: float, work: float, intervals: float) -> float:
+        """The difficulty to use, given that `intervals` have passed and brought `work`."""
+        self._work += work
+        self._intervals += intervals
+        self._silence = 0 if work else self._silence + intervals
+        self._found = self._found or work > 0
+        if self._silence >= (SILENT_INTERVALS if self._found else SEARCH_INTERVALS):
+            self._found = False
+            return _power_of_two(difficulty / SEARCH_STEP)
+        shares, wanted = self._work / difficulty, self._intervals
+        if wanted > MEMORY:
+            self._work, self._intervals = self._work / 2, wanted / 2
+        if not shares or not wanted:
+            return difficulty
+        nearest_tolerable = min(max(shares, wanted / TOLERANCE), wanted * TOLERANCE)
+        if shares * log(shares / nearest_tolerable) - (shares - nearest_tolerable) < PROOF:
+            return difficulty
+        return _power_of_two(difficulty * shares / wanted)
+
+
+def _power_of_two(difficulty: float) -> float:
+    """Some firmware truncates a difficulty, or keeps only its highest bit."""
+    return 2.0 ** round(log2(min(max(difficulty, 1e-300), 1e300)))
