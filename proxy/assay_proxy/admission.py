@@ -18,7 +18,7 @@ MOST_OFFENDERS = 10_000
 def plain_address(host: str) -> str:
     """The IPv4 form of what a dual-stack socket reports as ::ffff:a.b.c.d."""
     address = ip_address(host)
-    return str(isinstance(address, IPv6Address) and address.ipv4_mapped or address)
+    return str((isinstance(address, IPv6Address) and address.ipv4_mapped) or address)
 
 
 def is_listed(address: str, networks: Iterable[Network]) -> bool:

@@ -28,7 +28,7 @@ LONGEST_AGENT = 100
 MOST_LOGINS = 1024
 
 
-class NoUpstreamYet(Exception):  # noqa: N818 (it is no error)
+class NoUpstreamYet(Exception):
     """The request is to be read again once there is an upstream to answer it from."""
 
 
