@@ -1,0 +1,30 @@
+# Each target sets up .venv first, so all that a new machine needs is Python 3.11+ and a C compiler.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+NATIVE := $(shell find kernels -name '*.c' -o -name '*.h')
+
+.PHONY: install demo test lint clean
+
+install: $(INSTALLED)
+
+demo: $(INSTALLED)
+	$(BIN)/assay demo
+
+test: $(INSTALLED)
+	$(BIN)/pytest -n auto --maxprocesses 8 $(TESTS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+clean:
+	rm -rf .venv build dist *.egg-info
+	find kernels -name '*.so' -delete
+
+$(INSTALLED): pyproject.toml setup.py constraints.txt $(NATIVE)
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[test,lint]'
+	touch $@
