@@ -8,7 +8,7 @@ import tomllib
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
 
@@ -184,6 +184,9 @@ def _convert(table: Table, kind: type[T], where: str) -> T:
         text, _, path = str(error).replace("`", "").partition(" - at $.")
         if missing := text.partition("missing required field ")[2]:
             raise ConfigError(f"{where}{missing} is missing") from None
+        choices = get_type_hints(kind).get(path)
+        if get_origin(choices) is Literal:
+            text += f"; choose from {', '.join(get_args(choices))}"
         raise ConfigError(f"{where}{path}: {printable(text)}") from None
 
 
@@ -229,6 +232,8 @@ def _check_whole(settings: Settings) -> None:
         raise ConfigError("two ports have the same listen address")
     if len(set(names)) < len(names):
         raise ConfigError("two ports have the same name or number; set name to tell them apart")
+    if settings.http_token and not settings.http_token.reveal:
+        raise ConfigError("http_token is empty")
     if settings.nats and not settings.ledger:
         raise ConfigError("nats publishes the ledger, which is turned off")
     if settings.workers > 1 and any(endpoint.port == 0 for endpoint in endpoints):

@@ -61,7 +61,9 @@ class Daemon:
         settings = self.settings
         if settings.ledger and settings.port:
             try:
-                self.ledger = Ledger(settings.data_dir, settings.nats and settings.nats.reveal)
+                self.ledger = Ledger(
+                    settings.data_dir, settings.nats.reveal if settings.nats else None
+                )
             except LedgerError as error:
                 raise ConfigError(str(error)) from None
             self.spawn(self.ledger.run())

@@ -50,7 +50,9 @@ def respond(miner: Miner, message: Message) -> None:
         return
     handler = _HANDLERS.get(message.method or "")
     if handler is None:
-        miner.refuse(message.id, Code.OTHER, f"unknown method {printable(message.method, 40)}")
+        # bfgminer announces its capabilities before it subscribes, as a notification.
+        if message.id is not None:
+            miner.refuse(message.id, Code.OTHER, f"unknown method {printable(message.method, 40)}")
         return
     try:
         result = handler(miner, *[*message.arguments, None, None][:2])

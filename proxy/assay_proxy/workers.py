@@ -3,7 +3,7 @@
 from itertools import islice
 from math import exp
 
-from assay_proxy import ledger
+from assay_proxy.ledger import entry
 
 # Hashrate is a moving average with this time constant, in seconds.
 HASHRATE_SECONDS = 120
@@ -58,10 +58,8 @@ class Worker:
     def accepted_entry(self, algorithm: str, difficulty: float) -> bytes:
         if len(self.entries) >= _ENTRIES_KEPT:
             self.entries.clear()
-        entry = self.entries[difficulty] = ledger.entry(
-            self.name, algorithm, "accepted", difficulty
-        )
-        return entry
+        self.entries[difficulty] = entry(self.name, algorithm, "accepted", difficulty)
+        return self.entries[difficulty]
 
 
 class Workers:

@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 from assay_kernels import Algorithm
 from assay_proxy.settings import Settings, UpstreamSettings
 from assay_proxy.sources.interface import WorkSource
-from assay_proxy.sources.node import NodeSource
 from assay_proxy.sources.stratum import StratumSource
 from assay_stratum.address import PoolAddress, host_and_port
 
@@ -16,6 +15,8 @@ SourceOpener = Callable[[UpstreamSettings, Algorithm, Settings], WorkSource]
 
 def open_source(upstream: UpstreamSettings, algorithm: Algorithm, settings: Settings) -> WorkSource:
     if upstream.is_node:
+        from assay_proxy.sources.node import NodeSource
+
         return NodeSource(upstream, algorithm, settings.data_dir)
     return StratumSource(upstream, algorithm)
 

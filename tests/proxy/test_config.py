@@ -1,0 +1,107 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from assay_proxy.config import ConfigError, load
+from assay_proxy.settings import Limits, PortSettings, Settings, UpstreamSettings
+
+ROOT = Path(__file__).parents[2]
+PLAIN = """\
+listen = "0.0.0.0:3333"
+algorithm = "sha256d"
+upstream = ["stratum+tcp://a.example:1", "stratum+ssl://b.example:2"]
+user = "account"
+password = "hunter2"
+log_format = "json"
+"""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, environment=None, **flags):
+        (tmp_path / "assay.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return load(tmp_path / "assay.toml", environment or {}, flags)
+
+    return read
+
+
+def test_flags_override_the_environment_which_overrides_the_file(read):
+    environment = {
+        "ASSAY_DIFFICULTY": "2",
+        "ASSAY_USER": "from-environment",
+        "ASSAY_LIMITS_JOBS": "9",
+        "ASSAY_PORT": "tcp://10.0.0.1:3333",
+    }
+    settings = read(PLAIN + "difficulty = 1", environment, user="from-flag")
+    (port,) = settings.port
+    assert (port.difficulty, settings.limits.jobs, port.listen.port) == (2, 9, 3333)
+    assert [upstream.user for upstream in port.upstream] == ["from-flag"] * 2
+    assert "hunter2" not in repr(settings)
+
+
+def test_a_file_as_people_save_it_reads_the_same(read):
+    untidy = (
+        PLAIN.replace("log_format", "Log-Format").replace("json", "JSON").replace("\n", "\r\n\r\n")
+    )
+    assert read(b"\xef\xbb\xbf" + untidy.encode()) == read(PLAIN)
+    assert read(PLAIN.replace("sha256d", "SHA256")).port[0].resolved_algorithm.name == "sha256d"
+
+
+def test_secrets_come_from_files_beside_the_configuration(read, tmp_path):
+    (tmp_path / "secret").write_bytes(b"\xef\xbb\xbfhunter2\r\n")
+    assert read(PLAIN.replace('password = "hunter2"', 'password_file = "secret"')) == read(PLAIN)
+
+
+def test_a_node_stands_after_the_pools(read):
+    (port,) = read(PLAIN, node="http://u:p@127.0.0.1:8332", payout="address").port
+    assert [upstream.is_node for upstream in port.upstream] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (PLAIN + "dificulty = 1", "unknown key dificulty; did you mean difficulty?"),
+        (PLAIN + "[limits]\nline_byte = 1", "limits.line_byte; did you mean line_bytes?"),
+        (PLAIN + "[limits]\ndifficulty = 1", "limits.difficulty; it belongs further up"),
+        (PLAIN + "jobs = 1", "it belongs under [limits]"),
+        (PLAIN + "[limits]\njobs = 0", "limits.jobs: Expected int >= 1"),
+        (PLAIN + "difficulty = 0", "difficulty: Expected float > 0"),
+        (PLAIN + "difficulty = nan", "difficulty: Expected float"),
+        (PLAIN + "difficulty = inf", "difficulty: Expected float"),
+        (PLAIN + "min_difficulty = 2\nmax_difficulty = 1", "min_difficulty is above"),
+        (PLAIN + "port = 3333", 'write listen = "HOST:PORT"'),
+        (PLAIN + 'log_level = "loud"', "log_level: Invalid enum value 'loud'; choose from"),
+        (PLAIN + 'allow_addresses = ["nowhere"]', "allow_addresses[0]"),
+        (PLAIN + 'http_token_file = "absent"', "cannot read http_token_file"),
+        (PLAIN + 'http_token = ""', "http_token is empty"),
+        (PLAIN + 'node = "http://u:hunter2@127.0.0.1:1"', "payout is missing"),
+        (PLAIN + 'node = "http://u:hunter2/@127.0.0.1"', "percent-encoded"),
+        (PLAIN.replace("sha256d", "x11"), "algorithm: unknown algorithm 'x11'; choose from"),
+        (PLAIN.replace(":3333", ":99999"), "listen: must be HOST:PORT"),
+        (PLAIN.replace("//a.", "//me:hunter2@a."), "upstream[0]: a pool's user and password"),
+        (PLAIN.replace('user = "account"', ""), "user is missing"),
+        (PLAIN.replace('algorithm = "sha256d"', ""), "algorithm is missing"),
+        (PLAIN + "[[port]]\n[[port]]", "two ports have the same listen address"),
+        (
+            PLAIN + '[[port]]\n[[port.upstream]]\nurll = ""',
+            "port[0].upstream[0].urll; did you mean",
+        ),
+        (PLAIN.encode("utf-16"), "must be saved as UTF-8"),
+        ("user = ", "is not valid TOML"),
+        ("", "nothing to serve"),
+    ],
+)
+def test_a_mistake_is_named_and_no_secret_is_shown(read, text, message):
+    with pytest.raises(ConfigError, match=re.escape(message)) as caught:
+        read(text)
+    assert "hunter2" not in str(caught.value)
+
+
+def test_the_example_loads_and_the_manual_has_every_key():
+    assert load(ROOT / "deploy" / "assay.toml", {}, {}).port
+    manual = "".join(
+        (ROOT / "docs" / name).read_text() for name in ("configuration.md", "limits.md")
+    )
+    for section in (Settings, PortSettings, UpstreamSettings, Limits):
+        assert [key for key in section.__struct_fields__ if f"`{key}`" not in manual] == []
