@@ -12,7 +12,8 @@ from assay_kernels import Algorithm, ShareHasher, UnknownAlgorithmError, algorit
 from assay_stratum import Job, MalformedError, Submit, fields
 from assay_stratum.job import USUAL_VERSION_MASK
 from assay_stratum.messages import UNDECODABLE
-from assay_validator.diagnosis import Finding
+from assay_validator.diagnosis import Finding, Investigation
+from assay_validator.diagnosis.exhibit import has_missed
 from assay_validator.duplicates import SeenShares
 from assay_validator.shares import OpenJob, Reason, Share, Terms, Verdict
 from assay_validator.validator import Batch
@@ -21,6 +22,8 @@ from assay_validator.validator import Batch
 BATCH_LINES = 4096
 # Jobs and terms that are kept ready. One that drops out is only read again.
 KEPT_READY = 256
+# Workers whose evidence is kept. The one longest unheard of makes room.
+MOST_WORKERS = 10_000
 
 
 class CheckResult(msgspec.Struct, omit_defaults=True, gc=False):
@@ -60,6 +63,7 @@ class Checker:
         self._seen = SeenShares()
         self._open = lru_cache(KEPT_READY)(self._open_job)
         self._terms = lru_cache(KEPT_READY)(_terms)
+        self._investigation = lru_cache(MOST_WORKERS)(lambda _worker, _algorithm: Investigation())
 
     def check(self, lines: Iterable[bytes]) -> Iterator[CheckResult]:
         """One result for each line that is not blank, in order."""
@@ -122,9 +126,20 @@ class Checker:
             verdict.reason,
             digest.hex() if digest else None,
             verdict.share_difficulty,
-            None,
+            self._diagnose(verdict),
             verdict.detail if verdict.reason is Reason.MALFORMED else "",
         )
+
+    def _diagnose(self, verdict: Verdict) -> Finding | None:
+        job, terms = verdict.share.job, verdict.share.terms
+        if job is None:
+            return None
+        investigation = self._investigation(verdict.share.submit.worker, job.algorithm.name)
+        investigation.history.note(job.job, bytes.fromhex(terms.extranonce1_hex), terms.difficulty)
+        investigation.hear(verdict)
+        if verdict.accepted:
+            return investigation.silent_finding
+        return investigation.finding if has_missed(verdict) else None
 
 
 def _terms(name: str, extranonce1: bytes, difficulty: float, mask: int) -> Terms:

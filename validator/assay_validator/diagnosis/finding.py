@@ -25,3 +25,8 @@ class Finding(msgspec.Struct, frozen=True):
     """How many shares bear it out."""
     message: str
     fix: str
+
+    @property
+    def kind(self) -> tuple[Cause, str | None, str]:
+        """Stays the same while only the figures change."""
+        return self.cause, self.miner_algorithm, self.fix

@@ -1,0 +1,255 @@
+"""Every hypothesis. Where two fit the same shares equally well, the earlier is named."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+from assay_kernels import ALGORITHMS, Algorithm
+from assay_kernels.layouts import CoinbaseHash
+from assay_stratum.job import swap_words
+from assay_validator.diagnosis.exhibit import Exhibit
+from assay_validator.diagnosis.finding import Cause
+from assay_validator.diagnosis.hypothesis import EasierTarget, Hypothesis, OtherHash
+from assay_validator.diagnosis.software import how_to_run, how_to_scale
+from assay_validator.diagnosis.unsent_bits import AnyVersion, likely_versions
+
+MULTIPLIERS = (256, 65536)
+"""The factors by which real software disagrees about what a difficulty means."""
+
+Headers = Callable[[Exhibit], Iterable[bytes]]
+
+
+@lru_cache(maxsize=64)
+def catalogue(algorithm: Algorithm) -> tuple[Hypothesis, ...]:
+    return (*_other_algorithms(algorithm), *_byte_orders(algorithm), *_OTHER_WORK, *_EASIER)
+
+
+def _other_algorithms(own: Algorithm) -> Iterator[Hypothesis]:
+    tried: set[object] = set()
+    for other, claim in _impostors(own):
+        # A miner that can read the pool's jobs at all builds the pool's kind of header.
+        coinbase_hash = other.coinbase_hash if other.layout is own.layout else own.coinbase_hash
+        way = (other.hash, coinbase_hash, other.digest_order)
+        if way in tried or way == (own.hash, own.coinbase_hash, own.digest_order):
+            continue
+        tried.add(way)
+        # It may have been told to scale its difficulty as the pool does.
+        for multiplier in sorted({other.multiplier, max(other.multiplier, own.multiplier)}):
+            yield OtherHash(
+                Cause.ALGORITHM,
+                claim,
+                lambda exhibit: how_to_run(exhibit.algorithm, exhibit.history.agent),
+                _with_coinbase_hash(coinbase_hash),
+                function=other.hash,
+                digest_order=other.digest_order,
+                multiplier=multiplier,
+                miner_algorithm=other.name or None,
+            )
+
+
+def _with_coinbase_hash(function: CoinbaseHash) -> Headers:
+    return lambda exhibit: [exhibit.with_coinbase_hash(function)]
+
+
+def _impostors(own: Algorithm) -> Iterator[tuple[Algorithm, str]]:
+    """What may be run in place of `own`: the supported algorithms first, so they are named."""
+    for other in ALGORITHMS.values():
+        difference = (
+            f"{other.coinbase_hash.value} of the coinbase"
+            if other.hash == own.hash
+            else other.hash.description
+        )
+        aside = "" if difference == other.name else f" ({difference})"
+        yield other, f"is hashing {other.name}{aside}, not {own.name}"
+    for other in (own, *ALGORITHMS.values()):
+        for function in other.lookalikes:
+            claim = f"is hashing {function.description}, not {own.name} ({own.hash.description})"
+            yield replace(other, name=function.label, hash=function), claim
+    single_or_double = (CoinbaseHash.SHA256, CoinbaseHash.SHA256D)
+    for coinbase_hash in single_or_double if own.coinbase_hash in single_or_double else ():
+        claim = (
+            f"hashes the coinbase with {coinbase_hash.value}, "
+            f"but {own.name} takes {own.coinbase_hash.value}"
+        )
+        yield replace(own, name="", coinbase_hash=coinbase_hash), claim
+
+
+def _reverse(data: bytes) -> bytes:
+    return data[::-1]
+
+
+def _reverse_words(data: bytes) -> bytes:
+    return swap_words(data)[::-1]
+
+
+def _reordered(*names: str, by: Callable[[bytes], bytes] = _reverse) -> Headers:
+    return lambda exhibit: [exhibit.with_fields(**{n: by(exhibit.field(n)) for n in names})]
+
+
+def _byte_order(what: str, headers: Headers, how: str = "reversed") -> OtherHash:
+    return OtherHash(
+        Cause.BYTE_ORDER,
+        f"has the {what} in the wrong byte order ({how})",
+        f"This is a bug in the miner, or in a proxy before it: correct the order of the {what}.",
+        headers,
+    )
+
+
+def _byte_orders(own: Algorithm) -> Iterator[Hypothesis]:
+    yield _byte_order("nonce", _reordered("nonce"))
+    yield _byte_order("ntime", _reordered("time"))
+    yield _byte_order("version", _reordered("version"))
+    yield _byte_order("nbits", _reordered("bits"))
+    yield _byte_order("ntime and nonce", _reordered("time", "nonce"))
+    yield _byte_order("version, ntime and nbits", _reordered("version", "time", "bits"))
+    yield _byte_order(
+        "version, ntime, nbits and nonce", _reordered("version", "time", "bits", "nonce")
+    )
+    for what, name in (("prevhash", "previous"), ("merkle root", "root")):
+        yield _byte_order(what, _reordered(name))
+        yield _byte_order(what, _reordered(name, by=swap_words), "each 4-byte word reversed")
+        yield _byte_order(what, _reordered(name, by=_reverse_words), "words in reverse order")
+    yield _byte_order("header", lambda e: [swap_words(e.header)], "each 4-byte word reversed")
+    yield _byte_order("merkle branches", lambda e: [e.with_branches(map(_reverse, e.job.branches))])
+    yield _byte_order(
+        "extranonce2", lambda e: [e.with_extranonce(e.extranonce1 + e.extranonce2[::-1])]
+    )
+    yield _byte_order(
+        "extranonce1", lambda e: [e.with_extranonce(e.extranonce1[::-1] + e.extranonce2)]
+    )
+    yield replace(
+        _byte_order("digest", lambda e: [e.header], "compared from the wrong end"),
+        digest_order="big" if own.digest_order == "little" else "little",
+    )
+
+
+def _version(combine: Callable[[int, int], int]) -> Headers:
+    return lambda e: [] if e.bits is None else e.with_versions([combine(e.job.version, e.bits)])
+
+
+def _other_jobs(exhibit: Exhibit) -> Iterator[bytes]:
+    for job in exhibit.history.jobs:
+        if job != exhibit.job:
+            yield from exhibit.on_job(job)
+
+
+_UNSENT = (
+    Cause.VERSION_ROLLING,
+    "rolls the version but does not send the bits that it hashed",
+    "Turn version rolling (AsicBoost) off in the miner, or have it and any proxy before it "
+    "send version_bits as the submit's sixth parameter.",
+)
+_COMBINE_AS_BIP_310 = (
+    "The miner must hash (version & ~mask) | version_bits, as BIP 310 says. "
+    "Or keep the job's own version bits out of the mask, so that every way agrees."
+)
+
+_OTHER_WORK = (
+    OtherHash(
+        Cause.EXTRANONCE,
+        "still uses an earlier extranonce1",
+        "Restart the miner. It must take the new extranonce1 after each reconnect and each "
+        "mining.set_extranonce.",
+        lambda e: [e.with_extranonce(old + e.extranonce2) for old in e.history.extranonces],
+    ),
+    OtherHash(
+        Cause.EXTRANONCE,
+        "leaves extranonce1 out of the coinbase",
+        "The coinbase must be coinb1, extranonce1, extranonce2, coinb2. Correct the miner, or "
+        "the proxy before it.",
+        lambda e: [e.with_extranonce(e.extranonce2)],
+    ),
+    OtherHash(
+        Cause.EXTRANONCE,
+        "hashes zeros in place of extranonce1",
+        "The miner must take extranonce1 from the reply to mining.subscribe.",
+        lambda e: [e.with_extranonce(bytes(len(e.extranonce1)) + e.extranonce2)],
+    ),
+    OtherHash(
+        Cause.WRONG_JOB,
+        "works on one job and submits under another's id",
+        "The miner, or a proxy before it, must keep each job's id with its work. "
+        "Update it, or connect the miner directly.",
+        _other_jobs,
+    ),
+    OtherHash(
+        Cause.VERSION_ROLLING,
+        "combines version_bits with the job's version by OR",
+        _COMBINE_AS_BIP_310,
+        _version(int.__or__),
+    ),
+    OtherHash(
+        Cause.VERSION_ROLLING,
+        "combines version_bits with the job's version by XOR",
+        _COMBINE_AS_BIP_310,
+        _version(int.__xor__),
+    ),
+    OtherHash(
+        Cause.VERSION_ROLLING,
+        "sends version_bits that it did not hash",
+        _COMBINE_AS_BIP_310,
+        _version(lambda version, _: version),
+    ),
+    OtherHash(*_UNSENT, likely_versions),
+    # After `likely_versions`, which may only use what this found in earlier shares.
+    AnyVersion(*_UNSENT, is_search=True),
+)
+
+
+def _lower(exhibit: Exhibit) -> list[float]:
+    return [old for old in exhibit.history.difficulties if old < exhibit.difficulty] or [0]
+
+
+def _works_to(what: str, fix: str, difficulty: Callable[[Exhibit], float]) -> EasierTarget:
+    return EasierTarget(
+        Cause.DIFFICULTY,
+        lambda e: f"works to {what} ({difficulty(e):.6g}), not to {e.difficulty:.6g}",
+        fix,
+        difficulty,
+        # A share or two at the old value is usual just after a change.
+        fewest_shares=3,
+    )
+
+
+def _multiplier(factor: int) -> EasierTarget:
+    return EasierTarget(
+        Cause.MULTIPLIER,
+        f"does real work, but to a difficulty {factor} times too low",
+        lambda exhibit: how_to_scale(factor, exhibit.history.agent, harder=True),
+        lambda exhibit: exhibit.difficulty / factor,
+    )
+
+
+def _falls_short(factor: int, fewest_shares: int) -> EasierTarget:
+    """Keeps any other shortfall from being taken for the next multiplier up, which it fits too.
+
+    `fewest_shares` is how many of that multiplier's shares fit this but once in a million times.
+    """
+    return EasierTarget(
+        Cause.DIFFICULTY,
+        f"does real work, but to a difficulty of its own, up to {factor} times too low",
+        _FOLLOW_THE_POOL,
+        lambda exhibit: exhibit.difficulty / factor,
+        fewest_shares=fewest_shares,
+    )
+
+
+_FOLLOW_THE_POOL = (
+    "The miner must follow mining.set_difficulty. Remove any difficulty or factor set in it, "
+    "or give it a fixed difficulty (d=N in the password)."
+)
+
+_EASIER = (
+    _works_to("an earlier difficulty", _FOLLOW_THE_POOL, lambda e: _lower(e)[0]),
+    _works_to("an earlier difficulty", _FOLLOW_THE_POOL, lambda e: min(_lower(e))),
+    *map(_multiplier, MULTIPLIERS),
+    _works_to(
+        "a truncated difficulty",
+        "Update the miner's firmware, or give it a difficulty that is a whole number.",
+        lambda exhibit: exhibit.difficulty // 1,
+    ),
+    _works_to("the default difficulty", _FOLLOW_THE_POOL, lambda _: 1),
+    _falls_short(16, fewest_shares=5),
+    _falls_short(64, fewest_shares=10),
+    _falls_short(4096, fewest_shares=5),
+)

@@ -1,0 +1,138 @@
+"""What it means when a pool rejects shares that Assay found good."""
+
+import re
+from collections import deque
+from math import comb
+from typing import NamedTuple
+
+from assay_kernels import Algorithm
+from assay_stratum.errors import Code
+from assay_validator.diagnosis.catalogue import MULTIPLIERS
+from assay_validator.diagnosis.evidence import FALSE_FINDING
+from assay_validator.diagnosis.finding import Cause, Finding
+
+# A dispute begins when most of the latest answers, and at least a few, are rejections.
+ANSWERS_KEPT = 64
+FEWEST_REJECTIONS = 3
+# It ends after this many acceptances in a row.
+SETTLED_AFTER = 8
+# A pool whose easiest accepted share is this much too hard differs by a multiplier.
+LEAST_MULTIPLIER = MULTIPLIERS[0] / 2
+
+# Pools number their errors differently, so only the words tell. They choose what is reported,
+# never what is done with a share.
+_LATE = re.compile(
+    "stale|job not found|invalid job|unknown.work|prevblk|inconclusive", re.IGNORECASE
+)
+_MISSED = re.compile("low.?diff|above target|high-hash|h-not-zero|invalid share", re.IGNORECASE)
+
+
+class Answered(NamedTuple):
+    accepted: bool
+    surplus: float
+    """The share's difficulty over the one that the pool asked for."""
+    rolled: bool
+    """Whether its version differs from its job's."""
+    code: int | None = None
+    text: str = ""
+
+
+class Dispute:
+    """Give it the pool's answers to shares that met the pool's difficulty."""
+
+    def __init__(
+        self, algorithm: Algorithm, pool: str = "The pool", worker: str = "", accepted: int = 0
+    ) -> None:
+        """`accepted` counts the good answers that came before."""
+        self._accepted_before = accepted
+        self._algorithm, self._pool, self._worker = algorithm, pool, worker
+        self._answers: deque[Answered] = deque(maxlen=ANSWERS_KEPT)
+        self._rejections = self._accepted_in_a_row = 0
+        self.finding: Finding | None = None
+
+    @property
+    def is_over(self) -> bool:
+        return self._accepted_in_a_row >= ANSWERS_KEPT
+
+    def hear(self, answer: Answered) -> None:
+        if answer.accepted:
+            self._answers.append(answer)
+            self._accepted_in_a_row += 1
+            if self.finding and self._accepted_in_a_row >= SETTLED_AFTER:
+                self.finding, self._rejections, self._accepted_before = None, 0, SETTLED_AFTER
+                self._answers.clear()
+        elif answer.code != Code.STALE and not _LATE.search(answer.text):
+            self._answers.append(answer)
+            self._rejections += 1
+            self._accepted_in_a_row = 0
+            self.finding = self._weigh(answer) or self.finding
+
+    def _weigh(self, latest: Answered) -> Finding | None:
+        good = [answer for answer in self._answers if answer.accepted]
+        bad = [answer for answer in self._answers if not answer.accepted]
+        if len(bad) < FEWEST_REJECTIONS or not (meaning := self._meaning(good, bad, latest)):
+            return None
+        cause, points_to, fix = meaning
+        message = (
+            f"{self._pool} rejected {len(bad)} of the last {len(self._answers)} shares that are "
+            f'good as {self._algorithm.name}, saying "{latest.text}". {points_to}'
+        )
+        return Finding(self._worker, cause, None, self._rejections, message, fix)
+
+    def _meaning(
+        self, good: list[Answered], bad: list[Answered], latest: Answered
+    ) -> tuple[Cause, str, str] | None:
+        earlier = min(self._accepted_before, ANSWERS_KEPT - len(self._answers))
+        mostly_bad = len(bad) > len(good) + earlier
+        # Luck would sort the answers by some property of the shares only this rarely.
+        sorted_by_design = comb(len(good) + len(bad), len(bad)) * FALSE_FINDING >= 1
+        if good and (mostly_bad or sorted_by_design):
+            if all(each.rolled for each in bad) and not any(each.rolled for each in good):
+                return _ROLLING
+            easiest = min(each.surplus for each in good)
+            if easiest > max(each.surplus for each in bad):
+                return _MULTIPLIER if easiest >= LEAST_MULTIPLIER else _DIFFICULTY
+        if not mostly_bad:
+            return None
+        if good or earlier or not _MISSED.search(latest.text):
+            return _UNKNOWN
+        if all(each.rolled for each in bad):
+            return _ALGORITHM_OR_ROLLING
+        return _ALGORITHM_OR_MULTIPLIER if self._algorithm.multiplier > 1 else _ALGORITHM
+
+
+_ROLLING = (
+    Cause.VERSION_ROLLING,
+    "It rejects only those whose version was rolled.",
+    'Set the upstream\'s version_bits to the other of "bip310" and "xor", or stop rolling.',
+)
+_MULTIPLIER = (
+    Cause.MULTIPLIER,
+    "It accepts only those that are over 100 times harder than it asks for.",
+    "Divide the multiplier for this pool by 256, or by 65536 if that is not enough.",
+)
+_DIFFICULTY = (
+    Cause.DIFFICULTY,
+    "It accepts only the harder ones, so it applies a higher difficulty than it announced.",
+    "Ask the pool for a fixed difficulty, or report this to its operator.",
+)
+_ALGORITHM = (
+    Cause.ALGORITHM,
+    "That points to a pool that runs another algorithm.",
+    "Look up which algorithm the pool runs on that port, and set that one.",
+)
+_ALGORITHM_OR_MULTIPLIER = (
+    Cause.UNKNOWN,
+    "That points to a pool that runs another algorithm, or has a smaller multiplier.",
+    "Look up the algorithm and multiplier that the pool has on that port, and set those.",
+)
+_ALGORITHM_OR_ROLLING = (
+    Cause.UNKNOWN,
+    "That points to a pool that runs another algorithm, or reads version_bits in another way.",
+    "Look up which algorithm the pool runs on that port; if it is this one, stop version rolling.",
+)
+_UNKNOWN = (
+    Cause.UNKNOWN,
+    "That points to the login, or to a rule of the pool's own.",
+    "Check the user name, and the pool's limits on ntime and duplicates.",
+)

@@ -1,0 +1,63 @@
+"""When a run of shares that fit a hypothesis can no longer be put down to luck.
+
+A hash that the miner never tried is a random number, so a wrong hypothesis fits a share with a
+chance that its target gives exactly, and fits a run of different shares with the product of
+those chances. Any hypothesis may begin a run at any share, so `FALSE_FINDING` is divided evenly
+among the hypotheses, and a run that begins at a worker's n-th share gets 1 / (n (n + 1)) of its
+hypothesis's part. Those fractions add up to 1: the bound holds however long a worker is watched.
+"""
+
+from math import log2
+from typing import NamedTuple
+
+FALSE_FINDING = 1e-6
+# A test that luck passes more often than this is not worth its hash.
+WEAKEST_TEST = 0.5
+
+
+class Fit(NamedTuple):
+    chance: float
+    """That a share would fit if the hypothesis were wrong."""
+    value: int | None
+    """The proof of work that the hypothesis found, or None if the share does not fit."""
+
+
+def chance_of(target: int) -> float:
+    return (target + 1) / (1 << 256)
+
+
+def bits_needed(hypotheses: int, start: int) -> float:
+    """How unlikely evidence that begins at the `start`-th share must be, as a power of two."""
+    return log2(hypotheses * start * (start + 1) / FALSE_FINDING)
+
+
+class Run:
+    """The latest shares, all of which fit one hypothesis."""
+
+    __slots__ = ("_values", "bits", "start")
+
+    def __init__(self, start: int) -> None:
+        self.start = start
+        self.bits = 0.0
+        self._values: set[int] = set()
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def extend(self, chance: float, value: int) -> None:
+        # One lucky share, sent again and again, is still one share.
+        if value not in self._values:
+            self._values.add(value)
+            self.bits -= log2(chance)
+
+    def is_convincing(self, hypotheses: int) -> bool:
+        return self.bits >= bits_needed(hypotheses, self.start)
+
+
+def bits_above_luck(passed: int, missed: int, chance: float) -> float:
+    """How unlikely it is that so many random shares pass (the Chernoff bound)."""
+    total = passed + missed
+    if passed <= chance * total:
+        return 0.0
+    outcomes = ((passed, chance), (missed, 1 - chance))
+    return sum(count * log2(count / total / odds) for count, odds in outcomes if count)

@@ -1,0 +1,121 @@
+"""A share that missed its target, taken apart so that its header can be rebuilt in other ways."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from assay_kernels.layouts import CoinbaseHash
+from assay_stratum import Job, target_of
+from assay_validator.shares import Reason, Verdict
+
+# Of each kind. A miner that confuses two jobs or difficulties confuses neighbours.
+REMEMBERED = 4
+
+# A share with a bad ntime or bad version bits may have missed for that very reason.
+_WORTH_A_LOOK = (Reason.LOW_DIFFICULTY, Reason.NTIME, Reason.VERSION_BITS)
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class History:
+    """What else is known of a miner. Each tuple has the newest first."""
+
+    agent: str = ""
+    jobs: tuple[Job, ...] = ()
+    extranonces: tuple[bytes, ...] = ()
+    difficulties: tuple[float, ...] = ()
+
+    def note(self, job: Job, extranonce1: bytes, difficulty: float) -> None:
+        self.jobs = with_newest(job, self.jobs)
+        self.extranonces = with_newest(extranonce1, self.extranonces)
+        self.difficulties = with_newest(difficulty, self.difficulties)
+
+
+def with_newest(newest: T, known: tuple[T, ...]) -> tuple[T, ...]:
+    if known and (known[0] is newest or known[0] == newest):
+        return known
+    items = [newest, *(item for item in known if item != newest)]
+    # The first stays for good: a miner that ignores changes is still using it.
+    return (*items[:REMEMBERED], *items[REMEMBERED:][-1:])
+
+
+def has_missed(verdict: Verdict) -> bool:
+    """Whether a share was rejected with a hash that shows no work."""
+    terms = verdict.share.terms
+    return verdict.reason in _WORTH_A_LOOK and verdict.value > (terms.easier or terms).target
+
+
+class Exhibit:
+    """Its methods return the header as it would be with one thing changed."""
+
+    def __init__(self, verdict: Verdict, history: History, likely_bits: list[int]) -> None:
+        opened, terms = verdict.share.job, verdict.share.terms
+        assert opened is not None
+        self.worker = verdict.share.submit.worker
+        self.history, self.likely_bits = history, likely_bits
+        self.algorithm, self.job = opened.algorithm, opened.job
+        self.layout = opened.algorithm.layout
+        self.value = int.from_bytes(verdict.value)
+        self.difficulty = (terms.easier or terms).difficulty
+        self.target = self.target_of(self.difficulty)
+        self.mask = terms.version_mask
+        bits = verdict.share.submit.version_bits
+        self.bits = int(bits, 16) if bits and self.layout.version_size else None
+        self._template, self._row = opened.template, verdict.row
+        self.extranonce1 = bytes.fromhex(terms.extranonce1_hex)
+        self.extranonce2 = verdict.row[len(self.extranonce1) : opened.template.extranonce_size]
+        self._by_coinbase_hash: dict[CoinbaseHash, bytes] = {}
+
+    @cached_property
+    def header(self) -> bytes:
+        return self._template.header_of(self._row)
+
+    def target_of(self, difficulty: float) -> int:
+        return target_of(difficulty, self.algorithm.multiplier)
+
+    def field(self, name: str) -> bytes:
+        return bytes(self.header[getattr(self.layout, name)])
+
+    def with_fields(self, **fields: bytes) -> bytes:
+        header = bytearray(self.header)
+        for name, value in fields.items():
+            header[getattr(self.layout, name)] = value
+        return bytes(header)
+
+    def with_versions(self, versions: Iterable[int]) -> list[bytes]:
+        if not self.layout.version_size:
+            return []
+        rest = self.header[self.layout.version.stop :]
+        return [version.to_bytes(4, "little") + rest for version in versions]
+
+    def with_coinbase_hash(self, function: CoinbaseHash) -> bytes:
+        if function not in self._by_coinbase_hash:
+            leaf = function(self._template.coinbase(self._row))
+            self._by_coinbase_hash[function] = self._with_leaf(leaf, self.job.branches)
+        return self._by_coinbase_hash[function]
+
+    def with_extranonce(self, extranonce: bytes) -> bytes:
+        return self._with_leaf(self._leaf(self.job, extranonce), self.job.branches)
+
+    def with_branches(self, branches: Iterable[bytes]) -> bytes:
+        return self._with_leaf(self._leaf(self.job, self.extranonce1 + self.extranonce2), branches)
+
+    def on_job(self, job: Job) -> list[bytes]:
+        """With the ntime that was submitted, and with that job's own."""
+        layout = self.layout
+        other = job.template(self.algorithm, self._template.extranonce_size)
+        header = bytearray(other.header_of(self._row))
+        if layout.version_size:
+            version = job.version if self.bits is None else job.version & ~self.mask | self.bits
+            header[layout.version] = version.to_bytes(4, "little")
+        as_submitted = bytes(header)
+        header[layout.time] = job.ntime.to_bytes(layout.field_size, "little")
+        return [as_submitted, bytes(header)]
+
+    def _leaf(self, job: Job, extranonce: bytes) -> bytes:
+        return self.algorithm.coinbase_hash(job.coinb1 + extranonce + job.coinb2)
+
+    def _with_leaf(self, leaf: bytes, branches: Iterable[bytes]) -> bytes:
+        return self.with_fields(root=self.layout.merkle_root(leaf, branches))

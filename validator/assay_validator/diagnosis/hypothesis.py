@@ -1,0 +1,81 @@
+"""The two ways in which a share can be real work and still miss, and how each is tested."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+from assay_kernels import HashFunction, cpu_device
+from assay_stratum import target_of
+from assay_validator.diagnosis.evidence import WEAKEST_TEST, Fit, chance_of
+from assay_validator.diagnosis.exhibit import Exhibit
+from assay_validator.diagnosis.finding import Cause
+
+Words = str | Callable[[Exhibit], str]
+
+
+@dataclass(frozen=True, eq=False)
+class Hypothesis(ABC):
+    cause: Cause
+    claim: Words
+    """Completes "The miner ..."."""
+    fix: Words
+    _: KW_ONLY
+    miner_algorithm: str | None = None
+    fewest_shares: int = 1
+    """Above 1 where another fault's shares often fit this hypothesis too."""
+    is_search: bool = False
+    """Whether a test takes thousands of hashes."""
+
+    @abstractmethod
+    def test(self, exhibit: Exhibit) -> Fit | None:
+        """None if this share can say nothing for or against it."""
+
+    def words(self, exhibit: Exhibit) -> tuple[str, str]:
+        claim, fix = (
+            words if isinstance(words, str) else words(exhibit) for words in (self.claim, self.fix)
+        )
+        return claim, fix
+
+
+@dataclass(frozen=True, eq=False)
+class OtherHash(Hypothesis):
+    """The miner hashed other bytes, or in another way. What is left None is as the pool has it."""
+
+    headers: Callable[[Exhibit], Iterable[bytes]]
+    _: KW_ONLY
+    function: HashFunction | None = None
+    digest_order: Literal["big", "little"] | None = None
+    multiplier: float | None = None
+
+    def test(self, exhibit: Exhibit) -> Fit | None:
+        own = exhibit.algorithm
+        function, order = self.function or own.hash, self.digest_order or own.digest_order
+        headers = set(self.headers(exhibit))
+        if function == own.hash and order == own.digest_order:
+            headers.discard(exhibit.header)
+        target = target_of(exhibit.difficulty, self.multiplier or own.multiplier)
+        chance = len(headers) * chance_of(target)
+        if not 0 < chance <= WEAKEST_TEST:
+            return None
+        digests = cpu_device().hash(function, b"".join(headers))
+        best = min([int.from_bytes(digest, order) for digest in digests])
+        return Fit(chance, best if best <= target else None)
+
+
+@dataclass(frozen=True, eq=False)
+class EasierTarget(Hypothesis):
+    """The miner hashed the right header in the right way, but works to a lower difficulty."""
+
+    difficulty: Callable[[Exhibit], float]
+
+    def test(self, exhibit: Exhibit) -> Fit | None:
+        difficulty = self.difficulty(exhibit)
+        if not 0 < difficulty < exhibit.difficulty:
+            return None
+        target = exhibit.target_of(difficulty)
+        # Of the values that miss the pool's target, the part that meets this one.
+        chance = (target - exhibit.target) / ((1 << 256) - 1 - exhibit.target)
+        if not 0 < chance <= WEAKEST_TEST:
+            return None
+        return Fit(chance, exhibit.value if exhibit.value <= target else None)

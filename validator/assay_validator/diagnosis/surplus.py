@@ -1,0 +1,58 @@
+"""The silent fault: every share passes, but is far harder than the miner is credited for."""
+
+from assay_validator.diagnosis.catalogue import MULTIPLIERS, catalogue
+from assay_validator.diagnosis.evidence import Run
+from assay_validator.diagnosis.finding import Cause, Finding
+from assay_validator.diagnosis.software import how_to_scale
+from assay_validator.shares import Verdict
+
+# The easiest of a few shares is this close to the difficulty that the miner works to.
+CLOSE = 4
+# A run this long whose easiest share is near no multiplier is not going to name one.
+LONGEST_RUN = 32
+OTHER_TESTS = 2
+"""This test and the one for faulty hardware, which take their part of the risk too."""
+
+
+def _surplus(verdict: Verdict) -> int:
+    """How many times harder an accepted share is than it had to be, rounded down."""
+    terms = verdict.share.terms
+    if terms.easier and verdict.credit == terms.easier.difficulty:
+        terms = terms.easier
+    return (int.from_bytes(terms.target) + 1) // (int.from_bytes(verdict.value) + 1)
+
+
+def has_surplus(verdict: Verdict) -> bool:
+    return _surplus(verdict) >= MULTIPLIERS[0]
+
+
+class Surplus:
+    """Follows a run of accepted shares that are all at least 256 times too hard."""
+
+    __slots__ = ("_least", "_run", "finding")
+
+    def __init__(self, start: int = 1) -> None:
+        self._run = Run(start)
+        self._least = 1 << 256
+        self.finding: Finding | None = None
+
+    def extend(self, verdict: Verdict, agent: str) -> bool:
+        """False if this share ends the run, and with it any finding."""
+        surplus, job = _surplus(verdict), verdict.share.job
+        if surplus < MULTIPLIERS[0] or job is None:
+            return False
+        self._least = min(self._least, surplus)
+        if len(self._run) < LONGEST_RUN:
+            self._run.extend(1 / MULTIPLIERS[0], int.from_bytes(verdict.value))
+        factor = next((f for f in MULTIPLIERS if f <= self._least < CLOSE * f), None)
+        if factor and self._run.is_convincing(len(catalogue(job.algorithm)) + OTHER_TESTS):
+            self.finding = Finding(
+                verdict.share.submit.worker,
+                Cause.MULTIPLIER,
+                None,
+                self.finding.shares + 1 if self.finding else len(self._run),
+                f"The miner's shares all pass, but are {factor} times harder than asked: "
+                f"it is credited with 1/{factor} of its work.",
+                how_to_scale(factor, agent, harder=False),
+            )
+        return self.finding is not None or len(self._run) < LONGEST_RUN
