@@ -12,7 +12,7 @@ from typing import Any
 
 from assay_kernels import Algorithm
 from assay_stratum import fields, messages
-from assay_stratum.errors import Code, MalformedError, PoolError
+from assay_stratum.errors import Code, LineTooLongError, MalformedError, PoolError
 from assay_stratum.framing import LONGEST_POOL_LINE, LineBuffer
 from assay_stratum.job import Job, Work
 from assay_stratum.messages import Message, Submit
@@ -23,6 +23,8 @@ CONFIGURE = "mining.configure"
 EXTRANONCE_SUBSCRIBE = "mining.extranonce.subscribe"
 # Unreadable lines and jobs, with no good job between them, after which the pool is given up.
 MOST_NONSENSE = 10
+# Hiding every `x` or `123` in a pool's text would garble it and protect nothing.
+SHORTEST_SECRET = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +92,8 @@ class Client:
         self._difficulty: float | None = None
         self._mask = 0
         self._job: Job | None = None
+        self._job_difficulty: float | None = None
+        self._latest_submit = 0
         self._nonsense = 0
         self.work: Work | None = None
         self._request("mining.subscribe", [AGENT])
@@ -102,6 +106,15 @@ class Client:
     def unanswered_submits(self) -> int:
         return len(self._submits)
 
+    @property
+    def awaits_answer(self) -> bool:
+        """Whether the latest submit is open. If only earlier ones are, the pool skipped them."""
+        return self._latest_submit in self._submits
+
+    @property
+    def subscribed(self) -> bool:
+        return self._extranonce is not None
+
     def log_in(self, login: Login) -> None:
         """May be called before the pool has answered anything."""
         self._login = login
@@ -109,7 +122,7 @@ class Client:
             self._request("mining.authorize", [login.user, login.password])
 
     def submit(self, submit: Submit, tag: object = None) -> None:
-        request_id = next(self._ids)
+        request_id = self._latest_submit = next(self._ids)
         self._submits[request_id] = tag
         self._send(messages.request(request_id, "mining.submit", submit.params()))
 
@@ -126,8 +139,12 @@ class Client:
         """Raises `PoolError` when the connection is of no more use."""
         try:
             lines = self._lines.feed(data)
-        except MalformedError as error:
+        except LineTooLongError as error:
+            self._hear_lines(error.lines)
             raise PoolError(f"the pool's {error}") from None
+        self._hear_lines(lines)
+
+    def _hear_lines(self, lines: list[bytes]) -> None:
         for line in filter(bytes.strip, lines):
             try:
                 message = messages.decode(line)
@@ -153,14 +170,16 @@ class Client:
         agreed = reply.result is True and not reply.error
         if reply.id in self._submits:
             tag = self._submits.pop(reply.id)
-            self._report(Answer(tag, True) if agreed else Answer(tag, False, *reply.refusal()))
+            self._report(
+                Answer(tag, True) if agreed else Answer(tag, False, *reply.refusal(self._secret))
+            )
             return
         method = self._requests.pop(reply.id, None)
         if method == "mining.subscribe":
             self._subscribed(reply)
         elif method == "mining.authorize":
             if not agreed:
-                raise PoolError(f"the pool refused the login: {self._censor(reply.refusal()[1])}")
+                raise PoolError(f"the pool refused the login: {reply.refusal(self._secret)[1]}")
             self._authorized = True
             self._request(EXTRANONCE_SUBSCRIBE, [])
             self._offer_job()
@@ -190,13 +209,13 @@ class Client:
         match message.method:
             case "mining.notify":
                 self._job = Job.from_params(message.arguments, self._algorithm)
-                self._nonsense = 0
+                self._job_difficulty, self._nonsense = self._difficulty, 0
                 self._offer_job()
             case "mining.set_difficulty":
-                assumed = self._difficulty is None
                 self._difficulty = fields.positive_number("difficulty", first)
                 # A pool that sends its first job first does not mean difficulty 1 by it.
-                if assumed:
+                if self._job and self._job_difficulty is None:
+                    self._job_difficulty = self._difficulty
                     self._amend(difficulty=self._difficulty)
             case "mining.set_extranonce" if self._extranonce:
                 self._extranonce = fields.extranonce(first, second)
@@ -205,7 +224,7 @@ class Client:
             case "client.reconnect":
                 self._report(_redirect(first, second, third))
             case "client.show_message":
-                self._report(Notice(self._censor(printable(first))))
+                self._report(Notice(printable(first, secret=self._secret)))
             case "client.get_version":
                 self._send(messages.reply(message.id, AGENT))
             case "mining.ping":
@@ -223,7 +242,7 @@ class Client:
         job = self._job
         if self.work is None or job.prevhash != self.work.job.prevhash:
             job = replace(job, clean=True)
-        self.work = Work(job, *self._extranonce, self._difficulty or 1, self._mask)
+        self.work = Work(job, *self._extranonce, self._job_difficulty or 1, self._mask)
         self._report(self.work)
 
     def _amend(self, **terms: Any) -> None:
@@ -231,10 +250,11 @@ class Client:
             self.work = amended
             self._report(amended)
 
-    def _censor(self, text: str) -> str:
-        """A pool may quote the password back. The customary `x` is no secret."""
+    @property
+    def _secret(self) -> str:
+        """A pool may quote the password back."""
         password = self._login.password if self._login else ""
-        return text.replace(password, "***") if len(password) > 1 else text
+        return password if len(password) >= SHORTEST_SECRET else ""
 
 
 def _redirect(host: object, port: object, wait: object) -> Redirect:

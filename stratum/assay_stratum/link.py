@@ -5,6 +5,7 @@ import random
 import ssl
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from time import monotonic
 from typing import NoReturn
@@ -31,6 +32,8 @@ OFFENCE_SECONDS = 3
 LONGEST_REDIRECT_WAIT = 30
 # Submits remembered for a pool that answers only some of them.
 MOST_UNANSWERED = 100_000
+# Bytes waiting for a pool that does not read: room for as many submits as are remembered.
+MOST_UNSENT = 32 * 2**20
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +62,16 @@ class Backoff:
             self._next = self._first
         delay, self._next = self._next, min(2 * self._next, self._longest)
         return delay * random.uniform(0.75, 1)
+
+
+def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
+    return _load_certificates(ca_file, ca_file.stat().st_mtime_ns if ca_file else 0)
+
+
+@lru_cache(maxsize=16)
+def _load_certificates(ca_file: Path | None, _modified: int) -> ssl.SSLContext:
+    """Cached, since reading the system's store holds up the event loop for milliseconds."""
+    return ssl.create_default_context(cafile=ca_file)
 
 
 class PoolLink:
@@ -95,9 +108,9 @@ class PoolLink:
         """False if there is no connection. Otherwise an `Answer` with this tag will follow."""
         if self._client is None:
             return False
-        if not self.unanswered:
+        if not self._client.awaits_answer:
             self._answered_at = monotonic()
-        elif self.unanswered >= MOST_UNANSWERED:
+        if self.unanswered >= MOST_UNANSWERED:
             self._client.abandon_submits(keep=MOST_UNANSWERED // 2)
         self._client.submit(submit, tag)
         return True
@@ -121,7 +134,7 @@ class PoolLink:
         if self._login:
             client.log_in(self._login)
         try:
-            await self._converse(client, reader)
+            await self._converse(client, reader, writer.transport)
         except OSError as error:
             if monotonic() - started < OFFENCE_SECONDS:
                 self._avoid |= client.unanswered_methods & {CONFIGURE, EXTRANONCE_SUBSCRIBE}
@@ -139,13 +152,15 @@ class PoolLink:
             address = replace(address, port=redirect.port or address.port)
             await asyncio.sleep(min(redirect.wait, LONGEST_REDIRECT_WAIT))
         try:
-            tls = ssl.create_default_context(cafile=self._ca_file) if address.tls else None
+            tls = _tls_context(self._ca_file) if address.tls else None
             async with asyncio.timeout(self._patience.handshake):
                 return await asyncio.open_connection(address.host, address.port, ssl=tls)
-        except (OSError, UnicodeError) as error:
+        except (OSError, ValueError) as error:
             raise PoolError(f"cannot connect: {str(error) or 'timed out'}") from None
 
-    async def _converse(self, client: Client, reader: asyncio.StreamReader) -> NoReturn:
+    async def _converse(
+        self, client: Client, reader: asyncio.StreamReader, transport: asyncio.WriteTransport
+    ) -> NoReturn:
         patience = self._patience
         glance = min(patience.handshake, patience.silence, patience.answer, patience.job) / 8
         pinged = False
@@ -164,26 +179,31 @@ class PoolLink:
                     raise ConnectionResetError("the pool hung up")
                 self._heard_at, pinged = monotonic(), False
                 client.receive(data)
+            if not transport.is_closing() and transport.get_write_buffer_size() > MOST_UNSENT:
+                raise PoolError("the pool does not read what it is sent")
             self._check_health(client)
 
     def _check_health(self, client: Client) -> None:
         now, patience = monotonic(), self._patience
         if self._redirect:
             raise PoolError("the pool asked for a new connection")
-        if client.work is None and self._login and now - self._job_at > patience.handshake:
+        greeting = client.work is None if self._login else not client.subscribed
+        if greeting and now - self._job_at > patience.handshake:
             raise PoolError(f"the pool gave no work within {patience.handshake:g} s")
         if now - self._heard_at > patience.silence:
             raise PoolError(f"the pool has been silent for {patience.silence:g} s")
-        if now - self._job_at > patience.job:
+        if client.work and now - self._job_at > patience.job:
             raise PoolError(f"the pool has sent no job for {patience.job:g} s")
         if self.unanswered and now - self._answered_at > patience.answer:
-            raise PoolError(f"the pool has answered no share for {patience.answer:g} s")
+            if client.awaits_answer:
+                raise PoolError(f"the pool has answered no share for {patience.answer:g} s")
+            client.abandon_submits()
 
     def _hear(self, event: Event, report: Callable[[Event], object]) -> None:
         match event:
             case Work():
                 self._job_at = monotonic()
-            case Answer():
+            case Answer(accepted=bool()):
                 self._answered_at = monotonic()
             # The request is unauthenticated, and could send the hashrate anywhere.
             case Redirect(host=str(host)) if host.lower() != self.address.host:

@@ -12,6 +12,7 @@ from assay_stratum.text import printable
 
 # The deepest real message, a subscribe reply, has four levels.
 DEEPEST_JSON = 16
+NO_REASON = "no reason given"
 
 
 class Message(msgspec.Struct, gc=False):
@@ -32,18 +33,20 @@ class Message(msgspec.Struct, gc=False):
             raise MalformedError("params must be a list")
         return self.params
 
-    def refusal(self) -> tuple[int | None, str]:
+    def refusal(self, secret: str = "") -> tuple[int | None, str]:
         """The code and text of a reply that said no, from any of the shapes that pools use."""
         code: object = None
         match self.error:
             case [code, text, *_] | {"code": code, "message": text}:
+                pass
+            case {"message": text} | [str(text)]:
                 pass
             case None | False:
                 # ckpool explains in a key of its own, or in a result that is a string.
                 text = self.reject_reason or (self.result if isinstance(self.result, str) else "")
             case text:
                 pass
-        return code if type(code) is int else None, printable(text or "no reason given")
+        return code if type(code) is int else None, printable(text or NO_REASON, secret=secret)
 
 
 class Submit(msgspec.Struct, array_like=True, frozen=True, gc=False):

@@ -3,9 +3,10 @@
 LONGEST_QUOTE = 200
 
 
-def printable(text: object, limit: int = LONGEST_QUOTE) -> str:
+def printable(text: object, limit: int = LONGEST_QUOTE, *, secret: str = "") -> str:
     """`text` cut to `limit` characters, with control characters spelled as escapes."""
-    whole = str(text)
+    # The secret goes first, while it is neither cut in two nor respelled.
+    whole = str(text).replace(secret, "***") if secret else str(text)
     shown = whole if len(whole) <= limit else whole[:limit] + "..."
     if shown.isprintable():
         return shown
