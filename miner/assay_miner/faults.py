@@ -57,6 +57,7 @@ def _has_version(algorithm: Algorithm) -> bool:
 
 
 def _other_algorithm(other: Algorithm) -> Fault:
+    # A miner that expects another layout cannot read the job at all.
     return Fault(
         algorithm=lambda _: other,
         applies=lambda own: own.name != other.name and own.layout is other.layout,

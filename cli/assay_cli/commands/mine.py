@@ -28,6 +28,16 @@ def _positive(text: str) -> float:
         raise typer.BadParameter(str(error)) from None
 
 
+def _certificates(text: str) -> Path:
+    import ssl
+
+    try:
+        ssl.create_default_context(cafile=text)
+    except OSError as error:
+        raise typer.BadParameter(f"cannot read PEM certificates from it: {error}") from None
+    return Path(text)
+
+
 def command(
     algorithm: AlgorithmOption,
     url: Annotated[
@@ -56,7 +66,7 @@ def command(
     ] = None,
     ca_file: Annotated[
         Path | None,
-        typer.Option(exists=True, dir_okay=False, help="Trust these certificates for TLS."),
+        typer.Option(parser=_certificates, metavar="FILE", help="Trust only these for TLS."),
     ] = None,
     fault: Annotated[
         str | None,
