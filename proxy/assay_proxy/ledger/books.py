@@ -13,9 +13,7 @@ import structlog
 
 from assay_proxy.ledger import database, journal, outbox, tables
 from assay_proxy.ledger.journal import Journal, Position
-from assay_proxy.ledger.records import MINUTE
-
-ROLL_UP_EVERY = MINUTE
+from assay_proxy.ledger.records import DAY, MINUTE
 
 log = structlog.get_logger()
 
@@ -80,17 +78,18 @@ class Books:
             log.error("damaged ledger lines skipped", file=source.path.name, lines=reader.damaged)
 
     def roll_up(self) -> None:
-        """Does nothing if it was done lately."""
+        """Acts once in each minute."""
         now = self._clock()
-        if abs(now - self._rolled_up) >= ROLL_UP_EVERY:
+        if now // MINUTE != self._rolled_up:
             with self._transaction() as db:
                 tables.roll_up(db, now)
-                self._forget_journals(db)
-            self._rolled_up = now
+                self._forget_journals(db, now)
+            self._rolled_up = now // MINUTE
 
-    def _forget_journals(self, db: Connection) -> None:
+    def _forget_journals(self, db: Connection, now: float) -> None:
         directory = journal.directory_of(self._data_dir)
-        names = db.execute("SELECT journal FROM folded").fetchall()
+        # Not at once: a journal deleted by hand may still be open, and growing.
+        names = db.execute("SELECT journal FROM folded WHERE time < ?", (now - DAY,)).fetchall()
         if gone := [row for row in names if not (directory / row[0]).exists()]:
             # A deletion that a power cut undid would have its journal counted again.
             descriptor = os.open(directory, os.O_RDONLY)

@@ -7,11 +7,11 @@ never a gap. The collector's database knows a repeat.
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from io import FileIO
 from pathlib import Path
-from typing import NoReturn
-from urllib.parse import urlsplit
+from typing import Any, NoReturn
+from urllib.parse import unquote, urlsplit
 
 import structlog
 
@@ -23,10 +23,9 @@ from assay_stratum.address import host_and_port
 from assay_stratum.text import printable
 
 try:
-    import nats.errors
     from nats.aio.client import Client
     from nats.js import JetStreamContext, api
-    from nats.js.errors import NotFoundError
+    from nats.js.errors import NotFoundError, ServiceUnavailableError
 except ImportError:
     raise LedgerError("NATS needs an extra: pip install 'stratum-assay[nats]'") from None
 
@@ -38,8 +37,12 @@ MESSAGES_AT_ONCE = 32
 PATIENCE, RETRY_DELAY, COMPLAINT_INTERVAL = 5, 1.0, 60.0
 # Seconds before the broker hands out again what a collector took and never confirmed.
 REDELIVERY_DELAY = 10
+# Seconds that a stopping node spends on its last batches.
+FLUSH_TIME = 2.0
 
 log = structlog.get_logger()
+
+Use = Callable[[JetStreamContext], Awaitable[None]]
 
 
 class Broker:
@@ -52,7 +55,15 @@ class Broker:
             host = None
         if not host or parts.scheme not in ("nats", "tls"):
             raise LedgerError("the NATS URL must be nats://[USER:PASSWORD@]HOST:PORT, or tls://...")
-        self._parts, self.address = parts, host_and_port(host, port)
+        self._address = f"{parts.scheme}://{host_and_port(host, port)}"
+        self._login: dict[str, Any] = {}
+        if parts.password is not None:
+            self._login = {
+                "user": unquote(parts.username or ""),
+                "password": unquote(parts.password),
+            }
+        elif parts.username:
+            self._login = {"token": unquote(parts.username)}
         self._next_complaint = 0.0
 
     async def publish(self, books: Books, data_dir: Path, folded: asyncio.Event) -> NoReturn:
@@ -69,51 +80,76 @@ class Broker:
 
         await self._stay_connected(send)
 
+    async def flush(self, books: Books) -> None:
+        """One brief try, for a node that may never start again."""
+        await self._attempt(lambda stream: _send_outbox(stream, books), FLUSH_TIME)
+
     async def collect(self, data_dir: Path) -> NoReturn:
         with database.explained("open", data_dir):
             books = Books(data_dir)
         with closing(books):
             await self._stay_connected(lambda stream: _receive(stream, books))
 
-    async def _stay_connected(self, use: Callable[[JetStreamContext], Awaitable[None]]) -> NoReturn:
+    async def _stay_connected(self, use: Use) -> NoReturn:
         while True:
-            client = Client()
-            try:
-                stream = await self._connect(client)
-                log.info("connected to the broker", broker=self.address)
-                await use(stream)
-            except (nats.errors.Error, *database.STORAGE_ERRORS) as error:
-                self._complain(error)
-            finally:
-                with suppress(nats.errors.Error, OSError):
-                    await asyncio.wait_for(client.close(), RETRY_DELAY)
+            await self._attempt(use)
             await asyncio.sleep(RETRY_DELAY)
 
-    async def _connect(self, client: Client) -> JetStreamContext:
-        async def ignore(_: Exception) -> None:
-            """The call that was waiting fails too, and is reported."""
-
-        await client.connect(
-            self._parts.geturl(), allow_reconnect=False, connect_timeout=PATIENCE, error_cb=ignore
-        )
-        stream = client.jetstream(timeout=PATIENCE)
+    async def _attempt(self, use: Use, seconds: float | None = None) -> None:
+        # In a task of its own, because the client can swallow a cancellation, and reports a lost
+        # connection by cancelling whoever waits for it.
+        task = asyncio.create_task(self._connect_and(use))
         try:
-            await stream.stream_info(STREAM)
-        except NotFoundError:
-            await stream.add_stream(
-                name=STREAM,
-                subjects=[SUBJECT],
-                storage=api.StorageType.FILE,
-                retention=api.RetentionPolicy.WORK_QUEUE,
-                discard=api.DiscardPolicy.NEW,
-            )
-        return stream
+            await asyncio.wait([task], timeout=seconds)
+        finally:
+            while task.cancel():
+                await asyncio.wait([task], timeout=RETRY_DELAY)
+        error = None if task.cancelled() else task.exception()
+        if isinstance(error, LedgerError):
+            raise error
+        if error:
+            await self._complain(error)
 
-    def _complain(self, error: Exception) -> None:
+    async def _connect_and(self, use: Use) -> None:
+        client = Client()
+        try:
+            await client.connect(
+                self._address,
+                allow_reconnect=False,
+                max_reconnect_attempts=1,
+                reconnect_time_wait=0,
+                connect_timeout=PATIENCE,
+                error_cb=self._complain,
+                **self._login,
+            )
+            stream = client.jetstream(timeout=PATIENCE)
+            await _ensure_stream(stream)
+            log.info("connected to the broker", broker=self._address)
+            await use(stream)
+        finally:
+            await asyncio.wait_for(client.close(), RETRY_DELAY)
+
+    async def _complain(self, error: BaseException) -> None:
         if time.monotonic() >= self._next_complaint:
             self._next_complaint = time.monotonic() + COMPLAINT_INTERVAL
             cause = printable(database.describe(error))
-            log.warning("ledger batches are waiting; retrying", broker=self.address, cause=cause)
+            log.warning("ledger batches are waiting; retrying", broker=self._address, cause=cause)
+
+
+async def _ensure_stream(stream: JetStreamContext) -> None:
+    """One that an operator made, with replicas or limits, is left as it is."""
+    try:
+        await stream.stream_info(STREAM)
+    except NotFoundError:
+        await stream.add_stream(
+            name=STREAM,
+            subjects=[SUBJECT],
+            storage=api.StorageType.FILE,
+            retention=api.RetentionPolicy.WORK_QUEUE,
+            discard=api.DiscardPolicy.NEW,
+        )
+    except ServiceUnavailableError as error:
+        raise ConnectionError("JetStream is off (nats-server -js), or not ready") from error
 
 
 async def _send_outbox(stream: JetStreamContext, books: Books) -> None:

@@ -3,12 +3,11 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from decimal import Decimal
 from importlib.resources import files
 from pathlib import Path
 from sqlite3 import Connection
 
-from assay_proxy.ledger.records import EXACT, FORMAT_VERSION, LedgerError
+from assay_proxy.ledger.records import FORMAT_VERSION, LedgerError, add_work
 
 FILE_NAME = "ledger.sqlite"
 APPLICATION_ID = int.from_bytes(b"Asay")
@@ -18,7 +17,7 @@ LOCK_PATIENCE = 20.0
 STORAGE_ERRORS = (OSError, sqlite3.Error)
 
 
-def describe(error: Exception) -> str:
+def describe(error: BaseException) -> str:
     return getattr(error, "strerror", None) or str(error) or type(error).__name__
 
 
@@ -80,13 +79,11 @@ def _connect(data_dir: Path, mode: str) -> Connection:
         timeout=LOCK_PATIENCE,
         isolation_level=None,
         check_same_thread=False,
+        # Statements of many rows are large, and seldom of the same length twice.
+        cached_statements=16,
     )
-    db.create_function("plus", 2, _plus, deterministic=True)
+    db.create_function("add_work", 1, lambda terms: str(add_work(terms)), deterministic=True)
     return db
-
-
-def _plus(ours: str, theirs: str) -> str:
-    return str(EXACT.add(Decimal(ours), Decimal(theirs)))
 
 
 def _is_ledger(db: Connection, data_dir: Path) -> bool:

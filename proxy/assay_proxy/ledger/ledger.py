@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 import structlog
 from msgspec.structs import asdict
@@ -15,6 +16,7 @@ from assay_proxy.ledger.database import STORAGE_ERRORS, describe, explained
 from assay_proxy.ledger.journal import Journal
 from assay_proxy.ledger.records import Block, Finding
 from assay_proxy.snapshot import BlockState, FindingState
+from assay_stratum.text import printable
 
 # Seconds between folds. A fold costs the same for a worker's one share as for its thousand, so a
 # busy ledger waits longer, until folding takes `UPKEEP_SHARE` of a core. The longest wait is about
@@ -77,7 +79,7 @@ class Ledger:
         `network_difficulty` is on the scale of the shares' difficulties.
         """
         facts = asdict(block)
-        facts["time"] = self._clock()
+        facts.update(time=self._clock(), detail=printable(block.detail))
         found = Block(**facts, algorithm=algorithm, network_difficulty=network_difficulty)
         self._append(journal.event(found))
         self._second = None
@@ -119,12 +121,20 @@ class Ledger:
 
     async def run(self) -> None:
         """Fold, roll up and publish until cancelled."""
-        async with asyncio.TaskGroup() as tasks:
-            if self._broker:
+        if not self._broker:
+            await self._fold_for_ever()
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._fold_for_ever())
                 tasks.create_task(self._broker.publish(self._books, self._data_dir, self._folded))
-            while True:
-                cost = await self.fold()
-                await asyncio.sleep(min(max(SHORTEST_PAUSE, cost / UPKEEP_SHARE), LONGEST_PAUSE))
+        finally:
+            await self.fold()
+            await self._broker.flush(self._books)
+
+    async def _fold_for_ever(self) -> NoReturn:
+        while True:
+            cost = await self.fold()
+            await asyncio.sleep(min(max(SHORTEST_PAUSE, cost / UPKEEP_SHARE), LONGEST_PAUSE))
 
     async def fold(self) -> float:
         """One round of upkeep. Returns the CPU seconds that it took."""

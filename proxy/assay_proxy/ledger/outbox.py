@@ -52,6 +52,8 @@ class Outbox:
         for part in _parts(batch):
             message = Message(FORMAT_VERSION, self._origin, next(self._numbers), part)
             db.execute("INSERT INTO outbox VALUES (NULL, ?)", (message.pack(),))
+            # A collector may be given this same directory, where the batch is already counted.
+            _claim(db, message)
 
 
 def _parts(batch: Batch) -> Iterator[Batch]:
@@ -73,6 +75,12 @@ def _parts(batch: Batch) -> Iterator[Batch]:
 
 def collect(db: Connection, message: Message) -> bool:
     """Count a message unless it has been counted. The caller holds the transaction."""
+    if new := _claim(db, message):
+        tables.add(db, message.batch)
+    return new
+
+
+def _claim(db: Connection, message: Message) -> bool:
     origin, first, last = message.origin, message.number, message.number
     runs = db.execute(
         "SELECT first, last FROM collected WHERE origin = ? AND first <= ? AND last >= ?",
@@ -84,5 +92,4 @@ def collect(db: Connection, message: Message) -> bool:
         db.execute("DELETE FROM collected WHERE (origin, first) = (?, ?)", (origin, low))
         first, last = min(first, low), max(last, high)
     db.execute("INSERT INTO collected VALUES (?, ?, ?)", (origin, first, last))
-    tables.add(db, message.batch)
     return True

@@ -1,7 +1,9 @@
 """What the ledger holds. These are stored and sent, so their form is part of the format."""
 
+from collections.abc import Iterable
 from decimal import MAX_PREC, Context, Decimal
 from functools import reduce
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,7 +21,7 @@ class LedgerError(Exception):
 
 
 def add_work(terms: str) -> Decimal:
-    """The sum of amounts that SQLite's group_concat has joined."""
+    """The sum of amounts joined by commas."""
     return reduce(EXACT.add, map(Decimal, terms.split(",")))
 
 
@@ -55,9 +57,25 @@ class Tally(Struct, array_like=True, gc=False):
                 self.low_difficulty += shares * (reason == "low-difficulty")
 
     def add(self, other: "Tally") -> None:
-        for name in COLUMNS:
-            ours, theirs = getattr(self, name), getattr(other, name)
-            setattr(self, name, EXACT.add(ours, theirs) if name in WORK_COLUMNS else ours + theirs)
+        self.accepted += other.accepted
+        self.work = EXACT.add(self.work, other.work)
+        self.rejected += other.rejected
+        self.stale += other.stale
+        self.duplicate += other.duplicate
+        self.low_difficulty += other.low_difficulty
+        self.upstream_accepted += other.upstream_accepted
+        self.upstream_work = EXACT.add(self.upstream_work, other.upstream_work)
+        self.upstream_rejected += other.upstream_rejected
+        self.upstream_unanswered += other.upstream_unanswered
+
+    @classmethod
+    def of_row(cls, row: Iterable[Any]) -> "Tally":
+        tally = cls(*row)
+        tally.work, tally.upstream_work = (
+            add_work(str(tally.work)),
+            add_work(str(tally.upstream_work)),
+        )
+        return tally
 
 
 COLUMNS = Tally.__struct_fields__

@@ -22,7 +22,6 @@ from assay_proxy.ledger.records import (
     Finding,
     LedgerError,
     Tally,
-    add_work,
 )
 from assay_proxy.ledger.tables import ALL_TIME
 from assay_stratum.text import printable
@@ -88,12 +87,17 @@ class Report:
         else:
             pieces = [(ALL_TIME, 0, 1)] if period == Period() else list(_cover(*period))
         tallies: dict[Account, Tally] = defaultdict(Tally, self._stored(pieces, by))
-        for shift in self._shifts:
-            if period.holds(shift.start):
-                start = int(shift.start) // by * by if by else 0
-                for worker, tally in shift.workers.items():
-                    tallies[Account(start, worker, shift.algorithm)].add(tally)
+        for time, algorithm, worker, tally in self._latest():
+            if period.holds(time):
+                tallies[Account(int(time) // by * by if by else 0, worker, algorithm)].add(tally)
         return dict(sorted(tallies.items()))
+
+    def _latest(self) -> Iterator[tuple[float, str, str, Tally]]:
+        for minute, algorithm, worker, *counts in self._db.execute("SELECT * FROM recent"):
+            yield minute, algorithm, worker, Tally.of_row(counts)
+        for shift in self._shifts:
+            for worker, tally in shift.workers.items():
+                yield shift.start, shift.algorithm, worker, tally
 
     def _stored(
         self, pieces: list[tuple[int, int, int]], by: int | None
@@ -109,12 +113,9 @@ class Report:
             f"SELECT {start}, worker, {_SUMS} FROM ({chosen}) GROUP BY {groups}",
             [value for piece in pieces for value in piece],
         )
-        work_at = [COLUMNS.index(name) for name in WORK_COLUMNS]
         for start, worker, *sums in rows:
-            for index in work_at:
-                sums[index] = add_work(sums[index])
             name, algorithm, _ = names[worker]
-            yield Account(int(start), name, algorithm), Tally(*sums)
+            yield Account(int(start), name, algorithm), Tally.of_row(sums)
 
     def blocks(self) -> list[Block]:
         blocks = {block.hash: block for block in rounds.stored_blocks(self._db)}

@@ -4,11 +4,29 @@ CREATE TABLE workers (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL,
     algorithm TEXT NOT NULL,
-    last_share REAL NOT NULL,
+    last_day INTEGER NOT NULL,
     UNIQUE (name, algorithm)
 );
 
--- Each share is counted at every span: a minute, an hour, a day, and 0 for all time.
+-- The minutes that are not yet over. Work here is a list of amounts, joined by commas.
+CREATE TABLE recent (
+    start INTEGER NOT NULL,
+    algorithm TEXT NOT NULL,
+    name TEXT NOT NULL,
+    accepted INTEGER NOT NULL,
+    work TEXT NOT NULL,
+    rejected INTEGER NOT NULL,
+    stale INTEGER NOT NULL,
+    duplicate INTEGER NOT NULL,
+    low_difficulty INTEGER NOT NULL,
+    upstream_accepted INTEGER NOT NULL,
+    upstream_work TEXT NOT NULL,
+    upstream_rejected INTEGER NOT NULL,
+    upstream_unanswered INTEGER NOT NULL,
+    PRIMARY KEY (start, algorithm, name)
+) WITHOUT ROWID;
+
+-- Each older share is counted at every span: a minute, an hour, a day, and 0 for all time.
 CREATE TABLE tallies (
     span INTEGER NOT NULL,
     start INTEGER NOT NULL,

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import json
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -45,7 +47,9 @@ class Sheet:
         self.rows = [row for row in self.rows if fnmatchcase(row["worker"], literal_brackets)]
 
     def json(self) -> str:
-        return _json.encode({self.name: self.rows, **self.facts}).decode() + "\n"
+        text = _json.encode({self.name: self.rows, **self.facts}).decode()
+        # Escaped, since terminals obey some characters that JSON lets through.
+        return re.sub("[^ -~]+", lambda found: json.dumps(found[0])[1:-1], text) + "\n"
 
     def csv(self) -> str:
         text = io.StringIO()

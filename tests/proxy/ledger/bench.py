@@ -1,0 +1,79 @@
+"""The figures of docs/ledger.md and docs/fleet.md: python -m tests.proxy.ledger.bench [WORKERS]"""
+
+import asyncio
+import random
+import resource
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from assay_proxy.ledger import Ledger, entry
+from assay_proxy.ledger.books import Books
+from assay_proxy.ledger.outbox import Message
+from assay_proxy.ledger.records import DAY, HOUR, MINUTE
+from tests.proxy.ledger.helpers import Clock, find_block, rows_in
+from tests.support.programs import assay
+
+
+def one_share_each(workers):
+    chance = random.Random(workers)
+    return [
+        entry(f"farm{rig // 100}.rig{rig}", "sha256d", "accepted", 2.0 ** chance.randrange(10, 20))
+        for rig in range(workers)
+    ]
+
+
+async def fill_a_month(data_dir, workers):
+    """Every worker in every day, hour and minute that the ledger keeps."""
+    clock, now, shares = Clock(), time.time(), one_share_each(workers)
+    ages = {*range(0, 31 * DAY, DAY), *range(0, 8 * DAY, HOUR), *range(0, 2 * HOUR, MINUTE)}
+    with closing(Ledger(data_dir, clock=clock)) as ledger:
+        for age in sorted(ages, reverse=True):
+            clock.now = now - age
+            ledger.record(shares)
+            await ledger.fold()
+        find_block(ledger, "aa", network_difficulty=1e14)
+
+
+def time_reports(data_dir):
+    size = (data_dir / "ledger.sqlite").stat().st_size
+    print(f"file: {size / 1e6:.0f} MB, {rows_in(data_dir, 'tallies')} tallies")
+    for options in ("--since 30d --json", "--since 30d", "--json", "--since 1h", "--block aa"):
+        before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
+        assay("ledger", "--data-dir", data_dir, *options.split(), check=True)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        print(f"assay ledger {options}: {time.monotonic() - began:.2f} s, {cpu:.2f} s of CPU")
+
+
+async def time_upkeep(directory, workers, folds=18):
+    """Three minutes of a share from each worker every five seconds, folded every ten."""
+    clock, shares, cost = Clock(), one_share_each(workers), 0.0
+    with closing(Ledger(directory / "node", "nats://127.0.0.1", clock)) as ledger:
+        for _ in range(folds):
+            clock.now += 10
+            ledger.record(shares * 2)
+            cost += await ledger.fold()
+    with closing(Books(directory / "node")) as books:
+        packed = books.unsent(-1).values()
+    with closing(Books(directory / "all", clock=clock)) as books:
+        began = time.process_time()
+        for packet in packed:
+            message = Message.unpack(packet)
+            clock.now = message.batch.shifts[0].end
+            books.collect([message])
+            books.roll_up()
+        collecting = time.process_time() - began
+    rows = workers * folds
+    print(f"for each worker in a fold: node {cost / rows * 1e6:.1f} us,", end=" ")
+    print(f"collector {collecting / rows * 1e6:.1f} us, {sum(map(len, packed)) / rows:.1f} bytes")
+
+
+if __name__ == "__main__":
+    workers = int(sys.argv[1]) if sys.argv[1:] else 10_000
+    with tempfile.TemporaryDirectory() as name:
+        asyncio.run(time_upkeep(Path(name), workers))
+        asyncio.run(fill_a_month(Path(name) / "month", workers))
+        time_reports(Path(name) / "month")

@@ -1,0 +1,41 @@
+import sqlite3
+from contextlib import closing
+
+from assay_proxy.ledger import entry
+from assay_proxy.ledger.report import Period, read
+from assay_proxy.snapshot import BlockState
+
+NEW_YEAR = 1_735_689_600  # 2025-01-01T00:00:00Z
+
+
+class Clock:
+    def __init__(self):
+        self.now = NEW_YEAR
+
+    def __call__(self):
+        self.now += 1e-6
+        return self.now
+
+
+def shares(worker, count=1, difficulty=1.0, outcome="accepted", algorithm="sha256d"):
+    return [entry(worker, algorithm, outcome, difficulty)] * count
+
+
+def find_block(ledger, name, accepted=True, network_difficulty=1000.0, algorithm="sha256d"):
+    block = BlockState(0.0, "main", "node", "alice", name, accepted, "")
+    ledger.record_block(block, algorithm, network_difficulty)
+
+
+def tallies(data_dir, *edges):
+    with read(data_dir) as report:
+        found = report.tallies(report.answerable(Period(*edges)))
+    return {account.worker: tally for account, tally in found.items()}
+
+
+def accepted(data_dir, *edges):
+    return {worker: tally.accepted for worker, tally in tallies(data_dir, *edges).items()}
+
+
+def rows_in(data_dir, table):
+    with closing(sqlite3.connect(data_dir / "ledger.sqlite")) as db:
+        return db.execute(f"SELECT count(*) FROM {table}").fetchone()[0]

@@ -1,0 +1,160 @@
+"""Nodes, a real nats-server, and the collector."""
+
+import asyncio
+import gzip
+import random
+import shutil
+import sys
+from contextlib import asynccontextmanager, closing
+
+import nats
+import pytest
+from structlog.testing import capture_logs
+
+from assay_proxy.ledger import Ledger, LedgerError, broker
+from assay_proxy.ledger.books import Books
+from assay_proxy.ledger.broker import Broker
+from assay_proxy.ledger.outbox import Message
+from assay_proxy.ledger.report import read
+from tests.proxy.ledger.helpers import accepted, find_block, rows_in, shares
+from tests.proxy.ledger.servers import collector, eventually, nats_server
+
+# Never connected to: a ledger connects only while it runs.
+UNUSED_URL = "nats://127.0.0.1:4222"
+
+
+@pytest.fixture(autouse=True)
+def quick_retries(monkeypatch):
+    monkeypatch.setattr(broker, "RETRY_DELAY", 0.1)
+
+
+@asynccontextmanager
+async def running(coroutine):
+    task = asyncio.create_task(coroutine)
+    try:
+        yield
+    finally:
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+
+
+def outbox_of(data_dir):
+    with closing(Books(data_dir)) as books:
+        return list(books.unsent(1000).values())
+
+
+async def test_messages_repeated_and_out_of_order_count_once(open_ledger, tmp_path):
+    for node in "ab":
+        ledger = open_ledger(tmp_path / node, UNUSED_URL)
+        for count in range(1, 11):
+            ledger.record(shares("alice", count))
+            await ledger.fold()
+    packed = (outbox_of(tmp_path / "a") + outbox_of(tmp_path / "b")) * 3
+    random.Random(4).shuffle(packed)
+    with closing(Books(tmp_path / "all")) as books:
+        assert books.collect([Message.unpack(message) for message in packed]) == 20
+    assert accepted(tmp_path / "all") == {"alice": 110}
+    assert rows_in(tmp_path / "all", "collected") == 2
+
+
+async def test_a_collector_in_a_nodes_own_directory_adds_nothing_twice(open_ledger, tmp_path):
+    ledger = open_ledger(tmp_path, UNUSED_URL)
+    ledger.record(shares("alice"))
+    await ledger.fold()
+    with closing(Books(tmp_path)) as books:
+        assert books.collect([Message.unpack(message) for message in outbox_of(tmp_path)]) == 0
+    assert accepted(tmp_path) == {"alice": 1}
+
+
+async def test_a_batch_beyond_the_brokers_limit_arrives_whole(open_ledger, tmp_path):
+    chance, total = random.Random(5), tmp_path / "all"
+    names = [chance.randbytes(128).hex() for _ in range(9000)]
+    with nats_server(tmp_path) as server:
+        ledger = open_ledger(tmp_path / "node", server.url)
+        ledger.record([share for name in names for share in shares(name)])
+        find_block(ledger, "aa")
+        Ledger(total).close()
+        async with running(ledger.run()), running(Broker(server.url).collect(total)):
+            await eventually(lambda: rows_in(total, "blocks"))
+    assert accepted(total) == dict.fromkeys(names, 1)
+
+
+async def test_batches_wait_for_a_broker_and_survive_its_death(tmp_path):
+    server, node, total = nats_server(tmp_path), tmp_path / "node", tmp_path / "all"
+    Ledger(total).close()
+    with closing(Ledger(node, server.url)) as ledger:
+        ledger.record(shares("alice", 2))
+        async with running(ledger.run()):
+            await eventually(lambda: rows_in(node, "outbox"))
+            restored = shutil.copytree(node, tmp_path / "backup")
+            with server:
+                await eventually(lambda: not rows_in(node, "outbox"))
+            ledger.record(shares("bob"))
+            assert not ledger.failing
+            with server, collector(total, server.url) as collecting:
+                await eventually(lambda: accepted(total) == {"alice": 2, "bob": 1})
+                # A node put back from its backup sends old batches again, and new ones as it stops.
+                with closing(Ledger(restored, server.url)) as second:
+                    async with running(second.run()):
+                        await asyncio.sleep(0.05)
+                        second.record(shares("carol"))
+                await eventually(lambda: "carol" in accepted(total))
+                collecting.process.terminate()
+                assert collecting.process.wait() == 0
+    assert accepted(total) == {"alice": 2, "bob": 1, "carol": 1}
+
+
+async def test_a_block_is_divided_among_the_workers_of_every_node(open_ledger, tmp_path):
+    first, second = (open_ledger(tmp_path / node, UNUSED_URL) for node in "ab")
+    first.record(shares("alice", 3))
+    second.record(shares("bob"))
+    find_block(second, "aa")
+    await first.fold()
+    await second.fold()
+    with closing(Books(tmp_path / "all")) as books:
+        for node in "ba":
+            books.collect([Message.unpack(message) for message in outbox_of(tmp_path / node)])
+    with read(tmp_path / "all") as report:
+        assert [p.proportional for p in report.division("aa").portions] == [0.75, 0.25]
+
+
+async def test_junk_is_dropped_but_a_newer_format_stops_the_collector(tmp_path):
+    with nats_server(tmp_path) as server, capture_logs() as logs:
+        collecting = asyncio.create_task(Broker(server.url).collect(tmp_path / "all"))
+        await eventually(lambda: logs)
+        async with await nats.connect(server.url) as client:
+            stream = client.jetstream()
+            await stream.publish(broker.SUBJECT, b"junk")
+            await eventually(lambda: logs[-1]["log_level"] == "error")
+            await stream.publish(broker.SUBJECT, gzip.compress(b'{"format": 2}'))
+            with pytest.raises(LedgerError, match="format 2; upgrade the collector"):
+                await collecting
+            assert (await stream.stream_info(broker.STREAM)).state.messages == 1
+
+
+@pytest.mark.parametrize(
+    ("password", "cause"), [("wrong-s3cret", "Authorization"), ("s3cret%40%2F", "JetStream is off")]
+)
+async def test_a_refusal_is_explained_without_the_password(tmp_path, password, cause):
+    with nats_server(tmp_path, "--user", "assay", "--pass", "s3cret@/") as server:
+        url = server.url.replace("//", f"//assay:{password}@")
+        with capture_logs() as logs:
+            async with running(Broker(url).collect(tmp_path / "all")):
+                await eventually(lambda: logs)
+    assert cause in logs[0]["cause"]
+    assert "s3cret" not in str(logs)
+
+
+@pytest.mark.parametrize("url", ["", "http://u:s3cret@127.0.0.1", "nats://127.0.0.1:s3cret"])
+def test_a_bad_url_is_refused_at_once(tmp_path, url):
+    with pytest.raises(LedgerError, match="must be nats://") as refusal:
+        Ledger(tmp_path, url)
+    assert "s3cret" not in str(refusal.value)
+
+
+def test_the_missing_extra_is_named(tmp_path, monkeypatch):
+    monkeypatch.delitem(sys.modules, broker.__name__)
+    monkeypatch.setitem(sys.modules, "nats.aio.client", None)
+    with pytest.raises(LedgerError, match=r"stratum-assay\[nats\]"):
+        Ledger(tmp_path, UNUSED_URL)

@@ -1,0 +1,85 @@
+"""Periods, and how the file stays bounded."""
+
+import random
+from collections import Counter
+
+from assay_proxy.ledger import tables
+from assay_proxy.ledger.records import DAY, HOUR, MINUTE
+from assay_proxy.ledger.report import FOREVER, Period, read
+from assay_proxy.snapshot import FindingState
+from tests.proxy.ledger.helpers import NEW_YEAR, accepted, rows_in, shares, tallies
+
+
+async def test_any_period_holds_exactly_its_shares(ledger, tmp_path, clock):
+    chance, times = random.Random(2), []
+    for step in [4 * HOUR] * 120 + [10 * MINUTE] * 60 + [20] * 60:
+        clock.now += chance.randrange(1, step)
+        times.append(clock.now)
+        ledger.record(shares("alice"))
+        if chance.random() < 0.1:
+            await ledger.fold()
+    with read(tmp_path) as report:
+        for _ in range(300):
+            asked = Period(*sorted(int(time) for time in chance.sample(times, 2)))
+            period = report.answerable(asked)
+            for wanted, given in zip(asked, period, strict=True):
+                age = clock.now - wanted
+                assert 0 <= wanted - given < (60 if age < HOUR else HOUR if age < 7 * DAY else DAY)
+            found = sum(tally.accepted for tally in report.tallies(period).values())
+            assert found == sum(map(period.holds, times))
+        for span in (MINUTE, HOUR, DAY):
+            period = report.answerable(Period(), span)
+            found = {
+                key.start: tally.accepted for key, tally in report.tallies(period, span).items()
+            }
+            assert found == Counter(time // span * span for time in times if period.holds(time))
+
+
+async def test_years_of_churning_names_keep_their_total_in_bounded_room(ledger, tmp_path, clock):
+    sizes = []
+    for month in range(48):
+        clock.now += 30 * DAY
+        ledger.record(shares("steady", 1, 0.1))
+        for rig in range(10):
+            ledger.record(shares(f"rented.{month}.{rig}", 1, 0.1))
+        await ledger.fold()
+        sizes.append([rows_in(tmp_path, table) for table in ("workers", "tallies")])
+    assert sizes[20] == sizes[-1]
+    assert rows_in(tmp_path, "shifts") <= 14
+    found = tallies(tmp_path)
+    assert found["steady"].accepted == 48
+    assert found["rented.47.0"].accepted == 1
+    assert found[tables.OTHERS].accepted == 10 * (48 - 14)
+    assert 10 * sum(tally.work for tally in found.values()) == 48 * 11
+    assert accepted(tmp_path, NEW_YEAR, FOREVER)["steady"] == 14
+
+
+async def test_names_without_work_are_limited_and_names_with_work_are_not(ledger, tmp_path, clock):
+    for flood in range(2):
+        for index in range(800):
+            ledger.record(shares(f"junk{flood}.{index}", outcome="malformed"))
+        clock.now += MINUTE
+        await ledger.fold()
+    ledger.record(shares("latecomer") + shares("junk0.0", outcome="stale"))
+    clock.now += MINUTE
+    await ledger.fold()
+    found = tallies(tmp_path)
+    assert len(found) == tables.STRANGERS_A_DAY + 2
+    assert found[tables.OTHERS].rejected == 600
+    assert (found["latecomer"].accepted, found["junk0.0"].rejected) == (1, 2)
+
+
+async def test_the_latest_findings_are_kept_in_their_latest_state(ledger, tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "FINDINGS_KEPT", 2)
+
+    def find(since, count):
+        ledger.record_finding(
+            FindingState("main", "rig", "algorithm", None, count, "m", "f", since)
+        )
+
+    for since in (1.5, 2.5, 3.5):
+        find(since, 4)
+    await ledger.fold()
+    find(3.5, 9)
+    with read(tmp_path) as report:
+        assert [(f.since, f.shares) for f in report.findings()] == [(2.5, 4), (3.5, 9)]
