@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 
 import structlog
 
+from assay_kernels import ALGORITHMS
+from assay_proxy.jobs import IssuedJob
 from assay_proxy.judging import MinerShare
 from assay_proxy.ledger import entry
 from assay_proxy.snapshot import BlockState
 from assay_proxy.sources.interface import Outcome, Solution
 from assay_proxy.upstream import Upstream
-from assay_proxy.workers import WorkRate
+from assay_proxy.workers import Worker, WorkRate
 from assay_stratum import difficulty_of
 from assay_stratum.difficulty import network_target
 from assay_validator import Reason, Verdict
@@ -21,6 +23,9 @@ if TYPE_CHECKING:
     from assay_proxy.port import Port
 
 log = structlog.get_logger()
+
+# Ledger entries kept ready for each worker; variable difficulty uses a handful.
+ENTRIES_KEPT = 16
 
 _UPSTREAM_OUTCOMES = {True: "accepted", False: "rejected", None: "unanswered"}
 
@@ -31,11 +36,14 @@ class Accounts:
         self.rejected = dict.fromkeys(Reason, 0)
         self.work = 0.0
         self.rate = WorkRate()
-        self._port, self._algorithm, self._ledger = port, port.algorithm.name, port.daemon.ledger
+        self._port, self._ledger = port, port.daemon.ledger
+        # The ledger counts in the algorithm's own unit, so that ports with other units add up.
+        self._algorithm = ALGORITHMS[port.algorithm.name]
+        self._scale = self._algorithm.multiplier / port.algorithm.multiplier
 
     def count(self, shares: list[MinerShare], verdicts: list[Verdict]) -> None:
         """Once this returns the shares are in the ledger, and may be answered."""
-        entries = []
+        entries: list[bytes] = []
         accepted, work = len(shares), 0.0
         for share, verdict in zip(shares, verdicts):  # noqa: B905 (`strict` is slow to parse)
             worker, job = share.worker, share.job
@@ -44,24 +52,20 @@ class Accounts:
                 worker.accepted += 1
                 worker.work += credit
                 work += credit
-                entries.append(
-                    worker.entries.get(credit) or worker.accepted_entry(self._algorithm, credit)
-                )
+                entries.append(worker.entries.get(credit) or self._keep_entry(worker, credit))
                 if job is not None and verdict.value <= job.forward_target:
-                    self._forward(share, verdict)
+                    self._forward(job, verdict, worker, entries)
             else:
                 accepted -= 1
                 worker.rejected += 1
                 self.rejected[verdict.reason] += 1
-                difficulty = share.terms.difficulty
-                entries.append(entry(worker.name, self._algorithm, verdict.reason, difficulty))
+                entries.append(self._entry(worker.name, verdict.reason, share.terms.difficulty))
                 # A duplicate has gone upstream already.
-                if verdict.is_block and verdict.reason is not Reason.DUPLICATE:
-                    self._forward(share, verdict)
+                if job is not None and verdict.is_block and verdict.reason is not Reason.DUPLICATE:
+                    self._forward(job, verdict, worker, entries)
         self.accepted += accepted
         self.work += work
-        if self._ledger is not None:
-            self._ledger.record(entries)
+        self._record(entries)
 
     def answered(self, upstream: Upstream, solution: Solution, outcome: Outcome) -> None:
         port, difficulty = self._port, solution.work.difficulty
@@ -73,20 +77,35 @@ class Accounts:
             log.warning(
                 f"share {word} upstream", port=port.name, upstream=upstream.name, cause=outcome.text
             )
-        if self._ledger is not None:
-            line = entry(solution.worker, self._algorithm, f"upstream-{word}", difficulty)
-            self._ledger.record([line])
+        self._record([self._entry(solution.worker, f"upstream-{word}", difficulty)])
         if solution.is_block:
             self.blocks += outcome.accepted is True
             self._note_block(f"block {word}", upstream, solution, outcome)
         port.daemon.diagnosis.upstream_answered(port, upstream, solution, outcome)
 
-    def _forward(self, share: MinerShare, verdict: Verdict) -> None:
-        assert share.job is not None
-        feed, solution = share.job.feed, share.job.solution(verdict, share.worker.name)
+    def _forward(
+        self, job: IssuedJob, verdict: Verdict, worker: Worker, entries: list[bytes]
+    ) -> None:
+        solution = job.solution(verdict, worker.name)
+        job.feed.source.submit(solution)
         if solution.is_block:
-            self._note_block("block found", feed.upstream, solution, Outcome(None))
-        feed.source.submit(solution)
+            # The ledger ends a round at each block, and the winning share belongs to it.
+            self._record(entries)
+            entries.clear()
+            self._note_block("block found", job.feed.upstream, solution, Outcome(None))
+
+    def _entry(self, worker: str, outcome: str, difficulty: float) -> bytes:
+        return entry(worker, self._algorithm.name, outcome, difficulty * self._scale)
+
+    def _keep_entry(self, worker: Worker, difficulty: float) -> bytes:
+        if len(worker.entries) >= ENTRIES_KEPT:
+            worker.entries.clear()
+        worker.entries[difficulty] = self._entry(worker.name, "accepted", difficulty)
+        return worker.entries[difficulty]
+
+    def _record(self, entries: list[bytes]) -> None:
+        if self._ledger is not None and entries:
+            self._ledger.record(entries)
 
     def _note_block(
         self, event: str, upstream: Upstream, solution: Solution, outcome: Outcome
@@ -109,5 +128,5 @@ class Accounts:
         port.daemon.note_block(block)
         if self._ledger is not None:
             target = network_target(solution.work.job.nbits)
-            difficulty = difficulty_of(target, port.algorithm.multiplier)
-            self._ledger.record_block(block, self._algorithm, difficulty)
+            difficulty = difficulty_of(target, self._algorithm.multiplier)
+            self._ledger.record_block(block, self._algorithm.name, difficulty)

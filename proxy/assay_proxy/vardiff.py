@@ -11,6 +11,9 @@ from math import log, log2
 TOLERANCE = 1.5
 # The log-likelihood ratio that counts as beyond doubt.
 PROOF = 7.0
+# Just after a search the difficulty is only a guess, and less is needed to better it.
+LEARNING_INTERVALS = 12
+LEARNING_PROOF = 1.0
 # Intervals of history, after which the older half is forgotten.
 MEMORY = 48
 # Until its first share nothing is known of a miner, so silence lowers the difficulty steeply.
@@ -21,10 +24,11 @@ SILENT_INTERVALS = 12
 
 
 class Vardiff:
-    __slots__ = ("_found", "_intervals", "_silence", "_work")
+    __slots__ = ("_found", "_intervals", "_learning", "_silence", "_work")
 
     def __init__(self) -> None:
         self._found = False
+        self._learning: float = LEARNING_INTERVALS
         self.restart()
 
     def restart(self) -> None:
@@ -35,18 +39,22 @@ class Vardiff:
         """The difficulty to use, given that `intervals` have passed and brought `work`."""
         self._work += work
         self._intervals += intervals
+        self._learning -= intervals
         self._silence = 0 if work else self._silence + intervals
         self._found = self._found or work > 0
         if self._silence >= (SILENT_INTERVALS if self._found else SEARCH_INTERVALS):
-            self._found = False
+            self._found, self._learning = False, LEARNING_INTERVALS
             return _power_of_two(difficulty / SEARCH_STEP)
         shares, wanted = self._work / difficulty, self._intervals
         if wanted > MEMORY:
             self._work, self._intervals = self._work / 2, wanted / 2
-        if not shares or not wanted:
+        if not wanted:
             return difficulty
+        # Half a share stands for none, which has no logarithm and suggests no difficulty.
+        shares = max(shares, min(0.5, wanted))
         nearest_tolerable = min(max(shares, wanted / TOLERANCE), wanted * TOLERANCE)
-        if shares * log(shares / nearest_tolerable) - (shares - nearest_tolerable) < PROOF:
+        evidence = shares * log(shares / nearest_tolerable) - (shares - nearest_tolerable)
+        if evidence < (LEARNING_PROOF if self._learning > 0 and wanted >= 1 else PROOF):
             return difficulty
         return _power_of_two(difficulty * shares / wanted)
 

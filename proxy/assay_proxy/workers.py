@@ -3,14 +3,10 @@
 from itertools import islice
 from math import exp
 
-from assay_proxy.ledger import entry
-
 # Hashrate is a moving average with this time constant, in seconds.
 HASHRATE_SECONDS = 120
 # A worker with no connection is listed for this long.
 ABSENT_SECONDS = 3600
-# Ledger entries kept ready per worker; variable difficulty uses a handful.
-_ENTRIES_KEPT = 16
 
 
 class WorkRate:
@@ -54,12 +50,7 @@ class Worker:
         self.last_share: float | None = None
         self.rate = WorkRate()
         self.entries: dict[float, bytes] = {}
-
-    def accepted_entry(self, algorithm: str, difficulty: float) -> bytes:
-        if len(self.entries) >= _ENTRIES_KEPT:
-            self.entries.clear()
-        self.entries[difficulty] = entry(self.name, algorithm, "accepted", difficulty)
-        return self.entries[difficulty]
+        """The ledger's line for an accepted share, by difficulty."""
 
 
 class Workers:

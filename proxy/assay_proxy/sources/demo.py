@@ -31,6 +31,9 @@ class DemoChain:
             await asyncio.Future()
 
     def submit(self, solution: Solution) -> None:
+        asyncio.get_running_loop().call_soon(self._extend, solution)
+
+    def _extend(self, solution: Solution) -> None:
         assert self._listener is not None
         if not solution.is_block or solution.work.job.prevhash != self._work.job.prevhash:
             self._listener.answered(solution, Outcome(False, "another block came first"))
@@ -38,14 +41,13 @@ class DemoChain:
         self.height += 1
         self._work = self._on_top_of(solution.value)
         self._listener.answered(solution, Outcome(True))
-        # Not from within the batch that is being answered.
-        asyncio.get_running_loop().call_soon(self._listener.offered, self._work)
+        self._listener.offered(self._work)
 
     def log_in(self, login: Login) -> None:
         """The chain has no accounts."""
 
     async def drain(self) -> None:
-        """Every solution is answered at once."""
+        """Every solution is answered within a turn of the loop."""
 
     def _on_top_of(self, tip: bytes) -> Work:
         job = Job(

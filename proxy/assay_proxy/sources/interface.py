@@ -59,7 +59,7 @@ class WorkSource(Protocol):
         """Offer work until that fails, then raise `SourceError`. May be called again."""
 
     def submit(self, solution: Solution) -> None:
-        """Must not wait. A block may come for work of a `run` that has ended."""
+        """Must not wait, nor call the listener. A block may be for work of a `run` that ended."""
 
     def log_in(self, login: Login) -> None:
         """Work under a miner's own name, if the source has names and none was configured."""

@@ -64,7 +64,8 @@ class StratumSource:
             self._version_bits(solution),
         )
         if not self._link.submit(submit, solution) and self._listener:
-            self._listener.answered(solution, Outcome(None, "the pool is not connected"))
+            outcome = Outcome(None, "the pool is not connected")
+            asyncio.get_running_loop().call_soon(self._listener.answered, solution, outcome)
 
     async def drain(self) -> None:
         while self._link.unanswered:
