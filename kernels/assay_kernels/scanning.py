@@ -80,5 +80,6 @@ def fit_launch(
     count = step
     while count < most and min(seconds(count), seconds(count)) < LAUNCH_SECONDS / 4:
         count = min(4 * count, most)
-    rate = count / min(seconds(count) for _ in range(3))
-    return min(max(int(rate * LAUNCH_SECONDS) // step, 1) * step, most), rate
+    fitting = int(count * LAUNCH_SECONDS / min(seconds(count), seconds(count)))
+    count = min(max(fitting // step, 1) * step, most)
+    return count, count / min(seconds(count) for _ in range(3))

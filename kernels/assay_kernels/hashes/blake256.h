@@ -20,9 +20,11 @@ INLINE void mix(w32 v[16], const w32 m[16], int round, int step) {
     CONSTANT u8 *at = BLAKE_QUARTETS[step], *order = BLAKE_SIGMA[round % 10] + 2 * step;
     w32 a = v[at[0]], b = v[at[1]], c = v[at[2]], d = v[at[3]];
     UNROLL for (int side = 0; side < 2; side++) {
-        a = a + (m[order[side]] ^ BLAKE256_PI[order[1 - side]]) + b;
+        const w32 input = m[order[side]] ^ BLAKE256_PI[order[1 - side]];
+        const int level = round == 0 ? PLAIN : 1;  // much of the first round is the same for all
+        a = add32(b, add32(a, input, 2 * level), level);
         d = rotr32(d ^ a, side ? 8 : 16);
-        c += d;
+        c = add32(d, c, level);
         b = rotr32(b ^ c, side ? 7 : 12);
     }
     v[at[0]] = a, v[at[1]] = b, v[at[2]] = c, v[at[3]] = d;
@@ -48,11 +50,11 @@ INLINE void compress(w32 state[8], const w32 m[16], u32 size, u32 rounds, bool u
     UNROLL for (int i = 0; i < 8; i++) state[i] ^= v[i] ^ v[8 + i];
 }
 
-INLINE void scan_start(Midstate *midstate, const w32 header[20], u32 rounds) {
+INLINE void begin(Midstate *midstate, const w32 header[20], u32 rounds, bool unrolled) {
     w32 m[16];
     UNROLL for (int i = 0; i < 16; i++) m[i] = swap32(header[i]);
     sha256_start(midstate->state);
-    compress(midstate->state, m, 64, rounds, false);
+    compress(midstate->state, m, 64, rounds, unrolled);
     UNROLL for (int i = 0; i < 3; i++) midstate->tail[i] = swap32(header[16 + i]);
 }
 
@@ -69,8 +71,12 @@ INLINE void finish(w32 digest[8], const Midstate *midstate, w32 nonce, u32 round
 
 INLINE void hash_header(w32 digest[8], const w32 header[20], u32 rounds) {
     Midstate midstate;
-    scan_start(&midstate, header, rounds);
+    begin(&midstate, header, rounds, false);
     finish(digest, &midstate, header[19], rounds, false);
+}
+
+INLINE void scan_start(Midstate *midstate, const w32 header[20], u32 rounds) {
+    begin(midstate, header, rounds, IS_CONSTANT(rounds));
 }
 
 // The compiler lifts the steps before the nonce out of the loop, and drops most of the last round.

@@ -77,12 +77,12 @@ INLINE void salsa(w32 block[16], const w32 other[16]) {
         UNROLL for (int step = 0; step < 4; step++) {
             UNROLL for (int quarter = 0; quarter < 4; quarter++) {
                 CONSTANT u8 *at = SALSA_QUARTETS[round % 2][quarter];
-                const w32 sum = add32(x[at[step]], x[at[(step + 3) % 4]]);
+                const w32 sum = x[at[step]] + x[at[(step + 3) % 4]];
                 x[at[(step + 1) % 4]] ^= rotl32(sum, SALSA_ROTATIONS[step]);
             }
         }
     }
-    UNROLL for (int i = 0; i < 16; i++) block[i] = add32(x[i], block[i]);
+    UNROLL for (int i = 0; i < 16; i++) block[i] += x[i];
 }
 
 INLINE void mix_row(w32 row[ROW_WORDS]) {

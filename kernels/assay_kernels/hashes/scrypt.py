@@ -3,7 +3,7 @@
 import pyopencl as cl
 
 from assay_kernels.opencl import kernels
-from assay_kernels.opencl.kernels import Form, is_cpu, is_nvidia
+from assay_kernels.opencl.kernels import Form, is_cpu
 
 _ROW_SIZE = 128
 _KEYS_SIZE = 64
@@ -17,7 +17,7 @@ class Kernels(kernels.Kernels):
     def forms(cls, device: cl.Device) -> list[Form]:
         if is_cpu(device):
             return [{"WIDTH": 1, "GROUP_SIZE": 8, "COALESCE": 0, "GROUPS_PER_UNIT": 1}]
-        common = {"WIDTH": 1, "MULTIPLY_ADD": int(is_nvidia(device)), "GROUP_SIZE": 64}
+        common = {"WIDTH": 1, "GROUP_SIZE": 64}
         return [
             {**common, "COALESCE": coalesce, "GROUPS_PER_UNIT": groups}
             for coalesce, groups in ((1, 4), (1, 8), (1, 12), (0, 4))

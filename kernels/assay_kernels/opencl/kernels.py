@@ -15,8 +15,10 @@ Form = Mapping[str, int]
 
 FOUND_CAPACITY = 4094
 """Candidates that one scan can report. With its two counters, the buffer is 16 KB."""
-_GROUPS_PER_UNIT = 32
+_ITEMS_PER_UNIT = 8192
 """Enough for every compute unit to stay full until a scan is nearly over."""
+_ITEMS_PER_CORE = 128
+"""On a CPU device, where more would only repeat the midstate."""
 
 
 def is_cpu(device: cl.Device) -> bool:
@@ -71,7 +73,11 @@ class Kernels(Program):
             return [{"WIDTH": device.native_vector_width_int, "GROUP_SIZE": 16}]
         plain = {"WIDTH": 1, "GROUP_SIZE": min(256, device.max_work_group_size)}
         if is_nvidia(device):
-            return [plain, {**plain, "MULTIPLY_ADD": 1}]
+            return [
+                {**plain, "GROUP_SIZE": size, "MULTIPLY_ADD": level}
+                for level in (0, 1, 2)
+                for size in (256, 1024)
+            ]
         return [plain, {**plain, "GROUP_SIZE": 64}, {**plain, "WIDTH": 2}, {**plain, "WIDTH": 4}]
 
     def __init__(self, queue: cl.CommandQueue, kernel: str, form: Form, variant: int | None):
@@ -80,6 +86,8 @@ class Kernels(Program):
         super().__init__(queue, hash_source(kernel), macros)
         self.form = form
         self._units = queue.device.max_compute_units
+        per_unit = _ITEMS_PER_CORE if is_cpu(queue.device) else _ITEMS_PER_UNIT
+        self._scan_items = self._units * per_unit
 
     @property
     def nonces_per_item(self) -> int:
@@ -97,8 +105,7 @@ class Kernels(Program):
     def scan(
         self, header: bytes, first: int, count: int, top: int, found: cl.Buffer, exhaustive: bool
     ) -> None:
-        most = self._units * _GROUPS_PER_UNIT * self._group_size
-        items = min(-(-count // self.nonces_per_item), most)
+        items = min(-(-count // self.nonces_per_item), self._scan_items)
         self.run(self.kernel("scan"), items, header, first, count, top, found)
 
 

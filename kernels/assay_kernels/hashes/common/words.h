@@ -19,6 +19,22 @@
 INLINE w32 rotl32(w32 x, int bits) { return rotr32(x, 32 - bits); }
 INLINE w64 rotl64(w64 x, int bits) { return rotr64(x, 64 - bits); }
 
+// NVIDIA multiplies and adds on a pipe of its own, which hashing leaves idle. Multiplying by a one
+// that the compiler cannot see, the grid's unused depth, moves an addition there. A form moves
+// those whose `level` is at most its MULTIPLY_ADD. The compiler can fold only those that stay.
+#define PLAIN 9
+INLINE w32 add32(w32 a, w32 b, int level) {
+#if defined(NVIDIA) && MULTIPLY_ADD && WIDTH == 1
+    if (level <= MULTIPLY_ADD) {
+        u32 one;
+        __asm__("mov.u32 %0, %%nctaid.z;" : "=r"(one));
+        __asm__("mad.lo.u32 %0, %1, %2, %3;" : "=r"(a) : "r"(a), "r"(one), "r"(b));
+        return a;
+    }
+#endif
+    return a + b;
+}
+
 // The bits of `set` where the mask is set, and those of `clear` elsewhere.
 INLINE w32 choose32(w32 mask, w32 set, w32 clear) { return clear ^ (mask & (set ^ clear)); }
 INLINE w32 majority32(w32 a, w32 b, w32 c) { return b ^ ((a ^ b) & (b ^ c)); }

@@ -102,6 +102,3 @@ INLINE w64 rotr64(w64 x, int bits) {
 #endif
     return x >> bits | x << (64 - bits);
 }
-
-// An addition that a GPU may move to its multiplier. Here it is only an addition.
-INLINE w32 add32(w32 a, w32 b) { return a + b; }

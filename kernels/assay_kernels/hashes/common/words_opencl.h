@@ -68,15 +68,3 @@ INLINE w64 swap64(w64 x) {
     return rotr64(x, 32);
 }
 #endif
-
-// NVIDIA multiplies and adds on a pipe of its own, which hashing leaves idle. Multiplying by a one
-// that the compiler cannot see, the grid's unused depth, moves an addition there.
-#if defined(NVIDIA) && MULTIPLY_ADD && WIDTH == 1
-INLINE w32 add32(w32 a, w32 b) {
-    u32 one;
-    __asm__("mov.u32 %0, %%nctaid.z;" : "=r"(one));
-    return a * one + b;
-}
-#else
-INLINE w32 add32(w32 a, w32 b) { return a + b; }
-#endif

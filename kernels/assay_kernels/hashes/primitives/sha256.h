@@ -25,18 +25,23 @@ INLINE void sha256_start(w32 state[8]) {
 // Makes word `step` of the schedule, in the place of the one sixteen before it.
 INLINE void sha256_expand(w32 w[16], int step) {
     const w32 x = w[(step + 1) % 16], y = w[(step + 14) % 16];
-    w[step % 16] += (rotr32(x, 7) ^ rotr32(x, 18) ^ x >> 3) + w[(step + 9) % 16] +
-                    (rotr32(y, 17) ^ rotr32(y, 19) ^ y >> 10);
+    const w32 s0 = rotr32(x, 7) ^ rotr32(x, 18) ^ x >> 3;
+    const w32 s1 = rotr32(y, 17) ^ rotr32(y, 19) ^ y >> 10;
+    const int level = step < 32 ? PLAIN : 1;  // early words are partly constant
+    w[step % 16] = add32(s1, add32(s0, add32(w[(step + 9) % 16], w[step % 16], level), level), level);
 }
 
 // The eight variables stay in place and their names move, coming round every eight steps.
 INLINE void sha256_step(w32 v[8], w32 input, int step) {
 #define V(name) v[(64 + name - step) % 8]
     const w32 a = V(0), e = V(4);
-    const w32 t = V(7) + input + choose32(e, V(5), V(6)) +
-                  (rotr32(e, 6) ^ rotr32(e, 11) ^ rotr32(e, 25));
-    V(3) += t;
-    V(7) = t + majority32(a, V(1), V(2)) + (rotr32(a, 2) ^ rotr32(a, 13) ^ rotr32(a, 22));
+    const w32 s0 = rotr32(a, 2) ^ rotr32(a, 13) ^ rotr32(a, 22);
+    const w32 s1 = rotr32(e, 6) ^ rotr32(e, 11) ^ rotr32(e, 25);
+    const int level = step < 4 ? PLAIN : 1;  // and so are the early steps
+    w32 t = add32(V(7), input, 2 * level);
+    t = add32(s1, add32(choose32(e, V(5), V(6)), t, level), level);
+    V(3) = add32(t, V(3), level);
+    V(7) = add32(s0, add32(majority32(a, V(1), V(2)), t, level), level);
 #undef V
 }
 
