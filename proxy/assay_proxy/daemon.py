@@ -164,7 +164,7 @@ class Daemon:
             try:
                 for port in self.ports.values():
                     port.tick(elapsed)
-                self.diagnosis.tick(elapsed)
+                self.diagnosis.tick()
             except Exception:  # Failover and every time limit depend on this loop.
                 log.exception("upkeep failed")
 

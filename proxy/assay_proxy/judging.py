@@ -106,7 +106,7 @@ class ShareQueue:
         port, verdicts = self._port, batch.settle()
         port.accounts.count(shares, verdicts)
         diagnosis = port.daemon.diagnosis
-        diagnosis.observe(port, shares, verdicts)
+        diagnosis.observe(shares, verdicts)
         for share, verdict in zip(shares, verdicts):  # noqa: B905 (`strict` is slow to parse)
             if verdict.reason is None:
                 share.miner.answer(share, ACCEPTED % encode(share.request_id))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from assay_proxy import requests
 from assay_proxy.connection import Connection, Pause
@@ -22,6 +22,7 @@ from assay_stratum.framing import LineBuffer
 from assay_stratum.messages import UNDECODABLE, decode_submit, notification
 
 if TYPE_CHECKING:
+    from assay_proxy.diagnosis.live import Suspect
     from assay_proxy.lane import Lane
     from assay_proxy.port import Port
 
@@ -32,13 +33,14 @@ class Miner(Connection):
         "_lines",
         "_quiet",
         "agent",
-        "case",
         "difficulty",
         "follows_extranonce",
         "lane",
         "login",
+        "passed",
         "seat",
         "submitted_work",
+        "suspects",
         "terms",
         "version_mask",
         "wanted_mask",
@@ -63,8 +65,9 @@ class Miner(Connection):
         self.worker: Worker | None = None
         """The first name authorized. It is credited with shares under any name that was not."""
         self.workers: dict[str, Worker] = {}
-        self.case: Any = None
-        """For the diagnosis to keep its notes in."""
+        self.passed = 0
+        """Shares accepted in good standing; 0 while diagnosis wants to see each."""
+        self.suspects: dict[Worker, Suspect] = {}
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)

@@ -1,0 +1,71 @@
+"""Shares a capped part of the CPU among connections, one piece of work each in turn."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Hashable
+from time import monotonic, thread_time
+from typing import Generic, TypeVar
+
+# Unused time is saved up for this long, which bounds how long replies can be held up at once.
+SAVED_SECONDS = 0.5
+# Aimed for, to leave room under the cap for the saved time and for a piece that overruns.
+PART_OF_CAP = 0.85
+# The newest pieces that wait for each connection: enough for a finding at a modest difficulty.
+MOST_WAITING = 8
+
+Piece = TypeVar("Piece")
+
+
+class Rota(Generic[Piece]):
+    def __init__(self, do: Callable[[Piece], object], cap: Callable[[], float]) -> None:
+        """`cap` gives the part of one core that may be used."""
+        self.seconds = 0.0
+        self._do, self._cap = do, cap
+        self._waiting: dict[Hashable, deque[Piece]] = {}
+        self._credit, self._credited_at = 0.0, monotonic() - SAVED_SECONDS
+        self._is_scheduled = False
+
+    def offer(self, owner: Hashable, piece: Piece) -> None:
+        """Do it now if there is time to spare; if not, later or never."""
+        if owner in self._waiting:
+            self._waiting[owner].append(piece)
+        elif not self._waiting and self._refill() > 0:
+            self._run(piece)
+        else:
+            self._waiting[owner] = deque([piece], MOST_WAITING)
+            self._schedule()
+
+    def withdraw(self, owner: Hashable) -> None:
+        self._waiting.pop(owner, None)
+
+    def _refill(self) -> float:
+        now, rate = monotonic(), self._cap() * PART_OF_CAP
+        self._credit = min(self._credit + (now - self._credited_at) * rate, SAVED_SECONDS * rate)
+        self._credited_at = now
+        return self._credit
+
+    def _run(self, piece: Piece) -> None:
+        started = thread_time()
+        try:
+            self._do(piece)
+        finally:
+            spent = thread_time() - started
+            self.seconds += spent
+            self._credit -= spent
+
+    def _schedule(self) -> None:
+        rate = self._cap() * PART_OF_CAP
+        if self._waiting and rate and not self._is_scheduled:
+            self._is_scheduled = True
+            asyncio.get_running_loop().call_later(max(-self._refill() / rate, 0), self._take_turn)
+
+    def _take_turn(self) -> None:
+        self._is_scheduled = False
+        if self._waiting:
+            owner = next(iter(self._waiting))
+            pieces = self._waiting.pop(owner)
+            piece = pieces.popleft()
+            if pieces:
+                self._waiting[owner] = pieces
+            self._run(piece)
+        self._schedule()
