@@ -40,6 +40,9 @@ _UPSTREAM_DEFAULTS = _UPSTREAM_KEYS - {"url", "multiplier"}
 _PORT_KEYS = {*PortSettings.__struct_fields__, "node"} | _UPSTREAM_DEFAULTS
 _TOP_KEYS = set(Settings.__struct_fields__) | _PORT_KEYS
 
+# What a web page or a word processor makes of spaces and quotes.
+_LOOKALIKES = "\u00a0\u2018\u2019\u201c\u201d"
+
 _NEED_RESTART = ("http", "http_token", "device", "data_dir", "ledger", "nats", "workers")
 _PORT_NEEDS_RESTART = ("name", "resolved_algorithm", "unsplit", "extranonce2_size")
 
@@ -101,10 +104,12 @@ def _read_text(path: Path, what: str) -> str:
 
 
 def _read_toml(path: Path) -> Table:
+    text = _read_text(path, "the configuration")
     try:
-        return tomllib.loads(_read_text(path, "the configuration"))
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise ConfigError(f"{path} is not valid TOML: {error}") from None
+        pasted = "; retype its no-break spaces and curly quotes" * any(map(text.count, _LOOKALIKES))
+        raise ConfigError(f"{path} is not valid TOML: {error}{pasted}") from None
 
 
 def _from_environment(environment: Mapping[str, str]) -> Table:

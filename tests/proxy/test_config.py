@@ -88,6 +88,7 @@ def test_a_node_stands_after_the_pools(read):
             "port[0].upstream[0].urll; did you mean",
         ),
         (PLAIN.encode("utf-16"), "must be saved as UTF-8"),
+        ('user =\u00a0"u"', "retype its no-break spaces"),
         ("user = ", "is not valid TOML"),
         ("", "nothing to serve"),
     ],
