@@ -1,0 +1,88 @@
+groups:
+  - name: assay
+    rules:
+      - alert: AssayDown
+        expr: up{job="assay"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Assay on {{ $labels.instance }} does not answer."
+
+      - alert: AssayNoWork
+        expr: assay_port_ready == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "No upstream has work for port {{ $labels.port }}, so its miners are idle."
+
+      # An upstream that nothing has tried to reach is not down.
+      - alert: AssayUpstreamDown
+        expr: assay_upstream_up == 0 and increase(assay_upstream_failures_total[15m]) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Upstream {{ $labels.upstream }} of port {{ $labels.port }} is down."
+
+      - alert: AssayMismatch
+        expr: assay_mismatches > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Port {{ $labels.port }} has {{ $value }} open finding(s) with cause {{ $labels.cause }}
+            {{- with $labels.miner_algorithm }} (the miner runs {{ . }}){{ end }}.
+            The status page gives the fix.
+
+      # With fewer than 100 shares, a few stale ones would look like a rate.
+      - alert: AssayRejectRate
+        expr: |
+          sum without (verdict) (increase(assay_shares_total{verdict!="accepted"}[10m]))
+            / (sum without (verdict) (increase(assay_shares_total[10m])) >= 100) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Port {{ $labels.port }} rejects {{ $value | humanizePercentage }} of shares."
+
+      - alert: AssayUpstreamRejectRate
+        expr: |
+          sum without (outcome) (increase(assay_upstream_shares_total{outcome!="accepted"}[30m]))
+            / (sum without (outcome) (increase(assay_upstream_shares_total[30m])) >= 50) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.upstream }} did not accept {{ $value | humanizePercentage }}
+            of the shares that Assay found good.
+
+      # Summed over instances, since miners that move between nodes are no loss.
+      - alert: AssayHashrateDrop
+        expr: |
+          sum by (job, port) (rate(assay_work_total[10m]))
+            / sum by (job, port) (rate(assay_work_total[3h] offset 10m)) < 0.7
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Hashrate on port {{ $labels.port }} is over 30% below that of the last 3 hours."
+
+      # increase() would miss a fallback that came before the first scrape.
+      - alert: AssayGpuFallback
+        expr: |
+          assay_gpu_fallbacks_total > 0
+            unless assay_gpu_fallbacks_total == assay_gpu_fallbacks_total offset 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "The GPU failed on port {{ $labels.port }}, and the CPU took over."
+
+      - alert: AssayLedgerFailing
+        expr: assay_ledger_failing == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The ledger on {{ $labels.instance }} cannot be written. Check its disk."
+
+      - alert: AssayReloadFailed
+        expr: assay_reload_failed == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The configuration on {{ $labels.instance }} is bad: a restart may fail."

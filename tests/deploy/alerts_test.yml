@@ -1,0 +1,141 @@
+# promtool test rules tests/deploy/alerts_test.yml
+# Each case has a series that must fire, and beside it those that must not.
+rule_files: [../../deploy/prometheus/alerts.yml]
+
+tests:
+  - name: a daemon that is down, but not one that restarts
+    interval: 1m
+    input_series:
+      - {series: 'up{job="assay", instance="dead"}', values: 1 0x5}
+      - {series: 'up{job="assay", instance="restarted"}', values: 1 1 1 0 1 1}
+      - {series: 'up{job="other", instance="dead"}', values: 0x5}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: AssayDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: assay, instance: dead}
+            exp_annotations: {summary: Assay on dead does not answer.}
+
+  - name: upstreams that fail, but not one that is unused or has come back
+    interval: 1m
+    input_series:
+      - {series: 'assay_port_ready{port="a"}', values: 1 0x10}
+      - {series: 'assay_port_ready{port="b"}', values: 1x10}
+      - {series: 'assay_upstream_up{port="a", upstream="dead"}', values: 1 0x10}
+      - {series: 'assay_upstream_failures_total{port="a", upstream="dead"}', values: 0+2x10}
+      - {series: 'assay_upstream_up{port="b", upstream="unused"}', values: 0x10}
+      - {series: 'assay_upstream_failures_total{port="b", upstream="unused"}', values: 0x10}
+      - {series: 'assay_upstream_up{port="b", upstream="back"}', values: 1 0 1x10}
+      - {series: 'assay_upstream_failures_total{port="b", upstream="back"}', values: 0 1x10}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: AssayUpstreamDown}
+      - eval_time: 8m
+        alertname: AssayUpstreamDown
+        exp_alerts:
+          - exp_labels: {severity: warning, port: a, upstream: dead}
+            exp_annotations: {summary: Upstream dead of port a is down.}
+      - eval_time: 2m
+        alertname: AssayNoWork
+        exp_alerts:
+          - exp_labels: {severity: critical, port: a}
+            exp_annotations: {summary: "No upstream has work for port a, so its miners are idle."}
+
+  - name: findings, until they close
+    interval: 1m
+    input_series:
+      - series: assay_mismatches{port="a", cause="algorithm", miner_algorithm="blake"}
+        values: 3x4 stale
+      - {series: 'assay_mismatches{port="a", cause="hardware"}', values: 1x4 stale}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: AssayMismatch
+        exp_alerts:
+          - exp_labels: {severity: warning, port: a, cause: algorithm, miner_algorithm: blake}
+            exp_annotations:
+              summary: >-
+                Port a has 3 open finding(s) with cause algorithm (the miner runs blake).
+                The status page gives the fix.
+          - exp_labels: {severity: warning, port: a, cause: hardware}
+            exp_annotations:
+              summary: Port a has 1 open finding(s) with cause hardware. The status page gives the fix.
+      - {eval_time: 6m, alertname: AssayMismatch}
+
+  - name: many rejects, but not a usual rate or too few shares to tell
+    interval: 1m
+    input_series:
+      - {series: 'assay_shares_total{port="bad", verdict="accepted"}', values: 0+90x30}
+      - {series: 'assay_shares_total{port="bad", verdict="stale"}', values: 0+4x30}
+      - {series: 'assay_shares_total{port="bad", verdict="duplicate"}', values: 0+6x30}
+      - {series: 'assay_shares_total{port="good", verdict="accepted"}', values: 0+99x30}
+      - {series: 'assay_shares_total{port="good", verdict="stale"}', values: 0+1x30}
+      - {series: 'assay_shares_total{port="quiet", verdict="accepted"}', values: 0+1x30}
+      - {series: 'assay_shares_total{port="quiet", verdict="stale"}', values: 0+1x30}
+      - {series: 'assay_upstream_shares_total{upstream="bad", outcome="accepted"}', values: 0+8x30}
+      - {series: 'assay_upstream_shares_total{upstream="bad", outcome="unanswered"}', values: 0+2x30}
+      - {series: 'assay_upstream_shares_total{upstream="good", outcome="accepted"}', values: 0+99x30}
+      - {series: 'assay_upstream_shares_total{upstream="good", outcome="rejected"}', values: 0+1x30}
+    alert_rule_test:
+      - eval_time: 25m
+        alertname: AssayRejectRate
+        exp_alerts:
+          - exp_labels: {severity: warning, port: bad}
+            exp_annotations: {summary: Port bad rejects 10% of shares.}
+      - eval_time: 25m
+        alertname: AssayUpstreamRejectRate
+        exp_alerts:
+          - exp_labels: {severity: warning, upstream: bad}
+            exp_annotations: {summary: bad did not accept 20% of the shares that Assay found good.}
+
+  - name: hashrate that halves, but not miners that move, a restart or an empty port
+    interval: 1m
+    input_series:
+      - {series: 'assay_work_total{port="halved"}', values: 0+100x200 20050+50x40}
+      - {series: 'assay_work_total{port="moved", instance="a"}', values: 0+100x200 20000x40}
+      - {series: 'assay_work_total{port="moved", instance="b"}', values: 0+100x200 20200+200x40}
+      - {series: 'assay_work_total{port="restarted"}', values: 0+100x200 0+100x40}
+      - {series: 'assay_work_total{port="empty"}', values: 0x240}
+    alert_rule_test:
+      - {eval_time: 200m, alertname: AssayHashrateDrop}
+      - eval_time: 225m
+        alertname: AssayHashrateDrop
+        exp_alerts:
+          - exp_labels: {severity: warning, port: halved}
+            exp_annotations:
+              summary: Hashrate on port halved is over 30% below that of the last 3 hours.
+
+  - name: a GPU that fails, even before the first scrape, for an hour
+    interval: 1m
+    input_series:
+      - {series: 'assay_gpu_fallbacks_total{port="early"}', values: 1x80}
+      - {series: 'assay_gpu_fallbacks_total{port="late"}', values: 0x65 1x15}
+      - {series: 'assay_gpu_fallbacks_total{port="never"}', values: 0x80}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: AssayGpuFallback
+        exp_alerts:
+          - exp_labels: {severity: warning, port: early}
+            exp_annotations: {summary: "The GPU failed on port early, and the CPU took over."}
+      - eval_time: 70m
+        alertname: AssayGpuFallback
+        exp_alerts:
+          - exp_labels: {severity: warning, port: late}
+            exp_annotations: {summary: "The GPU failed on port late, and the CPU took over."}
+
+  - name: a failing ledger and a failed reload
+    interval: 1m
+    input_series:
+      - {series: 'assay_ledger_failing{instance="bad"}', values: 0 1x10}
+      - {series: 'assay_ledger_failing{instance="good"}', values: 0x10}
+      - {series: 'assay_reload_failed{instance="bad"}', values: 0 1x10}
+      - {series: 'assay_reload_failed{instance="mended"}', values: 0 1 1 0x8}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: AssayLedgerFailing
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad}
+            exp_annotations: {summary: The ledger on bad cannot be written. Check its disk.}
+      - eval_time: 7m
+        alertname: AssayReloadFailed
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations: {summary: "The configuration on bad is bad: a restart may fail."}
