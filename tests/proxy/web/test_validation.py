@@ -10,7 +10,7 @@ import pytest
 from assay_proxy.web import validation
 from assay_proxy.web.checker import MOST_SHARES, judge
 from tests.proxy.web.farm import client_of
-from tests.support.vectors import SHARES
+from tests.support.vectors import MISMATCHES, SHARES
 
 PATH = "/api/v1/validate"
 GOOD = [share for share in SHARES if share["algorithm"] in ("sha256d", "blakecoin")]
@@ -28,6 +28,14 @@ async def test_lines_are_answered_with_lines_and_an_array_with_an_array(client):
     )
     for verdicts in (map(json.loads, (await lines.text()).splitlines()), await array.json()):
         assert [(verdict["reason"], verdict["digest"]) for verdict in verdicts] == expected
+
+
+def test_a_miner_on_the_wrong_algorithm_is_named():
+    pair = MISMATCHES[0]["algorithm"], MISMATCHES[0]["miner_algorithm"]
+    shares = [m for m in MISMATCHES if (m["algorithm"], m["miner_algorithm"]) == pair]
+    batch = [share | {"submit": ["rig", *share["submit"][1:]]} for share in shares]
+    last = json.loads(judge(json.dumps(batch).encode(), "cpu")[1])[-1]
+    assert (last["reason"], last["diagnosis"]["miner_algorithm"]) == ("low-difficulty", pair[1])
 
 
 def test_a_file_as_windows_saves_it_gives_the_same_verdicts():
