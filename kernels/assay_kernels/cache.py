@@ -13,9 +13,13 @@ import platformdirs
 _Record = TypeVar("_Record")
 
 
+def directory() -> Path:
+    return platformdirs.user_cache_path("assay")
+
+
 def _path(key: object) -> Path:
     name = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
-    return platformdirs.user_cache_path("assay") / f"{name}.json"
+    return directory() / f"{name}.json"
 
 
 def recall(key: object, kind: type[_Record]) -> _Record | None:

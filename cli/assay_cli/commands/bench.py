@@ -1,0 +1,111 @@
+"""`assay bench`: how fast each device scans and validates."""
+
+from typing import Annotated
+
+import msgspec
+import typer
+
+from assay_cli.options import (
+    ALGORITHM_HELP,
+    DEVICE_HELP,
+    JsonOption,
+    fail,
+    parse_algorithm,
+)
+from assay_kernels import ALGORITHMS, Algorithm, Device, DeviceError, cpu_device, open_devices
+from assay_kernels.benchmark import VALIDATION_BATCH, scan_rate, validation_rate
+from assay_kernels.crossover import known_crossover
+from assay_kernels.discovery import gpus
+
+command = typer.Typer()
+
+MAX_SECONDS = 3600
+WRONG_RESULT = 1
+
+
+class Rates(msgspec.Struct):
+    device: str
+    algorithm: str
+    hashes_per_second: float | None = None
+    shares_per_second: float | None = None
+    crossover: int | None = None
+    """The batch size from which `--device auto` would validate on this GPU."""
+    error: str | None = None
+
+
+def _measure(device: Device, algorithm: Algorithm, seconds: float) -> Rates:
+    rates = Rates(device.name, algorithm.name)
+    try:
+        rates.hashes_per_second = scan_rate(device, algorithm, seconds)
+        rates.shares_per_second = validation_rate(device, algorithm, seconds)
+        if device is not cpu_device():
+            for gpu in gpus():
+                if gpu is device:
+                    rates.crossover = known_crossover(gpu, algorithm).batch
+    except DeviceError as error:
+        rates.error = str(error)
+    return rates
+
+
+def _scaled(rate: float | None) -> str:
+    if rate is None:
+        return "failed"
+    for prefix, unit in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
+        if rate >= unit:
+            return f"{rate / unit:.2f} {prefix}"
+    return f"{rate:.2f}"
+
+
+def _print_table(results: list[Rates]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    figures = (Column(name, justify="right") for name in ("Hashes/s", "Shares/s", "Crossover"))
+    table = Table("Device", "Algorithm", *figures, box=None)
+    for rates in results:
+        scan, shares = _scaled(rates.hashes_per_second), _scaled(rates.shares_per_second)
+        table.add_row(Text(rates.device), rates.algorithm, scan, shares, str(rates.crossover or ""))
+    Console().print(table)
+    print(f"\nThe CPU runs one thread. Shares come in batches of {VALIDATION_BATCH}.")
+
+
+@command.callback(invoke_without_command=True)
+def bench(
+    context: typer.Context,
+    algorithms: Annotated[
+        list[Algorithm] | None,
+        typer.Option(
+            "--algorithm",
+            "-a",
+            parser=parse_algorithm,
+            metavar="NAME",
+            help=f"{ALGORITHM_HELP} May be repeated. All of them by default.",
+        ),
+    ] = None,
+    device: Annotated[
+        str, typer.Option(metavar="DEVICE", help=f"{DEVICE_HELP} auto is the CPU and every GPU.")
+    ] = "auto",
+    seconds: Annotated[float, typer.Option(help="How long each measurement lasts.")] = 0.5,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure scanning and validation on each device, and verify the results."""
+    if context.invoked_subcommand:
+        return
+    if not 0 < seconds <= MAX_SECONDS:
+        fail(f"--seconds must be above 0 and at most {MAX_SECONDS}")
+    try:
+        devices = open_devices(device)
+    except DeviceError as error:
+        fail(error)
+    if device.strip().lower() == "auto" and cpu_device() not in devices:
+        devices.insert(0, cpu_device())
+
+    chosen = algorithms or ALGORITHMS.values()
+    results = [_measure(each, algorithm, seconds) for each in devices for algorithm in chosen]
+    if as_json:
+        print(msgspec.json.encode({"rates": results}).decode())
+    else:
+        _print_table(results)
+    if errors := [rates.error for rates in results if rates.error]:
+        fail("\n".join(errors), WRONG_RESULT)

@@ -1,0 +1,66 @@
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from assay_kernels import ALGORITHMS, DeviceError, HashFunction
+from assay_kernels.algorithms import blake256
+from tests.kernels.references import ONE_FOR_EACH_HASH, values_of
+from tests.support.vectors import BLOCKS, HEADERS
+
+
+def columns(vectors):
+    headers = b"".join(bytes.fromhex(vector["header"]) for vector in vectors)
+    return headers, [bytes.fromhex(vector["digest"]) for vector in vectors]
+
+
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_vectors_and_real_blocks(device, name):
+    headers, digests = columns(HEADERS[name] + [b for b in BLOCKS if b["algorithm"] == name])
+    assert device.hash(ALGORITHMS[name].hash, headers) == digests
+
+
+@pytest.mark.parametrize("name", ONE_FOR_EACH_HASH)
+def test_vectors_in_every_opencl_form(opencl, name):
+    headers, digests = columns(HEADERS[name])
+    function = ALGORITHMS[name].hash
+    for form in opencl.forms(function):
+        assert opencl.hash(function, headers, form) == digests, form
+
+
+@pytest.mark.parametrize("rounds", [1, 7, 9, 10, 11, 12, 16])
+def test_blake256_at_other_round_counts(device, rounds):
+    headers, digests = columns(HEADERS[f"blake256r{rounds}"])
+    assert device.hash(blake256(rounds), headers) == digests
+
+
+@pytest.mark.parametrize("name", ONE_FOR_EACH_HASH)
+def test_awkward_batch_sizes(device, name):
+    algorithm = ALGORITHMS[name]
+    headers = [random.Random(seed).randbytes(80) for seed in range(67)]
+    expected = values_of(algorithm, headers)
+    for count in (0, 1, 2, 3, 7, 9, 16, 17, 33, 67):
+        digests = device.hash(algorithm.hash, b"".join(headers[:count]))
+        assert [int.from_bytes(d, algorithm.digest_order) for d in digests] == expected[:count]
+
+
+def test_threads_may_share_a_device(device):
+    algorithm = ALGORITHMS["sha256d"]
+
+    def agrees(seed):
+        headers = [random.Random(seed).randbytes(80)] * (300 + seed)
+        digests = device.hash(algorithm.hash, b"".join(headers))
+        return [int.from_bytes(d, "little") for d in digests] == values_of(algorithm, headers)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(agrees, range(16)))
+
+
+def test_part_of_a_header_is_refused(device):
+    with pytest.raises(ValueError, match="80 bytes"):
+        device.hash(ALGORITHMS["sha256d"].hash, bytes(81))
+
+
+def test_an_unknown_kernel_is_named(device):
+    with pytest.raises(DeviceError, match="md5"):
+        device.hash(HashFunction("md5"), bytes(80))

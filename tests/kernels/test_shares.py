@@ -1,0 +1,95 @@
+import gc
+import random
+import weakref
+from dataclasses import replace
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from assay_kernels import ALGORITHMS, Template
+from assay_kernels.known_answers import sample_shares
+from tests.kernels.references import values_of
+from tests.support.vectors import SHARES
+
+
+def assert_agrees_with_hashlib(device, template, rows):
+    size = template.row_size
+    headers = [template.header_of(rows[at : at + size]) for at in range(0, len(rows), size)]
+    values = device.hash_shares(template, rows)
+    assert list(map(int.from_bytes, values)) == values_of(template.algorithm, headers)
+
+
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_shares_of_real_miners(device, name):
+    algorithm = ALGORITHMS[name]
+    for share in (share for share in SHARES if share["algorithm"] == name):
+        _, _, before, after, branches, version, *_ = share["notify"]
+        extranonce, time, nonce = share["submit"][2:]
+        header = bytearray.fromhex(share["header"])
+        layout = algorithm.layout
+        for field in (layout.version, layout.root, layout.time, layout.nonce):
+            header[field] = bytes(len(header[field]))
+        template = Template(
+            algorithm,
+            bytes(header),
+            bytes.fromhex(before + share["extranonce1"]),
+            bytes.fromhex(after),
+            tuple(map(bytes.fromhex, branches)),
+            len(extranonce) // 2,
+        )
+        row = bytes.fromhex(extranonce + (version if layout.version_size else "") + time + nonce)
+        (value,) = device.hash_shares(template, row)
+        digest = bytes.fromhex(share["digest"])
+        assert int.from_bytes(value) == int.from_bytes(digest, algorithm.digest_order)
+
+
+NEAR_A_BLOCK_END = st.sampled_from([0, 1, 55, 56, 63, 64, 119, 126, 127, 128]) | st.integers(0, 300)
+
+
+@pytest.mark.parametrize("name", ["sha256d", "blakecoin", "sia"])
+@given(
+    before=NEAR_A_BLOCK_END,
+    extranonce=st.integers(0, 64),
+    after=NEAR_A_BLOCK_END,
+    branches=st.integers(0, 13),
+    count=st.integers(0, 35),
+)
+@example(before=127, extranonce=0, after=0, branches=0, count=1)
+@example(before=0, extranonce=0, after=0, branches=1, count=2)
+@example(before=63, extranonce=64, after=0, branches=1, count=3)
+@example(before=32_000, extranonce=64, after=33_472, branches=32, count=17)
+def test_any_coinbase_and_path(device, name, before, extranonce, after, branches, count):
+    fill = random.Random(before + after).randbytes
+    path = tuple(fill(32) for _ in range(branches))
+    template = Template(ALGORITHMS[name], fill(80), fill(before), fill(after), path, extranonce)
+    assert_agrees_with_hashlib(device, template, fill(count * template.row_size))
+
+
+def test_a_batch_of_many_pieces(device):
+    template, rows = sample_shares(ALGORITHMS["blakecoin"], 65536 + 259)
+    template = replace(template, after=b"", branches=())
+    values = device.hash_shares(template, rows)
+    assert len(values) == 65536 + 259
+    for index in (0, 255, 256, 65535, 65536, 65536 + 258):
+        header = template.header_of(rows[index * template.row_size :][: template.row_size])
+        assert [int.from_bytes(values[index])] == values_of(template.algorithm, [header])
+
+
+def test_malformed_input_is_refused(device):
+    template, rows = sample_shares(ALGORITHMS["sha256d"], 2)
+    with pytest.raises(ValueError, match="row size"):
+        device.hash_shares(template, rows[:-1])
+    with pytest.raises(ValueError, match="branch"):
+        device.hash_shares(replace(template, branches=(bytes(31),)), rows)
+    with pytest.raises(ValueError, match="header"):
+        device.hash_shares(replace(template, header=bytes(79)), rows)
+
+
+def test_a_device_does_not_keep_a_template_alive(device):
+    template, rows = sample_shares(ALGORITHMS["sha256d"], 1)
+    device.hash_shares(template, rows)
+    reference = weakref.ref(template)
+    del template
+    gc.collect()
+    assert reference() is None
