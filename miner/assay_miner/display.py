@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from contextlib import suppress
 from time import monotonic, strftime
 from typing import NoReturn
 
@@ -33,9 +34,23 @@ def share_counts(counters: Counters) -> str:
     )
 
 
+class _Console(Console):
+    def __init__(self, reader_left: asyncio.Event) -> None:
+        super().__init__()
+        self._reader_left = reader_left
+
+    def on_broken_pipe(self) -> None:
+        """Rich would exit from wherever it was printing, with shares still unanswered."""
+        with suppress(SystemExit):
+            super().on_broken_pipe()
+        self._reader_left.set()
+
+
 class Display:
-    def __init__(self, console: Console) -> None:
-        self._console = console
+    def __init__(self) -> None:
+        self.reader_left = asyncio.Event()
+        """Set when the output is a pipe that has been closed."""
+        self._console = _Console(self.reader_left)
         self._started: float | None = None
         self._samples: deque[tuple[float, dict[str, int]]] = deque(maxlen=WINDOW_SECONDS + 1)
 

@@ -1,6 +1,7 @@
 """The miner as a program: it shows its progress, and stops at a signal or when its time is up."""
 
 import asyncio
+import math
 import signal
 from contextlib import suppress
 
@@ -12,15 +13,10 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 async def run_until_stopped(miner: Miner, display: Display, seconds: float | None) -> bool:
     """False if the time ran out before any pool gave work. `seconds` leaves out the tuning."""
-    loop = asyncio.get_running_loop()
-    mining = asyncio.create_task(miner.run())
-    signalled = False
+    loop, signalled = asyncio.get_running_loop(), asyncio.Event()
 
-    def stop() -> None:
-        nonlocal signalled
-        signalled = True
-        clock.cancel()
-        mining.cancel()
+    def hear_signal() -> None:
+        signalled.set()
         # A second signal ends the process at once, should a device never return.
         for number in _SIGNALS:
             loop.remove_signal_handler(number)
@@ -28,16 +24,18 @@ async def run_until_stopped(miner: Miner, display: Display, seconds: float | Non
 
     async def count_down() -> None:
         await miner.ready.wait()
-        await asyncio.wait([mining], timeout=seconds)
-        mining.cancel()
+        await asyncio.sleep(seconds or math.inf)
 
     for number in _SIGNALS:
-        loop.add_signal_handler(number, stop)
-    clock, showing = asyncio.create_task(count_down()), asyncio.create_task(display.follow(miner))
-    with suppress(asyncio.CancelledError):
-        await mining
-    clock.cancel()
-    showing.cancel()
-    await asyncio.wait([clock, showing])
+        loop.add_signal_handler(number, hear_signal)
+    endings = miner.run(), display.follow(miner), signalled.wait(), display.reader_left.wait()
+    clock = asyncio.create_task(count_down())
+    tasks = [clock, *map(asyncio.ensure_future, endings)]
+    ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    for task in tasks:
+        task.cancel()
+    for task in tasks:
+        with suppress(asyncio.CancelledError):
+            await task
     display.sum_up(miner.counters)
-    return miner.has_worked or signalled
+    return miner.has_worked or clock not in ended

@@ -55,6 +55,13 @@ def test_metrics_and_a_clean_exit(stop):
     assert samples["assay_miner_pool_active", pool.url, "0"] == 1
 
 
+def test_a_closed_pipe_ends_the_miner_quietly(capfd):
+    with Pool(DIFFICULTY) as pool, process(pool) as miner:
+        miner.stdout.close()
+        assert miner.wait(60) == 0
+    assert not capfd.readouterr().err
+
+
 def test_a_terminal_gets_a_table():
     screen, terminal = pty.openpty()
     shown = bytearray()

@@ -97,7 +97,6 @@ def _pools(urls: list[str], users: list[str], passwords: list[str]) -> list["Poo
 
 def _mine(settings: "MinerSettings", seconds: float | None, http: str | None) -> None:
     import uvloop
-    from rich.console import Console
 
     from assay_miner import FaultError, Miner
     from assay_miner.display import Display
@@ -105,7 +104,7 @@ def _mine(settings: "MinerSettings", seconds: float | None, http: str | None) ->
     from assay_miner.program import run_until_stopped
     from assay_proxy.settings import Endpoint
 
-    display = Display(Console())
+    display = Display()
     try:
         miner = Miner(settings, display.say)
     except FaultError as error:
