@@ -28,19 +28,26 @@ class Books:
         self, data_dir: Path, *, sending: bool = False, clock: Callable[[], float] = time.time
     ) -> None:
         self._data_dir, self._clock = data_dir, clock
-        self._db = database.open_for_writing(data_dir)
+        self._connection: Connection | None = None
         self._outbox = outbox.Outbox() if sending else None
         self._lock = threading.RLock()
         self._rolled_up = 0.0
 
+    def open(self) -> Connection:
+        """Every other method does this as needed."""
+        with self._lock:
+            self._connection = self._connection or database.open_for_writing(self._data_dir)
+            return self._connection
+
     def close(self) -> None:
         with self._lock:
-            self._db.close()
+            if self._connection:
+                self._connection.close()
 
     @contextmanager
     def _transaction(self) -> Iterator[Connection]:
-        with self._lock, database.transaction(self._db):
-            yield self._db
+        with self._lock, database.transaction(db := self.open()):
+            yield db
 
     def fold(self, own: Journal | None = None) -> None:
         """Count what is new in this process's journal, and in any that no process is writing."""
@@ -64,7 +71,7 @@ class Books:
                 path.unlink()
 
     def _fold(self, source: Journal) -> None:
-        reader = journal.Reader(source.file, position_in(self._db, source.path))
+        reader = journal.Reader(source.file, position_in(self.open(), source.path))
         for batch in reader.batches():
             with self._transaction() as db:
                 tables.add(db, batch)
@@ -101,7 +108,7 @@ class Books:
 
     def unsent(self, limit: int) -> dict[int, bytes]:
         with self._lock:
-            return dict(self._db.execute("SELECT * FROM outbox ORDER BY id LIMIT ?", (limit,)))
+            return dict(self.open().execute("SELECT * FROM outbox ORDER BY id LIMIT ?", (limit,)))
 
     def mark_sent(self, through: int) -> None:
         with self._transaction() as db:

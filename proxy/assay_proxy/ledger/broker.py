@@ -85,9 +85,9 @@ class Broker:
         await self._attempt(lambda stream: _send_outbox(stream, books), FLUSH_TIME)
 
     async def collect(self, data_dir: Path) -> NoReturn:
-        with database.explained("open", data_dir):
-            books = Books(data_dir)
-        with closing(books):
+        with closing(Books(data_dir)) as books:
+            with database.explained("open", data_dir):
+                books.open()
             await self._stay_connected(lambda stream: _receive(stream, books))
 
     async def _stay_connected(self, use: Use) -> NoReturn:

@@ -72,6 +72,14 @@ def open_for_reading(data_dir: Path) -> Connection:
     return db
 
 
+def is_readable(data_dir: Path) -> bool:
+    try:
+        open_for_reading(data_dir).close()
+    except (LedgerError, *STORAGE_ERRORS):
+        return False
+    return True
+
+
 def _connect(data_dir: Path, mode: str) -> Connection:
     db = sqlite3.connect(
         f"{(data_dir / FILE_NAME).absolute().as_uri()}?mode={mode}",

@@ -63,6 +63,7 @@ class Journal(NamedTuple):
 
     @classmethod
     def create(cls, data_dir: Path) -> "Journal":
+        directory_of(data_dir).mkdir(exist_ok=True)
         path = directory_of(data_dir) / f"{uuid.uuid4().hex}.journal"
         # Locked before it has its name, or another process could take it for abandoned.
         draft = path.with_suffix(".new")

@@ -12,9 +12,9 @@ from msgspec.structs import asdict
 
 from assay_proxy.ledger import journal
 from assay_proxy.ledger.books import Books
-from assay_proxy.ledger.database import STORAGE_ERRORS, describe, explained
+from assay_proxy.ledger.database import STORAGE_ERRORS, describe, explained, is_readable
 from assay_proxy.ledger.journal import Journal
-from assay_proxy.ledger.records import Block, Finding
+from assay_proxy.ledger.records import Block, Finding, LedgerError
 from assay_proxy.snapshot import BlockState, FindingState
 from assay_stratum.text import printable
 
@@ -45,10 +45,8 @@ class Ledger:
             from assay_proxy.ledger.broker import Broker
 
             self._broker = Broker(nats_url)
-        with explained("open", data_dir):
-            self._books = Books(data_dir, sending=self._broker is not None, clock=clock)
-            journal.directory_of(data_dir).mkdir(exist_ok=True)
-            self._journal = Journal.create(data_dir)
+        self._books = Books(data_dir, sending=self._broker is not None, clock=clock)
+        self._journal: Journal | None = None
         self._second: float | None = None
         self._backlog = bytearray()
         self._fold_failed = False
@@ -57,10 +55,20 @@ class Ledger:
         self._folded = asyncio.Event()
         self.errors = 0
         """How many writes and folds have failed."""
+        with explained("open", data_dir):
+            try:
+                self._books.open()
+                self._journal = Journal.create(data_dir)
+            except STORAGE_ERRORS as error:
+                # A ledger that is there has worked before, so the disk is at fault and not the
+                # settings. That must not keep a restarted daemon from mining.
+                if not is_readable(data_dir):
+                    raise
+                self._complain(error)
 
     @property
     def failing(self) -> bool:
-        return bool(self._backlog) or self._fold_failed
+        return bool(self._backlog) or self._fold_failed or self._journal is None
 
     def record(self, entries: list[bytes]) -> None:
         """Once this returns the shares outlast the process, unless the ledger is `failing`."""
@@ -89,7 +97,7 @@ class Ledger:
             self._append(journal.event(Finding(**asdict(finding))))
 
     def _append(self, data: bytes) -> None:
-        if self._backlog:
+        if self._backlog or self._journal is None:
             self._backlog += data
             return
         try:
@@ -102,6 +110,7 @@ class Ledger:
 
     def _write_backlog(self) -> None:
         try:
+            self._journal = self._journal or Journal.create(self._data_dir)
             while self._backlog:
                 del self._backlog[: self._journal.file.write(self._backlog)]
         except OSError as error:
@@ -143,7 +152,7 @@ class Ledger:
         try:
             cost = await asyncio.to_thread(self._keep_books, self._journal)
             await self._rotate()
-        except STORAGE_ERRORS as error:
+        except (LedgerError, *STORAGE_ERRORS) as error:
             self._fold_failed = True
             self._complain(error)
         else:
@@ -154,14 +163,14 @@ class Ledger:
         self._folded.set()
         return cost
 
-    def _keep_books(self, own: Journal) -> float:
+    def _keep_books(self, own: Journal | None) -> float:
         began = time.thread_time()
         self._books.fold(own)
         self._books.roll_up()
         return time.thread_time() - began
 
     async def _rotate(self) -> None:
-        if not self._backlog and self._journal.file.tell() >= JOURNAL_BYTES:
+        if self._journal and not self._backlog and self._journal.file.tell() >= JOURNAL_BYTES:
             idle = await asyncio.to_thread(Journal.create, self._data_dir)
             if not self._backlog:
                 self._journal, idle, self._second = idle, self._journal, None
@@ -174,5 +183,6 @@ class Ledger:
             log.error("the ledger closed with shares unwritten", shares_lost=lost)
         # What a failure leaves in the journal is still reported, and is folded at the next start.
         with suppress(*STORAGE_ERRORS):
-            self._books.retire(self._journal)
+            if self._journal:
+                self._books.retire(self._journal)
         self._books.close()

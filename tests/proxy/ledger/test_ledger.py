@@ -165,6 +165,22 @@ async def test_a_full_disk_is_loud_and_loses_nothing_once_there_is_room(ledger, 
     assert logs[0]["cause"] == os.strerror(27)
 
 
+async def test_a_full_disk_prevents_a_first_start_but_not_a_restart(open_ledger, tmp_path):
+    with capture_logs() as logs:
+        with files_limited_to(0), pytest.raises(LedgerError, match="cannot open the ledger"):
+            open_ledger()
+        open_ledger().close()
+        with files_limited_to(0):
+            ledger = open_ledger()
+            assert ledger.failing
+            ledger.record(shares("alice", 2))
+            await ledger.fold()
+        await ledger.fold()
+    assert not ledger.failing
+    assert accepted(tmp_path) == {"alice": 2}
+    assert [line["log_level"] for line in logs] == ["error", "warning"]
+
+
 async def test_shares_past_the_backlog_are_reported_lost(ledger, tmp_path, monkeypatch):
     monkeypatch.setattr(ledger_module, "BACKLOG_BYTES", 1000)
     with capture_logs() as logs:
