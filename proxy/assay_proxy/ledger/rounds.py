@@ -32,7 +32,8 @@ SETTLED_AT_ONCE = 1000
 # Shifts are merged to a length of at most their age divided by this.
 AGE_PER_LENGTH = 8
 
-_work = msgspec.json.Decoder(dict[str, Decimal])
+_exact_work = msgspec.json.Decoder(dict[str, Decimal])
+_float_work = msgspec.json.Decoder(dict[str, float], strict=False)
 
 
 class Stretch(NamedTuple):
@@ -40,11 +41,11 @@ class Stretch(NamedTuple):
 
     start: float
     end: float
-    work: dict[str, Decimal]
+    work: dict[str, float]
 
     @classmethod
     def of(cls, shift: Shift) -> "Stretch":
-        work = {worker: tally.work for worker, tally in shift.workers.items() if tally.work}
+        work = {worker: float(amount) for worker, amount in _work_in(shift).items()}
         return cls(shift.start, shift.end, work)
 
     def part_before(self, time: float) -> float:
@@ -60,16 +61,20 @@ class Portion(Struct, array_like=True):
     pplns: float
 
 
+def _work_in(shift: Shift) -> dict[str, Decimal]:
+    return {worker: tally.work for worker, tally in shift.workers.items() if tally.work}
+
+
 def add_shift(db: Connection, shift: Shift) -> None:
-    _insert(db, shift.algorithm, Stretch.of(shift))
+    if work := _work_in(shift):
+        _insert(db, shift.algorithm, shift.start, shift.end, work)
 
 
-def _insert(db: Connection, algorithm: str, stretch: Stretch) -> None:
-    if stretch.work:
-        db.execute(
-            "INSERT INTO shifts VALUES (NULL, ?, ?, ?, ?)",
-            (algorithm, stretch.start, stretch.end, msgspec.json.encode(stretch.work)),
-        )
+def _insert(
+    db: Connection, algorithm: str, start: float, end: float, work: dict[str, Decimal]
+) -> None:
+    row = (algorithm, start, end, msgspec.json.encode(work))
+    db.execute("INSERT INTO shifts VALUES (NULL, ?, ?, ?, ?)", row)
 
 
 def add_block(db: Connection, block: Block) -> None:
@@ -115,7 +120,7 @@ def divide(
 def _credit(account: dict[str, float], stretch: Stretch, part: float) -> None:
     if part > 0:
         for worker, work in stretch.work.items():
-            account[worker] += part * float(work)
+            account[worker] += part * work
 
 
 def _latest_first(db: Connection, block: Block, unfolded: Iterable[Shift]) -> Iterator[Stretch]:
@@ -123,7 +128,7 @@ def _latest_first(db: Connection, block: Block, unfolded: Iterable[Shift]) -> It
         "SELECT start, end, work FROM shifts WHERE algorithm = ? AND start <= ? ORDER BY end DESC",
         (block.algorithm, block.time),
     )
-    stored = (Stretch(start, end, _work.decode(work)) for start, end, work in rows)
+    stored = (Stretch(start, end, _float_work.decode(work)) for start, end, work in rows)
     fresh = [Stretch.of(shift) for shift in unfolded if shift.algorithm == block.algorithm]
     fresh.sort(key=lambda stretch: -stretch.end)
     yield from heapq.merge(stored, fresh, key=lambda stretch: -stretch.end)
@@ -170,7 +175,7 @@ def _merge(db: Connection, algorithm: str, cuts: list[float], now: float) -> Non
         merged: dict[str, Decimal] = {}
         for shift in ids:
             (work,) = db.execute("SELECT work FROM shifts WHERE id = ?", (shift,)).fetchone()
-            for worker, amount in _work.decode(work).items():
+            for worker, amount in _exact_work.decode(work).items():
                 merged[worker] = EXACT.add(merged.get(worker, ZERO), amount)
             db.execute("DELETE FROM shifts WHERE id = ?", (shift,))
-        _insert(db, algorithm, Stretch(min(starts), max(ends), merged))
+        _insert(db, algorithm, min(starts), max(ends), merged)
