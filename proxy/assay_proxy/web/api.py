@@ -25,6 +25,7 @@ Item = TypeVar("Item")
 
 # Rows in one answer: encoding that many holds up miners for about a millisecond.
 LARGEST_PAGE = 1000
+SEARCHED_IN_A_TURN = 4000
 
 _SORT_KEYS: dict[str, Callable[[WorkerState], Any]] = {
     **{field: attrgetter(field) for field in WorkerState.__struct_fields__},
@@ -117,7 +118,7 @@ class Api:
         wanted = query.search.strip().casefold()
         found = [
             state
-            async for turn in in_turns(await self._control.workers())
+            async for turn in in_turns(await self._control.workers(), SEARCHED_IN_A_TURN)
             for state in turn
             if query.port in (None, state.port)
             and (wanted in state.worker.casefold() or wanted in state.agent.casefold())

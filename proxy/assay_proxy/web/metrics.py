@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from copy import copy
 from importlib.metadata import version
 from itertools import accumulate, chain
 
@@ -12,6 +12,7 @@ from aiohttp import web
 from prometheus_client import PROCESS_COLLECTOR, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
+from prometheus_client.samples import Sample
 from prometheus_client.utils import floatToGoString
 
 from assay_proxy.snapshot import (
@@ -22,11 +23,13 @@ from assay_proxy.snapshot import (
     PortState,
     Snapshot,
 )
+from assay_proxy.web.pacing import in_turns
 from assay_proxy.web.worker_series import PortAndWorker, Series, WorkerSeries
 from assay_validator.shares import Reason
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 VERSION = version("stratum-assay")
+SAMPLES_IN_A_TURN = 100
 
 # Exported from zero, because rate() cannot see the first event of a series that starts at one.
 _NO_VERDICTS = dict.fromkeys(("accepted", *Reason), 0)
@@ -163,12 +166,23 @@ def _worker_families(workers: dict[PortAndWorker, Series]) -> Iterator[Metric]:
         yield _family(name, text, ["port", "worker"], rows)
 
 
-@dataclass
-class _OneFamily(Collector):
-    family: Metric
+class _Excerpt(Collector):
+    """Some of a family's samples."""
+
+    def __init__(self, family: Metric, samples: Sequence[Sample]) -> None:
+        self._family = copy(family)
+        self._family.samples = list(samples)
 
     def collect(self) -> list[Metric]:
-        return [self.family]
+        return [self._family]
+
+
+async def _render(family: Metric) -> bytes:
+    """In turns: a thousand workers' samples at once would hold up miners for 20 ms."""
+    heading = generate_latest(_Excerpt(family, []))
+    turns = in_turns(family.samples, SAMPLES_IN_A_TURN)
+    texts = [generate_latest(_Excerpt(family, turn)) async for turn in turns]
+    return heading + b"".join(text.removeprefix(heading) for text in texts)
 
 
 class Metrics:
@@ -181,11 +195,8 @@ class Metrics:
         return [web.get("/metrics", self._scrape)]
 
     async def _scrape(self, _: web.Request) -> web.Response:
-        parts = []
         async with self._scraping:
-            for family in await self._families():
-                parts.append(generate_latest(_OneFamily(family)))
-                await asyncio.sleep(0)  # Miners are served between families.
+            parts = [await _render(family) for family in await self._families()]
         return web.Response(body=b"".join(parts), headers={"Content-Type": CONTENT_TYPE})
 
     async def _families(self) -> Iterator[Metric]:

@@ -1,4 +1,4 @@
-"""Long jobs share the event loop with miners, so they run in short turns."""
+"""Long jobs share the event loop with miners, so they run in turns of about a millisecond."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -6,11 +6,8 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 
-# Items in one turn: about a millisecond of Python.
-TURN = 500
 
-
-async def in_turns(items: Sequence[Item]) -> AsyncIterator[Sequence[Item]]:
-    for start in range(0, len(items), TURN):
+async def in_turns(items: Sequence[Item], size: int) -> AsyncIterator[Sequence[Item]]:
+    for start in range(0, len(items), size):
         await asyncio.sleep(0)
-        yield items[start : start + TURN]
+        yield items[start : start + size]

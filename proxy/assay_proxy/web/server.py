@@ -1,12 +1,14 @@
 """The HTTP listener, and which module answers which route."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 import structlog
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from assay_proxy.settings import Settings
 from assay_proxy.snapshot import Control
@@ -28,6 +30,22 @@ SHUTDOWN_SECONDS = 2.0
 KEEPALIVE_SECONDS = 75.0
 # An action's body holds a name or two. Validation has a limit of its own.
 LARGEST_ACTION_BYTES = 64 * 1024
+
+
+class _ServerLog(logging.Handler):
+    """Brings aiohttp's complaints into the daemon's log, with its format and its rate limit."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        error = record.exc_info and record.exc_info[1]
+        if isinstance(error, HttpProcessingError | ConnectionError):
+            # The client's fault. The error's text quotes the request, and so perhaps the token.
+            log.debug("a bad HTTP request", cause=type(error).__name__)
+        else:
+            log.error("an HTTP request failed", cause=record.getMessage(), exc_info=error)
+
+
+_server_log = logging.Logger(__name__, logging.WARNING)
+_server_log.addHandler(_ServerLog())
 
 
 async def _status_page(_: web.Request) -> web.FileResponse:
@@ -58,6 +76,7 @@ async def serve_http(control: Control, settings: Settings) -> AsyncIterator[int]
     )
     runner = web.AppRunner(
         app,
+        logger=_server_log,
         access_log=None,
         auto_decompress=False,
         keepalive_timeout=KEEPALIVE_SECONDS,

@@ -40,7 +40,7 @@ async def _receive(request: web.Request) -> list[bytes]:
                 size += len(piece)
                 if size > LARGEST_BODY:
                     raise too_large
-    except (TimeoutError, ConnectionError):
+    except TimeoutError:
         raise RefusalError(HTTPStatus.REQUEST_TIMEOUT, "the body did not arrive") from None
     return pieces
 

@@ -16,6 +16,7 @@ from assay_stratum.text import printable
 OTHERS = "(others)"
 # Seconds after its last share at which a worker that has left makes room for another.
 RETIRE_SECONDS = 3600
+WORKERS_IN_A_TURN = 400
 
 PortAndWorker = tuple[str, str]
 Counts = tuple[int, int, float]
@@ -44,7 +45,7 @@ class WorkerSeries:
         present: set[PortAndWorker] = set()
         for series in (self._named | self._others).values():
             series.hashrate = 0.0
-        async for turn in in_turns(workers):
+        async for turn in in_turns(workers, WORKERS_IN_A_TURN):
             for worker in turn:
                 key = worker.port, worker.worker
                 labels = worker.port, printable(worker.worker)

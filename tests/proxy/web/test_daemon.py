@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 import subprocess
 from pathlib import Path
 
@@ -63,6 +64,22 @@ def test_the_manual_names_every_field(farm_of_one):
         (row,) = re.findall(rf"^\| `{route}` \|.*", MANUAL, re.MULTILINE)
         first = answer["ports" if route == "status" else route][0]
         assert {*answer, *first} <= set(re.findall(r"`(\w+)`", row))
+
+
+def test_broken_requests_leave_no_traceback_and_no_token_in_the_log(tmp_path):
+    cut_short = b" HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n{"
+    requests = [
+        b"GET / HTTP/1.1\r\nAuthorization: Bearer sesame\0\r\n\r\n",
+        b"POST /api/v1/validate" + cut_short,
+        b"POST /api/v1/workers/disconnect" + cut_short,
+    ]
+    with Served(tmp_path, "--log-level", "debug", stratum=False) as served:
+        for request in requests:
+            with socket.create_connection(("127.0.0.1", served.http_port)) as connection:
+                connection.sendall(request)
+                served.get("/healthz")
+        wait_for(lambda: served.log.count("a bad HTTP request") == len(requests))
+    assert "sesame" not in served.log
 
 
 def test_validation_alone_answers_as_check_does(tmp_path):

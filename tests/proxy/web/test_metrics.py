@@ -20,6 +20,7 @@ async def scrape(client):
 
 async def test_promtool_finds_nothing_whatever_workers_are_called(farm, client):
     farm.roster += [worker(name) for name in ('a"} 1\nb', "\\", "\ud800", "", "矿机", OTHERS)]
+    farm.roster += [worker(f"bulk{number}") for number in range(250)]
     text = await (await client.get("/metrics")).read()
     check = subprocess.run(
         [require("promtool"), "check", "metrics"], input=text, capture_output=True
