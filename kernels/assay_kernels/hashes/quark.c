@@ -20,7 +20,8 @@ typedef struct {
 
 // The one copy of each primitive's code.
 static __attribute__((noinline)) void run(Primitive primitive, w64 *x, int words, u32 variant) {
-    apply(primitive, x, words, variant, GROESTL_TABLE);
+    if (words == HEADER_WORDS) apply_to_header(primitive, x);
+    else apply(primitive, x, variant, GROESTL_TABLE);
 }
 
 // Takes the listed states through `step_count` primitives. The first reads `words` words.

@@ -26,12 +26,17 @@ INLINE void groestl512(GroestlTable table, w64 x[8]) {
 }
 #endif
 
-// Replaces `words` words with their digest. Only BLAKE and BMW take any but STATE_WORDS.
-// Variant 1 pads Keccak as SHA-3 does.
-INLINE void apply(Primitive primitive, w64 x[HEADER_WORDS], int words, u32 variant, GroestlTable table) {
+// Replaces a header with its digest. A chain opens with BLAKE or BMW.
+INLINE void apply_to_header(Primitive primitive, w64 x[HEADER_WORDS]) {
+    if (primitive == BLAKE) blake512(x, HEADER_WORDS);
+    else bmw512(x, HEADER_WORDS);
+}
+
+// Replaces a digest with the next. Variant 1 pads Keccak as SHA-3 does.
+INLINE void apply(Primitive primitive, w64 x[STATE_WORDS], u32 variant, GroestlTable table) {
     switch (primitive) {
-    case BLAKE: blake512(x, words); break;
-    case BMW: bmw512(x, words); break;
+    case BLAKE: blake512(x, STATE_WORDS); break;
+    case BMW: bmw512(x, STATE_WORDS); break;
     case GROESTL: groestl512(table, x); break;
     case JH: jh512(x); break;
     case KECCAK: keccak512(x, variant ? SHA3_PADDING : KECCAK_PADDING); break;

@@ -64,17 +64,17 @@ INLINE void groestl_fill(LOCAL u64 *table) {
 // The entry for one byte of `column`, or of its complement, rotated by `row % TABLE_ROWS` bytes.
 INLINE u64 groestl_entry(GroestlTable table, u64 column, int row, bool complement) {
     const u32 copy = get_local_id(0) % TABLE_COPIES;
-    table += row % TABLE_ROWS * 256 * TABLE_COPIES;
-#ifdef NVIDIA
-    // A dot product picks the byte, scales it and adds the copy, all on the idle multiplier.
+    const u32 start = row % TABLE_ROWS * 256 * TABLE_COPIES;
+#if DOT_PRODUCT
+    // One dot product, on the idle multiplier, picks the byte, scales it and adds the copy's address.
     const u32 bytes = row < 4 ? as_uint2(column).x : as_uint2(column).y, stride = 8 * TABLE_COPIES;
     const u32 weights = (u32)(u8)(complement ? -stride : stride) << 8 * (row % 4);
-    u32 offset = 8 * copy + (complement ? 255 * stride : 0);
-    if (complement) __asm__("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(offset) : "r"(bytes), "r"(weights));
-    else __asm__("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(offset) : "r"(bytes), "r"(weights));
-    return *(GroestlTable)((LOCAL const u8 *)table + offset);
+    u32 address = (size_t)table + 8 * copy + (complement ? 255 * stride : 0);
+    if (complement) __asm__("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(address) : "r"(bytes), "r"(weights));
+    else __asm__("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(address) : "r"(bytes), "r"(weights));
+    return ((GroestlTable)(size_t)address)[start];
 #else
-    return table[(u8)((complement ? ~column : column) >> 8 * row) * TABLE_COPIES + copy];
+    return table[start + (u8)((complement ? ~column : column) >> 8 * row) * TABLE_COPIES + copy];
 #endif
 }
 

@@ -2,7 +2,7 @@
 // The state is eight rows of 128 bits; row `r` is the words 2r and 2r + 1.
 #pragma once
 
-#include "common/words.h"
+#include "primitives/logic3.h"
 
 #define JH_ROUNDS 42
 
@@ -59,38 +59,51 @@ TABLE u64 JH_CHOICE[JH_ROUNDS][4] = {
     {0x701541db3198b435, 0x9b54cdedbb0f1eea, 0x72409751a163d09a, 0xe26f4791bf9d75f6},
 };
 
-INLINE void jh_sbox(w64 *a, w64 *b, w64 *c, w64 *d, u64 choice) {
-    *d = ~*d;
-    *a ^= ~*c & choice;
-    w64 t = (*a & *b) ^ choice;
-    *a ^= *c & *d;
-    *d ^= ~*b & *c;
-    *b ^= *a & *c;
-    *c ^= *a & ~*d;
-    *a ^= *b | *d;
-    *d ^= *b & *c;
-    *b ^= *a & t;
+INLINE void jh_sbox(w64 *a, w64 *b, w64 *c, w64 *d, w64 choice) {
+    *a = LOGIC3(XOR_ANDNOT, *a, choice, *c);
+    const w64 t = LOGIC3(XOR_AND, choice, *a, *b);
+    *a = LOGIC3(XOR_ANDNOT, *a, *c, *d);
+    *d = LOGIC3(XNOR_ANDNOT, *d, *c, *b);
+    *b = LOGIC3(XOR_AND, *b, *a, *c);
+    *c = LOGIC3(XOR_ANDNOT, *c, *a, *d);
+    *a = LOGIC3(XOR_OR, *a, *b, *d);
+    *d = LOGIC3(XOR_AND, *d, *b, *c);
+    *b = LOGIC3(XOR_AND, *b, *a, t);
     *c ^= t;
 }
 
 // Exchanges neighbouring groups of `bits` bits.
 INLINE w64 jh_exchange(w64 x, int bits) {
     if (bits == 32) return rotl64(x, 32);
-    u64 lower = ~(u64)0 / (((u64)1 << bits) + 1);
-    return (x & lower) << bits | ((x >> bits) & lower);
+    const w64 lower = splat64(~(u64)0 / (((u64)1 << bits) + 1));
+#if defined(NVIDIA)
+    // No bit crosses from one register to the other, so each is shifted or permuted alone.
+    const uint2 halves = as_uint2(x);
+    if (bits >= 8) {
+        const u32 order = bits == 8 ? 0x2301 : 0x1032;
+        u32 low, high;
+        __asm__("prmt.b32 %0, %1, 0, %2;" : "=r"(low) : "r"(halves.x), "r"(order));
+        __asm__("prmt.b32 %0, %1, 0, %2;" : "=r"(high) : "r"(halves.y), "r"(order));
+        return as_ulong((uint2)(low, high));
+    }
+    return LOGIC3(CHOOSE, lower, as_ulong(halves >> bits), as_ulong(halves << bits));
+#elif defined(__AVX2__) && !defined(__OPENCL_VERSION__)
+    if (bits >= 8) return shuffle_bytes(x, bits == 8 ? 0x0607040502030001 : 0x0504070601000302);
+#endif
+    return LOGIC3(CHOOSE, lower, x >> bits, x << bits);
 }
 
 // One round on one word of each row, `x[0], x[2] .. x[14]`.
 INLINE void jh_half_round(w64 *x, u64 even_choice, u64 odd_choice, int bits) {
-    jh_sbox(x, x + 4, x + 8, x + 12, even_choice);
-    jh_sbox(x + 2, x + 6, x + 10, x + 14, odd_choice);
+    jh_sbox(x, x + 4, x + 8, x + 12, splat64(even_choice));
+    jh_sbox(x + 2, x + 6, x + 10, x + 14, splat64(odd_choice));
     x[2] ^= x[4];
     x[6] ^= x[8];
-    x[10] ^= x[12] ^ x[0];
+    x[10] = LOGIC3(XOR3, x[10], x[12], x[0]);
     x[14] ^= x[0];
     x[0] ^= x[6];
     x[4] ^= x[10];
-    x[8] ^= x[14] ^ x[2];
+    x[8] = LOGIC3(XOR3, x[8], x[14], x[2]);
     x[12] ^= x[2];
     if (bits < 64) {
         UNROLL for (int i = 2; i < 16; i += 4) x[i] = jh_exchange(x[i], bits);

@@ -1,7 +1,7 @@
 // Keccak-512: 24 rounds at a rate of 72 bytes.
 #pragma once
 
-#include "primitives/unrolling.h"
+#include "primitives/logic3.h"
 
 #define KECCAK_ROUNDS 24
 
@@ -24,19 +24,20 @@ TABLE u8 KECCAK_RHO[25] = {
 };
 
 INLINE void keccak_round(w64 to[25], const w64 from[25], int round) {
-    w64 parity[5], theta[5], row[5];
-    UNROLL for (int x = 0; x < 5; x++)
-        parity[x] = from[x] ^ from[x + 5] ^ from[x + 10] ^ from[x + 15] ^ from[x + 20];
-    UNROLL for (int x = 0; x < 5; x++) theta[x] = parity[(x + 4) % 5] ^ rotl64(parity[(x + 1) % 5], 1);
-
+    w64 parity[5], turned[5], row[5];
+    UNROLL for (int x = 0; x < 5; x++) {
+        parity[x] = LOGIC3(XOR3, from[x], from[x + 5], from[x + 10]);
+        parity[x] = LOGIC3(XOR3, parity[x], from[x + 15], from[x + 20]);
+        turned[x] = rotl64(parity[x], 1);
+    }
     UNROLL for (int y = 0; y < 5; y++) {
         UNROLL for (int x = 0; x < 5; x++) {
             int column = (x + 3 * y) % 5, lane = column + 5 * x; // pi, backwards
-            row[x] = from[lane] ^ theta[column];
+            row[x] = LOGIC3(XOR3, from[lane], parity[(column + 4) % 5], turned[(column + 1) % 5]);
             if (lane) row[x] = rotl64(row[x], KECCAK_RHO[lane]);
         }
         UNROLL for (int x = 0; x < 5; x++)
-            to[x + 5 * y] = row[x] ^ (~row[(x + 1) % 5] & row[(x + 2) % 5]);
+            to[x + 5 * y] = LOGIC3(XOR_ANDNOT, row[x], row[(x + 2) % 5], row[(x + 1) % 5]);
     }
     to[0] ^= KECCAK_IOTA[round];
 }
@@ -46,7 +47,7 @@ INLINE void keccak512(w64 x[8], u64 padding) {
     w64 state[25], between[25];
     UNROLL for (int i = 0; i < 25; i++) state[i] = i < 8 ? x[i] : splat64(0);
     state[8] = splat64(padding | (u64)1 << 63);
-    UNROLL_ON_GPU for (int round = 0; round < KECCAK_ROUNDS; round += 2) {
+    NO_UNROLL for (int round = 0; round < KECCAK_ROUNDS; round += 2) {
         keccak_round(between, state, round);
         keccak_round(state, between, round + 1);
     }

@@ -1,0 +1,5 @@
+from assay_kernels.opencl.chain import ChainKernels, Coin
+
+
+class Kernels(ChainKernels):
+    coin = Coin.QUARK
