@@ -2,6 +2,8 @@
 
 import dataclasses
 import random
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -34,9 +36,20 @@ KNOWN = {
 }
 
 
-@pytest.fixture(params=instruction_sets())
+# What a GPU runs, made small enough for a CPU's driver to compile quickly.
+BANKED_TABLES = {"WIDTH": 1, "GROUP_SIZE": 32, "TABLE_COPIES": 16}
+
+
+@pytest.fixture(params=[*instruction_sets(), "tables", "bitsliced", "banked tables"])
 def device(request):
-    return cpu_device(request.param)
+    if request.param in instruction_sets():
+        return cpu_device(request.param)
+    opencl = request.getfixturevalue("opencl")
+    forms = {"BITSLICED" in form: form for form in opencl.forms(FOLDED)[::-1]}
+    form = {"tables": forms[False], "bitsliced": forms[True]}.get(request.param, BANKED_TABLES)
+    return SimpleNamespace(
+        hash=partial(opencl.hash, form=form), scanner=partial(opencl.scanner, form=form)
+    )
 
 
 @pytest.mark.parametrize("function", KNOWN, ids=lambda function: function.description)
@@ -54,8 +67,20 @@ def test_a_batch_hashes_as_its_headers_do_alone(device):
         assert device.hash(FOLDED, b"".join(headers[:count])) == alone[:count]
 
 
-@pytest.mark.parametrize("function", [FOLDED, *KNOWN], ids=lambda function: function.description)
-def test_a_scan_keeps_to_a_range_that_is_not_aligned(device, function):
+def test_a_folded_scan_keeps_to_any_range(device):
+    assert_scans_as_it_hashes(device, FOLDED)
+
+
+@pytest.mark.parametrize("function", KNOWN, ids=lambda function: function.description)
+def test_the_cpu_scans_lookalikes(function):
+    assert_scans_as_it_hashes(cpu_device(), function)
+
+
+def test_opencl_scans_whirlpool_t(opencl):
+    assert_scans_as_it_hashes(opencl, WHIRLPOOL_T)
+
+
+def assert_scans_as_it_hashes(device, function):
     scanner = device.scanner(dataclasses.replace(WHIRLPOOLX, hash=function))
     rng = random.Random(2)
     for first, count in ((0, 1), (3, 2), (63, 130), (0x12FFFF7D, 300), (2**32 - 67, 67)):

@@ -52,8 +52,9 @@ INLINE void sliced_round(w32 state[PLANES], bool whirlpool_t) {
     w32 columns[8][8];
     UNROLL for (int column = 0; column < 8; column++) {
         circuit_s_box(columns[column], state + 8 * column);
+        if (column == 0) continue;
         UNROLL for (int bit = 0; bit < 8; bit++)
-            if (column) columns[column][bit] = rotl32(columns[column][bit], HASHES_PER_LANE * column);
+            columns[column][bit] = rotl32(columns[column][bit], HASHES_PER_LANE * column);
     }
     mix_rows(state, columns, whirlpool_t);
 }
@@ -88,9 +89,11 @@ INLINE void sliced_compress(w32 chain[PLANES], w32 state[PLANES], bool whirlpool
     NO_UNROLL for (int round = 0; round < ROUNDS; round++) {
         shared_round(key, whirlpool_t);
         shared_round(state, whirlpool_t);
-        const u64 row = round_constant(round);
-        for (int plane = 0; plane < PLANES; plane++)
-            state[plane] ^= key[plane] ^= IN_ROW((u32)(row >> plane) & 1, 0);
+        NO_UNROLL for (int column = 0; column < 8; column++) {
+            const u32 byte = s_box(8 * round + column);
+            UNROLL for (int bit = 0; bit < 8; bit++)
+                state[8 * column + bit] ^= key[8 * column + bit] ^= IN_ROW(byte >> bit & 1, 0);
+        }
     }
     for (int plane = 0; plane < PLANES; plane++) chain[plane] ^= state[plane];
 }
@@ -101,11 +104,11 @@ INLINE void sliced_hash(GLOBAL const u8 *headers, GLOBAL u8 *digests, size_t cou
     NO_UNROLL for (int block = 0; block < 2; block++) {
         NO_UNROLL for (int n = 0; n < 16; n++)
             NO_UNROLL for (int hash = 0; hash < HASHES_PER_LANE; hash++) {
-                const size_t offset = 64 * block + 4 * n, first = hash * LANES32;
+                const size_t at = 64 * block + 4 * n, first = hash * LANES32;
                 words[place_of(n, hash)] =
-                    offset < HEADER_SIZE && first < count
-                        ? gather32(headers + first * HEADER_SIZE + offset, HEADER_SIZE, count - first)
-                        : splat32(padding_row(offset / 8) >> 32 * (n % 2));
+                    at < HEADER_SIZE && first < count
+                        ? gather32(headers + first * HEADER_SIZE + at, HEADER_SIZE, count - first)
+                        : splat32(padding_row(at / 8) >> 32 * (n % 2));
             }
         NO_UNROLL for (int plane = 0; plane < PLANES; plane += 32) transpose(words + plane);
         sliced_compress(chain, words, variant == WHIRLPOOL_T);
@@ -147,15 +150,18 @@ INLINE w32 sliced_scan(CONSTANT SlicedMidstate *midstate, u32 first, u32 top, u3
     w32 nonces, state[PLANES];
     UNROLL for (int lane = 0; lane < LANES32; lane++)
         LANE32(nonces, lane) = first + HASHES_PER_LANE * lane;
-    UNROLL for (int plane = 0; plane < PLANES; plane++) state[plane] = splat32(midstate->start[plane]);
+    UNROLL for (int plane = 0; plane < PLANES; plane++)
+        state[plane] = splat32(midstate->start[plane]);
     // The two lowest bits of the nonce count a lane's hashes.
     state[32] ^= 0xau << HASHES_PER_LANE * NONCE_ROW;
     state[33] ^= 0xcu << HASHES_PER_LANE * NONCE_ROW;
-    UNROLL for (int bit = 2; bit < 32; bit++) state[32 + bit] ^= IN_ROW(nonces >> bit & 1, NONCE_ROW);
+    UNROLL for (int bit = 2; bit < 32; bit++)
+        state[32 + bit] ^= IN_ROW(nonces >> bit & 1, NONCE_ROW);
 
     NO_UNROLL for (int round = 0; round < ROUNDS; round++) {
         sliced_round(state, variant == WHIRLPOOL_T);
-        UNROLL for (int plane = 0; plane < PLANES; plane++) state[plane] ^= midstate->keys[round][plane];
+        UNROLL for (int plane = 0; plane < PLANES; plane++)
+            state[plane] ^= midstate->keys[round][plane];
     }
 
     // Subtracts each value from `top`, from the lowest bit up, keeping only the borrow.

@@ -2,7 +2,8 @@
 //
 // The state is 8 rows of 8 bytes. A row is a little-endian u64, so column 0 is its lowest byte.
 // A round substitutes each byte, moves column n down n rows, multiplies each row by a circulant
-// matrix and adds a key. The key goes through the same rounds, with constants for its keys.
+// matrix and adds a key. The key goes through the same rounds; what round n adds to it is
+// bytes 8n to 8n + 7 of the S-box, in row 0.
 #pragma once
 
 #include "common/words.h"
@@ -32,14 +33,6 @@ INLINE u32 s_box(u32 x) {
     const u32 high = mini_box(BOX_E, x >> 4), low = mini_box(BOX_E_INVERSE, x & 15);
     const u32 shared = mini_box(BOX_R, high ^ low);
     return mini_box(BOX_E, high ^ shared) << 4 | mini_box(BOX_E_INVERSE, low ^ shared);
-}
-
-// Row 0 of the key schedule's constant. Its other rows are zero.
-INLINE u64 round_constant(int round) {
-    u64 row = 0;
-    NO_UNROLL for (int column = 0; column < 8; column++)
-        row |= (u64)s_box(8 * round + column) << 8 * column;
-    return row;
 }
 
 // A header fills two blocks, and so 16 rows. A set bit follows it, and its length in bits ends it.

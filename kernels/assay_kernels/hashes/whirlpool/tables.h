@@ -72,18 +72,21 @@ INLINE void table_round(Table table, u64 state[8]) {
 
 INLINE void next_key(Table table, u64 key[8], int round) {
     table_round(table, key);
-    // Column 0 of an entry is the S-box itself, which is quicker than `round_constant`.
+    // The round's constant is 8 bytes of the S-box, which is column 0 of the table.
     UNROLL for (int column = 0; column < 8; column++)
         key[0] ^= (look_up(table, 8 * round + column, 0) & 0xff) << 8 * column;
+}
+
+INLINE u64 second_block_row(const u64 header[HEADER_ROWS], int row) {
+    return 8 + row < HEADER_ROWS ? header[8 + row] : padding_row(8 + row);
 }
 
 // Takes block 0 or 1 of a header into the chaining value.
 INLINE void table_compress(Table table, u64 chain[8], const u64 header[HEADER_ROWS], int block) {
     u64 key[8], state[8];
     UNROLL for (int row = 0; row < 8; row++) {
-        const u64 second = 8 + row < HEADER_ROWS ? header[8 + row] : padding_row(8 + row);
         key[row] = chain[row];
-        state[row] = chain[row] ^= block ? second : header[row];
+        state[row] = chain[row] ^= block ? second_block_row(header, row) : header[row];
     }
     NO_UNROLL for (int round = 0; round < ROUNDS; round++) {
         next_key(table, key, round);
@@ -97,21 +100,22 @@ INLINE void table_hash(Table table, GLOBAL const u8 *bytes, GLOBAL u8 *digest, u
     u64 header[HEADER_ROWS], chain[8] = {0};
     UNROLL for (int row = 0; row < HEADER_ROWS; row++) header[row] = load64(bytes + 8 * row);
     NO_UNROLL for (int block = 0; block < 2; block++) table_compress(table, chain, header, block);
-    UNROLL for (int row = 0; row < DIGEST_SIZE / 8; row++)
-        store64(digest + 8 * row, chain[row] ^ (variant == FOLDED ? chain[row + FOLD_DISTANCE] : 0));
+    UNROLL for (int row = 0; row < DIGEST_SIZE / 8; row++) {
+        if (variant == FOLDED) chain[row] ^= chain[row + FOLD_DISTANCE];
+        store64(digest + 8 * row, chain[row]);
+    }
 }
 
 INLINE void find_midstate(Table table, Midstate *midstate, const u64 header[HEADER_ROWS]) {
     u64 key[8] = {0};
     table_compress(table, key, header, 0);
     for (int row = 0; row < 8; row++)
-        midstate->start[row] =
-            key[row] ^ (8 + row < HEADER_ROWS ? header[8 + row] : padding_row(8 + row));
+        midstate->start[row] = key[row] ^ second_block_row(header, row);
     NO_UNROLL for (int round = 0; round < ROUNDS; round++) {
         next_key(table, key, round);
-        for (int row = 0; row < 8; row++)
-            midstate->keys[round][row] = key[row] ^ (round == ROUNDS - 1 ? midstate->start[row] : 0);
+        for (int row = 0; row < 8; row++) midstate->keys[round][row] = key[row];
     }
+    for (int row = 0; row < 8; row++) midstate->keys[ROUNDS - 1][row] ^= midstate->start[row];
 }
 
 // A scan takes nonces in aligned *runs*, which differ only in their lowest byte. That byte reaches
@@ -119,6 +123,14 @@ INLINE void find_midstate(Table table, Midstate *midstate, const u64 header[HEAD
 #define RUN_LENGTH 64
 #define NONCE_COLUMN 4
 #define REACHED_ROW (NONCE_ROW + NONCE_COLUMN)
+
+// In unrolled rounds a GPU takes the keys straight from the kernel's arguments. Loads from memory
+// would compete with the lookups, which costs an H100 a tenth of its speed.
+#if UNROLL_ROUNDS
+#define EACH_ROUND UNROLL
+#else
+#define EACH_ROUND NO_UNROLL
+#endif
 
 typedef struct {
     u64 nonce_row;    // before the first round, for the run's first nonce
@@ -135,15 +147,15 @@ INLINE void add_reached_row(Table table, u64 state[8], u64 reached_row) {
         state[(REACHED_ROW + column) & 7] ^= turned(look_up(table, reached_row, column), column);
 }
 
-INLINE void scan_round(Table table, u64 state[8], CONSTANT Midstate *midstate, int round) {
+INLINE void scan_round(Table table, u64 state[8], const Midstate *midstate, int round) {
     table_round(table, state);
     UNROLL for (int row = 0; row < 8; row++) state[row] ^= midstate->keys[round][row];
 }
 
-INLINE void start_run(Table table, Run *run, CONSTANT Midstate *midstate, u32 first) {
+INLINE void start_run(Table table, Run *run, const Midstate *midstate, u32 first) {
     UNROLL for (int row = 0; row < 8; row++) run->state[row] = midstate->start[row];
     run->nonce_row = run->state[NONCE_ROW] ^= (u64)first << 32;
-    NO_UNROLL for (int round = 0; round < 2; round++) {
+    EACH_ROUND for (int round = 0; round < 2; round++) {
         run->reached_row = run->state[REACHED_ROW];
         scan_round(table, run->state, midstate, round);
     }
@@ -151,19 +163,16 @@ INLINE void start_run(Table table, Run *run, CONSTANT Midstate *midstate, u32 fi
     run->reached_row ^= lowest_byte_term(table, run->nonce_row);
 }
 
-#ifndef EACH_ROUND
-#define EACH_ROUND NO_UNROLL
-#endif
-
 // The top 32 bits of the value for the nonce at `place` in a run.
-INLINE u32 run_top(Table table, const Run *run, CONSTANT Midstate *midstate, u32 place, u32 variant) {
+INLINE u32 run_top(Table table, const Run *run, const Midstate *midstate, u32 place, u32 variant) {
     u64 state[8];
     UNROLL for (int row = 0; row < 8; row++) state[row] = run->state[row];
     const u64 nonce_row = run->nonce_row ^ (u64)place << 32;
     add_reached_row(table, state, run->reached_row ^ lowest_byte_term(table, nonce_row));
-    EACH_ROUND for (int round = 2; round < ROUNDS - 1; round++) scan_round(table, state, midstate, round);
+    EACH_ROUND for (int round = 2; round < ROUNDS - 1; round++)
+        scan_round(table, state, midstate, round);
 
-    CONSTANT u64 *key = midstate->keys[ROUNDS - 1];
+    const u64 *key = midstate->keys[ROUNDS - 1];
     u64 top = mixed_row(table, state, TOP_ROW) ^ key[TOP_ROW];
     if (variant == FOLDED)
         top ^= mixed_row(table, state, TOP_ROW + FOLD_DISTANCE) ^ key[TOP_ROW + FOLD_DISTANCE];
