@@ -1,0 +1,77 @@
+import math
+from typing import Annotated
+
+import typer
+
+from assay_cli.options import JsonOption, fail, parse_algorithm
+from assay_kernels import ALGORITHMS, Algorithm, DeviceError, cpu_device, open_devices
+
+FAULT_FOUND = 1
+
+
+def command(
+    soak: Annotated[
+        float,
+        typer.Option(metavar="SECONDS", help="Then load the devices, and count their errors."),
+    ] = 0,
+    device: Annotated[
+        str,
+        typer.Option(
+            "--device",
+            metavar="DEVICE",
+            help="auto (the CPU and every OpenCL device), cpu, gpu, opencl or opencl:N.",
+        ),
+    ] = "auto",
+    algorithms: Annotated[
+        list[Algorithm] | None,
+        typer.Option(
+            "--algorithm",
+            "-a",
+            parser=parse_algorithm,
+            metavar="NAME",
+            help="Test this algorithm and not the others. It may be repeated.",
+        ),
+    ] = None,
+    json: JsonOption = False,
+) -> None:
+    """List this machine's devices, and prove that they compute correctly."""
+    import msgspec
+
+    from assay_cli.doctor import hardware, text
+    from assay_cli.doctor.examination import Examination
+    from assay_cli.doctor.report import Report, faulty_devices
+    from assay_kernels.discovery import normal_spec
+    from assay_kernels.opencl.device import all_devices
+
+    def say(*lines: str) -> None:
+        if not json:
+            print(*lines, sep="\n", flush=True)
+
+    if not 0 <= soak < math.inf:
+        fail(f"--soak takes a number of seconds, not {soak}")
+    cpu, opencl = hardware.processor(), [hardware.opencl_info(each) for each in all_devices()]
+    advice = hardware.driver_advice({gpu.device.vendor_id for gpu in all_devices() if gpu.is_gpu})
+    try:
+        everything = normal_spec(device) == "auto"
+        devices = [cpu_device(), *all_devices()] if everything else open_devices(device)
+    except DeviceError as error:
+        fail("\n".join([str(error), *advice]))
+    say(*text.hardware_lines(cpu, opencl, advice))
+
+    examination = Examination([*dict.fromkeys(algorithms or ALGORITHMS.values())])
+    checks, soaks = [], []
+    for each in devices:
+        say(f"\nKnown answers on {each.name}")
+        for check in examination.check(each):
+            checks.append(check)
+            say(text.check_line(check))
+    if soak:
+        say(f"\nSoaking for {soak:g} s. Ctrl-C ends it early.")
+        soaks = examination.soak(soak)
+        say(*text.soak_lines(soaks))
+
+    faulty = faulty_devices(checks, soaks)
+    report = Report(not faulty, faulty, cpu, opencl, advice, checks, soaks)
+    print(msgspec.json.encode(report).decode() if json else f"\n{text.verdict(report)}")
+    if faulty:
+        raise typer.Exit(FAULT_FOUND)

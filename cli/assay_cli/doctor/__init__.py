@@ -1,0 +1,1 @@
+"""What `assay doctor` does: list the hardware, test it, and load it."""

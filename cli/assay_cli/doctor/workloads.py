@@ -1,0 +1,127 @@
+"""The work that a device is tested with: each algorithm, and each form of double precision."""
+
+import random
+import time
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from assay_kernels import Algorithm, Device, DeviceError, Template, cpu_device, fp64
+from assay_kernels.algorithms import KNOWN_HEADER
+from assay_kernels.device import NONCES
+from assay_kernels.layouts import HEADER_SIZE
+from assay_kernels.opencl.device import OpenClDevice
+from assay_kernels.scanning import with_nonce
+
+_VALUES = 2**256
+_SAMPLE = 256
+"""Digests, or winners of a launch, that the CPU can check without leaving a GPU idle."""
+_COSTLY_SAMPLE = 32
+
+
+class Tally(NamedTuple):
+    results: int
+    errors: int
+
+
+class Workload(Protocol):
+    """It belongs to one thread. Making one compiles and tunes its kernels."""
+
+    def check(self) -> str:
+        """Raise `DeviceError` at a wrong answer. Otherwise say what was measured, if anything."""
+
+    def load(self, seconds: float) -> list[Tally]:
+        """Keep the device busy for about so long, and compare its results with the CPU's."""
+
+
+class Hashing:
+    def __init__(self, device: Device, algorithm: Algorithm) -> None:
+        self._device = device
+        self._algorithm = algorithm
+        self._scanner = device.scanner(algorithm)
+        # The CPU is held against its own plainest code.
+        self._referee = cpu_device("portable") if device is cpu_device() else cpu_device()
+        self._sample = _COSTLY_SAMPLE if algorithm.hash.costly else _SAMPLE
+        self._random = random.Random()
+
+    def check(self) -> str:
+        (digest,) = self._device.hash(self._algorithm.hash, KNOWN_HEADER)
+        if digest.hex() != self._algorithm.known_answer:
+            raise DeviceError(f"the known answer came out as {digest.hex()}")
+        for what, tally in (("shares", self._shares()), ("nonces", self._short_scan())):
+            if tally.errors:
+                raise DeviceError(f"{tally.errors} of {tally.results} {what} came out wrong")
+        return ""
+
+    def load(self, seconds: float) -> list[Tally]:
+        deadline = time.monotonic() + seconds
+        return [self._shares(), self._short_scan(), *self._full_scans(deadline)]
+
+    def _values(self, headers: Sequence[bytes]) -> list[int]:
+        digests = self._referee.hash(self._algorithm.hash, b"".join(headers))
+        return [int.from_bytes(digest, self._algorithm.digest_order) for digest in digests]
+
+    def _true_winners(self, header: bytes, target: int, nonces: Sequence[int]) -> set[int]:
+        values = self._values([with_nonce(self._algorithm, header, nonce) for nonce in nonces])
+        return {nonce for nonce, value in zip(nonces, values, strict=True) if value <= target}
+
+    def _shares(self) -> Tally:
+        """Whole shares of a random job, as the validator hashes them."""
+        noise = self._random.randbytes
+        job = Template(self._algorithm, noise(HEADER_SIZE), noise(90), noise(70), (noise(32),), 8)
+        rows = [noise(job.row_size) for _ in range(self._sample)]
+        values = map(int.from_bytes, self._device.hash_shares(job, b"".join(rows)))
+        expected = self._values([job.header_of(row) for row in rows])
+        return Tally(len(rows), sum(a != b for a, b in zip(values, expected, strict=True)))
+
+    def _short_scan(self) -> Tally:
+        """A scan that the CPU repeats in full, which shows a winner that is missed every time."""
+        header, target = self._random.randbytes(HEADER_SIZE), _VALUES // 2
+        first = self._random.randrange(NONCES - self._sample)
+        winners = self._scanner.launch(header, target, first, self._sample).winners()
+        expected = self._true_winners(header, target, range(first, first + self._sample))
+        return Tally(self._sample, len(expected.symmetric_difference(winners)))
+
+    def _full_scans(self, deadline: float) -> list[Tally]:
+        """One launch over and over, faster than any CPU could follow.
+
+        The CPU rehashes whatever is found, and each launch should have found all that holds up.
+        """
+        header, count = self._random.randbytes(HEADER_SIZE), self._scanner.launch_size
+        target = min(_VALUES * self._sample // count, _VALUES // 4)
+        first = self._random.randrange(NONCES // count) * count
+        found = []
+        running = self._scanner.launch(header, target, first, count)
+        while time.monotonic() < deadline:
+            queued = self._scanner.launch(header, target, first, count)
+            found.append(set(running.winners()))
+            running = queued
+        found.append(set(running.winners()))
+        expected = self._true_winners(header, target, [*set().union(*found)])
+        return [Tally(len(winners | expected), len(winners ^ expected)) for winners in found]
+
+
+class DoublePrecision:
+    def __init__(self, device: OpenClDevice, form: fp64.Form) -> None:
+        self._ulp_limit = fp64.ULP_LIMITS[form]
+        self._program = fp64.Fp64Program(device, form)
+        self._integrator = fp64.Integrator(self._program)
+        self._copies = 0
+
+    def check(self) -> str:
+        ulps = fp64.ulp_errors(self._program)
+        error = self._integrator.relative_errors().max()
+        measured = ", ".join(f"{function} {ulp:.3g}" for function, ulp in ulps.items())
+        measured = f"{measured} ulp; integrals within {error:.0e}"
+        if max(ulps.values()) > self._ulp_limit or error > fp64.TOLERANCE:
+            limits = f"{self._ulp_limit} ulp and {fp64.TOLERANCE}"
+            raise DeviceError(f"{measured}, where the limits are {limits}")
+        return measured
+
+    def load(self, seconds: float) -> list[Tally]:
+        deadline = time.monotonic() + seconds
+        self._copies = self._copies or self._integrator.busy_copies()
+        tallies: list[Tally] = []
+        while not tallies or time.monotonic() < deadline:
+            wrong = self._integrator.relative_errors(self._copies) > fp64.TOLERANCE
+            tallies.append(Tally(wrong.size, int(wrong.sum())))
+        return tallies
