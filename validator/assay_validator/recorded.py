@@ -52,6 +52,11 @@ _decode_record = msgspec.json.Decoder(_Record).decode
 _decode_params = msgspec.json.Decoder(list[Any]).decode
 
 
+def record_in(line: bytes) -> bytes:
+    """Empty if the line is blank."""
+    return line.removeprefix(BOM_UTF8).strip()
+
+
 class Checker:
     """Remembers accepted shares and each worker's evidence from call to call. Not thread-safe."""
 
@@ -67,7 +72,7 @@ class Checker:
 
     def check(self, lines: Iterable[bytes]) -> Iterator[CheckResult]:
         """One result for each line that is not blank, in order."""
-        records = filter(None, (line.removeprefix(BOM_UTF8).strip() for line in lines))
+        records = filter(None, map(record_in, lines))
         while batch := [self._read(line) for line in islice(records, BATCH_LINES)]:
             verdicts = self._judge([item for item in batch if not isinstance(item, CheckResult)])
             for item in batch:
@@ -89,9 +94,9 @@ class Checker:
 
     def _share(self, record: _Record, algorithm: Algorithm) -> Share:
         submit = Submit.from_params(record.submit)
-        extranonce1, extranonce2_size = fields.extranonce(
-            record.extranonce1, len(submit.extranonce2) // 2
-        )
+        # A record does not say what size the pool asked for, so any that a pool might is right.
+        size = min(len(submit.extranonce2) // 2, fields.LONGEST_EXTRANONCE)
+        extranonce1, extranonce2_size = fields.extranonce(record.extranonce1, size)
         if record.version_mask is not None:
             mask = fields.hex_number("version_mask", record.version_mask)
         else:

@@ -28,7 +28,7 @@ def command(
 
     Exits 0 if all is well, 1 if something was rejected or found, 2 if a line cannot be read.
     """
-    from assay_validator.recorded import Checker
+    from assay_validator.recorded import Checker, record_in
 
     encode_lines = msgspec.json.Encoder().encode_lines
     all_well, lines_read, unreadable = True, 0, ""
@@ -38,15 +38,16 @@ def command(
             results = list(checker.check(lines))
             sys.stdout.buffer.write(encode_lines(results))
             sys.stdout.buffer.flush()
-            for number, result in enumerate(results, lines_read + 1):
+            numbers = (n for n, line in enumerate(lines, lines_read + 1) if record_in(line))
+            for number, result in zip(numbers, results, strict=True):
                 all_well &= result.accepted and not result.diagnosis
                 if result.unreadable and not unreadable:
-                    unreadable = f"record {number}: {result.detail}"
-            lines_read += len(results)
+                    unreadable = f"line {number}: {result.detail}"
+            lines_read += len(lines)
     except DeviceError as error:
         fail(error)
     except LineTooLongError as error:
-        unreadable = f"record {lines_read + 1}: {error}"
+        unreadable = f"line {lines_read + 1}: {error}"
     if unreadable:
         fail(f"{unreadable} (each line must be one share's JSON object, in UTF-8)")
     raise typer.Exit(0 if all_well else 1)

@@ -7,9 +7,9 @@ from time import monotonic, thread_time
 from typing import Generic, TypeVar
 
 # Unused time is saved up for this long, which bounds how long replies can be held up at once.
-SAVED_SECONDS = 0.5
-# Aimed for, to leave room under the cap for the saved time and for a piece that overruns.
-PART_OF_CAP = 0.85
+SAVED_SECONDS = 1.0
+# Aimed for, so that the cap holds over any five seconds, saved time included.
+PART_OF_CAP = 0.8
 # The newest pieces that wait for each connection: enough for a finding at a modest difficulty.
 MOST_WAITING = 8
 

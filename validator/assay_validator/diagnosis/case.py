@@ -8,7 +8,7 @@ from assay_validator.diagnosis.catalogue import catalogue
 from assay_validator.diagnosis.evidence import Run, bits_above_luck, bits_needed, chance_of
 from assay_validator.diagnosis.exhibit import Exhibit, History
 from assay_validator.diagnosis.finding import Cause, Finding
-from assay_validator.diagnosis.hypothesis import Hypothesis
+from assay_validator.diagnosis.hypothesis import Hypothesis, hash_ahead
 from assay_validator.diagnosis.surplus import OTHER_TESTS
 from assay_validator.diagnosis.tally import Tally
 from assay_validator.shares import Verdict
@@ -96,7 +96,9 @@ class Case:
         self._unexplained += 1
         self._ruled_out.clear()
         fitting: list[Hypothesis] = []
-        for hypothesis in catalogue(exhibit.algorithm):
+        hypotheses = catalogue(exhibit.algorithm)
+        hash_ahead(hypotheses, exhibit)
+        for hypothesis in hypotheses:
             if hypothesis.is_search and not self._may_search(hypothesis, fitting):
                 continue
             if (fit := hypothesis.test(exhibit)) is None:

@@ -61,10 +61,6 @@ def _impostors(own: Algorithm) -> Iterator[tuple[Algorithm, str]]:
         )
         aside = "" if difference == other.name else f" ({difference})"
         yield other, f"is hashing {other.name}{aside}, not {own.name}"
-    for other in (own, *ALGORITHMS.values()):
-        for function in other.lookalikes:
-            claim = f"is hashing {function.description}, not {own.name} ({own.hash.description})"
-            yield replace(other, name=function.label, hash=function), claim
     single_or_double = (CoinbaseHash.SHA256, CoinbaseHash.SHA256D)
     for coinbase_hash in single_or_double if own.coinbase_hash in single_or_double else ():
         claim = (
@@ -72,6 +68,10 @@ def _impostors(own: Algorithm) -> Iterator[tuple[Algorithm, str]]:
             f"but {own.name} takes {own.coinbase_hash.value}"
         )
         yield replace(own, name="", coinbase_hash=coinbase_hash), claim
+    for other in (own, *ALGORITHMS.values()):
+        for function in other.lookalikes:
+            claim = f"is hashing {function.description}, not {own.name} ({own.hash.description})"
+            yield replace(other, name=function.label, hash=function), claim
 
 
 def _reverse(data: bytes) -> bytes:

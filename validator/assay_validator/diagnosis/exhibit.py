@@ -1,10 +1,10 @@
 """A share that missed its target, taken apart so that its header can be rebuilt in other ways."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeVar
 
+from assay_kernels import HashFunction, cpu_device
 from assay_kernels.layouts import CoinbaseHash
 from assay_stratum import Job, target_of
 from assay_validator.shares import Reason, Verdict
@@ -64,13 +64,24 @@ class Exhibit:
         bits = verdict.share.submit.version_bits
         self.bits = int(bits, 16) if bits and self.layout.version_size else None
         self._template, self._row = opened.template, verdict.row
+        self.header = opened.template.header_of(verdict.row)
         self.extranonce1 = bytes.fromhex(terms.extranonce1_hex)
         self.extranonce2 = verdict.row[len(self.extranonce1) : opened.template.extranonce_size]
-        self._by_coinbase_hash: dict[CoinbaseHash, bytes] = {}
+        self._by_coinbase_hash = {self.algorithm.coinbase_hash: self.header}
+        self._device = cpu_device()
+        self._hashed_ahead: dict[bytes, bytes] = {}
 
-    @cached_property
-    def header(self) -> bytes:
-        return self._template.header_of(self._row)
+    def hash_ahead(self, headers: list[bytes]) -> None:
+        """With the pool's function, in one call: a call's lanes cost as much empty as full."""
+        self._hashed_ahead = dict(
+            zip(headers, self.hash(self.algorithm.hash, headers), strict=True)
+        )
+
+    def hash(self, function: HashFunction, headers: Collection[bytes]) -> list[bytes]:
+        ahead = self._hashed_ahead
+        if ahead and function == self.algorithm.hash and all(each in ahead for each in headers):
+            return [ahead[header] for header in headers]
+        return self._device.hash(function, b"".join(headers))
 
     def target_of(self, difficulty: float) -> int:
         return target_of(difficulty, self.algorithm.multiplier)

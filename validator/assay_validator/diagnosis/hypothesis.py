@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
-from assay_kernels import HashFunction, cpu_device
+from assay_kernels import HashFunction
 from assay_stratum import target_of
 from assay_validator.diagnosis.evidence import WEAKEST_TEST, Fit, chance_of
 from assay_validator.diagnosis.exhibit import Exhibit
@@ -58,7 +58,7 @@ class OtherHash(Hypothesis):
         chance = len(headers) * chance_of(target)
         if not 0 < chance <= WEAKEST_TEST:
             return None
-        digests = cpu_device().hash(function, b"".join(headers))
+        digests = exhibit.hash(function, headers)
         best = min([int.from_bytes(digest, order) for digest in digests])
         return Fit(chance, best if best <= target else None)
 
@@ -79,3 +79,10 @@ class EasierTarget(Hypothesis):
         if not 0 < chance <= WEAKEST_TEST:
             return None
         return Fit(chance, exhibit.value if exhibit.value <= target else None)
+
+
+def hash_ahead(hypotheses: Iterable[Hypothesis], exhibit: Exhibit) -> None:
+    """Saves most of the time that testing them all takes, if the pool's function is costly."""
+    if exhibit.algorithm.hash.costly:
+        own = (each for each in hypotheses if isinstance(each, OtherHash) and not each.function)
+        exhibit.hash_ahead(list({header for each in own for header in each.headers(exhibit)}))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 
-from assay_kernels import cpu_device
 from assay_stratum.job import USUAL_VERSION_MASK
 from assay_validator.diagnosis.evidence import WEAKEST_TEST, Fit, chance_of
 from assay_validator.diagnosis.exhibit import Exhibit
@@ -62,7 +61,7 @@ class AnyVersion(Hypothesis):
         # With a wider mask, rolling chips still use BIP 320's bits.
         searched = mask if 1 << mask.bit_count() <= MOST_SEARCHED else mask & USUAL_VERSION_MASK
         choices = list(_counting(searched))
-        digests = cpu_device().hash(algorithm.hash, b"".join(_with_bits(exhibit, mask, choices)))
+        digests = exhibit.hash(algorithm.hash, _with_bits(exhibit, mask, choices))
         order, target = algorithm.digest_order, exhibit.target
         winners = {
             bits: value
