@@ -248,6 +248,7 @@ def test_unknown_says_what_was_ruled_out():
         ("cpuminer-multi/1.3.7", "animecoin", "cpuminer-multi cannot mine animecoin"),
         ("ccminer/2.3.1", "blake", "Run ccminer with -a blake."),
         ("sgminer/5.6.1", "blakecoin", "Run sgminer with --algorithm blake256r8."),
+        ("assay/0.1", "blake", "Run assay mine with --algorithm blake."),
         ("bmminer/2.0.0", "blake", "Set the miner's algorithm to blake."),
     ],
 )

@@ -59,6 +59,14 @@ def test_a_real_dump_of_a_wrong_algorithm_however_it_is_pasted(pasted):
     )
 
 
+def test_a_damaged_line_is_pointed_out_and_the_rest_are_read():
+    lines = MISMATCH.read_text().splitlines()
+    lines[8] = lines[8][:70]
+    explanation = explain(lines, ALGORITHMS["blakecoin"])
+    assert "1 damaged line(s), the first being line 9" in explanation.warning
+    assert explanation.findings[0].shares == 4
+
+
 def test_a_real_miner_whose_whirlpoolx_is_faulty():
     text = (DUMPS / "whirlpoolx.cpuminer-opt.txt").read_text()
     (finding,) = explain_text(text, "whirlpoolx").findings

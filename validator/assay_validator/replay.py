@@ -14,7 +14,7 @@ from assay_validator.diagnosis import Cause, Finding, History, Investigation
 from assay_validator.diagnosis.dispute import Answered, Dispute
 from assay_validator.diagnosis.exhibit import has_missed, with_newest
 from assay_validator.shares import OpenJob, Reason, Share, Terms, Verdict
-from assay_validator.transcript import TO_POOL, read_messages
+from assay_validator.transcript import TO_POOL, read_message
 from assay_validator.validator import Validator
 
 # Jobs and unanswered requests that are remembered; the oldest make room.
@@ -37,6 +37,7 @@ class Explanation:
     unjudged: int = 0
     """Shares whose job or extranonce1 came before the recording began."""
     rejected_by_pool: int = 0
+    warning: str = ""
 
     @property
     def all_well(self) -> bool:
@@ -46,18 +47,27 @@ class Explanation:
 def explain(lines: Iterable[str], algorithm: Algorithm) -> Explanation:
     """Diagnose a transcript or a `-P` dump, taking the pool to run `algorithm`."""
     replay = _Replay(algorithm)
-    heard = False
-    for direction, message in read_messages(lines):
-        heard = True
-        if direction == TO_POOL:
-            replay.hear_miner(message)
-        else:
-            replay.hear_pool(message)
+    heard, damaged, first_damage = False, 0, ""
+    for number, line in enumerate(lines, 1):
+        try:
+            sent = read_message(line)
+        except MalformedError as error:
+            damaged, first_damage = damaged + 1, first_damage or f"line {number}: {error}"
+            continue
+        if sent:
+            heard = True
+            (replay.hear_miner if sent[0] == TO_POOL else replay.hear_pool)(sent[1])
     if not heard:
         raise UnreadableError(
-            "no stratum messages: expected a transcript or a miner's output with -P, in UTF-8"
+            first_damage
+            or "no stratum messages: expected a transcript or a miner's output with -P, in UTF-8"
         )
-    return replay.conclude()
+    explanation = replay.conclude()
+    if damaged:
+        explanation.warning = (
+            f"passed over {damaged} damaged line(s), the first being {first_damage}"
+        )
+    return explanation
 
 
 class _Worker:

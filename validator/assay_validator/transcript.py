@@ -1,4 +1,4 @@
-"""Reads and writes recorded conversations.
+"""The formats of recorded conversations.
 
 A transcript has one JSON record for each line that was sent. The dump that cpuminer and ccminer
 print with `-P` is read too: there a line follows `> ` if the miner sent it and `< ` if it came
@@ -6,7 +6,6 @@ from the pool, among time stamps, colour codes and the miner's other output.
 """
 
 import re
-from collections.abc import Iterable, Iterator
 from typing import Literal
 
 import msgspec
@@ -20,8 +19,8 @@ TO_MINER: Direction = "pool->miner"
 
 
 class Record(msgspec.Struct, kw_only=True, gc=False):
-    t: float = 0.0
-    """Seconds since the connection was made."""
+    t: object = None
+    """Seconds since the connection was made. Only people read it."""
     direction: Direction
     line: str
 
@@ -31,22 +30,16 @@ _COLOUR = re.compile(r"(?:\x1b|\^\[|\\e|\\033|#033)\[[0-9;]*[A-Za-z]")
 _DUMPED = re.compile(r"([<>])\s*(?=\{)")
 
 
-def read_messages(lines: Iterable[str]) -> Iterator[tuple[Direction, Message]]:
-    """The stratum messages among `lines`. Whatever else is there is passed over."""
-    for line in lines:
-        if record := _record(line):
-            try:
-                yield record.direction, messages.decode(record.line.encode())
-            except MalformedError:
-                continue
-
-
-def _record(line: str) -> Record | None:
+def read_message(line: str) -> tuple[Direction, Message] | None:
+    """None for a line that is about something else. Raises `MalformedError` for a damaged one."""
     try:
-        return _decode_record(line)
-    except UNDECODABLE:
+        record = _decode_record(line)
+    except UNDECODABLE as error:
         line = _COLOUR.sub("", line)
-    if not (arrow := _DUMPED.search(line)):
+        if arrow := _DUMPED.search(line):
+            text = line[arrow.end() : line.rfind("}") + 1]
+            return TO_POOL if arrow[1] == ">" else TO_MINER, messages.decode(text.encode())
+        if TO_POOL in line or TO_MINER in line:
+            raise MalformedError(f"line is not one transcript record: {error}") from None
         return None
-    text = line[arrow.end() : line.rfind("}") + 1]
-    return Record(direction=TO_POOL if arrow[1] == ">" else TO_MINER, line=text)
+    return record.direction, messages.decode(record.line.encode())

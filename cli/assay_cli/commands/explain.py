@@ -49,6 +49,8 @@ def command(
         explanation = explain(_lines(file), algorithm)
     except (MalformedError, UnreadableError) as error:
         fail(error)
+    if explanation.warning:
+        typer.echo(f"assay: {explanation.warning}", err=True)
     if as_json:
         typer.echo(msgspec.json.encode({"findings": explanation.findings}))
     else:

@@ -8,8 +8,8 @@ from assay_kernels import Algorithm
 
 @dataclass(frozen=True, slots=True)
 class Software:
-    agent: str
-    """How its user agent begins, in lower case."""
+    name: str
+    """The command. Its first word is how the user agent begins."""
     algorithm_flag: str
     spellings: Mapping[str, str] = field(default_factory=dict)
     unable: tuple[str, ...] = ()
@@ -36,12 +36,14 @@ _KNOWN = (
         {"blakecoin": "blake256r8", "blake": "blake256r14", "quark": "quarkcoin"},
         ("sha256d", "sia"),
     ),
-    Software("assay", "--algorithm"),
+    Software("assay mine", "--algorithm"),
 )
 
 
 def _software(agent: str) -> Software | None:
-    return next((known for known in _KNOWN if agent.lower().startswith(known.agent)), None)
+    return next(
+        (known for known in _KNOWN if agent.lower().startswith(known.name.split()[0])), None
+    )
 
 
 def how_to_run(algorithm: Algorithm, agent: str) -> str:
@@ -49,9 +51,9 @@ def how_to_run(algorithm: Algorithm, agent: str) -> str:
     if software is None:
         return f"Set the miner's algorithm to {name}."
     if name in software.unable:
-        return f"{software.agent} cannot mine {name} here; use a miner that can."
+        return f"{software.name} cannot mine {name} here; use a miner that can."
     return (
-        f"Run {software.agent} with {software.algorithm_flag} {software.spellings.get(name, name)}."
+        f"Run {software.name} with {software.algorithm_flag} {software.spellings.get(name, name)}."
     )
 
 
@@ -61,7 +63,7 @@ def how_to_scale(factor: int, agent: str, *, harder: bool) -> str:
     if software and flag:
         return (
             f"Remove any {software.harder_flag} (-m) or {software.easier_flag} (-f) from "
-            f"{software.agent}'s options; if there is none, add {flag} {factor}."
+            f"{software.name}'s options; if there is none, add {flag} {factor}."
         )
     return (
         f"Make the miner {'multiply' if harder else 'divide'} the difficulty by {factor}, "
