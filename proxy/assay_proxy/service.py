@@ -12,6 +12,7 @@ import uvloop
 from msgspec.structs import replace
 
 from assay_proxy import logs
+from assay_proxy.cluster.supervisor import Supervisor
 from assay_proxy.config import ConfigError
 from assay_proxy.daemon import Daemon
 from assay_proxy.settings import Endpoint, Settings
@@ -45,7 +46,7 @@ async def _serve(settings: Settings, load: Callable[[], Settings]) -> None:
     signals: asyncio.Queue[signal.Signals] = asyncio.Queue()
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, signals.put_nowait, number)
-    daemon = Daemon(settings)
+    daemon = Supervisor(settings) if settings.workers > 1 else Daemon(settings)
     daemon.failure.add_done_callback(lambda _: signals.put_nowait(signal.SIGTERM))
     async with AsyncExitStack() as http:
         try:
@@ -72,7 +73,7 @@ async def _open_http(stack: AsyncExitStack, control: Control, settings: Settings
     raise ConfigError(failure)
 
 
-async def _reload(daemon: Daemon, load: Callable[[], Settings]) -> None:
+async def _reload(daemon: Daemon | Supervisor, load: Callable[[], Settings]) -> None:
     try:
         settings = load()
         await daemon.reload(settings)
