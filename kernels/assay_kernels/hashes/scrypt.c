@@ -4,7 +4,7 @@
 #include "common/cpu.h"
 
 typedef u32 Quad __attribute__((vector_size(16)));
-typedef Quad Row[ROW_WORDS / 4];
+typedef Quad Row[ROW_WORDS / 4] __attribute__((aligned(64)));
 typedef Row Table[TABLE_ROWS][LANES32];
 
 #define QUADS (LANES32 / 4)
@@ -56,56 +56,89 @@ INLINE void write_rows(Row rows[LANES32], const w32 row[ROW_WORDS]) {
     }
 }
 
-INLINE void xor_rows(w32 row[ROW_WORDS], Table table) {
-    const Quad *rows[LANES32];
-    UNROLL for (int lane = 0; lane < LANES32; lane++)
-        rows[lane] = table[row[ROW_SELECTOR][lane] % TABLE_ROWS][lane];
+// One hash for each lane.
+typedef struct {
+    w32 row[ROW_WORDS];
+    const Quad *wanted[LANES32];  // the rows that the next step reads
+    Hmac hmac;
+    Table table;
+} Walk;
+
+// Two walks take turns, so that one's rows arrive from memory while the other is mixing.
+#define WALKS 2
+
+INLINE void request_rows(Walk *walk) {
+    UNROLL for (int lane = 0; lane < LANES32; lane++) {
+        const Quad *row = walk->table[LANE32(walk->row[ROW_SELECTOR], lane) % TABLE_ROWS][lane];
+        __builtin_prefetch(row);
+        __builtin_prefetch(row + ROW_WORDS / 8);
+        walk->wanted[lane] = row;
+    }
+}
+
+INLINE void xor_rows(w32 *restrict row, const Quad **restrict wanted) {
     UNROLL for (int at = 0; at < ROW_WORDS / 4; at++) {
         w32 square[4], words[4];
-        UNROLL for (int i = 0; i < 4; i++) square[i] = join(rows + i, at);
+        UNROLL for (int i = 0; i < 4; i++) square[i] = join(wanted + i, at);
         transpose(words, square);
         UNROLL for (int i = 0; i < 4; i++) row[4 * at + i] ^= words[i];
     }
 }
 
-static __attribute__((noinline)) void salsa_half(w32 *restrict block, const w32 *restrict other) {
+// One copy, small enough for the processor's cache of decoded instructions.
+static __attribute__((noinline)) void mix_half(w32 *restrict block, const w32 *restrict other) {
     salsa(block, other);
 }
 
-static void scrypt(w32 digest[8], const w32 header[20], Table table) {
-    Hmac hmac;
-    w32 row[ROW_WORDS];
-    scrypt_begin(row, &hmac, header);
-    for (int step = 0; step < 2 * TABLE_ROWS; step++) {
-        if (step < TABLE_ROWS) write_rows(table[step], row);
-        else xor_rows(row, table);
-        salsa_half(row, row + 16);
-        salsa_half(row + 16, row);
+static void walk_tables(Walk walks[], size_t count) {
+    for (int step = 0; step < 2 * TABLE_ROWS; step++)
+        for (Walk *walk = walks; walk < walks + count; walk++) {
+            if (step < TABLE_ROWS) write_rows(walk->table[step], walk->row);
+            else xor_rows(walk->row, walk->wanted);
+            mix_half(walk->row, walk->row + 16);
+            mix_half(walk->row + 16, walk->row);
+            if (step >= TABLE_ROWS - 1) request_rows(walk);
+        }
+}
+
+#define AT_ONCE (WALKS * LANES32)
+
+static void hash_at_once(const u8 *headers, u8 *digests, size_t count, Walk walks[WALKS]) {
+    size_t used = 0;
+    for (size_t at = 0; at < count && used < WALKS; at += LANES32, used++) {
+        w32 header[20];
+        for (int i = 0; i < 20; i++)
+            header[i] = gather32(headers + at * HEADER_SIZE + 4 * i, HEADER_SIZE, count - at);
+        scrypt_begin(walks[used].row, &walks[used].hmac, header);
     }
-    scrypt_end(digest, &hmac, row);
+    walk_tables(walks, used);
+    for (size_t at = 0; at < used * LANES32; at += LANES32, walks++) {
+        w32 digest[8];
+        scrypt_end(digest, &walks->hmac, walks->row);
+        for (int i = 0; i < 8; i++)
+            scatter32(digests + at * DIGEST_SIZE + 4 * i, DIGEST_SIZE, count - at, digest[i]);
+    }
 }
 
 static void hash(const Batch *batch) {
-    for (size_t done = 0; done < batch->count; done += LANES32) {
-        const size_t left = batch->count - done;
-        w32 header[20], digest[8];
-        for (int i = 0; i < 20; i++)
-            header[i] = gather32(batch->headers + done * HEADER_SIZE + 4 * i, HEADER_SIZE, left);
-        scrypt(digest, header, batch->scratch);
-        for (int i = 0; i < 8; i++)
-            scatter32(batch->digests + done * DIGEST_SIZE + 4 * i, DIGEST_SIZE, left, digest[i]);
-    }
+    for (size_t done = 0; done < batch->count; done += AT_ONCE)
+        hash_at_once(batch->headers + done * HEADER_SIZE, batch->digests + done * DIGEST_SIZE,
+                     batch->count - done, batch->scratch);
 }
 
+// The nonce is a header's last word, and the value's top is a digest's.
 static void scan(Scan *scan) {
-    w32 header[20], digest[8];
-    for (int i = 0; i < 20; i++) header[i] = splat32(load32(scan->header + 4 * i));
-    for (u32 done = 0; done < scan->count; done += LANES32) {
-        for (int lane = 0; lane < LANES32; lane++) header[19][lane] = scan->first + done + lane;
-        scrypt(digest, header, scan->scratch);
-        for (u32 lane = 0; lane < LANES32 && done + lane < scan->count; lane++)
-            if (digest[7][lane] <= scan->top) report(scan, header[19][lane]);
+    u8 headers[AT_ONCE][HEADER_SIZE], digests[AT_ONCE][DIGEST_SIZE];
+    for (u32 done = 0; done < scan->count; done += AT_ONCE) {
+        const u32 first = scan->first + done, left = scan->count - done;
+        for (u32 i = 0; i < AT_ONCE; i++) {
+            memcpy(headers[i], scan->header, HEADER_SIZE);
+            store32(headers[i] + HEADER_SIZE - 4, first + i);
+        }
+        hash_at_once((u8 *)headers, (u8 *)digests, left, scan->scratch);
+        for (u32 i = 0; i < AT_ONCE && i < left; i++)
+            if (load32(digests[i] + DIGEST_SIZE - 4) <= scan->top) report(scan, first + i);
     }
 }
 
-CPU_KERNEL(.hash = hash, .scan = scan, .scratch_size = sizeof(Table));
+CPU_KERNEL(.hash = hash, .scan = scan, .scratch_size = WALKS * sizeof(Walk));

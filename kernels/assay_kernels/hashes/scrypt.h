@@ -74,8 +74,8 @@ INLINE void salsa(w32 block[16], const w32 other[16]) {
     w32 x[16];
     UNROLL for (int i = 0; i < 16; i++) x[i] = block[i] ^= other[i];
     UNROLL for (int round = 0; round < 8; round++) {
-        UNROLL for (int step = 0; step < 4; step++) {
-            UNROLL for (int quarter = 0; quarter < 4; quarter++) {
+        UNROLL for (int quarter = 0; quarter < 4; quarter++) {
+            UNROLL for (int step = 0; step < 4; step++) {
                 CONSTANT u8 *at = SALSA_QUARTETS[round % 2][quarter];
                 const w32 sum = x[at[step]] + x[at[(step + 3) % 4]];
                 x[at[(step + 1) % 4]] ^= rotl32(sum, SALSA_ROTATIONS[step]);
