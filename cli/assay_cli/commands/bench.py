@@ -5,6 +5,7 @@ from typing import Annotated
 import msgspec
 import typer
 
+from assay_cli import bench_proxy
 from assay_cli.options import (
     ALGORITHM_HELP,
     DEVICE_HELP,
@@ -18,6 +19,7 @@ from assay_kernels.crossover import known_crossover
 from assay_kernels.discovery import gpus
 
 command = typer.Typer()
+command.command("proxy")(bench_proxy.command)
 
 MAX_SECONDS = 3600
 WRONG_RESULT = 1
@@ -47,6 +49,23 @@ def _measure(device: Device, algorithm: Algorithm, seconds: float) -> Rates:
     return rates
 
 
+class Fp64Rates(msgspec.Struct):
+    device: str
+    points_per_second: dict[str, float] = {}
+    """For each form of the integration."""
+    error: str | None = None
+
+
+def _measure_fp64(device: Device) -> Fp64Rates:
+    from assay_kernels.fp64 import integration_rates
+
+    try:
+        rates = integration_rates(device)
+    except DeviceError as error:
+        return Fp64Rates(device.name, error=str(error))
+    return Fp64Rates(device.name, {str(form): rate for form, rate in rates.items()})
+
+
 def _scaled(rate: float | None) -> str:
     if rate is None:
         return "failed"
@@ -56,7 +75,7 @@ def _scaled(rate: float | None) -> str:
     return f"{rate:.2f}"
 
 
-def _print_table(results: list[Rates]) -> None:
+def _print_table(results: list[Rates], fp64: list[Fp64Rates]) -> None:
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
@@ -68,6 +87,9 @@ def _print_table(results: list[Rates]) -> None:
         table.add_row(Text(rates.device), rates.algorithm, scan, shares, str(rates.crossover or ""))
     Console().print(table)
     print(f"\nThe CPU runs one thread. Shares come in batches of {VALIDATION_BATCH}.")
+    for each in fp64:
+        for form, rate in each.points_per_second.items():
+            print(f"{each.device}: double precision, {form} form, {_scaled(rate)} points/s")
 
 
 @command.callback(invoke_without_command=True)
@@ -80,7 +102,7 @@ def bench(
             "-a",
             parser=parse_algorithm,
             metavar="NAME",
-            help=f"{ALGORITHM_HELP} May be repeated. All of them by default.",
+            help=f"{ALGORITHM_HELP} May be repeated. By default all, and double precision on OpenCL.",
         ),
     ] = None,
     device: Annotated[
@@ -103,9 +125,10 @@ def bench(
 
     chosen = algorithms or ALGORITHMS.values()
     results = [_measure(each, algorithm, seconds) for each in devices for algorithm in chosen]
+    fp64 = [_measure_fp64(each) for each in devices if not algorithms and each is not cpu_device()]
     if as_json:
-        print(msgspec.json.encode({"rates": results}).decode())
+        print(msgspec.json.encode({"rates": results, "fp64": fp64}).decode())
     else:
-        _print_table(results)
-    if errors := [rates.error for rates in results if rates.error]:
+        _print_table(results, fp64)
+    if errors := [each.error for rates in (results, fp64) for each in rates if each.error]:
         fail("\n".join(errors), WRONG_RESULT)
