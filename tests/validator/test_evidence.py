@@ -88,6 +88,13 @@ def test_luck_that_lets_most_guesses_pass_is_not_taken_for_working_hardware():
     assert only_finding([rig.record(rig.guess()) for _ in range(300)]).cause == "unknown"
 
 
+def test_nor_are_guesses_that_passed_before_the_difficulty_rose():
+    rig = Rig(difficulty=wire.ANY_HASH)
+    records = [rig.record(rig.guess()) for _ in range(100)]
+    rig.difficulty = 1
+    assert only_finding(records + [rig.record(rig.guess()) for _ in range(8)]).cause == "unknown"
+
+
 def test_where_every_hash_passes_nothing_is_found():
     workers = [Rig(difficulty=wire.ANY_HASH, worker=f"rig{number}") for number in range(500)]
     results = check(rig.record(rig.guess()) for rig in workers for _ in range(10))

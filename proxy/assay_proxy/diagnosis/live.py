@@ -37,8 +37,8 @@ class Suspect(Investigation):
 
     __slots__ = ("told",)
 
-    def __init__(self, agent: str, passed: int) -> None:
-        super().__init__(History(agent), passed)
+    def __init__(self, agent: str) -> None:
+        super().__init__(History(agent))
         self.told: tuple[Hashable, ...] = ()
         """The kinds of finding that the miner has been shown."""
 
@@ -140,7 +140,10 @@ class LiveDiagnosis:
             return None
         if miner not in miner.port.miners or not self._daemon.settings.limits.diagnosis_cpu:
             return None
-        suspect = Suspect(miner.agent, miner.passed if len(miner.workers) == 1 else 0)
+        suspect = Suspect(miner.agent)
+        # The good shares so far count only if it is known whose they were, and how hard.
+        if len(miner.workers) == 1 and miner.terms and not miner.terms.earlier:
+            suspect.count_earlier_passes(miner.passed, miner.terms)
         miner.suspects[share.worker], miner.passed = suspect, 0
         return suspect
 

@@ -55,7 +55,9 @@ class Rota(Generic[Piece]):
 
     def _schedule(self) -> None:
         rate = self._cap() * PART_OF_CAP
-        if self._waiting and rate and not self._is_scheduled:
+        if not rate:
+            self._waiting.clear()
+        elif self._waiting and not self._is_scheduled:
             self._is_scheduled = True
             asyncio.get_running_loop().call_later(max(-self._refill() / rate, 0), self._take_turn)
 

@@ -5,7 +5,7 @@ from collections import Counter
 from msgspec.structs import replace
 
 from assay_validator.diagnosis.catalogue import catalogue
-from assay_validator.diagnosis.evidence import Run, bits_above_luck, bits_needed, chance_of
+from assay_validator.diagnosis.evidence import Run, bits_above_luck, bits_needed
 from assay_validator.diagnosis.exhibit import Exhibit, History
 from assay_validator.diagnosis.finding import Cause, Finding
 from assay_validator.diagnosis.hypothesis import Hypothesis, hash_ahead
@@ -29,8 +29,8 @@ PATIENCE, SAMPLE = 64, 16
 class Case:
     """Lasts from a miner's first bad share until it recovers."""
 
-    def __init__(self, passed: int) -> None:
-        self.tally = Tally(passed)
+    def __init__(self, tally: Tally) -> None:
+        self.tally = tally
         self.finding: Finding | None = None
         self._known: Hypothesis | None = None
         self._contradictions = 0
@@ -137,11 +137,11 @@ class Case:
 
     def _vague(self, exhibit: Exhibit, unexplained: int) -> Finding | None:
         """What can be said of shares that fit nothing."""
-        passed, missed = self.tally.recent()
+        passed, missed, luck = self.tally.recent()
         rate = missed / (passed + missed)
         blamed = self.finding is not None and self.finding.cause is Cause.HARDWARE
         # At a very low difficulty most random hashes pass too.
-        real_work = bits_above_luck(passed, missed, chance_of(exhibit.target))
+        real_work = bits_above_luck(passed, missed, luck)
         if (
             unexplained >= FEWEST_FOR_HARDWARE
             and rate < (LASTING_HARDWARE_RATE if blamed else HARDWARE_RATE)

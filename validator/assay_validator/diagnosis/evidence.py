@@ -54,10 +54,9 @@ class Run:
         return self.bits >= bits_needed(hypotheses, self.start)
 
 
-def bits_above_luck(passed: int, missed: int, chance: float) -> float:
-    """How unlikely it is that so many random shares pass (the Chernoff bound)."""
-    total = passed + missed
-    if passed <= chance * total:
+def bits_above_luck(passed: int, missed: int, expected: float) -> float:
+    """How unlikely it is that so many guesses pass, if fewer are expected (Chernoff's bound)."""
+    if passed <= expected:
         return 0.0
-    outcomes = ((passed, chance), (missed, 1 - chance))
-    return sum(count * log2(count / total / odds) for count, odds in outcomes if count)
+    outcomes = ((passed, max(expected, chance_of(0))), (missed, passed + missed - expected))
+    return sum(count * log2(count / average) for count, average in outcomes if count)

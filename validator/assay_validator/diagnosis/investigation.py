@@ -1,10 +1,12 @@
 """Follows one miner's shares, good and bad."""
 
 from assay_validator.diagnosis.case import Case
+from assay_validator.diagnosis.evidence import chance_of
 from assay_validator.diagnosis.exhibit import History, has_missed
 from assay_validator.diagnosis.finding import Finding
 from assay_validator.diagnosis.surplus import Surplus, has_surplus
-from assay_validator.shares import Verdict
+from assay_validator.diagnosis.tally import Tally
+from assay_validator.shares import Terms, Verdict
 
 # Bad shares that are further apart than this, and have no finding, are forgotten.
 FORGOTTEN_AFTER = 1000
@@ -17,11 +19,12 @@ class Investigation:
     returns True to `examine`.
     """
 
-    __slots__ = ("_case", "_passed", "_surplus", "history")
+    __slots__ = ("_case", "_passed", "_surplus", "_tally", "history")
 
-    def __init__(self, history: History | None = None, passed: int = 0) -> None:
+    def __init__(self, history: History | None = None) -> None:
         self.history = history or History()
-        self._passed = passed
+        self._passed = 0
+        self._tally = Tally()
         self._case: Case | None = None
         self._surplus: Surplus | None = None
 
@@ -51,9 +54,14 @@ class Investigation:
             return False
         if not has_missed(verdict):
             return False
-        self._case = self._case or Case(self._passed)
-        self._case.tally.add_miss()
+        self._case = self._case or Case(self._tally)
+        self._tally.add_miss(_chance_of_passing(verdict.share.terms))
         return True
+
+    def count_earlier_passes(self, count: int, terms: Terms) -> None:
+        """For a caller that begins an investigation only when it has cause."""
+        self._passed += count
+        self._tally.add_passes(count, _chance_of_passing(terms))
 
     def examine(self, verdict: Verdict) -> None:
         """Takes one hash if the cause is known, and about a hundred if not."""
@@ -66,12 +74,17 @@ class Investigation:
 
     def _count_pass(self, verdict: Verdict) -> None:
         self._passed += 1
-        if case := self._case:
-            tally = case.tally
-            tally.add_pass()
-            if tally.has_recovered() if case.finding else tally.passed_in_a_row >= FORGOTTEN_AFTER:
-                self._case, self._passed = None, tally.passed_in_a_row
+        tally, case = self._tally, self._case
+        tally.add_passes(1, _chance_of_passing(verdict.share.terms))
+        if case and (
+            tally.has_recovered() if case.finding else tally.passed_in_a_row >= FORGOTTEN_AFTER
+        ):
+            self._case, self._tally = None, Tally()
         if self._surplus is None and has_surplus(verdict):
             self._surplus = Surplus(self._passed)
         if self._surplus and not self._surplus.extend(verdict, self.history.agent):
             self._surplus = None
+
+
+def _chance_of_passing(terms: Terms) -> float:
+    return chance_of(int.from_bytes((terms.easier or terms).target))
