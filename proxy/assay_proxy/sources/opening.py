@@ -2,39 +2,26 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from urllib.parse import urlsplit
 
 from assay_kernels import Algorithm
 from assay_proxy.settings import Settings, UpstreamSettings
 from assay_proxy.sources.interface import WorkSource
+from assay_proxy.sources.node import NodeAddress, NodeSource
 from assay_proxy.sources.stratum import StratumSource
-from assay_stratum.address import PoolAddress, host_and_port
+from assay_stratum.address import PoolAddress
 
 SourceOpener = Callable[[UpstreamSettings, Algorithm, Settings], WorkSource]
 
 
 def open_source(upstream: UpstreamSettings, algorithm: Algorithm, settings: Settings) -> WorkSource:
     if upstream.is_node:
-        from assay_proxy.sources.node import NodeSource
-
         return NodeSource(upstream, algorithm, settings.data_dir)
     return StratumSource(upstream, algorithm)
 
 
 def upstream_name(upstream: UpstreamSettings) -> str:
     """The URL without its secrets. Raises `ValueError`, which quotes none of it."""
-    if not upstream.is_node:
-        return str(PoolAddress.parse(upstream.url.reveal))
-    try:
-        parts = urlsplit(upstream.url.reveal.strip())
-        if parts.hostname and parts.port:
-            return f"{parts.scheme}://{host_and_port(parts.hostname, parts.port)}"
-    except ValueError:
-        pass
-    raise ValueError(
-        "a node's URL must be http://USER:PASSWORD@HOST:PORT, with any / ? or # in the password "
-        "percent-encoded"
-    )
+    return str((NodeAddress if upstream.is_node else PoolAddress).parse(upstream.url.reveal))
 
 
 def upstream_names(upstreams: Iterable[UpstreamSettings]) -> list[str]:
