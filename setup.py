@@ -91,7 +91,7 @@ setup(
             py_limited_api=True,
         )
     ],
-    include_package_data=False,  # pyproject.toml lists what a wheel needs; the C files are not in it
+    include_package_data=False,  # pyproject.toml lists what a wheel needs
     cmdclass={"build_ext": BuildKernels},
     options={"bdist_wheel": {"py_limited_api": "cp311"}},
 )

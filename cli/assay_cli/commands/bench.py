@@ -102,7 +102,7 @@ def bench(
             "-a",
             parser=parse_algorithm,
             metavar="NAME",
-            help=f"{ALGORITHM_HELP} May be repeated. By default all, and double precision on OpenCL.",
+            help=f"{ALGORITHM_HELP} May be repeated. By default all, and double precision.",
         ),
     ] = None,
     device: Annotated[

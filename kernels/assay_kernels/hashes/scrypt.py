@@ -32,6 +32,8 @@ class Kernels(kernels.Kernels):
         self.max_count = group_size * max(1, min(groups, memory // (_TABLE_SIZE * group_size)))
         self._capacity = 0
         self._buffers: tuple[cl.Buffer, ...] = ()
+        if variant is not None:  # so that a form with too large a table fails its first test
+            self._scratch(self.max_count)
 
     @property
     def launch_step(self) -> int:

@@ -22,7 +22,7 @@ warnings.filterwarnings("ignore", category=cl.CompilerWarning)
 def device_errors(name: str) -> Iterator[None]:
     try:
         yield
-    except cl.Error as error:
+    except (cl.Error, OSError) as error:  # pyopencl writes to the cache directory
         raise DeviceError(f"{name} failed: {error}") from error
 
 

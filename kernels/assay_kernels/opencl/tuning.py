@@ -42,7 +42,11 @@ def tuned_scanner(
     if tuning is None or tuning.form not in forms:
         tuning = _fastest(forms, open_scanner)
         cache.remember(key, tuning)
-    scanner = open_scanner(tuning.form)
+    try:
+        scanner = open_scanner(tuning.form)
+    except DeviceError:  # another program may hold the memory that the best form needs
+        tuning = _fastest(forms, open_scanner)
+        scanner = open_scanner(tuning.form)
     scanner.launch_size = tuning.launch_size
     return scanner
 
