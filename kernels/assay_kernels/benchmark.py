@@ -30,8 +30,9 @@ def scan_rate(device: Device, algorithm: Algorithm, seconds: float) -> float:
     clock = _clock(device)
 
     def launch(number: int) -> tuple[bytes, Launch]:
-        header = number.to_bytes(8, "little") + KNOWN_HEADER[8:]
-        return header, scanner.launch(header, target, NONCES - size, size, exhaustive=False)
+        job, place = divmod(number, NONCES // size)
+        header = job.to_bytes(8, "little") + KNOWN_HEADER[8:]
+        return header, scanner.launch(header, target, place * size, size, exhaustive=False)
 
     found: list[bytes] = []
     hashes = 0
