@@ -144,7 +144,7 @@ class Report:
         (block,) = named
         if (portions := rounds.settlement(self._db, block)) is not None:
             return Division(block, True, portions)
-        won = [b.time for b in blocks if b.accepted and b.algorithm == block.algorithm]
+        won = [b.time for b in blocks if b.accepted is not False and b.algorithm == block.algorithm]
         round_start = max((time for time in won if time < block.time), default=-math.inf)
         return Division(block, False, rounds.divide(self._db, block, round_start, self._shifts))
 

@@ -29,6 +29,8 @@ SETTLING_TIME = HOUR
 HISTORY = 400 * DAY
 # Keeps one transaction short on a test chain, where most shares are blocks.
 SETTLED_AT_ONCE = 1000
+# A refused block pays nobody, and a test chain refuses thousands a second.
+REFUSED_BLOCKS_KEPT = 10_000
 # Shifts are merged to a length of at most their age divided by this.
 AGE_PER_LENGTH = 8
 
@@ -137,9 +139,16 @@ def _latest_first(db: Connection, block: Block, unfolded: Iterable[Shift]) -> It
 def roll_up(db: Connection, now: float) -> None:
     horizon = now - HISTORY
     db.execute(
-        "DELETE FROM settlements WHERE hash IN (SELECT hash FROM blocks WHERE time < ?)", (horizon,)
+        "DELETE FROM blocks WHERE rowid IN"
+        " (SELECT rowid FROM blocks WHERE accepted IS 0 ORDER BY time DESC LIMIT -1 OFFSET ?)",
+        (REFUSED_BLOCKS_KEPT,),
     )
-    waiting = stored_blocks(db, "time >= ? AND hash NOT IN (SELECT hash FROM settlements)", horizon)
+    db.execute(
+        "DELETE FROM settlements WHERE hash NOT IN (SELECT hash FROM blocks WHERE time >= ?)",
+        (horizon,),
+    )
+    unsettled = "accepted IS NOT 0 AND time >= ? AND hash NOT IN (SELECT hash FROM settlements)"
+    waiting = stored_blocks(db, unsettled, horizon)
     for block in waiting[:SETTLED_AT_ONCE]:
         if block.time < now - SETTLING_TIME:
             portions = divide(db, block, _round_start(db, block.algorithm, block.time))
@@ -153,8 +162,9 @@ def roll_up(db: Connection, now: float) -> None:
 
 
 def _round_start(db: Connection, algorithm: str, time: float) -> float:
+    """A block whose answer a crash lost ends a round too, or its work would be paid twice."""
     previous = db.execute(
-        "SELECT time FROM blocks WHERE time < ? AND algorithm = ? AND accepted"
+        "SELECT time FROM blocks WHERE time < ? AND algorithm = ? AND accepted IS NOT 0"
         " ORDER BY time DESC LIMIT 1",
         (time, algorithm),
     ).fetchone()

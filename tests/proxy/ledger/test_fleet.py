@@ -6,6 +6,7 @@ import socket
 import subprocess
 import time
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 
@@ -13,8 +14,8 @@ from assay_proxy.ledger import Ledger
 from tests.proxy.ledger.helpers import accepted, rows_in
 from tests.proxy.ledger.load import KILLS, Load
 from tests.proxy.ledger.servers import Program, collector, nats_server
-from tests.support import programs, wire
-from tests.support.daemon import wait_for
+from tests.support import litecoin, programs, wire
+from tests.support.daemon import Served, wait_for
 from tests.support.miner import ScriptedMiner
 
 CONFIG = Path(__file__).parents[3] / "deploy" / "haproxy.cfg"
@@ -115,3 +116,15 @@ def test_haproxy_passes_on_addresses_and_avoids_a_node_without_work(farm, tmp_pa
     with pytest.raises(ConnectionError):
         ScriptedMiner(balancer.port)
     assert accepted(nodes[0].data_dir) == {"farm.rig": 4}
+
+
+def test_two_pool_nodes_with_the_same_settings_give_out_different_work(farm, tmp_path):
+    coin = farm.enter_context(litecoin.network(tmp_path))
+    url = coin.url.replace(litecoin.PASSWORD, quote(litecoin.PASSWORD, safe=""))
+    flags = "--algorithm", "scrypt", "--node", url, "--payout", coin.own_address
+    ports = [farm.enter_context(Served(tmp_path / name, *flags)).port for name in "ab"]
+    miners = [farm.enter_context(ScriptedMiner(port)) for port in ports for _ in range(3)]
+    assert len({miner.job.prevhash for miner in miners}) == 1
+    fixed = [miner.job.coinb1 + miner.extranonce1 for miner in miners]
+    assert len({len(start) for start in fixed}) == 1
+    assert len(set(fixed)) == len(miners)

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from assay_proxy.ledger import LedgerError
+from assay_proxy.ledger import LedgerError, rounds
 from assay_proxy.ledger.records import HOUR
 from assay_proxy.ledger.report import read
 from tests.proxy.ledger.helpers import find_block, rows_in, shares
@@ -28,7 +28,7 @@ def fractions(log, window=float("inf")):
 @pytest.mark.parametrize("stage", ["journal", "folded", "settled"])
 async def test_rounds_are_cut_at_the_very_share(ledger, tmp_path, clock, stage):
     ledger.record(shares("carol", 100))
-    find_block(ledger, "aa")
+    find_block(ledger, "aa", accepted=None)
     ledger.record(shares("alice", 3, 2.0) + shares("dave", 9, algorithm="scrypt"))
     find_block(ledger, "bb", accepted=False)
     find_block(ledger, "cc", algorithm="scrypt")
@@ -84,6 +84,15 @@ async def test_an_answer_is_not_undone_by_a_resubmission(ledger, tmp_path, clock
     with read(tmp_path) as report:
         assert [block.accepted for block in report.blocks()] == [True]
     assert division(tmp_path, "aa") == ({}, {}, False)
+
+
+async def test_only_the_latest_refused_blocks_are_kept(ledger, tmp_path, monkeypatch):
+    monkeypatch.setattr(rounds, "REFUSED_BLOCKS_KEPT", 1)
+    for name, accepted in {"aa": True, "bb": None, "cc": False, "dd": False}.items():
+        find_block(ledger, name, accepted)
+    await ledger.fold()
+    with read(tmp_path) as report:
+        assert [block.hash for block in report.blocks()] == ["aa", "bb", "dd"]
 
 
 @pytest.mark.parametrize(("name", "message"), [("a", "2 blocks match"), ("f", "no blocks match")])
