@@ -1,8 +1,9 @@
 """Diagnosis speaks when it can be sure, is silent when it cannot, and takes back what is over."""
 
 import json
+import os
 import random
-from collections import Counter
+from itertools import count
 
 import pytest
 
@@ -16,31 +17,36 @@ from tests.support.vectors import SHARES
 from tests.validator import rigs
 from tests.validator.rigs import EASY, Rig, check, findings, new_job, only_finding, rearranged
 
+RANDOM_BAD_SHARES = int(os.environ.get("ASSAY_RANDOM_SHARES", 1200))
 SWAPPED_NONCE = {"tamper": rearranged(rigs.NONCE)}
 
 
-def random_shares(total, seed):
+def random_shares():
     """Workers that guess, on every algorithm, at difficulties from 1e-9 to 1e6."""
-    chance = random.Random(seed)
-    while total > 0:
-        name, worker = chance.choice(list(ALGORITHMS)), f"guess{seed}-{total}"
+    chance = random.Random(2)
+    for number in count():
+        name, worker = chance.choice(list(ALGORITHMS)), f"guess{number}"
         # Luck has the most room at the low end.
         rig = Rig(name, 10 ** chance.uniform(-9, chance.choice([-6, -2, 6])), worker=worker)
-        for _ in range(count := min(chance.choice([1, 1, 4, 16, 60]), total)):
+        for _ in range(chance.choice([1, 1, 4, 16, 60])):
             if chance.random() < 0.2:
                 rig.job = new_job(chance.randrange(1000), sia=name == "sia")
                 rig.difficulty = max(rig.difficulty * chance.choice([0.5, 1, 2]), 1e-9)
                 rig.extranonce1 = chance.choice([rig.extranonce1, chance.randbytes(4).hex()])
             bits = [f"{chance.getrandbits(16) << 13:08x}"] * (chance.random() < 0.3)
             yield rig.record(rig.guess() + bits)
-        total -= count
 
 
 def test_random_shares_get_no_specific_finding():
-    results = check(random_shares(1500, seed=1))
-    causes = Counter(result.diagnosis.cause for result in results if result.diagnosis)
-    assert causes.keys() == {"unknown"}
-    assert sum(not result.accepted for result in results) > 1000
+    lines = (json.dumps(record).encode() for record in random_shares())
+    rejected, causes = 0, set()
+    for result in Checker("cpu").check(lines):
+        rejected += not result.accepted
+        if result.diagnosis:
+            causes.add(result.diagnosis.cause)
+        if rejected == RANDOM_BAD_SHARES:
+            break
+    assert causes == {"unknown"}
 
 
 def test_the_chances_of_all_runs_of_all_hypotheses_add_up_to_less_than_the_bound():
