@@ -1,1 +1,2 @@
-#include "chain/stages.cl"
+// One program serves both coins.
+#include "quark.cl"

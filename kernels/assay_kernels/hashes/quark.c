@@ -18,18 +18,15 @@ typedef struct {
     u32 variant;
 } Flock;
 
-// The one copy of each primitive's code.
-static __attribute__((noinline)) void run(Primitive primitive, w64 *x, int words, u32 variant) {
-    if (words == HEADER_WORDS) apply_to_header(primitive, x);
-    else apply(primitive, x, variant, GROESTL_TABLE);
-}
-
-// Takes the listed states through `step_count` primitives. The first reads `words` words.
-INLINE void advance(Flock *flock, const List *list, const Primitive *steps, int step_count, int words) {
+// Takes the listed states, of `words` words each, through `step_count` primitives.
+INLINE void advance(Flock *flock, const List *list, int words, const Primitive *steps,
+                    int step_count) {
     for (u32 done = 0; done < list->count; done += LANES64) {
-        u64 *states[LANES64];  // spare lanes repeat the first
-        UNROLL for (u32 lane = 0; lane < LANES64; lane++)
-            states[lane] = flock->states[list->members[done + lane < list->count ? done + lane : done]];
+        u64 *states[LANES64];
+        UNROLL for (u32 lane = 0; lane < LANES64; lane++) {
+            const u32 at = done + lane < list->count ? done + lane : done;  // spare lanes repeat
+            states[lane] = flock->states[list->members[at]];
+        }
 
         w64 x[HEADER_WORDS];
         for (int i = 0; i < words; i++) {
@@ -37,7 +34,10 @@ INLINE void advance(Flock *flock, const List *list, const Primitive *steps, int 
             UNROLL for (int lane = 0; lane < LANES64; lane++) word[lane] = states[lane][i];
             x[i] = word;
         }
-        for (int i = 0; i < step_count; i++) run(steps[i], x, i ? STATE_WORDS : words, flock->variant);
+        for (int i = 0; i < step_count; i++) {
+            if (i == 0 && words == HEADER_WORDS) apply_to_header(steps[i], x);
+            else apply(steps[i], x, flock->variant, GROESTL_TABLE);
+        }
         UNROLL for (int lane = 0; lane < LANES64; lane++) {
             UNROLL for (int i = 0; i < STATE_WORDS; i++) states[lane][i] = x[i][lane];
         }
@@ -45,7 +45,7 @@ INLINE void advance(Flock *flock, const List *list, const Primitive *steps, int 
 }
 
 static void run_leg(Flock *flock, const Leg *leg, int words) {
-    advance(flock, &flock->all, (Primitive[]){leg->first, leg->second}, 2, words);
+    advance(flock, &flock->all, words, (Primitive[]){leg->first, leg->second}, 2);
 
     List sides[2];
     sides[0].count = sides[1].count = 0;
@@ -53,14 +53,15 @@ static void run_leg(Flock *flock, const Leg *leg, int words) {
         List *side = &sides[side_of(flock->states[i][0])];
         side->members[side->count++] = i;
     }
-    for (int side = 0; side < 2; side++) advance(flock, &sides[side], &leg->side[side], 1, STATE_WORDS);
+    for (int i = 0; i < 2; i++) advance(flock, &sides[i], STATE_WORDS, &leg->side[i], 1);
 }
 
 static void run_chain(Flock *flock, Coin coin, u32 count, u32 variant) {
     flock->variant = variant;
     flock->all.count = count;
     for (u32 i = 0; i < count; i++) flock->all.members[i] = i;
-    for (int leg = 0; leg < LEGS; leg++) run_leg(flock, &ROUTES[coin][leg], leg ? STATE_WORDS : HEADER_WORDS);
+    for (int leg = 0; leg < LEGS; leg++)
+        run_leg(flock, &ROUTES[coin][leg], leg ? STATE_WORDS : HEADER_WORDS);
 }
 
 INLINE u32 next_flock(size_t left) { return left < FLOCK_SIZE ? left : FLOCK_SIZE; }

@@ -1,1 +1,5 @@
+#if BRANCHING
+#include "chain/branching.cl"
+#else
 #include "chain/stages.cl"
+#endif

@@ -8,6 +8,7 @@
 #include "primitives/jh512.h"
 #include "primitives/keccak512.h"
 #include "primitives/skein512.h"
+#include "primitives/unrolling.h"
 
 #if defined(__OPENCL_VERSION__)
 #define groestl512 groestl512_by_table
@@ -27,13 +28,13 @@ INLINE void groestl512(GroestlTable table, w64 x[8]) {
 #endif
 
 // Replaces a header with its digest. A chain opens with BLAKE or BMW.
-INLINE void apply_to_header(Primitive primitive, w64 x[HEADER_WORDS]) {
+INLINE_ON_GPU void apply_to_header(Primitive primitive, w64 x[HEADER_WORDS]) {
     if (primitive == BLAKE) blake512(x, HEADER_WORDS);
     else bmw512(x, HEADER_WORDS);
 }
 
 // Replaces a digest with the next. Variant 1 pads Keccak as SHA-3 does.
-INLINE void apply(Primitive primitive, w64 x[STATE_WORDS], u32 variant, GroestlTable table) {
+INLINE_ON_GPU void apply(Primitive primitive, w64 x[STATE_WORDS], u32 variant, GroestlTable table) {
     switch (primitive) {
     case BLAKE: blake512(x, STATE_WORDS); break;
     case BMW: bmw512(x, STATE_WORDS); break;

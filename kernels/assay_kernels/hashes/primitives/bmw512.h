@@ -3,6 +3,10 @@
 
 #include "primitives/unrolling.h"
 
+// Word i of the chaining value for the message, and for the closing compression.
+#define BMW_IV(i) (0x8081828384858687 + (i) * 0x0808080808080808)
+#define BMW_CLOSING(i) (0xaaaaaaaaaaaaaaa0 + (i))
+
 // The specification's s0 to s3: a right shift, a left shift and two rotations each.
 TABLE u8 BMW_S[4][4] = {{1, 3, 4, 37}, {1, 2, 13, 43}, {2, 1, 19, 53}, {2, 2, 28, 59}};
 
@@ -18,7 +22,8 @@ INLINE w64 bmw_shift(w64 x, int left) { return left < 0 ? x >> -left : x << left
 
 INLINE w64 bmw_s(w64 x, int n) {
     if (n >= 4) return x ^ (x >> (n - 3));
-    return (x >> BMW_S[n][0]) ^ (x << BMW_S[n][1]) ^ rotl64(x, BMW_S[n][2]) ^ rotl64(x, BMW_S[n][3]);
+    CONSTANT u8 *by = BMW_S[n];
+    return (x >> by[0]) ^ (x << by[1]) ^ rotl64(x, by[2]) ^ rotl64(x, by[3]);
 }
 
 INLINE void bmw_f0(w64 q[32], const w64 m[16], const w64 h[16]) {
@@ -94,7 +99,7 @@ INLINE void bmw512(w64 *x, int words) {
 
     UNROLL_ON_GPU for (int closing = 0; closing < 2; closing++) {
         UNROLL for (u64 i = 0; i < 16; i++)
-            h[i] = splat64(closing ? 0xaaaaaaaaaaaaaaa0 + i : 0x8081828384858687 + i * 0x0808080808080808);
+            h[i] = splat64(closing ? BMW_CLOSING(i) : BMW_IV(i));
         bmw_f0(q, m, h);
         bmw_f1(q, m, h);
         bmw_f2(q, m);

@@ -7,8 +7,9 @@
 // What a byte in row 0 adds to its column: the AES S-box's value, times the first column of the
 // MixBytes matrix (2, 7, 5, 3, 5, 4, 3, 2). For a byte in another row, the word is rotated.
 #define TWICE(s) ((s) << 1 ^ ((s) >> 7) * 0x11b)
-#define S(s) \
-    ((s) * 0x0001000101010100u ^ TWICE(s) * 0x0101000001000101u ^ TWICE(TWICE(s)) * 0x0000010100010100u)
+#define S(s)                                                      \
+    ((s) * 0x0001000101010100u ^ TWICE(s) * 0x0101000001000101u ^ \
+     TWICE(TWICE(s)) * 0x0000010100010100u)
 TABLE u64 GROESTL_TABLE[256] = {
     S(0x63), S(0x7c), S(0x77), S(0x7b), S(0xf2), S(0x6b), S(0x6f), S(0xc5),
     S(0x30), S(0x01), S(0x67), S(0x2b), S(0xfe), S(0xd7), S(0xab), S(0x76),
@@ -46,48 +47,59 @@ TABLE u64 GROESTL_TABLE[256] = {
 #undef S
 #undef TWICE
 
+// Rotates a column towards its last row.
+#ifdef __OPENCL_VERSION__
+INLINE u64 groestl_turn(u64 column, int rows) { return rotl64(column, 8 * rows); }
+#else
+INLINE u64 groestl_turn(u64 column, int rows) {
+    return column << 8 * rows | column >> (64 - 8 * rows);
+}
+#endif
+
 #if TABLE_COPIES
-// A GPU keeps the table in local memory, each entry repeated so that the threads which read
-// together have banks of their own.
-#define GROESTL_LOCAL_WORDS (TABLE_ROWS * 256 * TABLE_COPIES)
+// A GPU keeps the table in local memory, each entry repeated TABLE_COPIES times so that threads
+// which read together have banks of their own. Tables for the first TABLE_ROWS rows (1, 2 or 4)
+// spare it some rotations. Such a form must be FULLY_UNROLLED: PoCL loses a local array that is
+// passed to a function which it does not inline.
+#define GROESTL_ROW_WORDS (256 * TABLE_COPIES)
+#define DECLARE_GROESTL_TABLE(table) LOCAL u64 table[TABLE_ROWS * GROESTL_ROW_WORDS]
 typedef LOCAL const u64 *GroestlTable;
 
 INLINE void groestl_fill(LOCAL u64 *table) {
-    for (u32 i = get_local_id(0); i < 256 * TABLE_COPIES; i += GROUP_SIZE) {
+    for (u32 i = get_local_id(0); i < GROESTL_ROW_WORDS; i += GROUP_SIZE) {
         const u64 entry = GROESTL_TABLE[i / TABLE_COPIES];
         UNROLL for (int row = 0; row < TABLE_ROWS; row++)
-            table[row * 256 * TABLE_COPIES + i] = row ? rotl64(entry, 8 * row) : entry;
+            table[row * GROESTL_ROW_WORDS + i] = row ? groestl_turn(entry, row) : entry;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-// The entry for one byte of `column`, or of its complement, rotated by `row % TABLE_ROWS` bytes.
+// The entry for one byte of `column`, or of its complement, turned by `row % TABLE_ROWS`.
 INLINE u64 groestl_entry(GroestlTable table, u64 column, int row, bool complement) {
-    const u32 copy = get_local_id(0) % TABLE_COPIES;
-    const u32 start = row % TABLE_ROWS * 256 * TABLE_COPIES;
+    const u32 copy = get_local_id(0) % TABLE_COPIES, start = row % TABLE_ROWS * GROESTL_ROW_WORDS;
 #if DOT_PRODUCT
-    // One dot product, on the idle multiplier, picks the byte, scales it and adds the copy's address.
+    // One instruction, on NVIDIA's idle multiplier, picks the byte, scales it and adds the address.
     const u32 bytes = row < 4 ? as_uint2(column).x : as_uint2(column).y, stride = 8 * TABLE_COPIES;
     const u32 weights = (u32)(u8)(complement ? -stride : stride) << 8 * (row % 4);
-    u32 address = (size_t)table + 8 * copy + (complement ? 255 * stride : 0);
-    if (complement) __asm__("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(address) : "r"(bytes), "r"(weights));
-    else __asm__("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(address) : "r"(bytes), "r"(weights));
-    return ((GroestlTable)(size_t)address)[start];
+    u32 at = (size_t)table + 8 * copy + (complement ? 255 * stride : 0);
+    if (complement) __asm__("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(at) : "r"(bytes), "r"(weights));
+    else __asm__("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(at) : "r"(bytes), "r"(weights));
+    return ((GroestlTable)(size_t)at)[start];
 #else
     return table[start + (u8)((complement ? ~column : column) >> 8 * row) * TABLE_COPIES + copy];
 #endif
 }
-
-INLINE u64 groestl_turn(u64 column, int rows) { return rotl64(column, 8 * rows); }
 #else
+// A CPU reads the table where it lies.
 #define TABLE_ROWS 1
+#define DECLARE_GROESTL_TABLE(table) GroestlTable table = GROESTL_TABLE
 typedef CONSTANT u64 *GroestlTable;
+
+INLINE void groestl_fill(GroestlTable table) {}
 
 INLINE u64 groestl_entry(GroestlTable table, u64 column, int row, bool complement) {
     return table[(u8)((complement ? ~column : column) >> 8 * row)];
 }
-
-INLINE u64 groestl_turn(u64 column, int rows) { return column << 8 * rows | column >> (64 - 8 * rows); }
 #endif
 
 // Rows four apart go in pairs, since on a GPU a rotation by 32 bits only renames two registers.
@@ -96,17 +108,19 @@ INLINE u64 groestl_column(GroestlTable table, const u64 state[16], int column, b
     UNROLL for (int row = 3; row >= 0; row--) {
         const u64 upper = state[(column + GROESTL_SHIFT[q][row]) % 16];
         const u64 lower = state[(column + GROESTL_SHIFT[q][row + 4]) % 16];
-        sum ^= groestl_entry(table, upper, row, q) ^ groestl_turn(groestl_entry(table, lower, row + 4, q), 4);
+        sum ^= groestl_entry(table, upper, row, q);
+        sum ^= groestl_turn(groestl_entry(table, lower, row + 4, q), 4);
         if (row && row % TABLE_ROWS == 0) sum = groestl_turn(sum, TABLE_ROWS);
     }
     return sum;
 }
 
-// The permutation P, or Q. The look-ups apply the part of Q's constant that complements every byte.
+// The permutation P, or Q. The look-ups apply the part of Q's constant that complements each byte.
 INLINE void groestl_permute(GroestlTable table, u64 state[16], bool q) {
     NO_UNROLL for (u32 round = 0; round < GROESTL_ROUNDS; round++) {
         u64 before[16];
-        UNROLL for (u32 i = 0; i < 16; i++) before[i] = state[i] ^ (u64)(16 * i ^ round) << (q ? 56 : 0);
+        UNROLL for (u32 i = 0; i < 16; i++)
+            before[i] = state[i] ^ (u64)(16 * i ^ round) << (q ? 56 : 0);
         UNROLL for (int i = 0; i < 16; i++) state[i] = groestl_column(table, before, i, q);
     }
 }

@@ -19,14 +19,17 @@ typedef __m256i Vector;
 
 #define AES_MODULUS 0x1b
 
-INLINE Row pick_bytes(Row from, Row places) { return (Row)VECTOR(shuffle_epi8, (Vector)from, (Vector)places); }
+INLINE Row pick_bytes(Row from, Row places) {
+    return (Row)VECTOR(shuffle_epi8, (Vector)from, (Vector)places);
+}
 
 // AES's ShiftRows and SubBytes, and then `key` added to every byte.
 INLINE Row aes_last_round(Row row, u8 key) {
 #ifdef __VAES__
     return (Row)VECTOR(aesenclast_epi128, (Vector)row, VECTOR(set1_epi8, key));
 #else
-    const __m128i low = _mm256_castsi256_si128((Vector)row), high = _mm256_extracti128_si256((Vector)row, 1);
+    const __m128i low = _mm256_castsi256_si128((Vector)row);
+    const __m128i high = _mm256_extracti128_si256((Vector)row, 1);
     const __m128i keys = _mm_set1_epi8(key);
     return (Row)_mm256_set_m128i(_mm_aesenclast_si128(high, keys), _mm_aesenclast_si128(low, keys));
 #endif
@@ -35,7 +38,9 @@ INLINE Row aes_last_round(Row row, u8 key) {
 // Twice each byte in AES's field, plus DOUBLING_ERROR.
 #ifdef __GFNI__
 #define DOUBLING_ERROR 0
-INLINE Row doubled(Row row) { return (Row)VECTOR(gf2p8mul_epi8, (Vector)row, VECTOR(set1_epi8, 2)); }
+INLINE Row doubled(Row row) {
+    return (Row)VECTOR(gf2p8mul_epi8, (Vector)row, VECTOR(set1_epi8, 2));
+}
 #else
 // A shuffle gives zero where the top bit is set, so it adds the modulus to just the wrong bytes.
 #define DOUBLING_ERROR AES_MODULUS
@@ -47,9 +52,10 @@ INLINE Row doubled(Row row) { return (row + row) ^ pick_bytes((Row){0} + AES_MOD
 INLINE void groestl_mix_bytes(Row a[8]) {
     Row pair[8], ones[8];
     UNROLL for (int i = 0; i < 8; i++) pair[i] = a[i] ^ a[(i + 1) % 8];
-    UNROLL for (int i = 0; i < 8; i++) ones[i] = pair[(i + 4) % 8] ^ pair[(i + 6) % 8] ^ a[(i + 2) % 8];
+    UNROLL for (int i = 0; i < 8; i++)
+        ones[i] = pair[(i + 4) % 8] ^ pair[(i + 6) % 8] ^ a[(i + 2) % 8];
     UNROLL for (int n = 0; n < 8; n++) {
-        const int i = 3 * n % 8;  // in this order, each row uses up what the one before began on
+        const int i = 3 * n % 8;  // neighbours in this order share operands, which spares registers
         const Row fours = pair[(i + 3) % 8] ^ pair[(i + 6) % 8];
         a[i] = doubled(doubled(fours) ^ ones[(i + 3) % 8]) ^ ones[i];
     }

@@ -13,6 +13,9 @@ TABLE u64 JH_IV[16] = {
     0x56f8b19decf657cf, 0x56b116577c8806a7, 0xfb1785e6dffcc2e3, 0x4bdd8ccc78465a54,
 };
 
+// A block of its own: a one bit, and at the end the message's 512 bits as a big-endian number.
+TABLE u64 JH_PADDING[8] = {0x80, 0, 0, 0, 0, 0, 0, (u64)2 << 48};
+
 // For each round, the bits that choose an S-box: 128 for the even rows, then 128 for the odd.
 TABLE u64 JH_CHOICE[JH_ROUNDS][4] = {
     {0x67f815dfa2ded572, 0x571523b70a15847b, 0xf6875a4d90d6ab81, 0x402bd1c3c54f9f4e},
@@ -94,9 +97,11 @@ INLINE w64 jh_exchange(w64 x, int bits) {
 }
 
 // One round on one word of each row, `x[0], x[2] .. x[14]`.
-INLINE void jh_half_round(w64 *x, u64 even_choice, u64 odd_choice, int bits) {
-    jh_sbox(x, x + 4, x + 8, x + 12, splat64(even_choice));
-    jh_sbox(x + 2, x + 6, x + 10, x + 14, splat64(odd_choice));
+INLINE void jh_half_round(w64 *x, CONSTANT u64 *choice, int bits) {
+    jh_sbox(x, x + 4, x + 8, x + 12, splat64(choice[0]));
+    jh_sbox(x + 2, x + 6, x + 10, x + 14, splat64(choice[2]));
+
+    // The linear layer.
     x[2] ^= x[4];
     x[6] ^= x[8];
     x[10] = LOGIC3(XOR3, x[10], x[12], x[0]);
@@ -116,7 +121,7 @@ INLINE void jh_e8(w64 state[16]) {
     NO_UNROLL for (int first = 0; first < JH_ROUNDS; first += 7) {
         UNROLL for (int word = 0; word < 2; word++) {
             UNROLL for (int i = 0; i < 7; i++)
-                jh_half_round(state + word, JH_CHOICE[first + i][word], JH_CHOICE[first + i][2 + word], 1 << i);
+                jh_half_round(state + word, JH_CHOICE[first + i] + word, 1 << i);
         }
         UNROLL for (int i = 2; i < 16; i += 4) {
             w64 low = state[i];
@@ -134,9 +139,7 @@ INLINE void jh512(w64 x[8]) {
         UNROLL for (int i = 0; i < 8; i++) state[i] ^= x[i];
         jh_e8(state);
         UNROLL for (int i = 0; i < 8; i++) state[8 + i] ^= x[i];
-
-        // The padding is a block of its own, which ends with 512 as a big-endian number.
-        UNROLL for (int i = 0; i < 8; i++) x[i] = splat64(i == 0 ? 0x80 : i == 7 ? (u64)2 << 48 : 0);
+        UNROLL for (int i = 0; i < 8; i++) x[i] = splat64(JH_PADDING[i]);
     }
     UNROLL for (int i = 0; i < 8; i++) x[i] = state[8 + i];
 }

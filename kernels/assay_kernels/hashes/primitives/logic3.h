@@ -26,6 +26,7 @@
 #define LOGIC3(formula, a, b, c) (formula((a), (b), (c)))
 #endif
 
+// Formulas. LOGIC3 supplies their parentheses.
 #define XOR3(a, b, c) a ^ (b ^ c)
 #define XOR_AND(a, b, c) a ^ (b & c)
 #define XOR_OR(a, b, c) a ^ (b | c)
