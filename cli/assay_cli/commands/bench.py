@@ -106,7 +106,10 @@ def bench(
         ),
     ] = None,
     device: Annotated[
-        str, typer.Option(metavar="DEVICE", help=f"{DEVICE_HELP} auto is the CPU and every GPU.")
+        str,
+        typer.Option(
+            "--device", metavar="DEVICE", help=f"{DEVICE_HELP} auto is the CPU and every GPU."
+        ),
     ] = "auto",
     seconds: Annotated[float, typer.Option(help="How long each measurement lasts.")] = 0.5,
     as_json: JsonOption = False,
