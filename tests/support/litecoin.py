@@ -2,27 +2,19 @@
 
 import json
 import subprocess
-import time
 import urllib.error
 import urllib.request
 from base64 import b64encode
 from contextlib import contextmanager
 
+from tests.support.daemon import wait_for
 from tests.support.programs import free_port, require
 
-USER, PASSWORD = "assay", "s3cret/p@ss#word"
+USER, PASSWORD = "assay", "s3cret-word"
 
 
 class RpcError(Exception):
     pass
-
-
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
-    return result
 
 
 class Litecoind:
@@ -67,14 +59,17 @@ class Litecoind:
             return False
 
     def connect_to(self, other):
-        wait_until(lambda: self.is_up() and other.is_up())
+        wait_for(lambda: self.is_up() and other.is_up(), 90)
         self("addnode", f"127.0.0.1:{other.peer_port}", "onetry")
-        wait_until(lambda: self("getconnectioncount"))
+        wait_for(lambda: self("getconnectioncount"))
 
     def new_address(self, kind="bech32"):
         if not self("listwallets"):
             self("createwallet", "wallet")
         return self("getnewaddress", "", kind)
+
+    def block_at(self, height):
+        return self("getblock", self("getblockhash", height), 2)
 
     def __call__(self, method, *params):
         login = self.cookie_file.read_text() if self.cookie_file else f"{USER}:{PASSWORD}"

@@ -1,0 +1,117 @@
+"""The arithmetic of a block, against the BIPs' own figures and a plain merkle tree."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from assay_kernels import algorithm_named
+from assay_proxy.sources.node import NodeAddress
+from assay_proxy.sources.node.blocks import (
+    LONGEST_TAG,
+    BlockTemplate,
+    WorkMaker,
+    compact_size,
+    merkle_branches,
+    script_number,
+)
+from tests.proxy.node.driver import sha256d
+
+COMMITMENT = "6a24aa21a9ed" + "11" * 32
+
+
+def work(algorithm="sha256d", tag=b"", serial=1, **changes):
+    fields = {
+        "version": 0x20000000,
+        "previousblockhash": "00" * 32,
+        "transactions": [],
+        "coinbasevalue": 50,
+        "curtime": 1,
+        "bits": "1d00ffff",
+        "height": 1,
+    }
+    maker = WorkMaker(algorithm_named(algorithm), b"\x51", tag, bytes(8))
+    return maker.work(BlockTemplate(**fields | changes), serial, clean=True)
+
+
+@pytest.mark.parametrize(
+    ("height", "script"),
+    {
+        1: "51",
+        16: "60",
+        17: "0111",
+        127: "017f",
+        128: "028000",
+        32767: "02ff7f",
+        32768: "03008000",
+        227836: "03fc7903",
+    }.items(),
+)
+def test_a_height_is_pushed_in_its_shortest_form(height, script):
+    assert script_number(height).hex() == script
+
+
+@pytest.mark.parametrize(
+    ("count", "text"), {252: "fc", 253: "fdfd00", 65535: "fdffff", 65536: "fe00000100"}.items()
+)
+def test_compact_sizes(count, text):
+    assert compact_size(count).hex() == text
+
+
+@given(st.lists(st.binary(min_size=32, max_size=32), min_size=1, max_size=40))
+def test_branches_lead_to_the_root_of_the_whole_tree(leaves):
+    level = leaves
+    while len(level) > 1:
+        padded = [*level, level[-1]]
+        level = [sha256d(padded[i] + padded[i + 1]) for i in range(0, len(level), 2)]
+    root = leaves[0]
+    for branch in merkle_branches(leaves[1:]):
+        root = sha256d(root + branch)
+    assert root == level[0]
+
+
+def test_the_longest_tag_fits_a_coinbase_script_at_any_height():
+    job = work(tag=b"x" * LONGEST_TAG, height=2**31 - 1).job
+    assert job.coinb1[41] == len(job.coinb1[42:]) + 16 <= 100
+
+
+def test_an_unchanged_template_is_new_work():
+    assert work(serial=1).job.coinb1 != work(serial=2).job.coinb1
+
+
+def test_difficulty_is_in_the_algorithm_s_stratum_units():
+    assert (work("sha256d").difficulty, work("scrypt").difficulty) == (1, 65536)
+
+
+def test_miners_may_roll_no_bit_that_means_something():
+    assert work().version_mask == 0x1FFFE000
+    assert work(version=0x30000004, vbavailable={"fork": 13}).version_mask == 0x0FFFC000
+
+
+@pytest.mark.parametrize(("rules", "marker"), [([], "0100"), (["!segwit"], "0001")])
+def test_the_coinbase_has_a_witness_only_under_segwit(rules, marker):
+    block = work(rules=rules, default_witness_commitment=COMMITMENT).unsolved_block(
+        algorithm_named("sha256d")
+    )
+    assert block[85:87].hex() == marker
+
+
+@pytest.mark.parametrize(
+    ("url", "login"),
+    [
+        ("http://me:p%40ss@node:9332", "me:p@ss"),
+        (" HTTP://me:12/3?4#5@6@Node:9332/ ", "me:12/3?4#5@6"),
+        ("http://node:9332/key", None),
+    ],
+)
+def test_a_url_s_secrets_are_read_and_never_shown(url, login):
+    address = NodeAddress.parse(url)
+    assert (address.login and address.login.reveal) == login
+    assert str(address) == "http://node:9332"
+    assert "me:" not in repr(address)
+
+
+@pytest.mark.parametrize("url", ["http://me:hush@node", "http://me:hush", "ftp://me:hush@node:1"])
+def test_a_bad_url_is_not_quoted(url):
+    with pytest.raises(ValueError, match="URL must be") as caught:
+        NodeAddress.parse(url)
+    assert "hush" not in str(caught.value)

@@ -1,0 +1,120 @@
+"""A block reaches a real litecoind through floods, outages, crashes and bad disks."""
+
+import asyncio
+import threading
+
+import pytest
+
+from assay_proxy.sources.interface import SourceError
+from assay_proxy.sources.node.courier import MOST_RIVALS, OUTRUN, SUPERSEDED
+from assay_proxy.sources.node.shelf import Shelf
+from tests.proxy.node.driver import Driver, block_hash, solve, until
+from tests.support.litecoin import network
+
+
+def saved(data_dir):
+    return list(data_dir.glob("blocks/scrypt/pending/*.hex"))
+
+
+def shelve(data_dir, solution):
+    """Leaves the disk as a crash just before submitting would."""
+    Shelf(data_dir / "blocks/scrypt").put(solution.work.block(solution.header, solution.coinbase))
+
+
+async def test_of_a_flood_for_one_height_one_block_is_sent_and_all_are_answered(node, driver):
+    async with driver.running():
+        tips = len(node("getchaintips"))
+        solutions = [solve(driver.works[0]) for _ in range(3 * MOST_RIVALS)]
+        for solution in solutions[:-1]:
+            driver.source.submit(solution)
+        await driver.source.drain()
+        await driver.submit(solutions[-1])
+    first, *rest = (driver.outcomes[solution.header] for solution in solutions)
+    assert first.accepted
+    assert set(rest) == {SUPERSEDED}
+    assert len(node("getchaintips")) == tips
+
+
+async def test_a_refused_block_is_kept_and_its_rival_goes_next(node, driver, tmp_path):
+    async with driver.running():
+        bad, good = solve(driver.works[0], valid=False), solve(driver.works[0])
+        driver.source.submit(bad)
+        assert (await driver.submit(good)).accepted
+    assert driver.outcomes[bad.header].text.startswith("high-hash")
+    assert (tmp_path / "blocks/scrypt/last-refused.hex").read_text().startswith(bad.header.hex())
+    assert not saved(tmp_path)
+
+
+async def test_a_late_block_is_still_submitted(node, driver):
+    async with driver.running():
+        solution = solve(driver.works[0])
+        node("generatetoaddress", 1, node.own_address)
+        assert await driver.submit(solution) == OUTRUN
+    assert node("getblockheader", block_hash(solution))["confirmations"] == -1
+
+
+async def test_a_block_that_the_node_already_has_is_accepted(node, driver):
+    async with driver.running():
+        solution = solve(work := driver.works[0])
+        assert node("submitblock", work.block(solution.header, solution.coinbase).hex()) is None
+        assert (await driver.submit(solution)).accepted
+
+
+async def test_a_height_can_be_won_again_after_a_reorganisation(node, driver):
+    async with driver.running():
+        solution = solve(work := driver.works[0])
+        await driver.submit(solution)
+        await driver.work_at(work.height + 1)
+        node("invalidateblock", block_hash(solution))
+        assert (await driver.submit(solve(await driver.work_at(work.height)))).accepted
+
+
+async def test_what_a_crash_left_is_resubmitted_and_the_rest_left_alone(node, driver, tmp_path):
+    async with driver.running():
+        solution = solve(driver.works[0])
+    shelve(tmp_path, solution)
+    Shelf(tmp_path / "blocks/scrypt").put(b"another coin's block".ljust(200, b"."))
+    (tmp_path / "blocks/scrypt/pending/0.hex").write_text("not hex")
+    async with Driver(node.url, tmp_path, payout=node.own_address).running() as successor:
+        await successor.source.drain()
+    assert node("getbestblockhash") == block_hash(solution)
+    assert len(saved(tmp_path)) == 2
+
+
+async def test_a_disk_that_fails_stops_no_block(driver, tmp_path):
+    (tmp_path / "blocks").write_text("a file where the folder should be")
+    async with driver.running():
+        assert (await driver.submit(solve(driver.works[0]))).accepted
+
+
+async def test_a_disk_that_hangs_stops_no_block(driver, tmp_path, monkeypatch):
+    recovered = threading.Event()
+    monkeypatch.setattr("os.fsync", lambda _: recovered.wait(60))
+    async with driver.running():
+        driver.source.submit(solution := solve(driver.works[0]))
+        await until(lambda: driver.outcomes)
+        recovered.set()
+        await driver.source.drain()
+    assert driver.outcomes[solution.header].accepted
+    assert not saved(tmp_path)
+
+
+async def test_a_block_waits_on_disk_for_a_node_that_restarts_with_a_new_cookie(tmp_path):
+    with network(tmp_path, cookie=True) as node:
+        driver = Driver(
+            node.bare_url, tmp_path, payout=node.own_address, cookie_file=node.cookie_file
+        )
+        async with driver.running():
+            solution = solve(driver.works[0])
+            await asyncio.to_thread(node.stop)
+            with pytest.raises(SourceError):
+                await driver.task
+        driver.source.submit(solution)
+        await until(lambda: saved(tmp_path))
+        await asyncio.sleep(0.3)
+        assert not driver.outcomes
+        node.start()
+        await driver.source.drain()
+        assert driver.outcomes[solution.header].accepted
+        assert node("getbestblockhash") == block_hash(solution)
+        assert not saved(tmp_path)
