@@ -28,6 +28,7 @@ async def test_of_a_flood_for_one_height_one_block_is_sent_and_all_are_answered(
         for solution in solutions[:-1]:
             driver.source.submit(solution)
         await driver.source.drain()
+        assert not driver.source.wants(driver.works[0])
         await driver.submit(solutions[-1])
     first, *rest = (driver.outcomes[solution.header] for solution in solutions)
     assert first.accepted

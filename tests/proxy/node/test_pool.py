@@ -1,6 +1,7 @@
 """`assay serve --node` and `assay mine`, as processes, on a real Litecoin chain."""
 
 import json
+import signal
 import subprocess
 from contextlib import contextmanager
 
@@ -35,36 +36,52 @@ def assay_mine(url):
     return running(*ASSAY, "mine", "--algorithm", "scrypt", *flags)
 
 
+def skip_to(height, node, miner):
+    """The node makes the dull stretches itself, which is quicker."""
+    miner.send_signal(signal.SIGSTOP)
+    node("generatetoaddress", max(height - node("getblockcount"), 0), node.own_address)
+    miner.send_signal(signal.SIGCONT)
+
+
 def mine_a_chain(tmp_path, start_miner):
-    """Every block after the first comes from `start_miner(url)`, which gives a process."""
+    """Returns the heights that the miner won. `start_miner(url)` gives its process."""
     with network(tmp_path) as node:
         payout = node.new_address()
-        with serve(tmp_path, node, payout) as daemon, start_miner(daemon.url):
-            wait_for(lambda: node("getblockcount") > 130, 120)
+        with serve(tmp_path, node, payout) as daemon, start_miner(daemon.url) as miner:
+            wait_for(lambda: node("getblockcount") >= 17, 90)
+            skip_to(124, node, miner)
             segwit = [node("sendtoaddress", node.own_address, 1) for _ in range(5)]
-            wait_for(lambda: node("getblockcount") == MWEB_HEIGHT - 1, 120)
+            # The node keeps a template for a few seconds, but never past a block.
+            wait_for(lambda: node("getblockcount") >= 128 and not node("getrawmempool"), 90)
+            skip_to(MWEB_HEIGHT - 4, node, miner)
+            wait_for(lambda: node("getblockcount") == MWEB_HEIGHT - 1, 90)
             peg_in = node("sendtoaddress", node.new_address("mweb"), 1)
-            wait_for(lambda: node("getblockcount") > MWEB_HEIGHT + 5, 120)
+            wait_for(lambda: node("getblockcount") >= MWEB_HEIGHT + 2, 90)
         assert PASSWORD not in daemon.log
         assert "refused a block" not in daemon.log
-
         wait_for(lambda: node.peer("getbestblockhash") == node("getbestblockhash"))
-        blocks = [node.block_at(height) for height in range(2, node("getblockcount") + 1)]
-        rewards = [block["tx"][0]["vout"][0] for block in blocks]
-        assert all(reward["scriptPubKey"]["addresses"] == [payout] for reward in rewards)
-        assert rewards[0]["value"] == 50
-        mined = {each["txid"]: each for block in blocks for each in block["tx"]}
-        assert all(mined[txid]["vin"][0]["txinwitness"] for txid in segwit)
-        assert peg_in in mined
-        assert all(("mweb" in block) == (block["height"] >= MWEB_HEIGHT) for block in blocks)
-        assert node("listunspent", 100, 1000, [payout])
-        return len(blocks)
+        chain = map(node.block_at, range(1, node("getblockcount") + 1))
+        won = {block["height"]: block for block in chain if paid_by(block) == [payout]}
+        spendable = node("listunspent", 101, 1000, [payout])
+
+    assert {2, 16, 17, 127, 128, MWEB_HEIGHT - 1, MWEB_HEIGHT, MWEB_HEIGHT + 1} <= set(won)
+    assert all(("mweb" in block) == (height >= MWEB_HEIGHT) for height, block in won.items())
+    mined = {each["txid"]: each for block in won.values() for each in block["tx"]}
+    assert all(mined[txid]["vin"][0]["txinwitness"] for txid in segwit)
+    assert peg_in in mined
+    assert won[2]["tx"][0]["vout"][0]["value"] == 50
+    assert sum(coin["amount"] for coin in spendable) >= 500
+    return list(won)
 
 
-def test_assay_mine_builds_a_chain_through_segwit_and_mweb(tmp_path):
-    mined = mine_a_chain(tmp_path, assay_mine)
+def paid_by(block):
+    return block["tx"][0]["vout"][0]["scriptPubKey"]["addresses"]
+
+
+def test_assay_mine_wins_blocks_past_each_change_of_form(tmp_path):
+    heights = mine_a_chain(tmp_path, assay_mine)
     report = json.loads(assay("ledger", "--data-dir", tmp_path / "data", "--json").stdout)
-    assert report["workers"][0]["accepted"] >= mined
+    assert report["workers"][0]["accepted"] >= len(heights)
 
 
 def test_a_node_is_the_solo_fallback_while_the_pool_is_down(tmp_path, node):

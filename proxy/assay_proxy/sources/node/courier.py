@@ -29,7 +29,7 @@ log = structlog.get_logger()
 DISK_PATIENCE = 0.5
 LONGEST_RETRY_PAUSE = 2.0
 # Blocks that wait behind a rival, in case the node refuses it.
-MOST_RIVALS = 8
+MOST_RIVALS = 3
 REMEMBERED_PARENTS = 256
 
 _STALE = 21
@@ -59,13 +59,19 @@ class Courier:
         self._tasks: set[asyncio.Task[None]] = set()
         self._resubmission: asyncio.Task[None] | None = None
 
+    def wants(self, prevhash: bytes) -> bool:
+        """Whether another block on this parent has any chance of being sent."""
+        contest = self._contests.get(prevhash)
+        return contest is None or not (contest.decided or len(contest.waiting) > MOST_RIVALS)
+
     def send(self, solution: Solution) -> None:
-        contest = self._contests.setdefault(solution.work.job.prevhash, _Contest())
-        if len(self._contests) > REMEMBERED_PARENTS:
-            del self._contests[next(iter(self._contests))]
-        if contest.decided or len(contest.waiting) > MOST_RIVALS:
+        prevhash = solution.work.job.prevhash
+        if not self.wants(prevhash):
             self._answer(solution, SUPERSEDED)
             return
+        contest = self._contests.setdefault(prevhash, _Contest())
+        if len(self._contests) > REMEMBERED_PARENTS:
+            del self._contests[next(iter(self._contests))]
         contest.waiting.append(solution)
         if len(contest.waiting) == 1:
             self._start(self._decide(contest))

@@ -31,6 +31,7 @@ from assay_proxy.sources.node.rpc import CallRefusedError, Node, connect
 from assay_proxy.sources.node.shelf import Shelf
 from assay_proxy.sources.node.watch import Watch, fetch_template
 from assay_stratum.client import Login
+from assay_stratum.job import Work
 from assay_stratum.text import printable
 
 
@@ -70,6 +71,9 @@ class NodeSource:
             finally:
                 long_poll.cancel()
 
+    def wants(self, work: Work) -> bool:
+        return self._courier.wants(work.job.prevhash)
+
     def submit(self, solution: Solution) -> None:
         if solution.is_block:
             self._courier.send(solution)
@@ -82,12 +86,14 @@ class NodeSource:
 
     async def drain(self) -> None:
         await self._courier.drain()
+        await asyncio.sleep(0)  # For the answers that are on their way to the listener.
 
     def _answer(self, solution: Solution, outcome: Outcome) -> None:
         if outcome.accepted:
             self._tip_moved.set()
         assert self._listener, "a solution is for work that was offered"
-        self._listener.answered(solution, outcome)
+        # Never from inside `submit`, whose caller has yet to note the block.
+        asyncio.get_running_loop().call_soon(self._listener.answered, solution, outcome)
 
     async def _work_maker(self, node: Node) -> WorkMaker:
         algorithm, tag = self._algorithm, self._settings.coinbase_tag.encode(errors="replace")
