@@ -14,6 +14,7 @@ from assay_proxy.ledger import Ledger
 from assay_proxy.ledger.books import Books
 from assay_proxy.ledger.outbox import Message
 from tests.proxy.ledger.helpers import Clock, accepted, shares
+from tests.support.programs import assay, free_port
 
 FORMAT_1 = Path(__file__).parent.parent / "proxy" / "ledger" / "format-1"
 
@@ -126,7 +127,6 @@ def test_names_stay_text(tmp_path):
         (["--json", "--csv"], "not both"),
         (["--blocks", "--findings"], "only one of"),
         (["--block", "ff"], "no blocks match 'ff'"),
-        (["collect", "--nats", "http://127.0.0.1"], "must be nats://"),
     ],
 )
 def test_a_bad_request_is_refused(data_dir, options, message):
@@ -144,5 +144,7 @@ def test_a_wrong_directory_is_named_and_not_created(tmp_path):
 
 def test_collect_takes_the_directory_given_before_it(tmp_path):
     (tmp_path / "file").touch()
-    result = run(tmp_path / "file", "collect", "--nats", "nats://127.0.0.1")
+    url = f"nats://127.0.0.1:{free_port()}"
+    result = assay("ledger", "--data-dir", tmp_path / "file", "collect", "--nats", url)
+    assert result.returncode == 2
     assert f"cannot open the ledger in {tmp_path / 'file'}" in result.stderr

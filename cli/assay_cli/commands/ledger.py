@@ -24,6 +24,11 @@ class Span(StrEnum):
     DAY = "day"
 
 
+class LogFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
 def _parse_time(text: str) -> int:
     text = text.strip()
     if ago := re.fullmatch(r"(\d{1,9}) *([mhdw])", text.lower()):
@@ -107,14 +112,17 @@ def collect(
         str, typer.Option(envvar="ASSAY_NATS", metavar="URL", help="The broker: nats://HOST:PORT.")
     ],
     data_dir: DataDirOption = _DEFAULT_DATA_DIR,
+    log_format: Annotated[LogFormat, typer.Option(envvar="ASSAY_LOG_FORMAT")] = LogFormat.TEXT,
 ) -> None:
     """Merge the batches that nodes publish into one ledger, until stopped."""
     import asyncio
     import signal
     from contextlib import suppress
 
+    from assay_proxy import logs
     from assay_proxy.ledger import LedgerError
 
+    logs.configure(log_format, "info")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         from assay_proxy.ledger.broker import Broker

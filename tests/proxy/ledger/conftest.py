@@ -1,7 +1,14 @@
 import pytest
+import structlog
 
 from assay_proxy.ledger import Ledger
 from tests.proxy.ledger.helpers import Clock
+
+
+@pytest.fixture(autouse=True)
+def unfiltered_log():
+    """Another test may have run a command in this process, and raised the log's level."""
+    structlog.reset_defaults()
 
 
 @pytest.fixture
