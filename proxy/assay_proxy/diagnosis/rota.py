@@ -30,7 +30,7 @@ class Rota(Generic[Piece]):
         if owner in self._waiting:
             self._waiting[owner].append(piece)
         elif not self._waiting and self._refill() > 0:
-            self._run(piece)
+            self._credit -= self._run(piece)
         else:
             self._waiting[owner] = deque([piece], MOST_WAITING)
             self._schedule()
@@ -44,14 +44,13 @@ class Rota(Generic[Piece]):
         self._credited_at = now
         return self._credit
 
-    def _run(self, piece: Piece) -> None:
+    def _run(self, piece: Piece) -> float:
+        """Returns the CPU time that it took."""
         started = thread_time()
-        try:
-            self._do(piece)
-        finally:
-            spent = thread_time() - started
-            self.seconds += spent
-            self._credit -= spent
+        self._do(piece)
+        spent = thread_time() - started
+        self.seconds += spent
+        return spent
 
     def _schedule(self) -> None:
         rate = self._cap() * PART_OF_CAP
@@ -69,5 +68,8 @@ class Rota(Generic[Piece]):
             piece = pieces.popleft()
             if pieces:
                 self._waiting[owner] = pieces
-            self._run(piece)
+            # On a crowded machine the loop has less than a core, and a backlog may only have
+            # its part of that. So it pays by the clock.
+            started = monotonic()
+            self._credit -= max(self._run(piece), monotonic() - started)
         self._schedule()
