@@ -4,7 +4,6 @@ import struct
 from enum import IntEnum
 from typing import ClassVar, cast
 
-import numpy as np
 import pyopencl as cl
 
 from assay_kernels.opencl.kernels import Form, Kernels, is_cpu, is_nvidia
@@ -81,7 +80,7 @@ class ChainKernels(Kernels):
             return
 
         self._reserve(count)
-        cl.enqueue_fill_buffer(self.queue, self._lists, np.uint32(0), 0, _LENGTHS_SIZE)
+        cl.enqueue_fill_buffer(self.queue, self._lists, bytes(4), 0, _LENGTHS_SIZE)
         kernel, threads = self.kernel("stage"), min(count, self._most_threads)
         arguments += (self._states, self._lists)
         for leg in range(_LEGS):

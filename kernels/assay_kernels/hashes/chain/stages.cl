@@ -40,7 +40,13 @@ KERNEL stage(Order order, GLOBAL const u8 *headers, GLOBAL u8 *digests, GLOBAL F
     if (get_group_id(0) * GROUP_SIZE >= length) return;
     if (last == GROESTL || (stem && first == GROESTL)) groestl_fill(table);
 
-    for (u32 at = get_global_id(0); at < length; at += get_global_size(0)) {
+    for (u32 start = get_group_id(0) * GROUP_SIZE; start < length; start += get_global_size(0)) {
+#if FULLY_UNROLLED
+        // The opening's code outgrows the instruction cache. Warps in step fetch it only once.
+        if (opening) barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+        const u32 at = start + get_local_id(0);
+        if (at >= length) continue;
         const u32 item = listed ? *place_of(lists, order.count, list_leg, list_side, at) : at;
         State x;
         if (opening) begin(&order, headers, item, x.words);
