@@ -124,20 +124,24 @@ def _post(db: Connection, minute: int, algorithm: str) -> None:
 
 def _enrol(db: Connection, day: int, algorithm: str) -> None:
     """Give a worker to each row being posted whose name is new."""
-    new = db.execute("SELECT rowid, name, accepted FROM posting WHERE worker IS NULL").fetchall()
-    if not new:
-        return
-    (strangers,) = db.execute("SELECT total(names) FROM strangers WHERE day = ?", (day,)).fetchone()
-    for row, name, accepted in new:
-        admitted = accepted or strangers < STRANGERS_A_DAY
-        strangers += not accepted
-        worker = _worker(db, name if admitted else OTHERS, algorithm)
-        db.execute("UPDATE posting SET worker = ? WHERE rowid = ?", (worker, row))
-    db.execute("INSERT OR REPLACE INTO strangers VALUES (?, ?)", (day, strangers))
+    new, terms = "FROM posting WHERE worker IS NULL", {"algorithm": algorithm, "day": day}
+    admit = f"INSERT INTO workers SELECT NULL, name, :algorithm, 0 {new}"
+    (known,) = db.execute("SELECT total(names) FROM strangers WHERE day = :day", terms).fetchone()
+    db.execute(f"{admit} AND accepted", terms)
+    room = terms | {"room": max(0, STRANGERS_A_DAY - int(known))}
+    if admitted := db.execute(f"{admit} AND NOT accepted LIMIT :room", room).rowcount:
+        db.execute("INSERT OR REPLACE INTO strangers VALUES (?, ?)", (day, known + admitted))
+    db.execute(
+        "UPDATE posting SET worker = (SELECT id FROM workers"
+        " WHERE (name, algorithm) = (posting.name, :algorithm)) WHERE worker IS NULL",
+        terms,
+    )
+    if db.execute(f"SELECT 1 {new}").fetchone():
+        db.execute("UPDATE posting SET worker = ? WHERE worker IS NULL", (_others(db, algorithm),))
 
 
-def _worker(db: Connection, name: str, algorithm: str) -> int:
-    key = (name, algorithm)
+def _others(db: Connection, algorithm: str) -> int:
+    key = (OTHERS, algorithm)
     db.execute("INSERT OR IGNORE INTO workers VALUES (NULL, ?, ?, 0)", key)
     (worker,) = db.execute(
         "SELECT id FROM workers WHERE (name, algorithm) = (?, ?)", key
@@ -177,7 +181,7 @@ def _forget_workers(db: Connection, horizon: int) -> None:
             f"INSERT INTO tallies SELECT span, start, :heir, {_NAMES} FROM tallies"
             f" WHERE (span, start) = (0, 0) AND worker IN"
             f" (SELECT id {silent} AND algorithm = :algorithm) {_ADD_TO_TALLY}",
-            {**terms, "algorithm": algorithm, "heir": _worker(db, OTHERS, algorithm)},
+            {**terms, "algorithm": algorithm, "heir": _others(db, algorithm)},
         )
     db.execute(
         f"DELETE FROM tallies WHERE (span, start) = (0, 0) AND worker IN (SELECT id {silent})",
