@@ -23,7 +23,7 @@ class Fit(NamedTuple):
 
 
 def chance_of(target: int) -> float:
-    return (target + 1) / (1 << 256)
+    return (target + 1) * 2.0**-256
 
 
 def bits_needed(hypotheses: int, start: int) -> float:
