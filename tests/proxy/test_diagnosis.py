@@ -1,6 +1,7 @@
 """Findings in a running daemon: made, delivered once, and cleared."""
 
 import asyncio
+import json
 
 import pytest
 
@@ -9,6 +10,7 @@ from assay_proxy.diagnosis.rota import Rota
 from tests.proxy.conftest import Farm
 from tests.support import wire
 from tests.support.daemon import wait_for
+from tests.support.programs import assay
 from tests.support.wire import Rules, sha256d
 from tests.validator.rigs import kernel
 
@@ -124,11 +126,17 @@ def test_when_all_miners_agree_the_proxy_is_suspected(farm):
     daemon = farm.serve(*flags, pools=[farm.pool(1)], config="limits.diagnosis_cpu = 1")
     for name in ("one", "two"):
         assert findings(daemon, "") == []
-        send(farm.miner(name))
+        with farm.miner(name) as miner:
+            send(miner)
     (finding,) = findings(daemon, "")
     assert "proxy's own setting" in finding["message"] and "--algorithm sha256d" in finding["fix"]
     assert farm.miner("three", rules=BLAKE).accepts()
     assert findings(daemon, "") == []
+    daemon.stop()
+    stored = json.loads(
+        assay("ledger", "--data-dir", daemon.data_dir, "--findings", "--json").stdout
+    )
+    assert {each["worker"] for each in stored["findings"]} == {"one", "two", ""}
 
 
 def test_an_upstream_that_rejects_good_shares(farm):

@@ -1,10 +1,12 @@
 """The open findings, each logged once however many connections and reconnects show it."""
 
 import time
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any
 
 import structlog
+from msgspec.structs import asdict
 
 from assay_proxy.snapshot import FindingState
 from assay_proxy.workers import Worker
@@ -24,15 +26,23 @@ Key = tuple[str, str, Hashable]
 
 @dataclass(slots=True)
 class _Posting:
+    port: str
     latest: Finding
     since: float
-    shares: dict[Hashable, int] = field(default_factory=dict)
+    shares: dict[Hashable, int]
     """For each source that still shows it."""
-    departed_shares: int = 0
+    earlier_shares: int = 0
+
+    def state(self) -> FindingState:
+        finding, shares = self.latest, self.earlier_shares + sum(self.shares.values())
+        facts: dict[str, Any] = {**asdict(finding), "cause": finding.cause.value, "shares": shares}
+        return FindingState(port=self.port, since=self.since, **facts)
 
 
 class Bulletin:
-    def __init__(self) -> None:
+    def __init__(self, record: Callable[[FindingState], object]) -> None:
+        """`record` is told of a finding when it is made, and when nothing shows it any more."""
+        self._record = record
         self._postings: dict[Key, _Posting] = {}
         self._by_source: dict[Hashable, Key] = {}
         self._lingering: dict[Key, tuple[Worker, int, float]] = {}
@@ -40,37 +50,31 @@ class Bulletin:
     def post(self, source: Hashable, port: str, finding: Finding | None) -> None:
         """Say what `source` shows now, in place of what it showed before."""
         key = (port, finding.worker, finding.kind) if finding else None
-        before = self._by_source.get(source)
-        if before and before != key:
-            del self._by_source[source], self._postings[before].shares[source]
-            if not self._postings[before].shares:
-                self._clear(before)
+        if self._by_source.get(source) != key and (unshown := self._release(source)):
+            self._clear(unshown)
         if not (key and finding):
             return
-        if key not in self._postings:
-            self._postings[key] = _Posting(finding, time.time())
-            log.warning(
-                "finding",
-                port=port,
-                worker=finding.worker,
-                cause=finding.cause.value,
-                miner_algorithm=finding.miner_algorithm,
-                message=finding.message,
-                fix=finding.fix,
-            )
-        posting = self._postings[key]
-        posting.latest, posting.shares[source] = finding, finding.shares
         self._by_source[source] = key
         self._lingering.pop(key, None)
+        if posting := self._postings.get(key):
+            posting.latest, posting.shares[source] = finding, finding.shares
+            return
+        self._postings[key] = _Posting(port, finding, time.time(), {source: finding.shares})
+        self._record(self._postings[key].state())
+        log.warning(
+            "finding",
+            port=port,
+            worker=finding.worker,
+            cause=finding.cause.value,
+            miner_algorithm=finding.miner_algorithm,
+            message=finding.message,
+            fix=finding.fix,
+        )
 
     def depart(self, source: Hashable, worker: Worker) -> None:
         """`source` has gone without recovering."""
-        if (key := self._by_source.pop(source, None)) is None:
-            return
-        posting = self._postings[key]
-        posting.departed_shares += posting.shares.pop(source)
-        if not posting.shares:
-            self._lingering[key] = worker, worker.accepted, time.monotonic()
+        if unshown := self._release(source):
+            self._lingering[unshown] = worker, worker.accepted, time.monotonic()
         if len(self._lingering) > MOST_LINGERING:
             self._clear(next(iter(self._lingering)))
 
@@ -84,20 +88,23 @@ class Bulletin:
         """Those that have a finding."""
         return {port for port, _, _ in self._postings}
 
+    def lingering(self, port: str) -> list[Finding]:
+        """The findings about miners that have left."""
+        return [self._postings[key].latest for key in self._lingering if key[0] == port]
+
     def states(self) -> list[FindingState]:
-        return [
-            FindingState(
-                port,
-                worker,
-                posting.latest.cause.value,
-                posting.latest.miner_algorithm,
-                posting.departed_shares + sum(posting.shares.values()),
-                posting.latest.message,
-                posting.latest.fix,
-                posting.since,
-            )
-            for (port, worker, _), posting in self._postings.items()
-        ]
+        return [posting.state() for posting in self._postings.values()]
+
+    def _release(self, source: Hashable) -> Key | None:
+        """Returns the key of its posting, if no other source shows that."""
+        if (key := self._by_source.pop(source, None)) is None:
+            return None
+        posting = self._postings[key]
+        posting.earlier_shares += posting.shares.pop(source)
+        if posting.shares:
+            return None
+        self._record(posting.state())
+        return key
 
     def _clear(self, key: Key) -> None:
         self._lingering.pop(key, None)

@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 FEWEST_MINERS = 2
 
 
-def consensus(port: Port) -> Finding | None:
+def consensus(port: Port, departed: list[Finding]) -> Finding | None:
     """Miners about which nothing is known yet are left out, as long as they are the fewer."""
-    findings: list[Finding] = []
+    findings = list(departed)
     undecided = 0
     for miner in port.miners:
         if miner.passed:

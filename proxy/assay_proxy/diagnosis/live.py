@@ -47,7 +47,7 @@ class LiveDiagnosis:
     def __init__(self, daemon: Daemon) -> None:
         self._daemon = daemon
         self._rota = Rota(self._examine, lambda: daemon.settings.limits.diagnosis_cpu)
-        self._bulletin = Bulletin()
+        self._bulletin = Bulletin(self._record)
         self._disputes: dict[Upstream, tuple[Port, Dispute]] = {}
         self._ports: list[Port] = []
         self._last_extranonces: dict[tuple[str, str], tuple[bytes, ...]] = {}
@@ -108,7 +108,9 @@ class LiveDiagnosis:
         ports, troubled = list(self._daemon.ports.values()), self._bulletin.ports()
         for port in dict.fromkeys(self._ports + ports):
             if port.name in troubled:
-                self._bulletin.post(port, port.name, consensus(port) if port in ports else None)
+                departed = self._bulletin.lingering(port.name)
+                finding = consensus(port, departed) if port in ports else None
+                self._bulletin.post(port, port.name, finding)
         self._ports = ports
         for upstream, (port, _) in list(self._disputes.items()):
             if port not in ports or upstream not in port.upstreams:
@@ -118,6 +120,10 @@ class LiveDiagnosis:
     def findings(self) -> list[FindingState]:
         self.tick()
         return self._bulletin.states()
+
+    def _record(self, finding: FindingState) -> None:
+        if self._daemon.ledger:
+            self._daemon.ledger.record_finding(finding)
 
     def _look_at(self, share: MinerShare, verdict: Verdict) -> None:
         miner = share.miner
