@@ -61,14 +61,15 @@ INLINE void xor_row(GLOBAL const uint4 *table, LOCAL Exchange *exchange, u32 *ro
 }
 #endif
 
+// Where a word of this work-item's row waits between kernels.
+INLINE size_t place_of(int word) { return word * get_global_size(0) + get_global_id(0); }
+
 // The three stages are kernels of their own so that the long one, this, needs few registers.
-// `rows` holds word i of item n at i * get_global_size(0) + n.
 KERNEL walk(GLOBAL u32 *rows, GLOBAL uint4 *tables) {
     LOCAL Exchange exchange;
     GLOBAL uint4 *table = tables + get_group_id(0) * row_start(TABLE_ROWS, 0);
     u32 row[ROW_WORDS];
-    rows += get_global_id(0);
-    UNROLL for (int i = 0; i < ROW_WORDS; i++) row[i] = rows[i * get_global_size(0)];
+    UNROLL for (int i = 0; i < ROW_WORDS; i++) row[i] = rows[place_of(i)];
     NO_UNROLL for (u32 number = 0; number < TABLE_ROWS; number++) {
         write_row(table, &exchange, number, row);
         mix_row(row);
@@ -77,7 +78,7 @@ KERNEL walk(GLOBAL u32 *rows, GLOBAL uint4 *tables) {
         xor_row(table, &exchange, row);
         mix_row(row);
     }
-    UNROLL for (int i = 0; i < ROW_WORDS; i++) rows[i * get_global_size(0)] = row[i];
+    UNROLL for (int i = 0; i < ROW_WORDS; i++) rows[place_of(i)] = row[i];
 }
 
 INLINE void begin(GLOBAL u32 *rows, GLOBAL Hmac *keys, const u32 header[20]) {
@@ -85,13 +86,13 @@ INLINE void begin(GLOBAL u32 *rows, GLOBAL Hmac *keys, const u32 header[20]) {
     Hmac hmac;
     scrypt_begin(row, &hmac, header);
     keys[get_global_id(0)] = hmac;
-    UNROLL for (int i = 0; i < ROW_WORDS; i++) rows[i * get_global_size(0) + get_global_id(0)] = row[i];
+    UNROLL for (int i = 0; i < ROW_WORDS; i++) rows[place_of(i)] = row[i];
 }
 
 INLINE void end(u32 digest[8], GLOBAL const u32 *rows, GLOBAL const Hmac *keys) {
     u32 row[ROW_WORDS];
     const Hmac hmac = keys[get_global_id(0)];
-    UNROLL for (int i = 0; i < ROW_WORDS; i++) row[i] = rows[i * get_global_size(0) + get_global_id(0)];
+    UNROLL for (int i = 0; i < ROW_WORDS; i++) row[i] = rows[place_of(i)];
     scrypt_end(digest, &hmac, row);
 }
 

@@ -69,18 +69,24 @@ TABLE u8 SALSA_QUARTETS[2][4][4] = {
 };
 TABLE u8 SALSA_ROTATIONS[4] = {7, 9, 13, 18};
 
+// Two quarter-rounds, interleaved. One alone leaves a CPU waiting, and four run out of registers.
+INLINE void quarter_rounds(w32 x[16], int round, int first) {
+    UNROLL for (int step = 0; step < 4; step++) {
+        UNROLL for (int i = 0; i < 2; i++) {
+            CONSTANT u8 *at = SALSA_QUARTETS[round % 2][first + i];
+            const w32 sum = x[at[step]] + x[at[(step + 3) % 4]];
+            x[at[(step + 1) % 4]] ^= rotl32(sum, SALSA_ROTATIONS[step]);
+        }
+    }
+}
+
 // block = Salsa20/8(block XOR other)
 INLINE void salsa(w32 block[16], const w32 other[16]) {
     w32 x[16];
     UNROLL for (int i = 0; i < 16; i++) x[i] = block[i] ^= other[i];
     UNROLL for (int round = 0; round < 8; round++) {
-        UNROLL for (int quarter = 0; quarter < 4; quarter++) {
-            UNROLL for (int step = 0; step < 4; step++) {
-                CONSTANT u8 *at = SALSA_QUARTETS[round % 2][quarter];
-                const w32 sum = x[at[step]] + x[at[(step + 3) % 4]];
-                x[at[(step + 1) % 4]] ^= rotl32(sum, SALSA_ROTATIONS[step]);
-            }
-        }
+        quarter_rounds(x, round, 0);
+        quarter_rounds(x, round, 2);
     }
     UNROLL for (int i = 0; i < 16; i++) block[i] += x[i];
 }

@@ -8,7 +8,8 @@ CPU_KERNEL(.hash = hash_lanes, .scan = scan_lanes);
 #else
 #include "primitives/sha256_ni.h"
 
-INLINE void hash_streams(const u8 *headers, u8 *digests, int streams) {
+INLINE void hash_streams(const Batch *batch, size_t first, int streams) {
+    const u8 *headers = batch->headers + first * HEADER_SIZE;
     Sha256State state[STREAMS];
     Sha256Block block[STREAMS];
     EACH_STREAM {
@@ -19,17 +20,15 @@ INLINE void hash_streams(const u8 *headers, u8 *digests, int streams) {
     EACH_STREAM block[s] = sha256_ni_tail_block(swap128(load128(headers + s * HEADER_SIZE + 64)));
     sha256_ni_compress(state, block, streams);
     sha256_ni_again(state, streams);
-    EACH_STREAM sha256_ni_store(digests + s * DIGEST_SIZE, state[s]);
+    EACH_STREAM sha256_ni_store(batch->digests + (first + s) * DIGEST_SIZE, state[s]);
 }
 
 static void hash(const Batch *batch) {
     Batch wide = *batch;
     size_t done = wide.count = sha256_for_lanes(batch->count);
     hash_lanes(&wide);
-    for (; done + STREAMS <= batch->count; done += STREAMS)
-        hash_streams(batch->headers + done * HEADER_SIZE, batch->digests + done * DIGEST_SIZE, STREAMS);
-    for (; done < batch->count; done++)
-        hash_streams(batch->headers + done * HEADER_SIZE, batch->digests + done * DIGEST_SIZE, 1);
+    for (; done + STREAMS <= batch->count; done += STREAMS) hash_streams(batch, done, STREAMS);
+    for (; done < batch->count; done++) hash_streams(batch, done, 1);
 }
 
 static void scan_streams(Scan *scan) {

@@ -83,7 +83,7 @@ static void build(const Job *job, const u8 *rows, u8 *headers, size_t count) {
 static void absorb(Job *job) {
     const bool blake2b = job->leaf_hash == LEAF_BLAKE2B;
     // The last block is left even if the extranonce is empty, since BLAKE2b treats it differently.
-    const u32 limit = job->extranonce_at < job->padded_size ? job->extranonce_at : job->padded_size - 1;
+    const u32 limit = job->extranonce_at - (job->extranonce_at == job->padded_size);
     const u32 end = limit - limit % (blake2b ? BLAKE2B_BLOCK_SIZE : 64);
     if (blake2b) {
         w64 state[8];

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "registry.h"
+#include "scratch.h"
 
 // Shares go from rows to digests this many at a time, so that their headers stay in the cache.
 #define SHARES_AT_ONCE 256
@@ -26,16 +27,11 @@ static PyObject *refuse(const char *reason) {
     return NULL;
 }
 
-// One allocation: the kernel's scratch, and then `extra` bytes, to which `rest` is pointed.
-static void *allocate(const Kernel *kernel, size_t extra, u8 **rest) {
-    const size_t scratch = (kernel->scratch_size + SCRATCH_ALIGNMENT - 1) & -SCRATCH_ALIGNMENT;
-    void *memory;
-    if (posix_memalign(&memory, SCRATCH_ALIGNMENT, scratch + extra + 1)) {
-        PyErr_NoMemory();
-        return NULL;
-    }
-    *rest = (u8 *)memory + scratch;
-    return memory;
+// Room for a call's results, which the caller frees, and the kernel's scratch, which it does not.
+static void *allocate(size_t size, const Kernel *kernel, void **scratch) {
+    void *results = (*scratch = thread_scratch(kernel->scratch_size)) ? malloc(size + 1) : NULL;
+    if (!results) PyErr_NoMemory();
+    return results;
 }
 
 static PyObject *digest_list(const u8 *digests, size_t count, bool reversed) {
@@ -46,7 +42,8 @@ static PyObject *digest_list(const u8 *digests, size_t count, bool reversed) {
         if (reversed)
             for (int at = 0; at < DIGEST_SIZE; at += 8)
                 store64(value + at, __builtin_bswap64(load64(digest + DIGEST_SIZE - 8 - at)));
-        PyObject *item = PyBytes_FromStringAndSize((char *)(reversed ? value : digest), DIGEST_SIZE);
+        const char *bytes = (const char *)(reversed ? value : digest);
+        PyObject *item = PyBytes_FromStringAndSize(bytes, DIGEST_SIZE);
         if (item) PyList_SetItem(list, i, item);
         else Py_CLEAR(list);
     }
@@ -94,15 +91,15 @@ static PyObject *absorb(PyObject *module, PyObject *arguments) {
     return copy;
 }
 
-static PyObject *hash_buffer(const Kernel *kernel, u32 variant, const Py_buffer *headers, bool slow) {
+static PyObject *hash_all(const Kernel *kernel, u32 variant, const Py_buffer *headers, bool slow) {
     if (headers->len % HEADER_SIZE) return refuse("headers are 80 bytes each");
-    Batch batch = {.headers = headers->buf, .count = headers->len / HEADER_SIZE, .variant = variant};
-    if (!(batch.scratch = allocate(kernel, batch.count * DIGEST_SIZE, &batch.digests))) return NULL;
+    Batch batch = {headers->buf, .count = headers->len / HEADER_SIZE, .variant = variant};
+    if (!(batch.digests = allocate(batch.count * DIGEST_SIZE, kernel, &batch.scratch))) return NULL;
     PyThreadState *thread = slow ? PyEval_SaveThread() : NULL;
     kernel->hash(&batch);
     if (thread) PyEval_RestoreThread(thread);
     PyObject *list = digest_list(batch.digests, batch.count, false);
-    free(batch.scratch);
+    free(batch.digests);
     return list;
 }
 
@@ -113,7 +110,7 @@ static PyObject *hash(PyObject *module, PyObject *arguments) {
     int slow;
     if (!PyArg_ParseTuple(arguments, "O&Iy*p", to_handle, &handle, &variant, &headers, &slow))
         return NULL;
-    PyObject *list = hash_buffer(handle->kernel, variant, &headers, slow);
+    PyObject *list = hash_all(handle->kernel, variant, &headers, slow);
     PyBuffer_Release(&headers);
     return list;
 }
@@ -121,9 +118,10 @@ static PyObject *hash(PyObject *module, PyObject *arguments) {
 static PyObject *hash_rows(const Handle *handle, const Job *job, const Py_buffer *rows, bool slow) {
     if (rows->len % job->row_size) return refuse("the rows are not of the template's row size");
     const size_t count = rows->len / job->row_size;
-    u8 headers[SHARES_AT_ONCE * HEADER_SIZE], *digests;
+    u8 headers[SHARES_AT_ONCE * HEADER_SIZE];
     Batch batch = {.headers = headers, .variant = job->variant};
-    if (!(batch.scratch = allocate(handle->kernel, count * DIGEST_SIZE, &digests))) return NULL;
+    u8 *digests = allocate(count * DIGEST_SIZE, handle->kernel, &batch.scratch);
+    if (!digests) return NULL;
 
     PyThreadState *thread = slow ? PyEval_SaveThread() : NULL;
     for (size_t done = 0; done < count; done += batch.count) {
@@ -134,7 +132,7 @@ static PyObject *hash_rows(const Handle *handle, const Job *job, const Py_buffer
     }
     if (thread) PyEval_RestoreThread(thread);
     PyObject *list = digest_list(digests, count, job->little_endian);
-    free(batch.scratch);
+    free(digests);
     return list;
 }
 
@@ -184,8 +182,8 @@ static PyObject *scan(PyObject *module, PyObject *arguments) {
     if (size != HEADER_SIZE) return refuse("a header is 80 bytes");
     memcpy(scan.header, header, HEADER_SIZE);
     scan.exhaustive = exhaustive;
-    scan.scratch = allocate(handle->kernel, 2 * MAX_SCAN * sizeof(u32), (u8 **)&scan.found);
-    if (!scan.scratch) return NULL;
+    scan.found = allocate(2 * MAX_SCAN * sizeof(u32), handle->kernel, &scan.scratch);
+    if (!scan.found) return NULL;
 
     PyObject *nonces = PyList_New(0);
     while (nonces && left) {
@@ -199,7 +197,7 @@ static PyObject *scan(PyObject *module, PyObject *arguments) {
         PyEval_RestoreThread(thread);
         if (!append_nonces(nonces, scan.found, scan.found_count)) Py_CLEAR(nonces);
     }
-    free(scan.scratch);
+    free(scan.found);
     return nonces ? Py_BuildValue("NK", nonces, (unsigned long long)scan.abandoned) : NULL;
 }
 
@@ -217,5 +215,5 @@ static PyMethodDef FUNCTIONS[] = {
 static PyModuleDef MODULE = {PyModuleDef_HEAD_INIT, .m_name = "_native", .m_methods = FUNCTIONS};
 
 __attribute__((visibility("default"))) PyObject *PyInit__native(void) {
-    return PyModuleDef_Init(&MODULE);
+    return set_scratch_up() ? PyModuleDef_Init(&MODULE) : PyErr_NoMemory();
 }

@@ -51,12 +51,14 @@ INLINE void sha256_leaves(GLOBAL const Job *job, GLOBAL const u8 *rows, GLOBAL u
     UNROLL for (int i = 0; i < 8; i++) state[i] = splat32(load32(job->midstate + 4 * i));
     sha256_absorb(state, job, rows, count, job->padded_size);
     if (job->leaf_hash == LEAF_SHA256D) sha256_again(state);
-    UNROLL for (int i = 0; i < 8; i++) scatter32(roots + 4 * i, HEADER_SIZE, count, swap32(state[i]));
+    UNROLL for (int i = 0; i < 8; i++)
+        scatter32(roots + 4 * i, HEADER_SIZE, count, swap32(state[i]));
 }
 
 INLINE void sha256_climb(GLOBAL const Job *job, GLOBAL u8 *roots, size_t count) {
     w32 node[8], w[16];
-    UNROLL for (int i = 0; i < 8; i++) node[i] = swap32(gather32(roots + 4 * i, HEADER_SIZE, count));
+    UNROLL for (int i = 0; i < 8; i++)
+        node[i] = swap32(gather32(roots + 4 * i, HEADER_SIZE, count));
     for (u32 level = 0; level < job->branch_count; level++) {
         UNROLL for (int i = 0; i < 8; i++) {
             w[i] = node[i];
@@ -68,7 +70,8 @@ INLINE void sha256_climb(GLOBAL const Job *job, GLOBAL u8 *roots, size_t count) 
         sha256_compress_unrolled(node, w);  // whose whole schedule is constant
         sha256_again(node);
     }
-    UNROLL for (int i = 0; i < 8; i++) scatter32(roots + 4 * i, HEADER_SIZE, count, swap32(node[i]));
+    UNROLL for (int i = 0; i < 8; i++)
+        scatter32(roots + 4 * i, HEADER_SIZE, count, swap32(node[i]));
 }
 
 // One copy of the long unrolled code, where the compiler sees fit.

@@ -28,7 +28,8 @@ INLINE void sha256_expand(w32 w[16], int step) {
     const w32 s0 = rotr32(x, 7) ^ rotr32(x, 18) ^ x >> 3;
     const w32 s1 = rotr32(y, 17) ^ rotr32(y, 19) ^ y >> 10;
     const int level = step < 32 ? PLAIN : 1;  // early words are partly constant
-    w[step % 16] = add32(s1, add32(s0, add32(w[(step + 9) % 16], w[step % 16], level), level), level);
+    const w32 older = add32(w[(step + 9) % 16], w[step % 16], level);
+    w[step % 16] = add32(s1, add32(s0, older, level), level);
 }
 
 // The eight variables stay in place and their names move, coming round every eight steps.
