@@ -76,7 +76,7 @@ INLINE void hash_header(w32 digest[8], const w32 header[20], u32 rounds) {
 }
 
 INLINE void scan_start(Midstate *midstate, const w32 header[20], u32 rounds) {
-    begin(midstate, header, rounds, IS_CONSTANT(rounds));
+    begin(midstate, header, rounds, LANES32 == 1);  // a GPU cannot index its registers
 }
 
 // The compiler lifts the steps before the nonce out of the loop, and drops most of the last round.
