@@ -86,6 +86,8 @@ class Accounts:
     def _forward(
         self, job: IssuedJob, verdict: Verdict, worker: Worker, entries: list[bytes]
     ) -> None:
+        if not job.feed.source.wants(job.work):
+            return
         solution = job.solution(verdict, worker.name)
         job.feed.source.submit(solution)
         if solution.is_block:

@@ -30,12 +30,15 @@ class DemoChain:
         while True:
             await asyncio.Future()
 
+    def wants(self, work: Work) -> bool:
+        return work.job.prevhash == self._work.job.prevhash
+
     def submit(self, solution: Solution) -> None:
         asyncio.get_running_loop().call_soon(self._extend, solution)
 
     def _extend(self, solution: Solution) -> None:
         assert self._listener is not None
-        if not solution.is_block or solution.work.job.prevhash != self._work.job.prevhash:
+        if not solution.is_block or not self.wants(solution.work):
             self._listener.answered(solution, Outcome(False, "another block came first"))
             return
         self.height += 1

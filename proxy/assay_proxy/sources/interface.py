@@ -58,6 +58,9 @@ class WorkSource(Protocol):
     async def run(self, listener: Listener) -> NoReturn:
         """Offer work until that fails, then raise `SourceError`. May be called again."""
 
+    def wants(self, work: Work) -> bool:
+        """False once nothing more can be won with this work."""
+
     def submit(self, solution: Solution) -> None:
         """Must not wait, nor call the listener. A block may be for work of a `run` that ended."""
 

@@ -54,6 +54,10 @@ class StratumSource:
             self._user = login.user
             self._link.log_in(login)
 
+    def wants(self, work: Work) -> bool:
+        """Only the pool can tell whether a late block still pays."""
+        return True
+
     def submit(self, solution: Solution) -> None:
         submit = Submit(
             self._user,
