@@ -30,11 +30,13 @@ if TYPE_CHECKING:
 
 log = structlog.get_logger()
 
+# A share that comes after such a lull is probably alone, and need not wait for the turn to end.
+LULL_SECONDS = 60e-6
+
 _CODES = {
     Reason.STALE: Code.STALE,
     Reason.DUPLICATE: Code.DUPLICATE,
     Reason.LOW_DIFFICULTY: Code.LOW_DIFFICULTY,
-    Reason.UNAUTHORIZED: Code.UNAUTHORIZED,
 }
 
 
@@ -55,7 +57,7 @@ class ShareQueue:
         self.batch_size = Histogram([0] * (len(BATCH_BUCKETS) + 1))
         self._port, self._loop = port, asyncio.get_running_loop()
         self._shares: list[MinerShare] = []
-        self._first_at = 0.0
+        self._first_at = self._answered_at = 0.0
         self._hashing: list[MinerShare] = []
         self._overloaded: set[Miner] = set()
 
@@ -69,11 +71,14 @@ class ShareQueue:
 
     def add(self, share: MinerShare) -> None:
         shares = self._shares
-        if not shares:
-            self._first_at = perf_counter()
-            self._loop.call_soon(self._judge)
         shares.append(share)
-        if self._hashing and len(shares) >= self._port.limits.queued_shares:
+        if len(shares) == 1:
+            self._first_at = perf_counter()
+            if self._first_at - self._answered_at > LULL_SECONDS:
+                self._judge()
+            else:
+                self._loop.call_soon(self._judge)
+        elif self._hashing and len(shares) >= self._port.limits.queued_shares:
             share.miner.pause(Pause.OVERLOADED)
             self._overloaded.add(share.miner)
 
@@ -115,7 +120,8 @@ class ShareQueue:
             text = diagnosis.reject_text(share, verdict)
             share.miner.answer(share, refusal(share.request_id, code, text))
             share.miner.charge(1)
-        seconds = perf_counter() - first_at
+        self._answered_at = perf_counter()
+        seconds = self._answered_at - first_at
         self.latency.counts[bisect_left(LATENCY_BUCKETS, seconds)] += 1
         self.latency.total += seconds
         self.batch_size.counts[bisect_left(BATCH_BUCKETS, len(shares))] += 1

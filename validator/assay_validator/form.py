@@ -1,29 +1,27 @@
 """The checks that need no hash: a share's form, its ntime and its version bits."""
 
+from binascii import unhexlify
+
 from assay_stratum import MalformedError
 from assay_stratum.fields import hex_bytes, hex_number
+from assay_stratum.job import field_hex
 from assay_validator.shares import OpenJob, Reason, Share, Verdict
 
 
 def read_share(share: Share, job: OpenJob) -> Verdict:
     """The verdict so far. It has a row whenever the share can be hashed, as it may be a block."""
-    submit, terms, layout = share.submit, share.terms, job.algorithm.layout
-    size, order = layout.field_size, layout.field_order
-    extranonce1 = bytes.fromhex(terms.extranonce1_hex)
-    version, bits = job.job.version, 0
     try:
-        extranonce2_size = job.template.extranonce_size - len(extranonce1)
-        extranonce2 = hex_bytes("extranonce2", submit.extranonce2, extranonce2_size)
-        ntime = hex_number("ntime", submit.ntime, size, order)
-        nonce = hex_number("nonce", submit.nonce, size, order)
-        if submit.version_bits is not None and layout.version_size:
-            bits = hex_number("version_bits", submit.version_bits)
-            version = version & ~terms.version_mask | bits
+        row = _row_as_sent(share, job)
     except MalformedError as error:
         return Verdict(share, reason=Reason.MALFORMED, detail=str(error))
+    terms, start, size = share.terms, job.template.extranonce_size, len(job.ntime_hex) // 2
+    ntime = int.from_bytes(row[-2 * size : -size], job.algorithm.layout.field_order)
+    version, bits = job.job.version, 0
+    if share.submit.version_bits is not None and job.version_hex:
+        bits = int.from_bytes(row[start : start + 4])
+        version = version & ~terms.version_mask | bits
+        row = row[:start] + version.to_bytes(4) + row[start + 4 :]
 
-    numbers = version.to_bytes(layout.version_size, order) + ntime.to_bytes(size, order)
-    row = extranonce1 + extranonce2 + numbers + nonce.to_bytes(size, order)
     if job.stale:
         return Verdict(share, row, Reason.STALE, "stale job")
     if not 0 <= (rolled := ntime - job.job.ntime) <= job.ntime_roll:
@@ -34,3 +32,28 @@ def read_share(share: Share, job: OpenJob) -> Verdict:
         detail = f"version_bits {bits:08x} are outside the mask {mask:08x}"
         return Verdict(share, row, Reason.VERSION_BITS, detail)
     return Verdict(share, row)
+
+
+def _row_as_sent(share: Share, job: OpenJob) -> bytes:
+    """The row, with the version bits, if there are any, in the place of the version."""
+    submit, extranonce1, version = share.submit, share.terms.extranonce1_hex, job.version_hex
+    if submit.version_bits is not None and version:
+        version = submit.version_bits
+    ntime, nonce = submit.ntime, submit.nonce
+    if len(ntime) == len(nonce) == len(job.ntime_hex) and len(version) == len(job.version_hex):
+        try:
+            row = unhexlify(f"{extranonce1}{submit.extranonce2}{version}{ntime}{nonce}")
+        except ValueError:
+            row = b""
+        if len(row) == job.row_size:
+            return row
+
+    # Field by field, to restore dropped zeros or else to name the fault.
+    layout = job.algorithm.layout
+    size, order = layout.field_size, layout.field_order
+    extranonce2_size = job.template.extranonce_size - len(extranonce1) // 2
+    extranonce2 = hex_bytes("extranonce2", submit.extranonce2, extranonce2_size).hex()
+    ntime = field_hex(hex_number("ntime", ntime, size, order), layout)
+    nonce = field_hex(hex_number("nonce", nonce, size, order), layout)
+    version = job.version_hex and f"{hex_number('version_bits', version):08x}"
+    return unhexlify(f"{extranonce1}{extranonce2}{version}{ntime}{nonce}")

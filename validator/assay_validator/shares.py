@@ -16,7 +16,6 @@ NTIME_ROLL = 7200
 
 class Reason(StrEnum):
     MALFORMED = "malformed"
-    UNAUTHORIZED = "unauthorized"
     STALE = "stale"
     NTIME = "ntime"
     VERSION_BITS = "version-bits"

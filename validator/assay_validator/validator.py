@@ -2,6 +2,7 @@
 
 from binascii import unhexlify
 from collections.abc import Iterable
+from operator import attrgetter
 from weakref import WeakValueDictionary
 
 from assay_kernels import Algorithm, ShareHasher
@@ -9,6 +10,8 @@ from assay_stratum import Job
 from assay_validator.duplicates import REMEMBERED_SHARES, SeenShares
 from assay_validator.form import read_share
 from assay_validator.shares import NTIME_ROLL, OpenJob, Reason, Share, Verdict
+
+_row_of = attrgetter("row")
 
 
 class Validator:
@@ -86,12 +89,14 @@ class Batch:
 
     def is_slow(self) -> bool:
         """Whether `hash` would keep an event loop waiting."""
-        jobs = self._by_job.items()
-        return any([self._hasher.is_slow(job.template, len(rows)) for job, rows in jobs])  # noqa: C419
+        for job, verdicts in self._by_job.items():
+            if self._hasher.is_slow(job.template, len(verdicts)):
+                return True
+        return False
 
     def hash(self) -> None:
         for job, verdicts in self._by_job.items():
-            rows = b"".join([verdict.row for verdict in verdicts])
+            rows = b"".join(map(_row_of, verdicts))
             self._values.append(self._hasher.hash_shares(job.template, rows))
 
     def settle(self) -> list[Verdict]:
