@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from ipaddress import IPv6Address, ip_address
 from time import monotonic
 
@@ -15,6 +16,7 @@ log = structlog.get_logger()
 MOST_OFFENDERS = 10_000
 
 
+@lru_cache(maxsize=1024)
 def plain_address(host: str) -> str:
     """The IPv4 form of what a dual-stack socket reports as ::ffff:a.b.c.d."""
     address = ip_address(host)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from hmac import compare_digest
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,9 @@ LONGEST_WORKER_NAME = 256
 LONGEST_AGENT = 100
 # Names on one connection; another proxy may log each of its miners in.
 MOST_LOGINS = 1024
+
+# A farm's miners run a few kinds of firmware, and need not each keep a copy of the name.
+_shared_agent = lru_cache(maxsize=256)(printable)
 
 
 class NoUpstreamYet(Exception):
@@ -77,7 +81,7 @@ def _subscribe(miner: Miner, agent: object, _resume_id: object) -> object:
     seat = miner.seat or miner.port.seat(miner)
     if seat is None:
         raise NoUpstreamYet
-    miner.agent = printable(agent, LONGEST_AGENT) if isinstance(agent, str) else ""
+    miner.agent = _shared_agent(agent[:LONGEST_AGENT]) if isinstance(agent, str) else ""
     for worker in miner.workers.values():
         worker.agent = miner.agent
     extranonce1 = seat.extranonce1.hex()

@@ -1,6 +1,7 @@
 """What goes into the validator, and what comes out."""
 
 from enum import StrEnum
+from functools import lru_cache
 
 import msgspec
 
@@ -23,6 +24,7 @@ class Reason(StrEnum):
     DUPLICATE = "duplicate"
 
 
+@lru_cache(maxsize=1024)  # So that miners of one difficulty share one object.
 def comparable(target: int) -> bytes:
     """A target in the form of a share's value, so that the two compare as bytes."""
     return target.to_bytes(32, "big")
