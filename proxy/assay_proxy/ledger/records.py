@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 FORMAT_VERSION = 1
-MINUTE, HOUR, DAY = 60, 3600, 86400
+MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 604800
 ZERO = Decimal(0)
 
 # Work is a sum of difficulties as miners were told them, in decimal. Nothing is rounded.

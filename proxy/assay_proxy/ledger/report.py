@@ -16,6 +16,7 @@ from assay_proxy.ledger.records import (
     DAY,
     HOUR,
     MINUTE,
+    WEEK,
     WORK_COLUMNS,
     Batch,
     Block,
@@ -26,9 +27,9 @@ from assay_proxy.ledger.records import (
 from assay_proxy.ledger.tables import ALL_TIME
 from assay_stratum.text import printable
 
-SPANS = (DAY, HOUR, MINUTE)
-# Stands for "no end", and falls on a day's boundary.
-FOREVER = DAY * 10**7
+SPANS = (WEEK, DAY, HOUR, MINUTE)
+# Stands for "no end", and falls on every span's boundary.
+FOREVER = WEEK * 10**6
 
 _SUMS = ", ".join(
     f"group_concat({name})" if name in WORK_COLUMNS else f"sum({name})" for name in COLUMNS
@@ -71,7 +72,7 @@ class Report:
         horizons = dict(self._db.execute("SELECT span, start FROM horizons"))
 
         def edge(time: int) -> int:
-            for span in (by,) if by else reversed(SPANS):
+            for span in (by,) if by else (MINUTE, HOUR, DAY):
                 if time >= horizons.get(span, 0):
                     return time // span * span
             return int(horizons[span])
@@ -152,7 +153,7 @@ class Report:
 def _cover(
     since: int, until: int, spans: tuple[int, ...] = SPANS
 ) -> Iterator[tuple[int, int, int]]:
-    """The fewest tallies that make up a period: whole days, then hours and minutes at its ends."""
+    """The fewest tallies that make up a period: whole weeks, then shorter spans at its ends."""
     if since >= until or not spans:
         return
     span, shorter = spans[0], spans[1:]

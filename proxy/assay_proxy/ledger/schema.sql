@@ -26,7 +26,7 @@ CREATE TABLE recent (
     PRIMARY KEY (start, algorithm, name)
 ) WITHOUT ROWID;
 
--- Each older share is counted at every span: a minute, an hour, a day, and 0 for all time.
+-- Each older share is counted at every span: a minute, an hour, a day, a week, and 0 for all time.
 CREATE TABLE tallies (
     span INTEGER NOT NULL,
     start INTEGER NOT NULL,

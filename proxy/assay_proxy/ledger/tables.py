@@ -11,6 +11,7 @@ from assay_proxy.ledger.records import (
     DAY,
     HOUR,
     MINUTE,
+    WEEK,
     WORK_COLUMNS,
     Batch,
     Shift,
@@ -18,8 +19,8 @@ from assay_proxy.ledger.records import (
 )
 
 ALL_TIME = 0
-# For how many seconds, at least, the tallies of each span are kept.
-KEPT = {MINUTE: HOUR, HOUR: 7 * DAY, DAY: rounds.HISTORY}
+# For how many seconds, at least, the tallies of each span are kept. Weeks only speed up reports.
+KEPT = {MINUTE: HOUR, HOUR: 7 * DAY, DAY: rounds.HISTORY, WEEK: rounds.HISTORY}
 # A rejected share costs nothing to make, so only this many new names a day get rows by one.
 STRANGERS_A_DAY = 1000
 # Takes the counts of strangers past that limit, and of workers silent for all of `KEPT[DAY]`.

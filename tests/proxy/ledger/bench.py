@@ -48,6 +48,22 @@ def time_reports(data_dir):
         print(f"assay ledger {options}: {time.monotonic() - began:.2f} s, {cpu:.2f} s of CPU")
 
 
+async def time_shares(data_dir, batches=7000):
+    """Ten seconds of 1,000 workers at 70,000 shares a second, a hundred to a batch."""
+    shares = one_share_each(1000)
+    with closing(Ledger(data_dir)) as ledger:
+        began = time.process_time()
+        for batch in range(batches):
+            ledger.record(shares[batch % 10 :: 10])
+        await ledger.fold()
+        folded = time.process_time()
+        for _ in range(batches):
+            ledger.record(shares[:1])
+        lone = (time.process_time() - folded) / batches
+    print(f"a share, folded: {(folded - began) / batches * 1e4:.2f} us;", end=" ")
+    print(f"writing a lone share: {lone * 1e6:.1f} us")
+
+
 async def time_upkeep(directory, workers, folds=18):
     """Three minutes of a share from each worker every five seconds, folded every ten."""
     clock, shares, cost = Clock(), one_share_each(workers), 0.0
@@ -74,6 +90,7 @@ async def time_upkeep(directory, workers, folds=18):
 if __name__ == "__main__":
     workers = int(sys.argv[1]) if sys.argv[1:] else 10_000
     with tempfile.TemporaryDirectory() as name:
+        asyncio.run(time_shares(Path(name) / "busy"))
         asyncio.run(time_upkeep(Path(name), workers))
         asyncio.run(fill_a_month(Path(name) / "month", workers))
         time_reports(Path(name) / "month")

@@ -12,7 +12,7 @@ from tests.proxy.ledger.helpers import NEW_YEAR, accepted, rows_in, shares, tall
 
 async def test_any_period_holds_exactly_its_shares(ledger, tmp_path, clock):
     chance, times = random.Random(2), []
-    for step in [4 * HOUR] * 120 + [10 * MINUTE] * 60 + [20] * 60:
+    for step in [8 * HOUR] * 160 + [10 * MINUTE] * 60 + [20] * 60:
         clock.now += chance.randrange(1, step)
         times.append(clock.now)
         ledger.record(shares("alice"))
@@ -44,7 +44,7 @@ async def test_years_of_churning_names_keep_their_total_in_bounded_room(ledger, 
             ledger.record(shares(f"rented.{month}.{rig}", 1, 0.1))
         await ledger.fold()
         sizes.append([rows_in(tmp_path, table) for table in ("workers", "tallies")])
-    assert sizes[20] == sizes[-1]
+    assert max(sizes[32:]) <= max(sizes[16:32])
     assert rows_in(tmp_path, "shifts") <= 14
     found = tallies(tmp_path)
     assert found["steady"].accepted == 48
