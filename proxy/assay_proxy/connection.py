@@ -94,6 +94,7 @@ class Connection(asyncio.Protocol):
         if self.unanswered is None:
             self._write(data)
         else:
+            self.unanswered.trailer = self.unanswered.trailer or bytearray()
             self.unanswered.trailer += data
 
     def answer(self, share: MinerShare, reply: bytes) -> None:

@@ -5,7 +5,7 @@ from assay_proxy.vardiff import Vardiff
 
 # Suits an ASIC, so that none floods the port; a slower miner is found within a minute.
 START_DIFFICULTY = 65536.0
-# On sha256d a share in 1,024 hashes, and on scrypt in every hash: below any real miner's need.
+# A silent miner is lowered no further: on sha256d one hash in 1,024 is then a share.
 LOWEST_DIFFICULTY = 2.0**-22
 
 
@@ -30,7 +30,7 @@ class DifficultyPolicy:
         if port.difficulty:
             return min(port.difficulty, ceiling)
         wanted = self.wanted or port.start_difficulty or START_DIFFICULTY
-        lowest = max(port.min_difficulty or LOWEST_DIFFICULTY, self.floor)
+        lowest = max(port.min_difficulty or 0, self.floor)
         return min(max(wanted, lowest), port.max_difficulty or ceiling, ceiling)
 
     def restart(self) -> None:
@@ -46,5 +46,5 @@ class DifficultyPolicy:
         self._vardiff = self._vardiff or Vardiff()
         advice = self._vardiff.advise(current, work, elapsed / port.share_interval)
         if advice != current:
-            self.wanted = advice
+            self.wanted = max(advice, min(current, port.min_difficulty or LOWEST_DIFFICULTY))
             self._vardiff.restart()

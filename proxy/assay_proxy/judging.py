@@ -47,7 +47,7 @@ class MinerShare(Share, gc=False):
     miner: Miner
     worker: Worker
     request_id: object
-    trailer: bytes = b""
+    trailer: bytes | bytearray = b""
     """What is to be sent after this share's reply."""
 
 
@@ -78,7 +78,7 @@ class ShareQueue:
                 self._judge()
             else:
                 self._loop.call_soon(self._judge)
-        elif self._hashing and len(shares) >= self._port.limits.queued_shares:
+        elif len(shares) >= self._port.limits.queued_shares:
             share.miner.pause(Pause.OVERLOADED)
             self._overloaded.add(share.miner)
 
@@ -86,6 +86,8 @@ class ShareQueue:
         if self._hashing or not self._shares:
             return
         shares, self._shares = self._shares, []
+        while self._overloaded:
+            self._overloaded.pop().resume(Pause.OVERLOADED)
         batch = Batch(self._port.validator.hasher, shares)
         if batch.is_slow():
             self._hashing = shares
@@ -98,8 +100,6 @@ class ShareQueue:
     def _hashed(self, batch: Batch, first_at: float, hashing: asyncio.Future[None]) -> None:
         shares, self._hashing = self._hashing, []
         self._loop.call_soon(self._judge)
-        while self._overloaded:
-            self._overloaded.pop().resume(Pause.OVERLOADED)
         if error := hashing.exception():
             log.error("a batch could not be hashed", shares=len(shares), exc_info=error)
             for share in shares:

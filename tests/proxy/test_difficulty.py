@@ -114,3 +114,8 @@ def test_hints_are_followed_within_the_ports_range_and_the_pools_difficulty(farm
 
 def test_a_fixed_difficulty_ignores_hints(shared_farm):
     assert shared_farm.miner(password="d=1e-12").difficulty == 2**-30
+
+
+def test_with_no_range_set_even_a_tiny_hint_is_followed(farm):
+    farm.serve(pools=[farm.pool(1)])
+    assert farm.miner(password="d=1e-9").difficulty == 1e-9
