@@ -4,6 +4,11 @@
 
 #define ROW_QUADS (ROW_WORDS / 4)
 
+INLINE void mix_row(u32 row[ROW_WORDS]) {
+    salsa(row, row + 16);
+    salsa(row + 16, row);
+}
+
 INLINE uint4 quad_of(const u32 row[ROW_WORDS], int at) {
     return (uint4)(row[4 * at], row[4 * at + 1], row[4 * at + 2], row[4 * at + 3]);
 }

@@ -88,10 +88,8 @@ INLINE void salsa(w32 block[16], const w32 other[16]) {
         quarter_rounds(x, round, 0);
         quarter_rounds(x, round, 2);
     }
+#ifndef __OPENCL_VERSION__
+    __asm__("" ::: "memory");  // read the block again, rather than keep a second copy on the stack
+#endif
     UNROLL for (int i = 0; i < 16; i++) block[i] += x[i];
-}
-
-INLINE void mix_row(w32 row[ROW_WORDS]) {
-    salsa(row, row + 16);
-    salsa(row + 16, row);
 }
