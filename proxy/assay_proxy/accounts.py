@@ -24,9 +24,6 @@ if TYPE_CHECKING:
 
 log = structlog.get_logger()
 
-# Ledger entries kept ready for each worker; variable difficulty uses a handful.
-ENTRIES_KEPT = 16
-
 _UPSTREAM_OUTCOMES = {True: "accepted", False: "rejected", None: "unanswered"}
 
 
@@ -52,7 +49,12 @@ class Accounts:
                 worker.accepted += 1
                 worker.work += credit
                 work += credit
-                entries.append(worker.entries.get(credit) or self._keep_entry(worker, credit))
+                if credit != worker.credit:
+                    worker.credit, worker.entry = (
+                        credit,
+                        self._entry(worker.name, "accepted", credit),
+                    )
+                entries.append(worker.entry)
                 if job is not None and verdict.value <= job.forward_target:
                     self._forward(job, verdict, worker, entries)
             else:
@@ -98,12 +100,6 @@ class Accounts:
 
     def _entry(self, worker: str, outcome: str, difficulty: float) -> bytes:
         return entry(worker, self._algorithm.name, outcome, difficulty * self._scale)
-
-    def _keep_entry(self, worker: Worker, difficulty: float) -> bytes:
-        if len(worker.entries) >= ENTRIES_KEPT:
-            worker.entries.clear()
-        worker.entries[difficulty] = self._entry(worker.name, "accepted", difficulty)
-        return worker.entries[difficulty]
 
     def _record(self, entries: list[bytes]) -> None:
         if self._ledger is not None and entries:

@@ -26,12 +26,15 @@ if TYPE_CHECKING:
     from assay_proxy.lane import Lane
     from assay_proxy.port import Port
 
+_NEWLINE = ord("\n")
+
 
 class Miner(Connection):
     __slots__ = (
         "_held",
         "_lines",
         "_quiet",
+        "_unframed_limit",
         "agent",
         "difficulty",
         "follows_extranonce",
@@ -51,6 +54,7 @@ class Miner(Connection):
     def __init__(self, port: Port, address: str) -> None:
         super().__init__(port, address)
         self._lines = LineBuffer(port.limits.line_bytes)
+        self._unframed_limit = 0
         self._held: list[bytes] | None = None
         self._quiet = self.submitted_work = 0.0
         self.agent = ""
@@ -80,6 +84,18 @@ class Miner(Connection):
             self.port.workers.leave(worker, time.time())
 
     def data_received(self, data: bytes) -> None:
+        # Nearly every read is one whole submit, which needs no framing.
+        if len(data) <= self._unframed_limit and data[-1] == _NEWLINE:
+            try:
+                request = decode_submit(data)
+            except UNDECODABLE:
+                pass
+            else:
+                self.submit(request.id, request.params)
+                return
+        self._frame(data)
+
+    def _frame(self, data: bytes) -> None:
         if self.tap is not None:
             self.tap.heard(data)
         try:
@@ -90,6 +106,8 @@ class Miner(Connection):
             self.dismiss("long-line")
         else:
             self._read(lines)
+        may_skip = self._lines.is_empty and self.tap is None
+        self._unframed_limit = self.port.limits.line_bytes if may_skip else 0
 
     def retry(self) -> None:
         """Read again the lines that had to wait for an upstream."""
@@ -135,10 +153,12 @@ class Miner(Connection):
         self.charge(requests.BAD_REQUEST_ERRORS)
 
     def submit(self, request_id: object, submit: Submit) -> None:
-        terms, lane, worker = self.terms, self.lane, self.workers.get(submit.worker, self.worker)
+        terms, lane, worker = self.terms, self.lane, self.worker
         if terms is None or lane is None or worker is None:
             self.refuse(request_id, *requests.why_not_mining(self))
             return
+        if submit.worker != worker.name:
+            worker = self.workers.get(submit.worker, worker)
         job = lane.book.by_id.get(submit.job_id)
         if job is not None and job.serial < terms.since:
             terms = terms.of(job)

@@ -33,8 +33,9 @@ class Worker:
         "accepted",
         "agent",
         "connections",
+        "credit",
         "difficulty",
-        "entries",
+        "entry",
         "last_share",
         "name",
         "noted",
@@ -49,8 +50,8 @@ class Worker:
         self.difficulty = self.work = 0.0
         self.last_share: float | None = None
         self.rate = WorkRate()
-        self.entries: dict[float, bytes] = {}
-        """The ledger's line for an accepted share, by difficulty."""
+        self.credit, self.entry = 0.0, b""
+        """The last accepted share's difficulty and ledger line, likely to serve the next too."""
 
 
 class Workers:

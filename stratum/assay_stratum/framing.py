@@ -17,6 +17,10 @@ class LineBuffer:
         self._limit = limit
         self._unfinished: bytearray | None = None
 
+    @property
+    def is_empty(self) -> bool:
+        return self._unfinished is None
+
     def feed(self, data: bytes) -> list[bytes]:
         """The lines that `data` completes, blank ones included, without their `\\n`.
 
