@@ -4,6 +4,7 @@ import asyncio
 import gc
 import resource
 import signal
+import sys
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 
@@ -22,6 +23,9 @@ from assay_proxy.web import serve_http
 log = structlog.get_logger()
 
 DEFAULT_HTTP = Endpoint("127.0.0.1:3380")
+# How long a reply may wait for a thread, such as the ledger's, to give up the interpreter.
+# Python's own 5 ms is paid again after every system call.
+THREAD_TURN_SECONDS = 100e-6
 
 
 def run(load: Callable[[], Settings]) -> None:
@@ -39,6 +43,7 @@ def prepare_process(settings: Settings) -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
     # What the imports made lives for ever; the collector need not pause shares to look at it.
     gc.freeze()
+    sys.setswitchinterval(THREAD_TURN_SECONDS)
 
 
 async def _serve(settings: Settings, load: Callable[[], Settings]) -> None:
