@@ -22,12 +22,27 @@ def parse_algorithm(name: str) -> Algorithm:
         raise typer.BadParameter(str(error)) from None
 
 
+def chosen_algorithms(given: list[Algorithm] | None) -> list[Algorithm]:
+    """Those of an `AlgorithmsOption`, each once."""
+    return [*dict.fromkeys(given or ALGORITHMS.values())]
+
+
 ALGORITHM_HELP = f"One of {', '.join(ALGORITHMS)}."
 DEVICE_HELP = "auto, cpu, gpu, opencl (any OpenCL device) or opencl:N."
 
 AlgorithmOption = Annotated[
     Algorithm,
     typer.Option("--algorithm", "-a", parser=parse_algorithm, metavar="NAME", help=ALGORITHM_HELP),
+]
+AlgorithmsOption = Annotated[
+    list[Algorithm] | None,
+    typer.Option(
+        "--algorithm",
+        "-a",
+        parser=parse_algorithm,
+        metavar="NAME",
+        help=f"{ALGORITHM_HELP} May be repeated. By default all.",
+    ),
 ]
 DeviceOption = Annotated[str, typer.Option("--device", metavar="DEVICE", help=DEVICE_HELP)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]

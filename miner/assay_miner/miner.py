@@ -1,7 +1,6 @@
 """Joins the pools to the devices: jobs one way, shares the other."""
 
 import asyncio
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -14,7 +13,7 @@ from assay_miner.counters import Counters
 from assay_miner.failover import Failover
 from assay_miner.faults import HONEST, Told, fault_named
 from assay_miner.scanning import Scanning
-from assay_miner.settings import MinerSettings
+from assay_miner.settings import MinerSettings, usable_cores
 from assay_stratum.client import Answer
 from assay_stratum.job import Work
 
@@ -129,7 +128,7 @@ class Miner:
             self._loop.call_soon_threadsafe(self._tell, kind, text)
 
         def start(device: Device) -> list[Scanning] | DeviceError:
-            count = (self.settings.threads or _cores()) if device.name == cpu.name else 1
+            count = (self.settings.threads or usable_cores()) if device.name == cpu.name else 1
             tell = partial(complain, device.name)
             try:
                 return [Scanning(algorithm, device, cpu, self._board, tell) for _ in range(count)]
@@ -149,9 +148,3 @@ class Miner:
         if (now := monotonic()) >= self._quiet_until.get(kind, 0):
             self._quiet_until[kind] = now + QUIET_SECONDS
             self._announce(text)
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

@@ -1,5 +1,6 @@
 """What a miner is told before it starts."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,3 +31,7 @@ class MinerSettings:
     patience: Patience = field(default_factory=Patience)
     return_after: float = 10
     """Seconds for which a better pool must hold before the miner leaves a working one for it."""
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

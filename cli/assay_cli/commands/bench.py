@@ -6,14 +6,8 @@ import msgspec
 import typer
 
 from assay_cli import bench_proxy
-from assay_cli.options import (
-    ALGORITHM_HELP,
-    DEVICE_HELP,
-    JsonOption,
-    fail,
-    parse_algorithm,
-)
-from assay_kernels import ALGORITHMS, Algorithm, Device, DeviceError, cpu_device, open_devices
+from assay_cli.options import DEVICE_HELP, AlgorithmsOption, JsonOption, chosen_algorithms, fail
+from assay_kernels import Algorithm, Device, DeviceError, cpu_device, open_devices
 from assay_kernels.benchmark import VALIDATION_BATCH, scan_rate, validation_rate
 from assay_kernels.crossover import known_crossover
 from assay_kernels.discovery import gpus
@@ -95,16 +89,7 @@ def _print_table(results: list[Rates], fp64: list[Fp64Rates]) -> None:
 @command.callback(invoke_without_command=True)
 def bench(
     context: typer.Context,
-    algorithms: Annotated[
-        list[Algorithm] | None,
-        typer.Option(
-            "--algorithm",
-            "-a",
-            parser=parse_algorithm,
-            metavar="NAME",
-            help=f"{ALGORITHM_HELP} May be repeated. By default all, and double precision.",
-        ),
-    ] = None,
+    algorithms: AlgorithmsOption = None,
     device: Annotated[
         str,
         typer.Option(
@@ -114,7 +99,10 @@ def bench(
     seconds: Annotated[float, typer.Option(help="How long each measurement lasts.")] = 0.5,
     as_json: JsonOption = False,
 ) -> None:
-    """Measure scanning and validation on each device, and verify the results."""
+    """Measure scanning and validation on each device, and verify the results.
+
+    Without --algorithm, double precision is measured too.
+    """
     if context.invoked_subcommand:
         return
     if not 0 < seconds <= MAX_SECONDS:
@@ -126,7 +114,7 @@ def bench(
     if device.strip().lower() == "auto" and cpu_device() not in devices:
         devices.insert(0, cpu_device())
 
-    chosen = algorithms or ALGORITHMS.values()
+    chosen = chosen_algorithms(algorithms)
     results = [_measure(each, algorithm, seconds) for each in devices for algorithm in chosen]
     fp64 = [_measure_fp64(each) for each in devices if not algorithms and each is not cpu_device()]
     if as_json:

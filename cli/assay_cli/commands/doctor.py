@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from assay_cli.options import JsonOption, fail, parse_algorithm
-from assay_kernels import ALGORITHMS, Algorithm, DeviceError, cpu_device, open_devices
+from assay_cli.options import AlgorithmsOption, JsonOption, chosen_algorithms, fail
+from assay_kernels import DeviceError, cpu_device, open_devices
 
 FAULT_FOUND = 1
 
@@ -22,16 +22,7 @@ def command(
             help="auto (the CPU and every OpenCL device), cpu, gpu, opencl or opencl:N.",
         ),
     ] = "auto",
-    algorithms: Annotated[
-        list[Algorithm] | None,
-        typer.Option(
-            "--algorithm",
-            "-a",
-            parser=parse_algorithm,
-            metavar="NAME",
-            help="Test this algorithm and not the others. It may be repeated.",
-        ),
-    ] = None,
+    algorithms: AlgorithmsOption = None,
     json: JsonOption = False,
 ) -> None:
     """List this machine's devices, and prove that they compute correctly."""
@@ -58,7 +49,7 @@ def command(
         fail("\n".join([str(error), *advice]))
     say(*text.hardware_lines(cpu, opencl, advice))
 
-    examination = Examination([*dict.fromkeys(algorithms or ALGORITHMS.values())])
+    examination = Examination(chosen_algorithms(algorithms))
     checks, soaks = [], []
     for each in devices:
         say(f"\nKnown answers on {each.name}")

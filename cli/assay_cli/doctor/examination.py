@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from functools import partial
 from threading import Event, Lock
 
-from assay_cli.doctor.hardware import usable_cores
 from assay_cli.doctor.report import Check, Soak
 from assay_cli.doctor.workloads import DoublePrecision, Hashing, Workload
 from assay_kernels import Algorithm, Device, DeviceError, fp64
 from assay_kernels.opencl.device import OpenClDevice
+from assay_miner.settings import usable_cores
 
 _TURN_SECONDS = 0.5
 """The longest that one workload has a device before the next, and that an interrupt waits."""

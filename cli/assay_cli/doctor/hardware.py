@@ -1,6 +1,5 @@
 """What this machine has, and which of its GPUs lack a driver."""
 
-import os
 import platform
 from collections.abc import Collection
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from assay_cli.doctor.report import OpenClInfo, Processor
 from assay_kernels import instruction_sets
 from assay_kernels.opencl.device import OpenClDevice
+from assay_miner.settings import usable_cores
 
 _CPU_INFO = Path("/proc/cpuinfo")
 _FEATURES = ("sse2", "avx2", "bmi2", "aes", "vaes", "sha_ni", "gfni", "avx512f", "asimd")
@@ -30,10 +30,6 @@ _REMEDIES = {
     0x8086: ("Intel", "Install intel-opencl-icd, and join the group render."),
 }
 """By PCI vendor number, which is also what a GPU gives OpenCL as its vendor."""
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def processor() -> Processor:
