@@ -8,17 +8,24 @@ from contextlib import suppress
 from assay_miner.display import Display
 from assay_miner.miner import Miner
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+def _stop_signals() -> list[signal.Signals]:
+    """SIGHUP is one unless `nohup` has it ignored. A paused job gets it when its script ends."""
+    hangs_up = signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
+    return [signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if hangs_up else [])]
 
 
 async def run_until_stopped(miner: Miner, display: Display, seconds: float | None) -> bool:
     """False if the time ran out before any pool gave work. `seconds` leaves out the tuning."""
     loop, signalled = asyncio.get_running_loop(), asyncio.Event()
+    signals, heard = _stop_signals(), ""
 
-    def hear_signal() -> None:
+    def hear_signal(name: str) -> None:
+        nonlocal heard
+        heard = name
         signalled.set()
         # A second signal ends the process at once, should a device never return.
-        for number in _SIGNALS:
+        for number in signals:
             loop.remove_signal_handler(number)
             signal.signal(number, signal.SIG_DFL)
 
@@ -26,8 +33,8 @@ async def run_until_stopped(miner: Miner, display: Display, seconds: float | Non
         await miner.ready.wait()
         await asyncio.sleep(seconds or math.inf)
 
-    for number in _SIGNALS:
-        loop.add_signal_handler(number, hear_signal)
+    for number in signals:
+        loop.add_signal_handler(number, hear_signal, number.name)
     endings = miner.run(), display.follow(miner), signalled.wait(), display.reader_left.wait()
     clock = asyncio.create_task(count_down())
     tasks = [clock, *map(asyncio.ensure_future, endings)]
@@ -37,5 +44,7 @@ async def run_until_stopped(miner: Miner, display: Display, seconds: float | Non
     for task in tasks:
         with suppress(asyncio.CancelledError):
             await task
+    if heard:
+        display.say(f"told to stop by {heard}")
     display.sum_up(miner.counters)
     return miner.has_worked or clock not in ended

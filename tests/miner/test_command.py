@@ -25,8 +25,8 @@ MINE = ["mine", "--algorithm", "SHA256D", "--user", "me", "--threads", "1"]
 
 
 @contextmanager
-def process(pool, *flags, stdout=subprocess.PIPE, **environment):
-    command = [*ASSAY, *MINE, "--device", "cpu", "--url", pool.url, *map(str, flags)]
+def process(pool, *flags, stdout=subprocess.PIPE, under=(), **environment):
+    command = [*under, *ASSAY, *MINE, "--device", "cpu", "--url", pool.url, *map(str, flags)]
     with subprocess.Popen(command, stdout=stdout, text=True, env=os.environ | environment) as miner:
         try:
             yield miner
@@ -34,7 +34,7 @@ def process(pool, *flags, stdout=subprocess.PIPE, **environment):
             miner.kill()
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_metrics_and_a_clean_exit(stop):
     with Pool(DIFFICULTY) as pool, process(pool, "--http", 0, ASSAY_PASSWORD="two words") as miner:
         url = re.search(r"http://127\.0\.0\.1:\S+", miner.stdout.readline())[0]
@@ -46,6 +46,7 @@ def test_metrics_and_a_clean_exit(stop):
         output = miner.communicate(timeout=30)[0]
     assert miner.returncode == 0
     assert f"{pool.good} accepted, 0 rejected, 0 discarded, 0 unanswered" in output.splitlines()[-1]
+    assert stop.name in output
     assert "\x1b" not in output
     assert "two words" not in output
     samples = {(s.name, *s.labels.values()): s.value for f in families for s in f.samples}
@@ -53,6 +54,17 @@ def test_metrics_and_a_clean_exit(stop):
     assert samples["assay_miner_hashes_total", "cpu"] > 0
     assert samples["assay_miner_device_errors_total", "cpu"] == 0
     assert samples["assay_miner_pool_active", pool.url, "0"] == 1
+
+
+def test_nohup_keeps_it_mining():
+    with Pool(2**-24) as pool, process(pool, under=["nohup"]) as miner:
+        wait_for(lambda: pool.good)
+        miner.send_signal(signal.SIGHUP)
+        # More than a miner that was stopping could still have to submit.
+        enough = pool.good + 1000
+        wait_for(lambda: pool.good > enough)
+        miner.terminate()
+        assert "SIGTERM" in miner.communicate(timeout=30)[0]
 
 
 def test_a_closed_pipe_ends_the_miner_quietly(capfd):
