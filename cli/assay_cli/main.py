@@ -1,16 +1,46 @@
 """Gathers the commands into `assay`."""
 
 import importlib
+import os
 import pkgutil
+import signal
+import sys
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from assay_cli import commands
+from assay_cli.options import fail
+
+# What a shell reports of any program whose reader has left.
+PIPE_CLOSED = 128 + signal.SIGPIPE
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> None:
+        """Keeps a full disk or a closed pipe from exiting 1, which says that a fault was found."""
+        try:
+            super().invoke(ctx)
+            print(end="", flush=True)
+        except* OSError as group:
+            error: Exception = group
+        else:
+            return
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        # Python would try again at exit to write what is left, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise typer.Exit(PIPE_CLOSED)
+        fail(error)
+
 
 # A traceback with local variables would show passwords.
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
+app = typer.Typer(
+    cls=_Commands, no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False
+)
 
 
 def _show_version(wanted: bool) -> None:
