@@ -122,6 +122,7 @@ def test_a_run_that_reached_no_pool_fails():
     [
         ("--url", "http://127.0.0.1:1"),
         ("--user", "one-too-many"),
+        ("--password", os.fsdecode("é".encode("latin-1"))),
         ("--seconds", "nan"),
         ("--multiplier", "0"),
         ("--threads", "0"),

@@ -87,6 +87,10 @@ def _pools(urls: list[str], users: list[str], passwords: list[str]) -> list["Poo
     for option, values in (("--user", users), ("--password", passwords)):
         if len(values) not in (1, len(urls)):
             fail(f"give {option} once, or once for each --url")
+        try:
+            "".join(values).encode()
+        except UnicodeEncodeError:
+            fail(f"{option} must be UTF-8 text")
     try:
         addresses = [PoolAddress.parse(url) for url in urls]
     except ValueError as error:
