@@ -67,6 +67,26 @@ def test_a_damaged_line_is_pointed_out_and_the_rest_are_read():
     assert explanation.findings[0].shares == 4
 
 
+def test_damage_that_leaves_nothing_to_judge_is_pointed_out():
+    lines = MISMATCH.read_text().splitlines()
+    lines[1] = lines[1][:70]
+    with pytest.raises(UnreadableError, match=r"subscribe is missing.*the first being line 2"):
+        explain(lines, ALGORITHMS["blakecoin"])
+
+
+@pytest.mark.parametrize(("bad", "cause"), [(1, "unknown"), (2, "hardware")])
+def test_one_bad_share_is_too_few_to_blame_the_hardware(bad, cause):
+    conversation = Conversation(rig := Rig(difficulty=2**-22))
+    for _ in range(10):
+        conversation.submit(rig.mine(), error=None)
+    conversation.set_difficulty(1000)
+    conversation.notify(new_job(1))
+    for _ in range(bad):
+        conversation.submit(rig.guess())
+    (finding,) = explain(conversation.lines, SHA256D).findings
+    assert (finding.cause, finding.shares) == (cause, bad)
+
+
 def test_a_real_miner_whose_whirlpoolx_is_faulty():
     text = (DUMPS / "whirlpoolx.cpuminer-opt.txt").read_text()
     (finding,) = explain_text(text, "whirlpoolx").findings

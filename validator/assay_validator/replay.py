@@ -62,12 +62,8 @@ def explain(lines: Iterable[str], algorithm: Algorithm) -> Explanation:
             first_damage
             or "no stratum messages: expected a transcript or a miner's output with -P, in UTF-8"
         )
-    explanation = replay.conclude()
-    if damaged:
-        explanation.warning = (
-            f"passed over {damaged} damaged line(s), the first being {first_damage}"
-        )
-    return explanation
+    damage = f"passed over {damaged} damaged line(s), the first being {first_damage}"
+    return replay.conclude(damage if damaged else "")
 
 
 class _Worker:
@@ -160,12 +156,14 @@ class _Replay:
         except MalformedError as error:
             self._obstacle = f"as {self._algorithm.name}, the pool's {error}"
 
-    def conclude(self) -> Explanation:
+    def conclude(self, warning: str) -> Explanation:
         explanation = self._explanation
+        explanation.warning = warning
         if explanation.unjudged and not (explanation.good or explanation.bad):
             if self._extranonce is None:
                 self._obstacle = "the reply to mining.subscribe is missing; record from the start"
-            raise UnreadableError(f"no share can be judged: {self._obstacle}")
+            aside = f" ({warning})" if warning else ""
+            raise UnreadableError(f"no share can be judged: {self._obstacle}{aside}")
         for worker in self._workers.values():
             explanation.findings += worker.conclude()
         return explanation

@@ -66,15 +66,21 @@ class Case:
         if leader and self._is_proven():
             return self._specific(leader, exhibit)
         if self.finding is None and leader and self._is_promising():
-            return Finding(
-                exhibit.worker,
-                Cause.UNKNOWN,
-                None,
-                self.tally.missed,
-                f"Too few bad shares to be sure. Perhaps the miner {leader.words(exhibit)[0]}.",
-                "Record more shares, or record them at a higher difficulty.",
-            )
-        return self._vague(exhibit, FEWEST_FOR_UNKNOWN)
+            return self._unsure(exhibit, f"Perhaps the miner {leader.words(exhibit)[0]}.")
+        finding = self._vague(exhibit, FEWEST_FOR_UNKNOWN)
+        if finding and finding.cause is Cause.HARDWARE and self.tally.missed == 1:
+            return self._unsure(exhibit, "The only one fits no known mistake.")
+        return finding
+
+    def _unsure(self, exhibit: Exhibit, so_far: str) -> Finding:
+        return Finding(
+            exhibit.worker,
+            Cause.UNKNOWN,
+            None,
+            self.tally.missed,
+            f"Too few bad shares to be sure. {so_far}",
+            "Record more shares, or record them at a higher difficulty.",
+        )
 
     def _recheck(self, exhibit: Exhibit) -> bool:
         """Whether the known cause explains this share too."""
