@@ -4,8 +4,11 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "common/cpu.h"
+
+#define HUGE_PAGE (2 << 20)
 
 typedef struct {
     size_t size;
@@ -22,7 +25,12 @@ static void *thread_scratch(size_t size) {
     if (scratch && scratch->size >= size) return scratch->bytes;
 
     Scratch *larger;
-    if (posix_memalign((void **)&larger, SCRATCH_ALIGNMENT, sizeof(Scratch) + size)) return NULL;
+    const size_t alignment = size >= HUGE_PAGE ? HUGE_PAGE : SCRATCH_ALIGNMENT;
+    if (posix_memalign((void **)&larger, alignment, sizeof(Scratch) + size)) return NULL;
+#ifdef MADV_HUGEPAGE
+    // Each of scrypt's lookups would otherwise land on a page that the TLB has forgotten.
+    if (size >= HUGE_PAGE) madvise(larger, size, MADV_HUGEPAGE);
+#endif
     if (pthread_setspecific(scratch_key, larger)) {
         free(larger);
         return NULL;
