@@ -111,6 +111,12 @@ class Connection(asyncio.Protocol):
         if self._pauses and self.is_closing:
             self._transport.close()
 
+    def flush(self) -> None:
+        """Write the replies that are ready, although a newer share has none yet."""
+        if self._outbox is not None:
+            replies, self._outbox = bytes(self._outbox), None
+            self._write(replies)
+
     def close(self) -> None:
         """Read no more, and hang up once everything has been answered."""
         self.pause(Pause.CLOSING)

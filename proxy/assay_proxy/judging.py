@@ -106,6 +106,9 @@ class ShareQueue:
                 share.miner.answer(share, refusal(share.request_id, Code.OTHER, "internal error"))
         else:
             self._answer(batch, shares, first_at)
+        # A busy miner has sent more meanwhile, and may do so for ever.
+        for miner in {share.miner for share in shares}:
+            miner.flush()
 
     def _answer(self, batch: Batch, shares: list[MinerShare], first_at: float) -> None:
         port, verdicts = self._port, batch.settle()

@@ -1,7 +1,11 @@
 """A share's way from the miner's socket to the pool."""
 
+import itertools
 import random
 import socket
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given
@@ -227,3 +231,26 @@ def test_each_shape_of_a_pools_refusal_is_counted_and_logged(shared_farm, refusa
     finally:
         pool.refusal = None
     assert text in daemon.log and "\x1b" not in daemon.log and "\nlines" not in daemon.log
+
+
+def test_a_miner_that_never_pauses_still_gets_replies_and_jobs(farm):
+    pool = farm.pool(1e9)
+    config = "limits.queued_shares = 100"
+    farm.serve("-a", "scrypt", "--difficulty", ANY_HASH, pools=[pool], config=config)
+    miner, served = farm.miner(rules=wire.SCRYPT), threading.Event()
+    *fields, _ = miner.find()
+
+    def flood():
+        for start in itertools.takewhile(lambda _: not served.is_set(), itertools.count(0, 50)):
+            nonces = (f"{nonce:08x}" for nonce in range(start, start + 50))
+            miner.sock.sendall(b"".join(submit_line(miner, 4, [*fields, n]) for n in nonces))
+            time.sleep(0.001)
+
+    with ThreadPoolExecutor() as threads:
+        threads.submit(flood)
+        try:
+            assert all(miner.read_reply()["result"] for _ in range(200))
+            assert pool.push_job().prevhash == miner.next_job().prevhash
+        finally:
+            served.set()
+            miner.sock.shutdown(socket.SHUT_RDWR)
