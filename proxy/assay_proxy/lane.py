@@ -86,7 +86,12 @@ class Lane:
         if self._closed:
             return
         port, before = self.port, self.failover.active
-        self.failover.review(port.upstream_order(), port.settings.failback_delay)
+        order = port.upstream_order()
+        if port.settings.unsplit and self._served is None:
+            # The miner is told the first extranonce1 that comes, and must reconnect if that pool
+            # gives no work. It would do so for ever if it met the same pool each time.
+            order.sort(key=lambda upstream: upstream.is_barren)
+        self.failover.review(order, port.settings.failback_delay)
         feed = self.failover.active
         if feed is before or feed is None or feed.work is None:
             return

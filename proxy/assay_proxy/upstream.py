@@ -43,6 +43,8 @@ class Upstream:
     accepted_work: float = 0.0
     failures: int = 0
     error: str | None = None
+    is_barren: bool = False
+    """Whether the latest attempt to connect ended before any work came."""
     last_work: Work | None = None
     """Kept through an outage: miners are seated so that they could follow to this pool."""
 
@@ -79,7 +81,7 @@ class Feed:
                 f"its extranonce2 has {work.extranonce2_size} bytes, and miners need {wanted}"
             )
         previous, self.work = self.work, work
-        self.upstream.last_work, self.upstream.error = work, None
+        self.upstream.last_work, self.upstream.error, self.upstream.is_barren = work, None, False
         if previous is None:
             self._up_at = monotonic()
             self._log.info("upstream is up", difficulty=work.difficulty)
@@ -103,7 +105,9 @@ class Feed:
 
     def _failed(self, error: Exception) -> None:
         upstream, port = self.upstream, self._lane.port
-        if isinstance(error, UnusableSourceError) and not (upstream.failures or upstream.last_work):
+        # An unsplit port may first try an upstream months after start-up.
+        at_start = not (upstream.failures or upstream.last_work or port.settings.unsplit)
+        if isinstance(error, UnusableSourceError) and at_start:
             port.daemon.give_up(f"{upstream.name}: {error}")
         if self.work:
             forgiven = monotonic() - self._up_at > LONGEST_PROBATION
@@ -111,5 +115,6 @@ class Feed:
         if self.work or upstream.error != str(error):
             self._log.warning("upstream is down", cause=str(error))
         upstream.failures += 1
+        upstream.is_barren = self.work is None
         upstream.error, self.work, self.has_failed = str(error), None, True
         self._lane.lost(self)

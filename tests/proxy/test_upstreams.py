@@ -1,5 +1,7 @@
 """Pools that die, hang, flap, differ and change their minds."""
 
+import contextlib
+
 import pytest
 
 from tests.support.daemon import wait_for
@@ -223,3 +225,22 @@ def test_a_pool_with_too_little_extranonce_for_the_port_is_passed_over(farm):
         assert miner.extranonce2_size == 7
         mine_for(roomy, [miner])
         assert "miners need 7" in daemon.log
+
+
+def test_an_unsplit_miner_gets_past_a_pool_that_greets_it_but_gives_no_work(farm):
+    primary, backup = farm.pool(extranonce2_size=4), farm.pool(HARD_ENOUGH)
+    farm.serve(pools=[primary, backup], config="unsplit = true\nextranonce2_size = 8")
+    with contextlib.suppress(ConnectionError):
+        farm.miner()  # It may have been told the primary's extranonce1, and must then come again.
+    mine_for(backup, [farm.miner()])
+
+
+def test_a_wrongly_set_backup_node_does_not_stop_a_daemon_that_is_mining(farm):
+    pool = farm.pool()
+    node = f'{{url = "https://u:p@127.0.0.1:{free_port()}", payout = "a", ca_file = "assay.toml"}}'
+    config = f'unsplit = true\nupstream = ["{pool.url}", {node}]'
+    daemon = farm.serve(config=config)
+    farm.miner()
+    pool.close()
+    wait_for(lambda: "cannot load" in daemon.log)
+    assert daemon.stop() == 0
