@@ -110,6 +110,8 @@ class Door:
             await self._loop.connect_accepted_socket(
                 lambda: miner, client, ssl=self.tls, ssl_handshake_timeout=timeout
             )
+            if self._listener.fileno() < 0:  # The port was closed meanwhile.
+                miner.close()
         except (ConnectionError, EOFError):
             pass  # A health check, or a miner that thought better of it.
         except (OSError, ValueError) as error:

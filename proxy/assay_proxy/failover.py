@@ -48,4 +48,7 @@ class Failover:
         if settling and not all(feed.work or feed.has_failed for feed in listed):
             return None
         # An upstream that a reload removed serves on until its successor is up.
-        return working[0] if working else active
+        successor = next((feed for feed in listed if feed.work or not feed.has_failed), None)
+        if active and not (successor and successor.work):
+            return active
+        return working[0] if working else None

@@ -9,7 +9,7 @@ import pytest
 
 from assay_proxy.logs import BURST
 from tests.support.daemon import wait_for
-from tests.support.programs import assay
+from tests.support.programs import assay, free_port
 from tests.support.wire import line
 
 
@@ -78,3 +78,35 @@ def test_the_daemon_does_not_import_opencl():
         "assert 'pyopencl' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_a_reload_that_replaces_the_primary_does_not_go_by_way_of_the_backup(farm):
+    old, new, backup = farm.pool(), farm.pool(), farm.pool()
+    daemon = farm.serve(config=f'upstream = ["{old.url}", "{backup.url}"]')
+    miner = farm.miner()
+    wait_for(lambda: daemon.log.count("upstream is up") == 2)
+    daemon.reload(f'upstream = ["{new.url}", "{backup.url}"]')
+    assert miner.next_job().prevhash == new.job.prevhash
+
+
+def test_a_miner_that_is_half_way_in_goes_with_its_port(farm):
+    pool, kept = farm.pool(), free_port()
+    common = f"""
+        algorithm = "sha256d"
+        user = "account"
+        upstream = "{pool.url}"
+        proxy_protocol_from = "127.0.0.1"
+        [[port]]
+        listen = "127.0.0.1:{kept}"
+    """
+    daemon = farm.serve(config=common + '[[port]]\nlisten = "127.0.0.1:{port}"', stratum=False)
+    wait_for(lambda: daemon.log.count("upstream is up") == 2)
+    late = farm.miner(None)
+    # Once a later connection has been heard, the first has been accepted.
+    with socket.create_connection(("127.0.0.1", daemon.port)) as later:
+        later.sendall(b"not a PROXY header")
+        wait_for(lambda: "bad-opening" in daemon.log)
+    daemon.reload(common)
+    wait_for(lambda: len(pool.sessions) == 1)
+    late.sock.sendall(b"PROXY UNKNOWN\r\n")
+    late.wait_until_closed()
