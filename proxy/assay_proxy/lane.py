@@ -72,10 +72,12 @@ class Lane:
             self.book.amend(feed, work)
         elif work.job.clean:
             self.book.void(feed)
-        if feed is self.failover.active:
-            self._publish(feed, work, clean=work.job.clean and not amended)
-        else:
+        if feed is not self.failover.active:
             self.review()
+        elif amended and previous and previous.difficulty == work.difficulty:
+            self._change_mask(feed, work)
+        else:
+            self._publish(feed, work, clean=work.job.clean and not amended)
 
     def lost(self, feed: Feed) -> None:
         self.book.void(feed)
@@ -126,8 +128,19 @@ class Lane:
             source.log_in(self._login)
         return Feed(self, upstream, source)
 
+    def _known_work(self) -> list[Work]:
+        return [other.last_work for other in self.port.upstreams if other.last_work]
+
+    def _change_mask(self, feed: Feed, work: Work) -> None:
+        self.version_mask = _common_mask(work, self._known_work())
+        for miner in self.miners:
+            miner.offer_mask(self.version_mask)
+        # A job prompts slow firmware to take the mask up, but with no salt it would repeat work.
+        if self.book.has_unused_salt():
+            self._publish(feed, work, clean=False)
+
     def _publish(self, feed: Feed, work: Work, *, clean: bool) -> None:
-        others = [other.last_work for other in self.port.upstreams if other.last_work]
+        others = self._known_work()
         seats, planned = self._seats, self._plan(work, others)
         if not seats or not seats.split.fits(work) or (not self.miners and seats.split != planned):
             seats, clean = Seats(planned), True

@@ -186,7 +186,8 @@ class Miner(Connection):
         if (
             terms
             and terms.seat is seat
-            and (terms.difficulty, terms.version_mask) == (difficulty, mask)
+            and terms.difficulty == difficulty
+            and terms.version_mask == self.version_mask == mask
         ):
             self.send(job.notify(clean))
             return
@@ -203,6 +204,16 @@ class Miner(Connection):
             news += notification("mining.set_difficulty", plain)
         self.terms = MinerTerms(job, seat, difficulty, mask, terms)
         self.send(news + job.notify(clean or terms is None))
+
+    def offer_mask(self, offered: int) -> None:
+        """A pool's new mask holds at once, for the jobs that the miner already has too."""
+        mask = self.wanted_mask & offered
+        if self.terms and mask != self.version_mask:
+            self.version_mask = mask
+            self.send(notification("mining.set_version_mask", f"{mask:08x}"))
+            # Bits that were taken away are refused by each job's own mask.
+            for terms in self.terms.history():
+                terms.version_mask |= mask
 
     def move(self, seat: Seat | None) -> None:
         """Change to a new seat, or with None, connect anew to get one."""

@@ -244,3 +244,16 @@ def test_a_wrongly_set_backup_node_does_not_stop_a_daemon_that_is_mining(farm):
     pool.close()
     wait_for(lambda: "cannot load" in daemon.log)
     assert daemon.stop() == 0
+
+
+@pytest.mark.parametrize("size", [3, 8])
+def test_a_wider_mask_holds_for_earlier_jobs_and_repeats_no_work(farm, size):
+    pool = farm.pool(extranonce2_size=size, version_mask=0x6000)
+    farm.serve(pools=[pool])
+    miner = farm.miner(version_mask="ffffffff")
+    earlier = miner.job
+    pool.set_version_mask(0x1E000)
+    miner.read_until(lambda _: miner.mask == 0x1E000)
+    assert miner.accepts(miner.find(job=earlier, bits=0x10000))
+    assert wait_for(lambda: pool.verdicts) == {"good": 1}
+    assert miner.job == earlier or miner.job.coinb1 != earlier.coinb1
