@@ -1,5 +1,7 @@
 """Programs that tests run: `assay` itself, and system programs that may be missing."""
 
+import contextlib
+import itertools
 import os
 import shutil
 import socket
@@ -9,6 +11,11 @@ import sys
 import pytest
 
 ASSAY = [sys.executable, "-m", "assay_cli"]
+
+# A port must stay free until a program has started. So each test process has a range of its own,
+# below those that the system hands out.
+_process = int(os.environ.get("PYTEST_XDIST_WORKER", "gw-1").removeprefix("gw")) + 1
+_ports = itertools.cycle(range(20_000 + 500 * _process, 20_500 + 500 * _process))
 
 
 def assay(*arguments, **options):
@@ -27,5 +34,7 @@ def require(program):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    while True:
+        port = next(_ports)
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
