@@ -47,7 +47,7 @@ DISCONNECT_CAUSES = (
 # How long an extra upstream connection is kept with no miner on it.
 EMPTY_LANE_SECONDS = 60
 # How often the workers' hashrates are brought up to date.
-HASHRATE_SECONDS = 2
+HASHRATE_UPDATE_SECONDS = 2
 # At shutdown, time for the shares that are already on the wire to arrive.
 LAST_SHARES_SECONDS = 0.1
 
@@ -159,7 +159,7 @@ class Port:
         self.seat_waiting()
         self.accounts.rate.update(self.accounts.work, elapsed)
         self._unaveraged += elapsed
-        if self._unaveraged >= HASHRATE_SECONDS:
+        if self._unaveraged >= HASHRATE_UPDATE_SECONDS:
             self.workers.update(time.time(), self._unaveraged)
             self._unaveraged = 0.0
 
