@@ -70,7 +70,7 @@ def _port_families(ports: list[PortState]) -> Iterator[Metric]:
         ("connections", "connections", "Open connections from miners."),
         ("work_total", "work", "Sum of the difficulties of accepted shares."),
         ("hashrate_hashes_per_second", "hashrate", "Hashrate, estimated from accepted shares."),
-        ("blocks_total", "blocks", "Shares that met the network's target."),
+        ("blocks_total", "blocks", "Blocks that the upstream accepted."),
         ("failovers_total", "failovers", "Changes of the active upstream."),
         ("gpu_fallbacks_total", "gpu_fallbacks", "Times that the CPU took over from a GPU."),
     ):
