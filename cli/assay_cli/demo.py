@@ -10,8 +10,8 @@ from assay_miner import Miner, MinerSettings, Pool
 from assay_miner.display import hashrate
 from assay_miner.faults import FAULTS
 from assay_proxy import logs
+from assay_proxy.config.settings import Endpoint, PortSettings, Secret, Settings, UpstreamSettings
 from assay_proxy.daemon import Daemon
-from assay_proxy.settings import Endpoint, PortSettings, Secret, Settings, UpstreamSettings
 from assay_proxy.snapshot import Snapshot
 from assay_proxy.sources.demo import DemoChain
 from assay_stratum.address import PoolAddress

@@ -8,7 +8,7 @@ from time import monotonic
 
 import structlog
 
-from assay_proxy.settings import Limits, Network
+from assay_proxy.config.settings import Limits, Network
 
 log = structlog.get_logger()
 

@@ -14,12 +14,12 @@ from assay_kernels import DeviceError
 from assay_proxy import reporting
 from assay_proxy.admission import Admission
 from assay_proxy.config import ConfigError, check_reloadable
+from assay_proxy.config.settings import Endpoint, PortSettings, Settings
 from assay_proxy.diagnosis import LiveDiagnosis
 from assay_proxy.door import listen, tls_context
 from assay_proxy.ledger import Ledger, LedgerError
 from assay_proxy.port import Port
 from assay_proxy.recording import Recorder
-from assay_proxy.settings import Endpoint, PortSettings, Settings
 from assay_proxy.snapshot import BlockState, Snapshot, WorkerState
 from assay_proxy.sources.opening import SourceOpener, open_source
 from assay_validator import Validator

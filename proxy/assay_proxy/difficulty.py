@@ -1,6 +1,6 @@
 """A miner's difficulty: what the port allows, what the miner asks for and what its rate shows."""
 
-from assay_proxy.settings import PortSettings
+from assay_proxy.config.settings import PortSettings
 from assay_proxy.vardiff import Vardiff
 
 # Suits an ASIC, so that none floods the port; a slower miner is found within a minute.

@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING
 import structlog
 
 from assay_proxy.admission import is_listed, plain_address
+from assay_proxy.config.settings import Endpoint, PortSettings
 from assay_proxy.miner import Miner
 from assay_proxy.proxy_protocol import read_source
-from assay_proxy.settings import Endpoint, PortSettings
 
 if TYPE_CHECKING:
     from assay_proxy.port import Port

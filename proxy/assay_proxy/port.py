@@ -11,12 +11,12 @@ import structlog
 
 from assay_proxy.accounts import Accounts
 from assay_proxy.admission import is_listed
+from assay_proxy.config.settings import PortSettings
 from assay_proxy.door import Door, tls_context
 from assay_proxy.extranonce import Seat
 from assay_proxy.judging import ShareQueue
 from assay_proxy.lane import Lane
 from assay_proxy.miner import Miner
-from assay_proxy.settings import PortSettings
 from assay_proxy.sources.interface import WorkSource
 from assay_proxy.sources.opening import upstream_names
 from assay_proxy.upstream import Upstream

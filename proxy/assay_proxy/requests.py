@@ -10,7 +10,7 @@ from functools import lru_cache
 from hmac import compare_digest
 from typing import TYPE_CHECKING, Any
 
-from assay_proxy.settings import PortSettings
+from assay_proxy.config.settings import PortSettings
 from assay_stratum import MalformedError, Submit, difficulty_of, fields
 from assay_stratum.client import AGENT, Login
 from assay_stratum.errors import Code

@@ -15,8 +15,8 @@ from msgspec.structs import replace
 from assay_proxy import logs
 from assay_proxy.cluster.supervisor import Supervisor
 from assay_proxy.config import ConfigError
+from assay_proxy.config.settings import Endpoint, Settings
 from assay_proxy.daemon import Daemon
-from assay_proxy.settings import Endpoint, Settings
 from assay_proxy.snapshot import Control
 from assay_proxy.web import serve_http
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import structlog
 
-from assay_proxy.settings import UpstreamSettings
+from assay_proxy.config.settings import UpstreamSettings
 from assay_proxy.sources.interface import (
     Outcome,
     Solution,

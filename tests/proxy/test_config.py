@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from assay_proxy.config import ConfigError, load
-from assay_proxy.settings import Limits, PortSettings, Settings, UpstreamSettings
+from assay_proxy.config.settings import Limits, PortSettings, Settings, UpstreamSettings
 
 ROOT = Path(__file__).parents[2]
 PLAIN = """\

@@ -106,7 +106,7 @@ def _mine(settings: "MinerSettings", seconds: float | None, http: str | None) ->
     from assay_miner.display import Display
     from assay_miner.metrics import serve_metrics
     from assay_miner.program import run_until_stopped
-    from assay_proxy.settings import Endpoint
+    from assay_proxy.config.settings import Endpoint
 
     display = Display()
     try:

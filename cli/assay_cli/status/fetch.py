@@ -6,7 +6,7 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from assay_proxy.settings import Endpoint
+from assay_proxy.config.settings import Endpoint
 from assay_stratum.text import printable
 
 Json = dict[str, Any]

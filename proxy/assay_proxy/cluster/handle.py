@@ -9,7 +9,7 @@ from time import monotonic
 from typing import Any, NamedTuple, Self
 
 from assay_proxy.cluster import channel
-from assay_proxy.settings import Settings
+from assay_proxy.config.settings import Settings
 from assay_proxy.snapshot import Snapshot, WorkerState
 
 # Seconds that a scrape waits for a member, before it makes do with that member's last figures.

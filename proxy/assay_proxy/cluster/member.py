@@ -14,9 +14,9 @@ from structlog.typing import EventDict
 from assay_proxy import logs
 from assay_proxy.cluster import channel
 from assay_proxy.config import ConfigError
+from assay_proxy.config.settings import Settings
 from assay_proxy.daemon import Daemon
 from assay_proxy.service import prepare_process
-from assay_proxy.settings import Settings
 
 
 class MemberDaemon(Daemon):

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from assay_proxy.cluster import totals
 from assay_proxy.cluster.handle import ANSWER_SECONDS, Handle, NoAnswerError, result_of
 from assay_proxy.config import ConfigError, check_reloadable
+from assay_proxy.config.settings import PortSettings, Settings
 from assay_proxy.door import listen
-from assay_proxy.settings import PortSettings, Settings
 from assay_proxy.snapshot import Snapshot, WorkerState
 from assay_proxy.sources.opening import upstream_names
 from assay_proxy.workers import ABSENT_SECONDS

@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 from assay_kernels import Algorithm
-from assay_proxy.settings import Settings, UpstreamSettings
+from assay_proxy.config.settings import Settings, UpstreamSettings
 from assay_proxy.sources.interface import WorkSource
-from assay_proxy.sources.node import NodeAddress, NodeSource
+from assay_proxy.sources.node import NodeSource
 from assay_proxy.sources.stratum import StratumSource
-from assay_stratum.address import PoolAddress
 
 SourceOpener = Callable[[UpstreamSettings, Algorithm, Settings], WorkSource]
 
@@ -19,16 +18,12 @@ def open_source(upstream: UpstreamSettings, algorithm: Algorithm, settings: Sett
     return StratumSource(upstream, algorithm)
 
 
-def upstream_name(upstream: UpstreamSettings) -> str:
-    """The URL without its secrets. Raises `ValueError`, which quotes none of it."""
-    return str((NodeAddress if upstream.is_node else PoolAddress).parse(upstream.url.reveal))
-
-
 def upstream_names(upstreams: Iterable[UpstreamSettings]) -> list[str]:
     """One pool may be listed twice, under two accounts."""
     seen: Counter[str] = Counter()
     names = []
-    for name in map(upstream_name, upstreams):
+    for upstream in upstreams:
+        name = str(upstream.address)
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
     return names

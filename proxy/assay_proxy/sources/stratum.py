@@ -8,7 +8,7 @@ from typing import NoReturn
 import structlog
 
 from assay_kernels import Algorithm
-from assay_proxy.settings import UpstreamSettings
+from assay_proxy.config.settings import UpstreamSettings
 from assay_proxy.sources.interface import Listener, Outcome, Solution, SourceError
 from assay_stratum import Submit
 from assay_stratum.address import PoolAddress

@@ -17,7 +17,7 @@ from typing import Literal
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from assay_proxy.settings import Secret
+from assay_proxy.config.settings import Secret
 from assay_proxy.web.wire import RefusalError
 
 Actions = Literal["open", "token", "refused"]

@@ -10,7 +10,7 @@ import structlog
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from assay_proxy.settings import Settings
+from assay_proxy.config.settings import Settings
 from assay_proxy.snapshot import Control
 from assay_proxy.web.access import Access, add_browser_rules
 from assay_proxy.web.api import Api

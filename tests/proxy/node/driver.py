@@ -7,7 +7,7 @@ import struct
 from contextlib import asynccontextmanager
 
 from assay_kernels import algorithm_named
-from assay_proxy.settings import Secret, UpstreamSettings
+from assay_proxy.config.settings import Secret, UpstreamSettings
 from assay_proxy.sources.interface import Solution
 from assay_proxy.sources.node import NodeSource
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay_kernels import algorithm_named
-from assay_proxy.sources.node import NodeAddress
+from assay_proxy.config.values import NodeAddress
 from assay_proxy.sources.node.blocks import (
     LONGEST_TAG,
     BlockTemplate,

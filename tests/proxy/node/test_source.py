@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from assay_proxy.settings import Secret
+from assay_proxy.config.settings import Secret
 from assay_proxy.sources.interface import SourceError, UnusableSourceError
 from assay_proxy.sources.node import watch
 from tests.proxy.node.driver import Driver, block_hash, solve, until

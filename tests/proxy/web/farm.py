@@ -8,7 +8,7 @@ from threading import Thread
 import aiohttp
 from msgspec.structs import replace
 
-from assay_proxy.settings import Endpoint, Settings
+from assay_proxy.config.settings import Endpoint, Settings
 from assay_proxy.snapshot import (
     BlockState,
     FindingState,

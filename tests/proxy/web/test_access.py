@@ -1,6 +1,6 @@
 import pytest
 
-from assay_proxy.settings import Secret
+from assay_proxy.config.settings import Secret
 from tests.proxy.web.farm import client_of
 
 ACTIONS = {

@@ -3,7 +3,7 @@ import subprocess
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from assay_proxy.settings import Limits
+from assay_proxy.config.settings import Limits
 from assay_proxy.web.worker_series import OTHERS, RETIRE_SECONDS, WorkerSeries
 from tests.proxy.web.farm import client_of, finding, worker
 from tests.support.programs import require

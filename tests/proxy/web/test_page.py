@@ -11,7 +11,7 @@ from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
-from assay_proxy.settings import Secret
+from assay_proxy.config.settings import Secret
 from assay_proxy.web import history
 from tests.proxy.web.farm import HOSTILE, block, finding, port, served, upstream, worker
 from tests.support.programs import require

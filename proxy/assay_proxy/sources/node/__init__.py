@@ -1,6 +1,5 @@
 """Work from a coin node's getblocktemplate, which makes Assay the pool itself."""
 
-from assay_proxy.sources.node.rpc import NodeAddress
 from assay_proxy.sources.node.source import NodeSource
 
-__all__ = ["NodeAddress", "NodeSource"]
+__all__ = ["NodeSource"]

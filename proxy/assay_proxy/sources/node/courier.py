@@ -15,7 +15,7 @@ import structlog
 from msgspec import Struct
 
 from assay_kernels.layouts import BITCOIN
-from assay_proxy.settings import UpstreamSettings
+from assay_proxy.config.settings import UpstreamSettings
 from assay_proxy.sources.interface import Outcome, Solution, SourceError
 from assay_proxy.sources.node.blocks import BlockWork
 from assay_proxy.sources.node.rpc import CallRefusedError, Node, connect

@@ -5,17 +5,15 @@ import ssl
 from base64 import b64encode
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from http import HTTPStatus
 from typing import TypeVar
-from urllib.parse import unquote, urlsplit
 
 import aiohttp
 import msgspec
 
-from assay_proxy.settings import Secret, UpstreamSettings
+from assay_proxy.config.settings import UpstreamSettings
+from assay_proxy.config.values import NodeAddress
 from assay_proxy.sources.interface import SourceError, UnusableSourceError
-from assay_stratum.address import host_and_port
 from assay_stratum.text import printable
 
 T = TypeVar("T")
@@ -31,40 +29,10 @@ _NOT_READY = {
     -10: "the node is still syncing, and gives no work until it has caught up",
     -28: "the node is still starting",
 }
-_URL_FORM = "a node's URL must be http://USER:PASS@HOST:PORT, the port 1 to 65535"
 
 
 class CallRefusedError(SourceError):
     """The node's last word on a call: asking again would bring the same."""
-
-
-@dataclass(frozen=True, slots=True)
-class NodeAddress:
-    scheme: str
-    host: str
-    port: int
-    path: str
-    login: Secret | None
-    """USER:PASS, if the URL has them."""
-
-    @classmethod
-    def parse(cls, url: str) -> "NodeAddress":
-        """Raises `ValueError`, which does not quote the URL: it might hold a password."""
-        scheme, _, rest = url.strip().partition("://")
-        # Split first, since people paste passwords without escaping their / ? # and @.
-        login, _, place = rest.rpartition("@")
-        try:
-            parts = urlsplit(f"{scheme}://{place}")
-            host, port = parts.hostname, parts.port
-        except ValueError:
-            raise ValueError(_URL_FORM) from None
-        if not host or not port or parts.scheme not in ("http", "https"):
-            raise ValueError(_URL_FORM)
-        return cls(parts.scheme, host, port, parts.path, Secret(unquote(login)) if login else None)
-
-    def __str__(self) -> str:
-        """Without the path, in which hosted nodes carry their keys."""
-        return f"{self.scheme}://{host_and_port(self.host, self.port)}"
 
 
 class _Fault(msgspec.Struct):

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from assay_kernels import Algorithm
 from assay_kernels.layouts import BITCOIN
-from assay_proxy.settings import UpstreamSettings
+from assay_proxy.config.settings import UpstreamSettings
 from assay_proxy.sources.interface import (
     Listener,
     Outcome,

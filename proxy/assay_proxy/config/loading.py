@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 import msgspec
 
 from assay_kernels import UnknownAlgorithmError
-from assay_proxy.settings import (
+from assay_proxy.config.settings import (
     Endpoint,
     Limits,
     Network,
@@ -22,7 +22,6 @@ from assay_proxy.settings import (
     Settings,
     UpstreamSettings,
 )
-from assay_proxy.sources.opening import upstream_name
 from assay_stratum.text import printable
 
 LONGEST_FILE = 1024 * 1024
@@ -214,7 +213,7 @@ def _check_port(port: PortSettings, where: str) -> None:
         raise ConfigError(f"{where}tls_key is set without tls_certificate")
     for index, upstream in enumerate(port.upstream):
         try:
-            name = upstream_name(upstream)
+            name = upstream.address
         except ValueError as error:
             raise ConfigError(f"{where}upstream[{index}]: {error}") from None
         if upstream.is_node and not upstream.payout:

@@ -1,77 +1,33 @@
 """Every configuration key, with its default. docs/configuration.md explains them."""
 
 from dataclasses import replace
-from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Annotated, Literal
-from urllib.parse import urlsplit
 
 import platformdirs
 from msgspec import Meta, Struct, field
 
 from assay_kernels import Algorithm, algorithm_named
-from assay_stratum.address import host_and_port
+from assay_proxy.config.values import Endpoint, Network, NodeAddress, Secret
+from assay_stratum.address import PoolAddress
 from assay_stratum.framing import LONGEST_MINER_LINE
 from assay_stratum.link import Patience
 from assay_validator.duplicates import REMEMBERED_SHARES
 from assay_validator.shares import NTIME_ROLL
 
+__all__ = [
+    "Endpoint",
+    "Limits",
+    "Network",
+    "PortSettings",
+    "Secret",
+    "Settings",
+    "UpstreamSettings",
+]
+
 Positive = Annotated[float, Meta(gt=0, le=1e300)]
 Count = Annotated[int, Meta(ge=1)]
 _PATIENCE = Patience()
-
-
-class Secret:
-    """Text that no log or traceback shows."""
-
-    def __init__(self, text: str) -> None:
-        self.reveal = text
-
-    def __repr__(self) -> str:
-        return "***"
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Secret) and self.reveal == other.reveal
-
-    def __hash__(self) -> int:
-        return hash(self.reveal)
-
-
-class Endpoint:
-    """An address to listen on, written HOST:PORT. The host defaults to 127.0.0.1."""
-
-    def __init__(self, text: str) -> None:
-        text = text.strip()
-        try:
-            parts = urlsplit(f"//{text}" if ":" in text else f"//:{text}")
-            host, port = parts.hostname, parts.port
-        except ValueError:
-            host = port = None
-        if port is None:
-            raise ValueError("must be HOST:PORT, such as 0.0.0.0:3333 or [::]:3333")
-        self.host, self.port = host or "127.0.0.1", port
-
-    def __repr__(self) -> str:
-        return host_and_port(self.host, self.port)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Endpoint) and repr(self) == repr(other)
-
-    def __hash__(self) -> int:
-        return hash(repr(self))
-
-
-class Network:
-    """An address, or a range in CIDR form."""
-
-    def __init__(self, text: str) -> None:
-        self.range: IPv4Network | IPv6Network = ip_network(text.strip(), strict=False)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Network) and self.range == other.range
-
-    def __hash__(self) -> int:
-        return hash(self.range)
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -97,6 +53,11 @@ class UpstreamSettings(Section, frozen=True, kw_only=True):
     @property
     def is_node(self) -> bool:
         return self.url.reveal.strip().lower().startswith(("http://", "https://"))
+
+    @property
+    def address(self) -> PoolAddress | NodeAddress:
+        """As text it holds no secret. Raises `ValueError` for a URL that `load` would refuse."""
+        return (NodeAddress if self.is_node else PoolAddress).parse(self.url.reveal)
 
 
 class PortSettings(Section, frozen=True, kw_only=True):

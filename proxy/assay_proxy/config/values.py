@@ -1,0 +1,94 @@
+"""The kinds of value that a setting can have, besides text, numbers and paths."""
+
+from dataclasses import dataclass
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from urllib.parse import unquote
+
+from yarl import URL
+
+from assay_stratum.address import host_and_port
+
+_ENDPOINT_FORM = "must be HOST:PORT, such as 0.0.0.0:3333 or [::]:3333"
+_NODE_FORM = "a node's URL must be http://USER:PASS@HOST:PORT, the port 1 to 65535"
+
+
+class Secret:
+    """Text that no log or traceback shows."""
+
+    def __init__(self, text: str) -> None:
+        self.reveal = text
+
+    def __repr__(self) -> str:
+        return "***"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Secret) and self.reveal == other.reveal
+
+    def __hash__(self) -> int:
+        return hash(self.reveal)
+
+
+class Endpoint:
+    """An address to listen on, written HOST:PORT. The host defaults to 127.0.0.1."""
+
+    def __init__(self, text: str) -> None:
+        text = text.strip()
+        try:
+            url = URL(f"//{text}" if ":" in text else f"//:{text}")
+        except ValueError:
+            raise ValueError(_ENDPOINT_FORM) from None
+        if url.explicit_port is None:
+            raise ValueError(_ENDPOINT_FORM)
+        self.host = url.raw_host or "127.0.0.1"
+        self.port = url.explicit_port
+
+    def __repr__(self) -> str:
+        return host_and_port(self.host, self.port)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Endpoint) and repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+
+class Network:
+    """An address, or a range in CIDR form."""
+
+    def __init__(self, text: str) -> None:
+        self.range: IPv4Network | IPv6Network = ip_network(text.strip(), strict=False)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Network) and self.range == other.range
+
+    def __hash__(self) -> int:
+        return hash(self.range)
+
+
+@dataclass(frozen=True, slots=True)
+class NodeAddress:
+    scheme: str
+    host: str
+    port: int
+    path: str
+    login: Secret | None
+    """USER:PASS, if the URL has them."""
+
+    @classmethod
+    def parse(cls, url: str) -> "NodeAddress":
+        """Raises `ValueError`, which does not quote the URL: it might hold a password."""
+        scheme, _, rest = url.strip().partition("://")
+        # Split first, since people paste passwords without escaping their / ? # and @.
+        login, _, place = rest.rpartition("@")
+        try:
+            parts = URL(f"{scheme}://{place}")
+        except ValueError:
+            raise ValueError(_NODE_FORM) from None
+        if not (parts.raw_host and parts.explicit_port and parts.scheme in ("http", "https")):
+            raise ValueError(_NODE_FORM)
+        secret = Secret(unquote(login)) if login else None
+        return cls(parts.scheme, parts.raw_host, parts.explicit_port, parts.raw_path, secret)
+
+    def __str__(self) -> str:
+        """Without the path, in which hosted nodes carry their keys."""
+        return f"{self.scheme}://{host_and_port(self.host, self.port)}"
