@@ -12,8 +12,7 @@ from assay_kernels import Algorithm, ShareHasher, UnknownAlgorithmError, algorit
 from assay_stratum import Job, MalformedError, Submit, fields
 from assay_stratum.job import USUAL_VERSION_MASK
 from assay_stratum.messages import UNDECODABLE
-from assay_validator.diagnosis import Finding, Investigation
-from assay_validator.diagnosis.exhibit import has_missed
+from assay_validator.diagnosis import Finding, Investigation, has_missed
 from assay_validator.duplicates import SeenShares
 from assay_validator.shares import OpenJob, Reason, Share, Terms, Verdict
 from assay_validator.validator import Batch

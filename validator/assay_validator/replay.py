@@ -10,9 +10,16 @@ from assay_kernels import Algorithm
 from assay_stratum import Job, MalformedError, Submit, fields
 from assay_stratum.job import USUAL_VERSION_MASK
 from assay_stratum.messages import Message
-from assay_validator.diagnosis import Cause, Finding, History, Investigation
-from assay_validator.diagnosis.dispute import Answered, Dispute
-from assay_validator.diagnosis.exhibit import has_missed, with_newest
+from assay_validator.diagnosis import (
+    Cause,
+    Finding,
+    History,
+    Investigation,
+    UpstreamAnswer,
+    UpstreamRejects,
+    has_missed,
+    with_newest,
+)
 from assay_validator.shares import OpenJob, Reason, Share, Terms, Verdict
 from assay_validator.transcript import TO_POOL, read_message
 from assay_validator.validator import Validator
@@ -69,7 +76,7 @@ def explain(lines: Iterable[str], algorithm: Algorithm) -> Explanation:
 class _Worker:
     def __init__(self, name: str, algorithm: Algorithm, history: History) -> None:
         self.investigation = Investigation(history)
-        self.dispute = Dispute(algorithm, worker=name)
+        self.dispute = UpstreamRejects(algorithm, worker=name)
         self.findings: dict[object, Finding] = {}
         self.missed = self.missed_but_accepted = 0
         self._latest: Finding | None = None
@@ -83,7 +90,7 @@ class _Worker:
 
     def note_dispute(self) -> None:
         if self.dispute.finding:
-            self.findings[Dispute] = self.dispute.finding
+            self.findings[UpstreamRejects] = self.dispute.finding
 
     def conclude(self) -> list[Finding]:
         self.note(self.investigation.conclude())
@@ -233,7 +240,7 @@ class _Replay:
         if verdict.accepted:
             surplus = (verdict.share_difficulty or 0) / verdict.credit
             rolled = bool((submit.version_bits or "").strip("0"))
-            worker.dispute.hear(Answered(accepted, surplus, rolled, *reply.refusal()))
+            worker.dispute.hear(UpstreamAnswer(accepted, surplus, rolled, *reply.refusal()))
             worker.note_dispute()
         elif has_missed(verdict):
             worker.missed += 1

@@ -15,9 +15,14 @@ from assay_proxy.snapshot import FindingState
 from assay_proxy.sources.interface import Outcome, Solution
 from assay_stratum import difficulty_of
 from assay_validator import History, Investigation, Verdict
-from assay_validator.diagnosis.dispute import Answered, Dispute
-from assay_validator.diagnosis.exhibit import REMEMBERED, has_missed, with_newest
-from assay_validator.diagnosis.surplus import has_surplus
+from assay_validator.diagnosis import (
+    REMEMBERED,
+    UpstreamAnswer,
+    UpstreamRejects,
+    has_missed,
+    is_far_too_hard,
+    with_newest,
+)
 
 if TYPE_CHECKING:
     from assay_proxy.daemon import Daemon
@@ -48,7 +53,7 @@ class LiveDiagnosis:
         self._daemon = daemon
         self._rota = Rota(self._examine, lambda: daemon.settings.limits.diagnosis_cpu)
         self._bulletin = Bulletin(self._record)
-        self._disputes: dict[Upstream, tuple[Port, Dispute]] = {}
+        self._disputes: dict[Upstream, tuple[Port, UpstreamRejects]] = {}
         self._ports: list[Port] = []
         self._last_extranonces: dict[tuple[str, str], tuple[bytes, ...]] = {}
 
@@ -79,12 +84,15 @@ class LiveDiagnosis:
             return
         if upstream not in self._disputes:
             name, accepted = f"The upstream {upstream.name}", upstream.shares["accepted"]
-            self._disputes[upstream] = port, Dispute(port.algorithm, name, accepted=accepted)
+            self._disputes[upstream] = (
+                port,
+                UpstreamRejects(port.algorithm, name, accepted=accepted),
+            )
         _, dispute = self._disputes[upstream]
         difficulty = difficulty_of(int.from_bytes(solution.value), port.algorithm.multiplier)
         surplus = difficulty / solution.work.difficulty
         rolled = solution.version != solution.work.job.version
-        dispute.hear(Answered(outcome.accepted, surplus, rolled, outcome.code, outcome.text))
+        dispute.hear(UpstreamAnswer(outcome.accepted, surplus, rolled, outcome.code, outcome.text))
         self._bulletin.post(upstream, port.name, dispute.finding)
         if dispute.is_over:
             del self._disputes[upstream]
@@ -142,7 +150,7 @@ class LiveDiagnosis:
     def _suspect(self, share: MinerShare, verdict: Verdict) -> Suspect | None:
         """Open an investigation, if this share gives cause."""
         miner = share.miner
-        if not (has_surplus(verdict) if verdict.reason is None else has_missed(verdict)):
+        if not (is_far_too_hard(verdict) if verdict.reason is None else has_missed(verdict)):
             return None
         if miner not in miner.port.miners or not self._daemon.settings.limits.diagnosis_cpu:
             return None

@@ -1,7 +1,21 @@
 """Why a share is bad. docs/diagnosis.md lists the causes and explains the evidence rule."""
 
-from assay_validator.diagnosis.exhibit import History
+from assay_validator.diagnosis.excess_difficulty import is_far_too_hard
 from assay_validator.diagnosis.finding import Cause, Finding
+from assay_validator.diagnosis.history import REMEMBERED, History, with_newest
 from assay_validator.diagnosis.investigation import Investigation
+from assay_validator.diagnosis.rejected_share import has_missed
+from assay_validator.diagnosis.upstream_rejects import UpstreamAnswer, UpstreamRejects
 
-__all__ = ["Cause", "Finding", "History", "Investigation"]
+__all__ = [
+    "REMEMBERED",
+    "Cause",
+    "Finding",
+    "History",
+    "Investigation",
+    "UpstreamAnswer",
+    "UpstreamRejects",
+    "has_missed",
+    "is_far_too_hard",
+    "with_newest",
+]

@@ -7,16 +7,16 @@ from functools import lru_cache
 from assay_kernels import ALGORITHMS, Algorithm
 from assay_kernels.layouts import CoinbaseHash
 from assay_stratum.job import swap_words
-from assay_validator.diagnosis.exhibit import Exhibit
 from assay_validator.diagnosis.finding import Cause
 from assay_validator.diagnosis.hypothesis import EasierTarget, Hypothesis, OtherHash
+from assay_validator.diagnosis.rejected_share import RejectedShare
 from assay_validator.diagnosis.software import how_to_run, how_to_scale
 from assay_validator.diagnosis.unsent_bits import AnyVersion, likely_versions
 
 MULTIPLIERS = (256, 65536)
 """The factors by which real software disagrees about what a difficulty means."""
 
-Headers = Callable[[Exhibit], Iterable[bytes]]
+Headers = Callable[[RejectedShare], Iterable[bytes]]
 
 
 @lru_cache(maxsize=64)
@@ -38,7 +38,7 @@ def _other_algorithms(own: Algorithm) -> Iterator[Hypothesis]:
             yield OtherHash(
                 Cause.ALGORITHM,
                 claim,
-                lambda exhibit: how_to_run(exhibit.algorithm, exhibit.history.agent),
+                lambda share: how_to_run(share.algorithm, share.history.agent),
                 _with_coinbase_hash(coinbase_hash),
                 function=other.hash,
                 digest_order=other.digest_order,
@@ -48,7 +48,7 @@ def _other_algorithms(own: Algorithm) -> Iterator[Hypothesis]:
 
 
 def _with_coinbase_hash(function: CoinbaseHash) -> Headers:
-    return lambda exhibit: [exhibit.with_coinbase_hash(function)]
+    return lambda share: [share.with_coinbase_hash(function)]
 
 
 def _impostors(own: Algorithm) -> Iterator[tuple[Algorithm, str]]:
@@ -83,7 +83,7 @@ def _reverse_words(data: bytes) -> bytes:
 
 
 def _reordered(*names: str, by: Callable[[bytes], bytes] = _reverse) -> Headers:
-    return lambda exhibit: [exhibit.with_fields(**{n: by(exhibit.field(n)) for n in names})]
+    return lambda share: [share.with_fields(**{n: by(share.field(n)) for n in names})]
 
 
 def _byte_order(what: str, headers: Headers, how: str = "reversed") -> OtherHash:
@@ -127,10 +127,10 @@ def _version(combine: Callable[[int, int], int]) -> Headers:
     return lambda e: [] if e.bits is None else e.with_versions([combine(e.job.version, e.bits)])
 
 
-def _other_jobs(exhibit: Exhibit) -> Iterator[bytes]:
-    for job in exhibit.history.jobs:
-        if job != exhibit.job:
-            yield from exhibit.on_job(job)
+def _other_jobs(share: RejectedShare) -> Iterator[bytes]:
+    for job in share.history.jobs:
+        if job != share.job:
+            yield from share.on_job(job)
 
 
 _UNSENT = (
@@ -196,11 +196,11 @@ _OTHER_WORK = (
 )
 
 
-def _lower(exhibit: Exhibit) -> list[float]:
-    return [old for old in exhibit.history.difficulties if old < exhibit.difficulty] or [0]
+def _lower(share: RejectedShare) -> list[float]:
+    return [old for old in share.history.difficulties if old < share.difficulty] or [0]
 
 
-def _works_to(what: str, fix: str, difficulty: Callable[[Exhibit], float]) -> EasierTarget:
+def _works_to(what: str, fix: str, difficulty: Callable[[RejectedShare], float]) -> EasierTarget:
     return EasierTarget(
         Cause.DIFFICULTY,
         lambda e: f"works to {what} ({difficulty(e):.6g}), not to {e.difficulty:.6g}",
@@ -215,8 +215,8 @@ def _multiplier(factor: int) -> EasierTarget:
     return EasierTarget(
         Cause.MULTIPLIER,
         f"does real work, but to a difficulty {factor} times too low",
-        lambda exhibit: how_to_scale(factor, exhibit.history.agent, harder=True),
-        lambda exhibit: exhibit.difficulty / factor,
+        lambda share: how_to_scale(factor, share.history.agent, harder=True),
+        lambda share: share.difficulty / factor,
     )
 
 
@@ -229,7 +229,7 @@ def _falls_short(factor: int, fewest_shares: int) -> EasierTarget:
         Cause.DIFFICULTY,
         f"does real work, but to a difficulty of its own, up to {factor} times too low",
         _FOLLOW_THE_POOL,
-        lambda exhibit: exhibit.difficulty / factor,
+        lambda share: share.difficulty / factor,
         fewest_shares=fewest_shares,
     )
 
@@ -246,7 +246,7 @@ _EASIER = (
     _works_to(
         "a truncated difficulty",
         "Update the miner's firmware, or give it a difficulty that is a whole number.",
-        lambda exhibit: exhibit.difficulty // 1,
+        lambda share: share.difficulty // 1,
     ),
     _works_to("the default difficulty", _FOLLOW_THE_POOL, lambda _: 1),
     _falls_short(16, fewest_shares=5),

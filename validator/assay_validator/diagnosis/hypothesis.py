@@ -8,10 +8,10 @@ from typing import Literal
 from assay_kernels import HashFunction
 from assay_stratum import target_of
 from assay_validator.diagnosis.evidence import WEAKEST_TEST, Fit, chance_of
-from assay_validator.diagnosis.exhibit import Exhibit
 from assay_validator.diagnosis.finding import Cause
+from assay_validator.diagnosis.rejected_share import RejectedShare
 
-Words = str | Callable[[Exhibit], str]
+Words = str | Callable[[RejectedShare], str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +28,12 @@ class Hypothesis(ABC):
     """Whether a test takes thousands of hashes."""
 
     @abstractmethod
-    def test(self, exhibit: Exhibit) -> Fit | None:
+    def test(self, share: RejectedShare) -> Fit | None:
         """None if this share can say nothing for or against it."""
 
-    def words(self, exhibit: Exhibit) -> tuple[str, str]:
+    def words(self, share: RejectedShare) -> tuple[str, str]:
         claim, fix = (
-            words if isinstance(words, str) else words(exhibit) for words in (self.claim, self.fix)
+            words if isinstance(words, str) else words(share) for words in (self.claim, self.fix)
         )
         return claim, fix
 
@@ -42,23 +42,23 @@ class Hypothesis(ABC):
 class OtherHash(Hypothesis):
     """The miner hashed other bytes, or in another way. What is left None is as the pool has it."""
 
-    headers: Callable[[Exhibit], Iterable[bytes]]
+    headers: Callable[[RejectedShare], Iterable[bytes]]
     _: KW_ONLY
     function: HashFunction | None = None
     digest_order: Literal["big", "little"] | None = None
     multiplier: float | None = None
 
-    def test(self, exhibit: Exhibit) -> Fit | None:
-        own = exhibit.algorithm
+    def test(self, share: RejectedShare) -> Fit | None:
+        own = share.algorithm
         function, order = self.function or own.hash, self.digest_order or own.digest_order
-        headers = set(self.headers(exhibit))
+        headers = set(self.headers(share))
         if function == own.hash and order == own.digest_order:
-            headers.discard(exhibit.header)
-        target = target_of(exhibit.difficulty, self.multiplier or own.multiplier)
+            headers.discard(share.header)
+        target = target_of(share.difficulty, self.multiplier or own.multiplier)
         chance = len(headers) * chance_of(target)
         if not 0 < chance <= WEAKEST_TEST:
             return None
-        digests = exhibit.hash(function, headers)
+        digests = share.hash(function, headers)
         best = min([int.from_bytes(digest, order) for digest in digests])
         return Fit(chance, best if best <= target else None)
 
@@ -67,22 +67,22 @@ class OtherHash(Hypothesis):
 class EasierTarget(Hypothesis):
     """The miner hashed the right header in the right way, but works to a lower difficulty."""
 
-    difficulty: Callable[[Exhibit], float]
+    difficulty: Callable[[RejectedShare], float]
 
-    def test(self, exhibit: Exhibit) -> Fit | None:
-        difficulty = self.difficulty(exhibit)
-        if not 0 < difficulty < exhibit.difficulty:
+    def test(self, share: RejectedShare) -> Fit | None:
+        difficulty = self.difficulty(share)
+        if not 0 < difficulty < share.difficulty:
             return None
-        target = exhibit.target_of(difficulty)
+        target = share.target_of(difficulty)
         # Of the values that miss the pool's target, the part that meets this one.
-        chance = (target - exhibit.target) / ((1 << 256) - 1 - exhibit.target)
+        chance = (target - share.target) / ((1 << 256) - 1 - share.target)
         if not 0 < chance <= WEAKEST_TEST:
             return None
-        return Fit(chance, exhibit.value if exhibit.value <= target else None)
+        return Fit(chance, share.value if share.value <= target else None)
 
 
-def hash_ahead(hypotheses: Iterable[Hypothesis], exhibit: Exhibit) -> None:
+def hash_ahead(hypotheses: Iterable[Hypothesis], share: RejectedShare) -> None:
     """Saves most of the time that testing them all takes, if the pool's function is costly."""
-    if exhibit.algorithm.hash.costly:
+    if share.algorithm.hash.costly:
         own = (each for each in hypotheses if isinstance(each, OtherHash) and not each.function)
-        exhibit.hash_ahead(list({header for each in own for header in each.headers(exhibit)}))
+        share.hash_ahead(list({header for each in own for header in each.headers(share)}))

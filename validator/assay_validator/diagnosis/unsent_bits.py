@@ -7,8 +7,8 @@ from itertools import islice
 
 from assay_stratum.job import USUAL_VERSION_MASK
 from assay_validator.diagnosis.evidence import WEAKEST_TEST, Fit, chance_of
-from assay_validator.diagnosis.exhibit import Exhibit
 from assay_validator.diagnosis.hypothesis import Hypothesis
+from assay_validator.diagnosis.rejected_share import RejectedShare
 
 # Software that rolls the version counts up from zero, and seldom gets far.
 FIRST_COUNTS = 16
@@ -31,16 +31,16 @@ def _obvious_bits(mask: int) -> tuple[int, ...]:
     return (*islice(_counting(mask), FIRST_COUNTS), *singles, mask)
 
 
-def likely_versions(exhibit: Exhibit) -> list[bytes]:
-    if exhibit.bits or (exhibit.algorithm.hash.costly and not exhibit.mask):
+def likely_versions(share: RejectedShare) -> list[bytes]:
+    if share.bits or (share.algorithm.hash.costly and not share.mask):
         return []
-    mask = exhibit.mask or USUAL_VERSION_MASK
-    return _with_bits(exhibit, mask, [*_obvious_bits(mask), *exhibit.likely_bits])
+    mask = share.mask or USUAL_VERSION_MASK
+    return _with_bits(share, mask, [*_obvious_bits(mask), *share.likely_bits])
 
 
-def _with_bits(exhibit: Exhibit, mask: int, choices: list[int]) -> list[bytes]:
-    fixed = exhibit.job.version & ~mask
-    return exhibit.with_versions([fixed | bits for bits in choices])
+def _with_bits(share: RejectedShare, mask: int, choices: list[int]) -> list[bytes]:
+    fixed = share.job.version & ~mask
+    return share.with_versions([fixed | bits for bits in choices])
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,22 +51,22 @@ class AnyVersion(Hypothesis):
     stay the same, so those that fit are left in `likely_bits`, for the next share to prove.
     """
 
-    def test(self, exhibit: Exhibit) -> Fit | None:
-        algorithm, mask = exhibit.algorithm, exhibit.mask
-        if exhibit.bits or not mask or algorithm.hash.costly or not exhibit.layout.version_size:
+    def test(self, share: RejectedShare) -> Fit | None:
+        algorithm, mask = share.algorithm, share.mask
+        if share.bits or not mask or algorithm.hash.costly or not share.layout.version_size:
             return None
-        chance = min(1 << mask.bit_count(), MOST_SEARCHED) * chance_of(exhibit.target)
+        chance = min(1 << mask.bit_count(), MOST_SEARCHED) * chance_of(share.target)
         if chance > MOST_LIKELY:
             return None
         # With a wider mask, rolling chips still use BIP 320's bits.
         searched = mask if 1 << mask.bit_count() <= MOST_SEARCHED else mask & USUAL_VERSION_MASK
         choices = list(_counting(searched))
-        digests = exhibit.hash(algorithm.hash, _with_bits(exhibit, mask, choices))
-        order, target = algorithm.digest_order, exhibit.target
+        digests = share.hash(algorithm.hash, _with_bits(share, mask, choices))
+        order, target = algorithm.digest_order, share.target
         winners = {
             bits: value
             for bits, digest in zip(choices, digests, strict=True)
             if (value := int.from_bytes(digest, order)) <= target
         }
-        exhibit.likely_bits[:] = winners
+        share.likely_bits[:] = winners
         return Fit(chance, min(winners.values(), default=None)) if chance <= WEAKEST_TEST else None

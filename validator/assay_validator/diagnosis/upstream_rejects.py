@@ -27,9 +27,9 @@ _LATE = re.compile(
 _MISSED = re.compile("low.?diff|above target|high-hash|h-not-zero|invalid share", re.IGNORECASE)
 
 
-class Answered(NamedTuple):
+class UpstreamAnswer(NamedTuple):
     accepted: bool
-    surplus: float
+    excess: float
     """The share's difficulty over the one that the pool asked for."""
     rolled: bool
     """Whether its version differs from its job's."""
@@ -37,7 +37,7 @@ class Answered(NamedTuple):
     text: str = ""
 
 
-class Dispute:
+class UpstreamRejects:
     """Give it the pool's answers to shares that met the pool's difficulty."""
 
     def __init__(
@@ -46,7 +46,7 @@ class Dispute:
         """`accepted` counts the good answers that came before."""
         self._accepted_before = accepted
         self._algorithm, self._pool, self._worker = algorithm, pool, worker
-        self._answers: deque[Answered] = deque(maxlen=ANSWERS_KEPT)
+        self._answers: deque[UpstreamAnswer] = deque(maxlen=ANSWERS_KEPT)
         self._rejections = self._accepted_in_a_row = 0
         self.finding: Finding | None = None
 
@@ -54,7 +54,7 @@ class Dispute:
     def is_over(self) -> bool:
         return self._accepted_in_a_row >= ANSWERS_KEPT
 
-    def hear(self, answer: Answered) -> None:
+    def hear(self, answer: UpstreamAnswer) -> None:
         if answer.accepted:
             self._answers.append(answer)
             self._accepted_in_a_row += 1
@@ -67,7 +67,7 @@ class Dispute:
             self._accepted_in_a_row = 0
             self.finding = self._weigh(answer) or self.finding
 
-    def _weigh(self, latest: Answered) -> Finding | None:
+    def _weigh(self, latest: UpstreamAnswer) -> Finding | None:
         good = [answer for answer in self._answers if answer.accepted]
         bad = [answer for answer in self._answers if not answer.accepted]
         if len(bad) < FEWEST_REJECTIONS or not (meaning := self._meaning(good, bad, latest)):
@@ -80,7 +80,7 @@ class Dispute:
         return Finding(self._worker, cause, None, self._rejections, message, fix)
 
     def _meaning(
-        self, good: list[Answered], bad: list[Answered], latest: Answered
+        self, good: list[UpstreamAnswer], bad: list[UpstreamAnswer], latest: UpstreamAnswer
     ) -> tuple[Cause, str, str] | None:
         earlier = min(self._accepted_before, ANSWERS_KEPT - len(self._answers))
         mostly_bad = len(bad) > len(good) + earlier
@@ -89,8 +89,8 @@ class Dispute:
         if good and (mostly_bad or sorted_by_design):
             if all(each.rolled for each in bad) and not any(each.rolled for each in good):
                 return _ROLLING
-            easiest = min(each.surplus for each in good)
-            if easiest > max(each.surplus for each in bad):
+            easiest = min(each.excess for each in good)
+            if easiest > max(each.excess for each in bad):
                 return _MULTIPLIER if easiest >= LEAST_MULTIPLIER else _DIFFICULTY
         if not mostly_bad:
             return None

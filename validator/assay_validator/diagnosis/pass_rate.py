@@ -17,7 +17,7 @@ class Totals(NamedTuple):
     """How many of them would pass, on average, if they were all guesses."""
 
 
-class Tally:
+class PassRate:
     __slots__ = ("_luck", "_marks", "_passed", "missed", "passed_in_a_row")
 
     def __init__(self) -> None:

@@ -1,44 +1,15 @@
 """A share that missed its target, taken apart so that its header can be rebuilt in other ways."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from typing import TypeVar
 
 from assay_kernels import HashFunction, cpu_device
 from assay_kernels.layouts import CoinbaseHash
 from assay_stratum import Job, target_of
+from assay_validator.diagnosis.history import History
 from assay_validator.shares import Reason, Verdict
-
-# Of each kind. A miner that confuses two jobs or difficulties confuses neighbours.
-REMEMBERED = 4
 
 # A share with a bad ntime or bad version bits may have missed for that very reason.
 _WORTH_A_LOOK = (Reason.LOW_DIFFICULTY, Reason.NTIME, Reason.VERSION_BITS)
-
-T = TypeVar("T")
-
-
-@dataclass(slots=True)
-class History:
-    """What else is known of a miner. Each tuple has the newest first."""
-
-    agent: str = ""
-    jobs: tuple[Job, ...] = ()
-    extranonces: tuple[bytes, ...] = ()
-    difficulties: tuple[float, ...] = ()
-
-    def note(self, job: Job, extranonce1: bytes, difficulty: float) -> None:
-        self.jobs = with_newest(job, self.jobs)
-        self.extranonces = with_newest(extranonce1, self.extranonces)
-        self.difficulties = with_newest(difficulty, self.difficulties)
-
-
-def with_newest(newest: T, known: tuple[T, ...]) -> tuple[T, ...]:
-    if known and (known[0] is newest or known[0] == newest):
-        return known
-    items = [newest, *(item for item in known if item != newest)]
-    # The first stays for good: a miner that ignores changes is still using it.
-    return (*items[:REMEMBERED], *items[REMEMBERED:][-1:])
 
 
 def has_missed(verdict: Verdict) -> bool:
@@ -47,7 +18,7 @@ def has_missed(verdict: Verdict) -> bool:
     return verdict.reason in _WORTH_A_LOOK and verdict.value > (terms.easier or terms).target
 
 
-class Exhibit:
+class RejectedShare:
     """Its methods return the header as it would be with one thing changed."""
 
     def __init__(self, verdict: Verdict, history: History, likely_bits: list[int]) -> None:

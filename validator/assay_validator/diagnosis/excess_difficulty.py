@@ -14,7 +14,7 @@ OTHER_TESTS = 2
 """This test and the one for faulty hardware, which take their part of the risk too."""
 
 
-def _surplus(verdict: Verdict) -> int:
+def _excess(verdict: Verdict) -> int:
     """How many times harder an accepted share is than it had to be, rounded down."""
     terms = verdict.share.terms
     if terms.easier and verdict.credit == terms.easier.difficulty:
@@ -22,11 +22,11 @@ def _surplus(verdict: Verdict) -> int:
     return (int.from_bytes(terms.target) + 1) // (int.from_bytes(verdict.value) + 1)
 
 
-def has_surplus(verdict: Verdict) -> bool:
-    return _surplus(verdict) >= MULTIPLIERS[0]
+def is_far_too_hard(verdict: Verdict) -> bool:
+    return _excess(verdict) >= MULTIPLIERS[0]
 
 
-class Surplus:
+class ExcessDifficulty:
     """Follows a run of accepted shares that are all at least 256 times too hard."""
 
     __slots__ = ("_least", "_run", "finding")
@@ -38,10 +38,10 @@ class Surplus:
 
     def extend(self, verdict: Verdict, agent: str) -> bool:
         """False if this share ends the run, and with it any finding."""
-        surplus, job = _surplus(verdict), verdict.share.job
-        if surplus < MULTIPLIERS[0] or job is None:
+        excess, job = _excess(verdict), verdict.share.job
+        if excess < MULTIPLIERS[0] or job is None:
             return False
-        self._least = min(self._least, surplus)
+        self._least = min(self._least, excess)
         if len(self._run) < LONGEST_RUN:
             self._run.extend(1 / MULTIPLIERS[0], int.from_bytes(verdict.value))
         factor = next((f for f in MULTIPLIERS if f <= self._least < CLOSE * f), None)

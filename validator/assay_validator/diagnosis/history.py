@@ -1,0 +1,35 @@
+"""What a miner was told earlier, which a faulty miner may still be using."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+from assay_stratum import Job
+
+# How many jobs, extranonces and difficulties are kept. A miner that confuses two of them
+# confuses neighbours, so a few are enough.
+REMEMBERED = 4
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class History:
+    """What else is known of a miner. Each tuple has the newest first."""
+
+    agent: str = ""
+    jobs: tuple[Job, ...] = ()
+    extranonces: tuple[bytes, ...] = ()
+    difficulties: tuple[float, ...] = ()
+
+    def note(self, job: Job, extranonce1: bytes, difficulty: float) -> None:
+        self.jobs = with_newest(job, self.jobs)
+        self.extranonces = with_newest(extranonce1, self.extranonces)
+        self.difficulties = with_newest(difficulty, self.difficulties)
+
+
+def with_newest(newest: T, known: tuple[T, ...]) -> tuple[T, ...]:
+    if known and (known[0] is newest or known[0] == newest):
+        return known
+    items = [newest, *(item for item in known if item != newest)]
+    # The first stays for good: a miner that ignores changes is still using it.
+    return (*items[:REMEMBERED], *items[REMEMBERED:][-1:])
