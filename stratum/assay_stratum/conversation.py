@@ -1,0 +1,191 @@
+"""What a miner knows of one connection to a pool. It is told both sides' messages and sends none.
+
+A live client and the replay of a log run through the same rules:
+
+- Work is reported once the subscription and the login have both succeeded. What the pool pushes
+  before that is kept.
+- A new extranonce holds from the next job, and a new version mask at once.
+- Pools disagree about a new difficulty. ckpool and DATUM apply it from the next job, whereas
+  public-pool, miningcore and yiimp apply it to the job in hand. So the job in hand takes up a
+  lower value and not a higher one, and no share is withheld that either kind would pay for.
+
+Submits and their answers change none of this, so matching those is left to the caller.
+"""
+
+from collections import deque
+from dataclasses import replace
+from enum import Flag, auto
+from typing import Any
+
+from assay_kernels import Algorithm
+from assay_stratum import fields
+from assay_stratum.errors import MalformedError
+from assay_stratum.events import Amended, Event, Notice, Redirect, Refused, Subscribed
+from assay_stratum.job import Job, Work
+from assay_stratum.messages import NO_REASON, Message
+from assay_stratum.text import printable
+
+SUBSCRIBE = "mining.subscribe"
+AUTHORIZE = "mining.authorize"
+CONFIGURE = "mining.configure"
+SUBMIT = "mining.submit"
+# Requests that are remembered until their reply comes. Pools leave some unanswered for ever.
+MOST_OPEN_REQUESTS = 16
+# Hiding every `x` or `123` in a pool's text would garble it and protect nothing.
+SHORTEST_SECRET = 4
+
+
+class Handshake(Flag):
+    """Which steps have succeeded. Miners take them in either order."""
+
+    OPENED = 0
+    SUBSCRIBED = auto()
+    AUTHORIZED = auto()
+    COMPLETE = SUBSCRIBED | AUTHORIZED
+
+
+class Conversation:
+    """`version_mask` limits what the pool can grant.
+
+    To replay a log that may lack the login, start with `handshake=Handshake.AUTHORIZED`.
+    """
+
+    def __init__(
+        self,
+        algorithm: Algorithm,
+        *,
+        version_mask: int = 0xFFFFFFFF,
+        handshake: Handshake = Handshake.OPENED,
+    ) -> None:
+        self.handshake = handshake
+        self.work: Work | None = None
+        """The job in hand, as it was last reported."""
+        self.difficulty: float | None = None
+        """The latest that the pool has announced, which the next job will have."""
+        self.version_mask = 0
+        self.secret = ""
+        """The password, which is hidden wherever the pool quotes it."""
+        self._algorithm = algorithm
+        self._wanted_mask = version_mask
+        self._requests: deque[tuple[object, str]] = deque(maxlen=MOST_OPEN_REQUESTS)
+        self._extranonce = (b"", 0)
+        self._job: Job | None = None
+        self._job_difficulty: float | None = None
+
+    @property
+    def unanswered_methods(self) -> set[str]:
+        return {method for _, method in self._requests}
+
+    def hear_miner(self, message: Message) -> None:
+        if message.method not in (None, SUBMIT) and message.id is not None:
+            self._requests.append((message.id, str(message.method)))
+        match message.params:
+            case [_, str(password), *_] if message.method == AUTHORIZE:
+                self.secret = password if len(password) >= SHORTEST_SECRET else ""
+
+    def hear_pool(self, message: Message) -> list[Event]:
+        """Takes any message but the answer to a submit. `MalformedError` changes no terms."""
+        if message.method is None:
+            return self._hear_reply(message)
+        first, second, third = [*message.arguments, None, None, None][:3]
+        match message.method:
+            case "mining.notify":
+                self._job = Job.from_params(message.arguments, self._algorithm)
+                self._job_difficulty = self.difficulty
+                return self._offer_job()
+            case "mining.set_difficulty":
+                return self._set_difficulty(fields.positive_number("difficulty", first))
+            case "mining.set_extranonce":
+                self._extranonce = fields.extranonce(first, second)
+            case "mining.set_version_mask":
+                return self._set_mask(first)
+            case "client.reconnect":
+                return [_redirect(first, second, third)]
+            case "client.show_message":
+                return [Notice(printable(first, secret=self.secret))]
+        return []
+
+    def _hear_reply(self, reply: Message) -> list[Event]:
+        method = self._request_answered_by(reply)
+        reason = reply.refusal(self.secret)[1]
+        if method is None:
+            # Pools explain a ban or a shutdown in an error that answers nothing.
+            return [Notice(reason)] if reply.error and reason != NO_REASON else []
+        if not _agrees(reply, method):
+            return [Refused(method, reason)]
+        if method == SUBSCRIBE:
+            self._extranonce = fields.extranonce(*reply.result[1:3])
+            return [Subscribed(*self._extranonce), *self._advance(Handshake.SUBSCRIBED)]
+        if method == AUTHORIZE:
+            return self._advance(Handshake.AUTHORIZED)
+        match reply.result:
+            case {"version-rolling": True} if method == CONFIGURE:
+                return self._set_mask(reply.result.get("version-rolling.mask"))
+            case {"version-rolling": str(text)} if method == CONFIGURE:
+                # BIP 310 lets a pool give its reason in place of `false`.
+                return [Refused(method, printable(text, secret=self.secret))]
+        return []
+
+    def _request_answered_by(self, reply: Message) -> str | None:
+        for request in self._requests:
+            if request[0] == reply.id:
+                self._requests.remove(request)
+                return request[1]
+        # A log may lack the miner's side, but these two replies are known by their form.
+        match reply.result:
+            case [_, str(), int(), *_] if Handshake.SUBSCRIBED not in self.handshake:
+                return SUBSCRIBE
+            case {"version-rolling": _}:
+                return CONFIGURE
+        return None
+
+    def _advance(self, step: Handshake) -> list[Event]:
+        if step in self.handshake:
+            return []
+        self.handshake |= step
+        return self._offer_job()
+
+    def _set_difficulty(self, difficulty: float) -> list[Event]:
+        self.difficulty = difficulty
+        # A pool that sends its first job before any difficulty does not mean difficulty 1 by it.
+        if self._job_difficulty is not None and difficulty >= self._job_difficulty:
+            return []
+        self._job_difficulty = difficulty
+        return self._amend(difficulty=difficulty)
+
+    def _set_mask(self, text: object) -> list[Event]:
+        self.version_mask = fields.hex_number("version mask", text) & self._wanted_mask
+        return self._amend(version_mask=self.version_mask)
+
+    def _offer_job(self) -> list[Event]:
+        job = self._job
+        if job is None or self.handshake is not Handshake.COMPLETE:
+            return []
+        if self.work is None or job.prevhash != self.work.job.prevhash:
+            job = replace(job, clean=True)
+        self.work = Work(job, *self._extranonce, self._job_difficulty or 1, self.version_mask)
+        return [self.work]
+
+    def _amend(self, **terms: Any) -> list[Event]:
+        if self.work is None or (amended := replace(self.work, **terms)) == self.work:
+            return []
+        self.work = amended
+        return [Amended(amended)]
+
+
+def _agrees(reply: Message, method: str) -> bool:
+    if method == SUBSCRIBE:
+        return isinstance(reply.result, list) and len(reply.result) >= 3
+    # p2pool says yes with a null result, and ckpool says no with a result that is a string.
+    refuses = reply.result is False or isinstance(reply.result, str)
+    return not (refuses or reply.error or reply.reject_reason)
+
+
+def _redirect(host: object, port: object, wait: object) -> Redirect:
+    if host and not isinstance(host, str):
+        raise MalformedError("the host to reconnect to must be a string")
+    number = int(fields.positive_number("port", port)) if port else None
+    if number is not None and not 0 < number < 2**16:
+        raise MalformedError("port must be from 1 to 65535")
+    seconds = fields.positive_number("wait", wait) if wait and wait != "0" else 0
+    return Redirect(str(host) if host else None, number, seconds)
