@@ -6,7 +6,7 @@ from time import monotonic
 
 from assay_kernels import Algorithm
 from assay_kernels.device import NONCES
-from assay_miner.faults import Fault, Told
+from assay_miner.faults import Fault, JobHistory
 from assay_stratum import Submit, target_of
 from assay_stratum.job import field_hex
 
@@ -14,8 +14,10 @@ from assay_stratum.job import field_hex
 class Assignment:
     """`told` is the pool's word. What is hashed differs from it only under a fault."""
 
-    def __init__(self, algorithm: Algorithm, fault: Fault, told: Told) -> None:
-        self.algorithm, self._fault, self.told = algorithm, fault, told.now
+    def __init__(self, algorithm: Algorithm, fault: Fault, told: JobHistory) -> None:
+        self.algorithm = algorithm
+        self.told = told.now
+        self._fault = fault
         self._work = work = fault.work(told)
         self._template = work.job.template(algorithm, len(work.extranonce1) + work.extranonce2_size)
         self.given_at = monotonic()
@@ -40,29 +42,29 @@ class Assignment:
         row = self._work.extranonce1 + extranonce2 + version + time + bytes(layout.field_size)
         return self._fault.header(self._template.header_of(row), layout)
 
-    def submit(self, worker: str, find: "Find") -> Submit:
-        stretch, layout = find.stretch, self.algorithm.layout
+    def submit(self, worker: str, solution: "Solution") -> Submit:
+        nonces, layout = solution.nonces, self.algorithm.layout
         submit = Submit(
             worker,
             self.told.job.id,
-            stretch.extranonce2.hex(),
-            field_hex(stretch.ntime, layout),
-            field_hex(find.nonce, layout),
+            nonces.extranonce2.hex(),
+            field_hex(nonces.ntime, layout),
+            field_hex(solution.nonce, layout),
         )
         return self._fault.submit(submit, self.told)
 
-    def admits(self, find: "Find") -> bool:
-        """Whether a find made under this job's id, perhaps on earlier terms, is good now."""
-        stretch = find.stretch
+    def admits(self, solution: "Solution") -> bool:
+        """Whether a solution made under this job's id, perhaps on earlier terms, is good now."""
+        nonces = solution.nonces
         return (
-            stretch.assignment.space == self.space
-            and stretch.ntime >= self.ntime
-            and find.value <= self.target
+            nonces.assignment.space == self.space
+            and nonces.ntime >= self.ntime
+            and solution.value <= self.target
         )
 
 
 @dataclass(frozen=True, slots=True)
-class Stretch:
+class NonceRange:
     """Nonces that have been given to one launch, and to no other."""
 
     assignment: Assignment
@@ -78,8 +80,8 @@ class Stretch:
 
 
 @dataclass(frozen=True, slots=True)
-class Find:
-    stretch: Stretch
+class Solution:
+    nonces: NonceRange
     nonce: int
     value: int
     """The digest as a number, as the CPU computed it."""

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 
 @dataclass(slots=True)
-class Tally:
+class DeviceCounters:
     """One scanning thread's figures, which it alone writes; or the sum of a device's threads."""
 
     device: str
     hashes: int = 0
-    finds: int = 0
+    solutions: int = 0
     errors: int = 0
-    """Failed launches, and finds that the CPU did not confirm."""
+    """Failed launches, and solutions that the CPU did not confirm."""
     job_delay: float = 0.0
     """Seconds from the latest job's arrival until scanning moved to it."""
 
@@ -28,19 +28,19 @@ class Counters:
     accepted_work: float = 0.0
     """The sum of the accepted shares' difficulties."""
     last_reject: str = ""
-    threads: list[Tally] = field(default_factory=list)
+    threads: list[DeviceCounters] = field(default_factory=list)
 
     @property
     def hashes(self) -> int:
         return sum(thread.hashes for thread in self.threads)
 
     @property
-    def devices(self) -> Iterable[Tally]:
-        totals: dict[str, Tally] = {}
+    def devices(self) -> Iterable[DeviceCounters]:
+        totals: dict[str, DeviceCounters] = {}
         for thread in self.threads:
-            total = totals.setdefault(thread.device, Tally(thread.device))
+            total = totals.setdefault(thread.device, DeviceCounters(thread.device))
             total.hashes += thread.hashes
-            total.finds += thread.finds
+            total.solutions += thread.solutions
             total.errors += thread.errors
             total.job_delay = max(total.job_delay, thread.job_delay)
         return totals.values()

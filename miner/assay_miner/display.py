@@ -84,7 +84,10 @@ class Display:
 
     def _sample(self, miner: Miner) -> dict[str, float]:
         """Each device's hashes a second since the oldest sample."""
-        now, hashes = monotonic(), {tally.device: tally.hashes for tally in miner.counters.devices}
+        now, hashes = (
+            monotonic(),
+            {counters.device: counters.hashes for counters in miner.counters.devices},
+        )
         then, before = self._samples[0] if self._samples else (now - 1, hashes)
         self._samples.append((now, hashes))
         return {name: (hashes[name] - before[name]) / (now - then) for name in hashes}
@@ -93,9 +96,11 @@ class Display:
         table = Table("Device")
         for heading in ("Hashrate", "Finds", "Errors"):
             table.add_column(heading, justify="right")
-        for tally in miner.counters.devices:
-            rate = hashrate(rates[tally.device])
-            table.add_row(Text(tally.device), rate, f"{tally.finds:,}", f"{tally.errors:,}")
+        for counters in miner.counters.devices:
+            rate = hashrate(rates[counters.device])
+            table.add_row(
+                Text(counters.device), rate, f"{counters.solutions:,}", f"{counters.errors:,}"
+            )
         return Group(table, Text(_whereabouts(miner)), Text(share_counts(miner.counters)))
 
 

@@ -1,19 +1,20 @@
 """Keeps the miner on the best pool that works.
 
 A backup is connected only once the pool before it has failed. Better pools go on being tried,
-and one takes over again when it has held for a while, so that a flapping pool costs no work.
+and `assay_stratum.failover` says when one of them takes over again.
 """
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from time import monotonic
-from typing import NoReturn, Protocol
+from typing import NoReturn
 
 from assay_miner.settings import MinerSettings, Pool
-from assay_stratum.client import Answer, Event, Notice
-from assay_stratum.errors import PoolError
+from assay_stratum.errors import PoolError, UnpaidError
+from assay_stratum.events import Amended, Answer, Event, Notice, Refused
+from assay_stratum.failover import PoolHealth, choose
 from assay_stratum.job import Work
 from assay_stratum.link import Backoff, PoolLink
 
@@ -27,37 +28,38 @@ class Connection:
     link: PoolLink
     task: asyncio.Task[NoReturn] | None = None
     work: Work | None = None
-    working_since: float = 0.0
+    up_since: float | None = None
+    health: PoolHealth = field(default_factory=PoolHealth)
     failed: bool = False
-    """Whether it has failed since it last gave work."""
+    """Whether it has failed since the miner last chose it."""
     failures: int = 0
 
 
-class Listener(Protocol):
-    def work_on(self, work: Work | None, *, clean: bool) -> None: ...
-    def hear_answer(self, answer: Answer) -> None: ...
-
-
 class Failover:
+    """`work_on` is given the work, if any, and whether earlier work has become worthless."""
+
     def __init__(
         self,
         settings: MinerSettings,
         version_mask: int,
-        listener: Listener,
+        work_on: Callable[[Work | None, bool], object],
+        hear_answer: Callable[[Answer], object],
         announce: Callable[[str, str], object],
     ) -> None:
         link = partial(
             PoolLink,
             version_mask=version_mask,
             ca_file=settings.ca_file,
-            patience=settings.patience,
+            timeouts=settings.timeouts,
         )
         self.connections = [
             Connection(pool, link(pool.address, settings.algorithm, pool.login))
             for pool in settings.pools
         ]
         self.active: Connection | None = None
-        self._return_after, self._listener = settings.return_after, listener
+        self._return_after = settings.return_after
+        self._work_on = work_on
+        self._hear_answer = hear_answer
         self._announce = announce
         self._prompt = asyncio.Event()
 
@@ -82,8 +84,14 @@ class Failover:
                 connection.task = tasks.create_task(self._keep_connected(connection))
             elif connection.task and not needed and self._can_spare(connection):
                 connection.task.cancel()
-                connection.task, connection.work, connection.failed = None, None, False
-            needed = needed and connection.failed and connection is not self.active
+                connection.task = None
+                connection.work = None
+                connection.up_since = None
+                connection.failed = False
+            needed = needed and not self._can_rely_on(connection)
+
+    def _can_rely_on(self, connection: Connection) -> bool:
+        return not connection.failed and not connection.health.is_unpaid
 
     def _can_spare(self, connection: Connection) -> bool:
         better = self.connections[: self.connections.index(connection)]
@@ -97,36 +105,48 @@ class Failover:
                 await connection.link.run(partial(self._hear, connection))
             except PoolError as error:
                 self._announce(f"{address} failed", f"{address}: {error}")
-            connection.work, connection.failed = None, True
+                if connection.up_since is not None:
+                    unpaid = isinstance(error, UnpaidError)
+                    connection.health.failed(connection.up_since, monotonic(), unpaid=unpaid)
+            connection.work = None
+            connection.up_since = None
+            connection.failed = True
             connection.failures += 1
             self._choose()
             self._prompt.set()
             await asyncio.sleep(backoff.after(monotonic() - started))
 
     def _hear(self, connection: Connection, event: Event) -> None:
+        address = connection.pool.address
         match event:
             case Work():
-                if connection.work is None:
-                    connection.working_since, connection.failed = monotonic(), False
-                connection.work = event
-                if connection is self.active:
-                    self._listener.work_on(event, clean=event.job.clean)
-                else:
-                    self._choose()
+                self._take_work(connection, event, clean=event.job.clean)
+            case Amended(work):
+                self._take_work(connection, work, clean=False)
             case Answer():
-                self._listener.hear_answer(event)
+                if event.accepted:
+                    connection.health.accepted(monotonic())
+                self._hear_answer(event)
             case Notice(text, nonsense):
                 kind = "sent nonsense" if nonsense else "says"
-                self._announce(kind, f"{connection.pool.address} {kind}: {text}")
+                self._announce(kind, f"{address} {kind}: {text}")
+            case Refused(method, text):
+                self._announce(method, f"{address} refused {method}: {text}")
+
+    def _take_work(self, connection: Connection, work: Work, *, clean: bool) -> None:
+        connection.work = work
+        if connection.up_since is None:
+            connection.up_since = monotonic()
+        if connection is self.active:
+            self._work_on(work, clean)
+        else:
+            self._choose()
 
     def _choose(self) -> None:
-        working = [connection for connection in self.connections if connection.work]
-        if self.active in working:
-            settled = monotonic() - self._return_after
-            working = [c for c in working if c is self.active or c.working_since <= settled]
-        best = working[0] if working else None
+        best = choose(self.connections, self.active, self._return_after, monotonic())
         if best is not self.active:
             self.active = best
             if best:
+                best.failed = False
                 self._announce(f"{best.pool.address} chosen", f"mining on {best.pool.address}")
-            self._listener.work_on(best.work if best else None, clean=True)
+            self._work_on(best.work if best else None, True)

@@ -28,7 +28,7 @@ class FaultError(ValueError):
     """There is no such fault, or it cannot be made with this algorithm."""
 
 
-class Told(NamedTuple):
+class JobHistory(NamedTuple):
     """What the pool has said: now, for the job before, and when the miner started."""
 
     now: Work
@@ -41,7 +41,7 @@ class Fault:
     """Every step that is not replaced is done right."""
 
     algorithm: Callable[[Algorithm], Algorithm] = lambda algorithm: algorithm
-    work: Callable[[Told], Work] = lambda told: told.now
+    work: Callable[[JobHistory], Work] = lambda told: told.now
     header: Callable[[bytes, Layout], bytes] = lambda header, _: header
     submit: Callable[[Submit, Work], Submit] = lambda submit, _: submit
     applies: Callable[[Algorithm], bool] = lambda _: True
@@ -103,7 +103,7 @@ def _sent_reversed(field: str) -> Fault:
     return Fault(submit=miswrite)
 
 
-def _earlier_job(told: Told) -> Work:
+def _earlier_job(told: JobHistory) -> Work:
     # The present time keeps the share from being refused for its ntime before it is hashed.
     return replace(told.now, job=replace(told.before.job, ntime=told.now.job.ntime))
 
@@ -115,7 +115,7 @@ def _free_bit(work: Work) -> int:
 
 
 def _version(hashed: Callable[[int, int], int], sent: Callable[[Work], int] | None) -> Fault:
-    def misroll(told: Told) -> Work:
+    def misroll(told: JobHistory) -> Work:
         job, bits = told.now.job, (sent or _free_bit)(told.now)
         return replace(told.now, job=replace(job, version=hashed(job.version, bits)))
 

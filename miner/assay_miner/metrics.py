@@ -12,7 +12,7 @@ from assay_miner.miner import Miner
 _RESULTS = ("accepted", "rejected", "unanswered", "discarded")
 _DEVICE_METRICS = (
     (CounterMetricFamily, "hashes", "hashes", "Hashes finished."),
-    (CounterMetricFamily, "device_errors", "errors", "Failed launches and unconfirmed finds."),
+    (CounterMetricFamily, "device_errors", "errors", "Failed launches and unconfirmed solutions."),
     (GaugeMetricFamily, "job_delay_seconds", "job_delay", "Time taken to move to the latest job."),
 )
 

@@ -8,13 +8,13 @@ from time import monotonic
 
 from assay_kernels import Device, DeviceError, cpu_device, open_devices
 from assay_miner.assignment import Assignment
-from assay_miner.board import Board
 from assay_miner.counters import Counters
 from assay_miner.failover import Failover
-from assay_miner.faults import HONEST, Told, fault_named
+from assay_miner.faults import HONEST, JobHistory, fault_named
 from assay_miner.scanning import Scanning
 from assay_miner.settings import MinerSettings, usable_cores
-from assay_stratum.client import Answer
+from assay_miner.work_queue import WorkQueue
+from assay_stratum.events import Answer
 from assay_stratum.job import Work
 
 # Submits awaiting an answer. It is also the most that a clean job can catch on their way.
@@ -34,14 +34,18 @@ class Miner:
         announce: Callable[[str], object] = lambda _: None,
         open_devices: Callable[[str], list[Device]] = open_devices,
     ) -> None:
-        self.settings, self._announce, self._open_devices = settings, announce, open_devices
+        self.settings = settings
+        self._announce = announce
+        self._open_devices = open_devices
         self._fault = fault_named(settings.fault, settings.algorithm) if settings.fault else HONEST
         self._algorithm = self._fault.algorithm(settings.algorithm)
-        self._board = Board(lambda: self._loop.call_soon_threadsafe(self._submit_soon))
-        self._told: Told | None = None
+        self._queue = WorkQueue(lambda: self._loop.call_soon_threadsafe(self._submit_soon))
+        self._told: JobHistory | None = None
         self._submitting: asyncio.Handle | None = None
         self._quiet_until: dict[str, float] = {}
-        self.pools = Failover(settings, self._fault.version_mask, self, self._tell)
+        self.pools = Failover(
+            settings, self._fault.version_mask, self._work_on, self._hear_answer, self._tell
+        )
         self.counters = Counters()
         self.ready = asyncio.Event()
         """Set once the devices are tuned, which on a first run may take a while."""
@@ -54,7 +58,7 @@ class Miner:
         """Mine until cancelled. Raises `DeviceError` if no device can start."""
         self._loop = asyncio.get_running_loop()
         scans = await asyncio.to_thread(self._prepare)
-        self.counters.threads = [scan.tally for scan in scans]
+        self.counters.threads = [scan.counters for scan in scans]
         self.ready.set()
         with ThreadPoolExecutor(len(scans), "assay-scan") as executor:
             threads = [self._loop.run_in_executor(executor, scan.run) for scan in scans]
@@ -62,7 +66,7 @@ class Miner:
             try:
                 await asyncio.wait([pools, *threads], return_when=asyncio.FIRST_COMPLETED)
             finally:
-                self._board.close()
+                self._queue.close()
                 try:
                     await asyncio.gather(*threads)
                     await self._await_answers()
@@ -71,17 +75,17 @@ class Miner:
                     await asyncio.wait([pools])
             pools.result()
 
-    def work_on(self, work: Work | None, *, clean: bool) -> None:
+    def _work_on(self, work: Work | None, clean: bool) -> None:
         assignment = None
         if work:
-            told = self._told or Told(work, work, work)
+            told = self._told or JobHistory(work, work, work)
             before = told.before if work.job.id == told.now.job.id else told.now
-            self._told = Told(work, before, told.first)
+            self._told = JobHistory(work, before, told.first)
             assignment = Assignment(self._algorithm, self._fault, self._told)
-        self._board.assign(assignment, clean=clean)
+        self._queue.assign(assignment, clean=clean)
         self._submit_soon()
 
-    def hear_answer(self, answer: Answer) -> None:
+    def _hear_answer(self, answer: Answer) -> None:
         counters = self.counters
         if answer.accepted:
             counters.accepted += 1
@@ -96,26 +100,28 @@ class Miner:
 
     def _submit_soon(self) -> None:
         """Not at once: the rest of what the pool has just sent may hold a clean job."""
-        self._submitting = self._submitting or self._loop.call_soon(self._submit_finds)
+        self._submitting = self._submitting or self._loop.call_soon(self._submit_solutions)
 
-    def _submit_finds(self) -> None:
+    def _submit_solutions(self) -> None:
         self._submitting = None
         active = self.pools.active
         while not (active and active.link.unanswered >= MOST_IN_FLIGHT):
-            if (find := self._board.next_find()) is None:
+            if (solution := self._queue.next_solution()) is None:
                 return
-            assignment = find.stretch.assignment
+            assignment = solution.nonces.assignment
             if not (
                 active
-                and self._board.is_good(find)
+                and self._queue.is_good(solution)
                 and active.link.submit(
-                    assignment.submit(active.pool.login.user, find), assignment.told.difficulty
+                    assignment.submit(active.pool.login.user, solution),
+                    assignment.told.difficulty,
+                    doubtful=self._fault is not HONEST,
                 )
             ):
                 self.counters.discarded += 1
 
     async def _await_answers(self) -> None:
-        self._submit_finds()
+        self._submit_solutions()
         deadline = monotonic() + FAREWELL_SECONDS
         while self.pools.unanswered and monotonic() < deadline:
             await asyncio.sleep(0.01)
@@ -131,7 +137,7 @@ class Miner:
             count = (self.settings.threads or usable_cores()) if device.name == cpu.name else 1
             tell = partial(complain, device.name)
             try:
-                return [Scanning(algorithm, device, cpu, self._board, tell) for _ in range(count)]
+                return [Scanning(algorithm, device, cpu, self._queue, tell) for _ in range(count)]
             except DeviceError as error:
                 return DeviceError(f"{device.name} cannot mine {algorithm.name}: {error}")
 

@@ -5,14 +5,14 @@ from time import monotonic
 from typing import NamedTuple
 
 from assay_kernels import Algorithm, Device, DeviceError, Launch, Scanner
-from assay_miner.assignment import Assignment, Find, Stretch
-from assay_miner.board import Board
-from assay_miner.counters import Tally
+from assay_miner.assignment import Assignment, NonceRange, Solution
+from assay_miner.counters import DeviceCounters
+from assay_miner.work_queue import WorkQueue
 from assay_stratum.link import Backoff
 
 
 class Pending(NamedTuple):
-    stretch: Stretch
+    nonces: NonceRange
     launch: Launch
 
 
@@ -24,19 +24,22 @@ class Scanning:
         algorithm: Algorithm,
         device: Device,
         cpu: Device,
-        board: Board,
+        queue: WorkQueue,
         complain: Callable[[str], object],
     ) -> None:
-        self._algorithm, self._device, self._cpu = algorithm, device, cpu
-        self._board, self._complain = board, complain
+        self._algorithm = algorithm
+        self._device = device
+        self._cpu = cpu
+        self._queue = queue
+        self._complain = complain
         self._scanner: Scanner | None = device.scanner(algorithm)
         self._scanned: Assignment | None = None
-        self.tally = Tally(device.name)
+        self.counters = DeviceCounters(device.name)
 
     def run(self) -> None:
-        """Until the board closes. A device that fails is given a new scanner after a pause."""
+        """Until the queue closes. A device that fails is given a new scanner after a pause."""
         backoff = Backoff()
-        while not self._board.closed.is_set():
+        while not self._queue.closed.is_set():
             started = monotonic()
             try:
                 self._scanner = self._scanner or self._device.scanner(self._algorithm)
@@ -44,43 +47,43 @@ class Scanning:
             except DeviceError as error:
                 self._scanner = None
                 self._count_errors(1, f"failed: {error}")
-                self._board.closed.wait(backoff.after(monotonic() - started))
+                self._queue.closed.wait(backoff.after(monotonic() - started))
 
     def _scan(self, scanner: Scanner) -> None:
         running: Pending | None = None
-        while running or not self._board.closed.is_set():
+        while running or not self._queue.closed.is_set():
             # The next launch is queued before this one is read, so the device never waits.
             queued = None
-            if stretch := self._board.take(scanner.launch_size, wait=running is None):
-                span = stretch.assignment.target, stretch.first, stretch.count
-                queued = Pending(stretch, scanner.launch(stretch.header, *span, exhaustive=False))
+            if nonces := self._queue.take(scanner.launch_size, wait=running is None):
+                span = nonces.assignment.target, nonces.first, nonces.count
+                queued = Pending(nonces, scanner.launch(nonces.header, *span, exhaustive=False))
             if running:
                 self._collect(*running)
-            if queued and queued.stretch.assignment is not self._scanned:
-                self._scanned = queued.stretch.assignment
-                self.tally.job_delay = monotonic() - self._scanned.given_at
+            if queued and queued.nonces.assignment is not self._scanned:
+                self._scanned = queued.nonces.assignment
+                self.counters.job_delay = monotonic() - self._scanned.given_at
             running = queued
 
-    def _collect(self, stretch: Stretch, launch: Launch) -> None:
+    def _collect(self, nonces: NonceRange, launch: Launch) -> None:
         winners = launch.winners()
-        self.tally.hashes += launch.finished_hashes
+        self.counters.hashes += launch.finished_hashes
         if len(winners):
-            finds = self._recheck(stretch, {int(nonce) for nonce in winners})
-            self.tally.finds += len(finds)
-            self._board.post(finds)
-            if false := len(winners) - len(finds):
+            solutions = self._recheck(nonces, {int(nonce) for nonce in winners})
+            self.counters.solutions += len(solutions)
+            self._queue.post(solutions)
+            if false := len(winners) - len(solutions):
                 self._count_errors(false, "reported a share that the CPU does not confirm")
 
-    def _recheck(self, stretch: Stretch, winners: set[int]) -> list[Find]:
-        nonces = sorted(nonce for nonce in winners if 0 <= nonce - stretch.first < stretch.count)
-        digests = self._cpu.hash(self._algorithm.hash, b"".join(map(stretch.header_with, nonces)))
+    def _recheck(self, nonces: NonceRange, winners: set[int]) -> list[Solution]:
+        inside = sorted(nonce for nonce in winners if 0 <= nonce - nonces.first < nonces.count)
+        digests = self._cpu.hash(self._algorithm.hash, b"".join(map(nonces.header_with, inside)))
         values = (int.from_bytes(digest, self._algorithm.digest_order) for digest in digests)
         return [
-            Find(stretch, nonce, value)
-            for nonce, value in zip(nonces, values, strict=True)
-            if value <= stretch.assignment.target
+            Solution(nonces, nonce, value)
+            for nonce, value in zip(inside, values, strict=True)
+            if value <= nonces.assignment.target
         ]
 
     def _count_errors(self, errors: int, what: str) -> None:
-        self.tally.errors += errors
+        self.counters.errors += errors
         self._complain(f"{self._device.name} {what}")

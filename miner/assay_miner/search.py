@@ -7,7 +7,7 @@ kept by the work's content, not its id, so it survives a resent job and a new co
 from collections import OrderedDict
 
 from assay_kernels.device import NONCES
-from assay_miner.assignment import Assignment, Stretch
+from assay_miner.assignment import Assignment, NonceRange
 
 # The least that any known pool allows (btcpool), in seconds.
 NTIME_ROLL = 600
@@ -21,7 +21,7 @@ class Search:
     def __init__(self) -> None:
         self._progress: OrderedDict[tuple[bytes, int], int] = OrderedDict()
 
-    def take(self, assignment: Assignment, most: int) -> Stretch | None:
+    def take(self, assignment: Assignment, most: int) -> NonceRange | None:
         """Up to `most` nonces that are new, or None if the assignment has none left."""
         ntimes = 256**assignment.algorithm.layout.field_size
         for ntime in range(assignment.ntime, min(assignment.ntime + NTIME_ROLL + 1, ntimes)):
@@ -40,4 +40,4 @@ class Search:
             self._progress.popitem(last=False)
         extranonce2 = assignment.extranonce2_at(position)
         header = assignment.header(extranonce2, ntime)
-        return Stretch(assignment, extranonce2, ntime, header, first, count)
+        return NonceRange(assignment, extranonce2, ntime, header, first, count)

@@ -8,7 +8,7 @@ from pathlib import Path
 from assay_kernels import Algorithm
 from assay_stratum.address import PoolAddress
 from assay_stratum.client import Login
-from assay_stratum.link import Patience
+from assay_stratum.watchdog import Timeouts
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +28,7 @@ class MinerSettings:
     fault: str | None = None
     """The name of a mistake to make on purpose."""
     ca_file: Path | None = None
-    patience: Patience = field(default_factory=Patience)
+    timeouts: Timeouts = field(default_factory=Timeouts)
     return_after: float = 10
     """Seconds for which a better pool must hold before the miner leaves a working one for it."""
 

@@ -8,8 +8,9 @@ A live client and the replay of a log run through the same rules:
 - Pools disagree about a new difficulty. ckpool and DATUM apply it from the next job, whereas
   public-pool, miningcore and yiimp apply it to the job in hand. So the job in hand takes up a
   lower value and not a higher one, and no share is withheld that either kind would pay for.
+  Once the pool rejects a share after raising its difficulty, the job takes up the higher one.
 
-Submits and their answers change none of this, so matching those is left to the caller.
+Matching submits with their answers is left to the caller.
 """
 
 from collections import deque
@@ -20,7 +21,7 @@ from typing import Any
 from assay_kernels import Algorithm
 from assay_stratum import fields
 from assay_stratum.errors import MalformedError
-from assay_stratum.events import Amended, Event, Notice, Redirect, Refused, Subscribed
+from assay_stratum.events import Amended, Event, Excuse, Notice, Redirect, Refused, Subscribed
 from assay_stratum.job import Job, Work
 from assay_stratum.messages import NO_REASON, Message
 from assay_stratum.text import printable
@@ -50,6 +51,18 @@ class Conversation:
     To replay a log that may lack the login, start with `handshake=Handshake.AUTHORIZED`.
     """
 
+    METHODS = frozenset(
+        {
+            "mining.notify",
+            "mining.set_difficulty",
+            "mining.set_extranonce",
+            "mining.set_version_mask",
+            "client.reconnect",
+            "client.show_message",
+        }
+    )
+    """Those of a pool's that `hear_pool` understands."""
+
     def __init__(
         self,
         algorithm: Algorithm,
@@ -71,6 +84,8 @@ class Conversation:
         self._extranonce = (b"", 0)
         self._job: Job | None = None
         self._job_difficulty: float | None = None
+        self._terms_have_tightened = False
+        """Since the job in hand came: a higher difficulty, or a mask that lacks some bit."""
 
     @property
     def unanswered_methods(self) -> set[str]:
@@ -92,6 +107,7 @@ class Conversation:
             case "mining.notify":
                 self._job = Job.from_params(message.arguments, self._algorithm)
                 self._job_difficulty = self.difficulty
+                self._terms_have_tightened = False
                 return self._offer_job()
             case "mining.set_difficulty":
                 return self._set_difficulty(fields.positive_number("difficulty", first))
@@ -104,6 +120,17 @@ class Conversation:
             case "client.show_message":
                 return [Notice(printable(first, secret=self.secret))]
         return []
+
+    def excuse_for_rejecting(self, job_id: str) -> Excuse | None:
+        """Why a pool that pays might reject a good share for that job just now."""
+        if self.work is None or job_id != self.work.job.id:
+            return Excuse.LATE
+        return Excuse.NEW_TERMS if self._terms_have_tightened else None
+
+    def raise_job_difficulty(self) -> list[Event]:
+        """For a pool that turns out to hold the job in hand to its latest difficulty."""
+        self._job_difficulty = self.difficulty
+        return self._amend(difficulty=self.difficulty or 1)
 
     def _hear_reply(self, reply: Message) -> list[Event]:
         method = self._request_answered_by(reply)
@@ -149,13 +176,16 @@ class Conversation:
         self.difficulty = difficulty
         # A pool that sends its first job before any difficulty does not mean difficulty 1 by it.
         if self._job_difficulty is not None and difficulty >= self._job_difficulty:
+            self._terms_have_tightened |= difficulty > self._job_difficulty
             return []
         self._job_difficulty = difficulty
         return self._amend(difficulty=difficulty)
 
     def _set_mask(self, text: object) -> list[Event]:
-        self.version_mask = fields.hex_number("version mask", text) & self._wanted_mask
-        return self._amend(version_mask=self.version_mask)
+        mask = fields.hex_number("version mask", text) & self._wanted_mask
+        self._terms_have_tightened |= bool(self.version_mask & ~mask)
+        self.version_mask = mask
+        return self._amend(version_mask=mask)
 
     def _offer_job(self) -> list[Event]:
         job = self._job

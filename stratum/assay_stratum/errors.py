@@ -26,3 +26,7 @@ class LineTooLongError(MalformedError):
 
 class PoolError(Exception):
     """A connection to a pool could not be made, or is of no more use."""
+
+
+class UnpaidError(PoolError):
+    """The pool gives work, but refuses or ignores the shares."""

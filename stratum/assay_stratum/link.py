@@ -4,7 +4,7 @@ import asyncio
 import random
 import ssl
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import astuple, replace
 from functools import lru_cache
 from pathlib import Path
 from time import monotonic
@@ -12,49 +12,32 @@ from typing import NoReturn
 
 from assay_kernels import Algorithm
 from assay_stratum.address import PoolAddress
-from assay_stratum.client import (
-    CONFIGURE,
-    EXTRANONCE_SUBSCRIBE,
-    Answer,
-    Client,
-    Event,
-    Login,
-    Notice,
-    Redirect,
-)
+from assay_stratum.client import Client, Extra, Login
+from assay_stratum.conversation import CONFIGURE
 from assay_stratum.errors import PoolError
-from assay_stratum.job import Work
+from assay_stratum.events import Event, Notice, Redirect, Refused
 from assay_stratum.messages import Submit
 from assay_stratum.text import printable
+from assay_stratum.watchdog import Timeouts, Watchdog
 
 # A pool that hangs up this soon after an optional request, unanswered, is taken to dislike it.
-OFFENCE_SECONDS = 3
+EARLY_CLOSE_SECONDS = 3
 LONGEST_REDIRECT_WAIT = 30
 # Submits remembered for a pool that answers only some of them.
 MOST_UNANSWERED = 100_000
 # Bytes waiting for a pool that does not read: room for as many submits as are remembered.
 MOST_UNSENT = 32 * 2**20
-
-
-@dataclass(frozen=True, slots=True)
-class Patience:
-    """Seconds after which a pool is given up."""
-
-    handshake: float = 10
-    """From connecting to the first job."""
-    silence: float = 60
-    """Without a byte, although it was pinged half way."""
-    answer: float = 15
-    """With submits waiting and none answered."""
-    job: float = 900
-    """Without a new job."""
+# What a pool said this shortly before a connection failed is taken to be the reason.
+LAST_WORDS_SECONDS = 10
 
 
 class Backoff:
     """Delays between attempts: doubling, and jittered so that a fleet does not return as one."""
 
     def __init__(self, first: float = 0.25, longest: float = 15) -> None:
-        self._first, self._longest, self._next = first, longest, first
+        self._first = first
+        self._longest = longest
+        self._next = first
 
     def after(self, lasted: float) -> float:
         """The delay after an attempt that held for `lasted` seconds."""
@@ -75,7 +58,7 @@ def _load_certificates(ca_file: Path | None, _modified: int) -> ssl.SSLContext:
 
 
 class PoolLink:
-    """One pool. Each `run` is one connection; a redirect tells the next where to go."""
+    """One pool. Each `run` is one connection, which learns from how the last one ended."""
 
     def __init__(
         self,
@@ -85,14 +68,22 @@ class PoolLink:
         *,
         version_mask: int = 0,
         ca_file: Path | None = None,
-        patience: Patience = Patience(),
+        timeouts: Timeouts,
     ) -> None:
-        self.address, self._algorithm, self._login = address, algorithm, login
-        self._version_mask, self._ca_file, self._patience = version_mask, ca_file, patience
+        self.address = address
+        self._algorithm = algorithm
+        self._login = login
+        self._version_mask = version_mask
+        self._ca_file = ca_file
+        self._timeouts = timeouts
         self._client: Client | None = None
-        self._avoid: set[str] = set()
+        self._watchdog = Watchdog(timeouts, monotonic())
+        self._avoid: set[Extra] = set()
+        self._has_retried_early_configure = False
         self._redirect: Redirect | None = None
-        self._heard_at = self._job_at = self._answered_at = 0.0
+        self._last_words = ("", float("-inf"))
+        self._refusals: dict[str, str] = {}
+        """The latest text for each method, so that a refusal of every ping is reported once."""
 
     @property
     def unanswered(self) -> int:
@@ -100,19 +91,21 @@ class PoolLink:
 
     def log_in(self, login: Login) -> None:
         """For a link that was made before its login was known."""
-        self._login, self._job_at = login, monotonic()
+        self._login = login
+        self._watchdog.job_at = monotonic()
         if self._client:
             self._client.log_in(login)
 
-    def submit(self, submit: Submit, tag: object = None) -> bool:
+    def submit(self, submit: Submit, tag: object = None, *, doubtful: bool = False) -> bool:
         """False if there is no connection. Otherwise an `Answer` with this tag will follow."""
-        if self._client is None:
+        client = self._client
+        if client is None:
             return False
-        if not self._client.awaits_answer:
-            self._answered_at = monotonic()
-        if self.unanswered >= MOST_UNANSWERED:
-            self._client.abandon_submits(keep=MOST_UNANSWERED // 2)
-        self._client.submit(submit, tag)
+        if not client.awaits_answer:
+            self._watchdog.answered_at = monotonic()
+        if client.unanswered_submits >= MOST_UNANSWERED:
+            client.abandon_submits(keep=MOST_UNANSWERED // 2)
+        client.submit(submit, tag, doubtful=doubtful)
         return True
 
     async def run(self, report: Callable[[Event], object]) -> NoReturn:
@@ -123,7 +116,8 @@ class PoolLink:
             if not writer.is_closing():
                 writer.write(data)
 
-        started = self._heard_at = self._job_at = monotonic()
+        started = monotonic()
+        self._watchdog = Watchdog(self._timeouts, started)
         client = self._client = Client(
             self._algorithm,
             send,
@@ -136,24 +130,37 @@ class PoolLink:
         try:
             await self._converse(client, reader, writer.transport)
         except OSError as error:
-            if monotonic() - started < OFFENCE_SECONDS:
-                self._avoid |= client.unanswered_methods & {CONFIGURE, EXTRANONCE_SUBSCRIBE}
-            else:
-                self._avoid.clear()
-            raise PoolError(f"the connection was lost: {error}") from None
+            self._learn_from_close(client, monotonic() - started)
+            raise PoolError(self._with_last_words(f"the connection was lost: {error}")) from None
+        except PoolError as error:
+            raise type(error)(self._with_last_words(str(error))) from None
         finally:
             self._client = None
             writer.transport.abort()
             client.abandon_submits()
 
+    def _learn_from_close(self, client: Client, lasted: float) -> None:
+        if lasted < EARLY_CLOSE_SECONDS and (extra := client.unanswered_extra):
+            self._avoid.add(extra)
+        elif lasted >= EARLY_CLOSE_SECONDS or not client.subscribed:
+            # Leaving steps out did not help, or was so long ago that the pool may have changed.
+            self._avoid.clear()
+            self._has_retried_early_configure = False
+
+    def _with_last_words(self, cause: str) -> str:
+        text, said_at = self._last_words
+        is_recent = monotonic() - said_at < LAST_WORDS_SECONDS
+        return f"{cause}; it had said: {text}" if is_recent else cause
+
     async def _connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        address, redirect, self._redirect = self.address, self._redirect, None
-        if redirect:
+        address = self.address
+        if redirect := self._redirect:
+            self._redirect = None
             address = replace(address, port=redirect.port or address.port)
             await asyncio.sleep(min(redirect.wait, LONGEST_REDIRECT_WAIT))
         try:
             tls = _tls_context(self._ca_file) if address.tls else None
-            async with asyncio.timeout(self._patience.handshake):
+            async with asyncio.timeout(self._timeouts.handshake):
                 return await asyncio.open_connection(address.host, address.port, ssl=tls)
         except (OSError, ValueError) as error:
             raise PoolError(f"cannot connect: {str(error) or 'timed out'}") from None
@@ -161,53 +168,53 @@ class PoolLink:
     async def _converse(
         self, client: Client, reader: asyncio.StreamReader, transport: asyncio.WriteTransport
     ) -> NoReturn:
-        patience = self._patience
-        glance = min(patience.handshake, patience.silence, patience.answer, patience.job) / 8
+        watchdog = self._watchdog
+        check_interval = min(astuple(self._timeouts)) / 8
         pinged = False
         while True:
             try:
-                async with asyncio.timeout(glance) as wait:
+                async with asyncio.timeout(check_interval) as wait:
                     data = await reader.read(2**16)
             except TimeoutError:
                 if not wait.expired():
                     raise
-                if not pinged and monotonic() - self._heard_at > patience.silence / 2:
+                if not pinged and monotonic() - watchdog.heard_at > self._timeouts.silence / 2:
                     pinged = True
                     client.ping()
             else:
                 if not data:
                     raise ConnectionResetError("the pool hung up")
-                self._heard_at, pinged = monotonic(), False
+                watchdog.heard_at = monotonic()
+                pinged = False
                 client.receive(data)
             if not transport.is_closing() and transport.get_write_buffer_size() > MOST_UNSENT:
                 raise PoolError("the pool does not read what it is sent")
-            self._check_health(client)
-
-    def _check_health(self, client: Client) -> None:
-        now, patience = monotonic(), self._patience
-        if self._redirect:
-            raise PoolError("the pool asked for a new connection")
-        greeting = client.work is None if self._login else not client.subscribed
-        if greeting and now - self._job_at > patience.handshake:
-            raise PoolError(f"the pool gave no work within {patience.handshake:g} s")
-        if now - self._heard_at > patience.silence:
-            raise PoolError(f"the pool has been silent for {patience.silence:g} s")
-        if client.work and now - self._job_at > patience.job:
-            raise PoolError(f"the pool has sent no job for {patience.job:g} s")
-        if self.unanswered and now - self._answered_at > patience.answer:
-            if client.awaits_answer:
-                raise PoolError(f"the pool has answered no share for {patience.answer:g} s")
-            client.abandon_submits()
+            if self._redirect:
+                raise PoolError("the pool asked for a new connection")
+            watchdog.check(client, monotonic(), has_login=self._login is not None)
 
     def _hear(self, event: Event, report: Callable[[Event], object]) -> None:
+        now = monotonic()
+        self._watchdog.note(event, now)
         match event:
-            case Work():
-                self._job_at = monotonic()
-            case Answer(accepted=bool()):
-                self._answered_at = monotonic()
             # The request is unauthenticated, and could send the hashrate anywhere.
             case Redirect(host=str(host)) if host.lower() != self.address.host:
                 event = Notice(f"ignored a request to reconnect to {printable(host)}")
             case Redirect():
                 self._redirect = event
+            case Notice(text, nonsense=False):
+                self._last_words = (text, now)
+            case Refused(method, text):
+                if method == CONFIGURE:
+                    self._retry_early_configure(text)
+                if self._refusals.get(method) == text:
+                    return
+                self._refusals[method] = text
         report(event)
+
+    def _retry_early_configure(self, reason: str) -> None:
+        """The early close may have been an outage, which must not cost version rolling."""
+        if Extra.EARLY_CONFIGURE in self._avoid and not self._has_retried_early_configure:
+            self._avoid.remove(Extra.EARLY_CONFIGURE)
+            self._has_retried_early_configure = True
+            raise PoolError(f"the pool refused a late {CONFIGURE}: {reason}")

@@ -19,8 +19,9 @@ with atheris.instrument_imports(include=["assay_stratum", "assay_validator"]):
     from assay_kernels import ALGORITHMS
     from assay_stratum import Job, MalformedError, Submit, messages, target_of
     from assay_stratum.address import PoolAddress
-    from assay_stratum.client import Answer, Client, Login, Notice
+    from assay_stratum.client import Client, Login
     from assay_stratum.errors import LineTooLongError, PoolError
+    from assay_stratum.events import Answer, Notice
     from assay_stratum.framing import LineBuffer
     from assay_stratum.job import WIDEST_VERSION_MASK, Work
     from assay_validator.duplicates import SeenShares

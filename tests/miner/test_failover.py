@@ -1,6 +1,8 @@
 import asyncio
 
-from assay_stratum.link import Patience
+import pytest
+
+from assay_stratum.watchdog import Timeouts
 from tests.miner.running import EASY, mining, more, until
 from tests.support.pool import Pool
 
@@ -36,7 +38,7 @@ async def test_dead_and_mute_pools_are_passed_over_in_order():
     with Pool() as dead, Pool() as mute, Pool(EASY) as third, Pool() as fourth:
         dead.close()
         mute.silent = True
-        async with mining(dead, mute, third, fourth, patience=Patience(handshake=1.5)) as miner:
+        async with mining(dead, mute, third, fourth, timeouts=Timeouts(handshake=1.5)) as miner:
             await until(lambda: third.good)
     assert not fourth.requests
     assert any(line.startswith(f"{dead.url}: cannot connect") for line in miner.news)
@@ -50,3 +52,18 @@ async def test_a_lone_pool_is_reconnected_to_under_its_new_extranonce():
             await until(lambda: pool.requests.count("mining.authorize") == 2)
             await more(20, lambda: pool.good)
     assert pool.bad == 0
+
+
+@pytest.mark.parametrize("fault", ["refusal", "silence"])
+async def test_a_primary_that_gives_jobs_but_takes_no_share_is_left(fault):
+    with Pool(EASY) as primary, Pool(EASY) as backup:
+        timeouts = Timeouts(answer=0.3)
+        async with mining(primary, backup, timeouts=timeouts, return_after=100) as miner:
+            await until(lambda: primary.good)
+            if fault == "refusal":
+                primary.refusal = {"result": None, "error": [24, "Account suspended", None]}
+            else:
+                primary.ignores_submits = True
+            await until(lambda: backup.good)
+    cause = "Account suspended" if fault == "refusal" else "answered no share"
+    assert any(line.startswith(f"{primary.url}: ") and cause in line for line in miner.news)

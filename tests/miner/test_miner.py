@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import pytest
 
 from assay_kernels import ALGORITHMS, DeviceError, cpu_device
-from assay_miner.board import MOST_WAITING
 from assay_miner.miner import MOST_IN_FLIGHT
 from assay_miner.search import WINNERS_PER_LAUNCH
+from assay_miner.work_queue import MOST_WAITING
 from tests.miner.running import EASY, mining, more, rules_of, until
 from tests.support.pool import Pool
 from tests.support.wire import ANY_HASH
@@ -113,9 +113,11 @@ async def test_false_finds_are_counted_and_never_submitted():
     honest = FlakyDevice("honest")
     with Pool(EASY) as pool:
         async with mining(pool, devices=[liar, honest]) as miner:
-            await until(lambda: pool.good and min(t.finds for t in miner.counters.devices) >= 10)
+            await until(
+                lambda: pool.good and min(t.solutions for t in miner.counters.devices) >= 10
+            )
     assert pool.bad == 0
-    assert {t.device: t.errors > t.finds for t in miner.counters.devices} == {
+    assert {t.device: t.errors > t.solutions for t in miner.counters.devices} == {
         "liar": True,
         "honest": False,
     }

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from assay_kernels import ALGORITHMS
 from assay_miner.assignment import Assignment
-from assay_miner.faults import HONEST, Told
+from assay_miner.faults import HONEST, JobHistory
 from assay_miner.search import NTIME_ROLL, WINNERS_PER_LAUNCH, Search
 from assay_stratum.job import Job, Work
 
@@ -15,7 +15,7 @@ JOB = Job("a", bytes(32), b"before", b"after", (), 0x20000000, 0x1D00FFFF, 1000,
 
 def assignment(size=4, difficulty=1, extranonce1=b"\1", **changes):
     work = Work(replace(JOB, **changes), extranonce1, size, difficulty)
-    return Assignment(ALGORITHMS["sha256d"], HONEST, Told(work, work, work))
+    return Assignment(ALGORITHMS["sha256d"], HONEST, JobHistory(work, work, work))
 
 
 OFFERS = st.builds(
@@ -32,20 +32,20 @@ OFFERS = st.builds(
 def test_no_header_is_dealt_twice_however_work_is_resent(offers):
     search, dealt = Search(), []
     for offer, most, times in offers:
-        for stretch in filter(None, (search.take(offer, most) for _ in range(times))):
-            assert 0 < stretch.count <= most
-            assert stretch.first + stretch.count <= 2**32
-            assert 0 <= stretch.ntime - offer.ntime <= NTIME_ROLL
-            dealt.append((stretch.header, stretch.first, stretch.first + stretch.count))
+        for nonces in filter(None, (search.take(offer, most) for _ in range(times))):
+            assert 0 < nonces.count <= most
+            assert nonces.first + nonces.count <= 2**32
+            assert 0 <= nonces.ntime - offer.ntime <= NTIME_ROLL
+            dealt.append((nonces.header, nonces.first, nonces.first + nonces.count))
     for (header, _, end), (next_header, start, _) in pairwise(sorted(dealt)):
         assert header != next_header or end <= start
 
 
 def test_ntime_moves_only_once_extranonce2_is_spent():
     search, offer = Search(), assignment(size=1)
-    stretches = [search.take(offer, 2**32) for _ in range(257)]
-    assert len({stretch.extranonce2 for stretch in stretches[:256]}) == 256
-    assert [stretch.ntime for stretch in stretches] == [1000] * 256 + [1001]
+    ranges = [search.take(offer, 2**32) for _ in range(257)]
+    assert len({nonces.extranonce2 for nonces in ranges[:256]}) == 256
+    assert [nonces.ntime for nonces in ranges] == [1000] * 256 + [1001]
 
 
 def test_a_job_runs_out_at_the_limit_of_ntime():

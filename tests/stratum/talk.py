@@ -5,6 +5,7 @@ import json
 from assay_kernels import ALGORITHMS
 from assay_stratum import Submit
 from assay_stratum.client import Client, Login
+from assay_stratum.events import Amended
 from assay_stratum.job import Work
 from tests.support.wire import line
 
@@ -40,7 +41,8 @@ class Talk:
 
     @property
     def works(self):
-        return self.heard(Work)
+        """Each job, and each amendment of one."""
+        return [getattr(event, "work", event) for event in self.heard(Work | Amended)]
 
     def heard(self, kind):
         return [event for event in self.events if isinstance(event, kind)]

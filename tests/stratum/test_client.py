@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from assay_kernels import ALGORITHMS
 from assay_stratum import Submit, target_of
-from assay_stratum.client import MOST_NONSENSE, Answer, Login, Notice, Redirect, Subscribed
+from assay_stratum.client import MOST_NONSENSE, Extra, Login
 from assay_stratum.errors import PoolError
+from assay_stratum.events import Amended, Answer, Excuse, Notice, Redirect, Refused, Subscribed
 from assay_stratum.framing import LONGEST_POOL_LINE
 from tests.stratum.strategies import JSON, places, with_value
 from tests.stratum.talk import PASSWORD, SUBMIT, SUBSCRIPTION, Talk, notify
@@ -46,11 +47,18 @@ def test_standing_in_for_a_real_miner(path):
     assert not talk.heard(Notice)
 
 
-def test_subscribe_goes_first_and_alone_and_optional_requests_are_not_awaited():
-    talk = Talk(version_mask=MASK)
-    assert talk.methods == ["mining.subscribe"]
+@pytest.mark.parametrize(
+    ("avoid", "order"),
+    [
+        ((), ["mining.configure", "mining.subscribe"]),
+        ([Extra.EARLY_CONFIGURE], ["mining.subscribe", "mining.configure"]),
+    ],
+)
+def test_configure_goes_first_and_optional_requests_are_not_awaited(avoid, order):
+    talk = Talk(version_mask=MASK, avoid=avoid)
+    assert talk.methods[-1] == "mining.subscribe"
     talk.answer("mining.subscribe", result=SUBSCRIPTION)
-    assert talk.methods[1:] == ["mining.configure", "mining.authorize"]
+    assert talk.methods == [*order, "mining.authorize"]
     talk.answer("mining.authorize", result=True)
     talk.push("mining.notify", *notify())
     assert talk.methods[3:] == ["mining.extranonce.subscribe"]
@@ -60,11 +68,51 @@ def test_subscribe_goes_first_and_alone_and_optional_requests_are_not_awaited():
     assert (work.difficulty, work.version_mask, work.job.clean) == (1, 0, True)
 
 
-def test_optional_requests_may_be_refused():
+def test_optional_requests_may_be_refused_and_the_reason_is_reported():
     talk = Talk.working(version_mask=MASK)
     talk.answer("mining.configure", result=None, error=[20, "unknown method", None])
     talk.answer("mining.extranonce.subscribe", result=False, error="no")
-    assert talk.events[1:] == talk.works[:1]
+    assert talk.events[2:] == [
+        Refused("mining.configure", "unknown method"),
+        Refused("mining.extranonce.subscribe", "no"),
+    ]
+
+
+def test_a_login_may_be_granted_with_nulls_as_by_p2pool():
+    talk = Talk()
+    talk.answer("mining.subscribe", result=SUBSCRIPTION)
+    talk.answer("mining.authorize", result=None, error=None)
+    talk.push("mining.notify", *notify())
+    assert len(talk.works) == 1
+
+
+def test_an_error_that_answers_nothing_is_reported():
+    talk = Talk.working()
+    talk.say(id=None, result=None, error=[24, "Banned for 10 minutes", None])
+    assert talk.events[-1] == Notice("Banned for 10 minutes")
+
+
+def test_a_higher_difficulty_reaches_the_job_in_hand_once_the_pool_enforces_it():
+    talk = Talk.working()
+    talk.push("mining.set_difficulty", 64)
+    talk.client.submit(SUBMIT)
+    talk.answer("mining.submit", result=True)
+    assert talk.client.work.difficulty == 8
+    talk.client.submit(SUBMIT)
+    talk.answer("mining.submit", error=[23, "low difficulty", None])
+    assert talk.heard(Answer)[-1].excuse is Excuse.NEW_TERMS
+    assert talk.heard(Amended)[-1].work.difficulty == 64
+
+
+def test_a_reject_has_an_excuse_if_the_share_was_late_or_doubtful():
+    talk = Talk.working()
+    for doubtful in (False, True):
+        talk.client.submit(SUBMIT, doubtful=doubtful)
+        talk.answer("mining.submit", result=False)
+    talk.client.submit(SUBMIT)
+    talk.push("mining.notify", *notify("b"))
+    talk.answer("mining.submit", result=False)
+    assert [answer.excuse for answer in talk.heard(Answer)] == [None, Excuse.DOUBTFUL, Excuse.LATE]
 
 
 def test_early_notifications_are_kept_with_the_difficulty_they_came_under():
@@ -72,12 +120,12 @@ def test_early_notifications_are_kept_with_the_difficulty_they_came_under():
     talk.push("mining.set_difficulty", 512)
     talk.push("mining.set_difficulty", 16)
     talk.push("mining.notify", *notify())
-    talk.push("mining.set_difficulty", 2)
+    talk.push("mining.set_difficulty", 32)
     talk.answer("mining.subscribe", result=SUBSCRIPTION)
     assert not talk.works
     talk.answer("mining.authorize", result=True)
     talk.push("mining.notify", *notify("b"))
-    assert [(work.job.id, work.difficulty) for work in talk.works] == [("a", 16), ("b", 2)]
+    assert [(work.job.id, work.difficulty) for work in talk.works] == [("a", 16), ("b", 32)]
 
 
 def test_a_login_may_come_after_the_subscription():
@@ -88,15 +136,15 @@ def test_a_login_may_come_after_the_subscription():
     assert talk.sent[-1]["params"] == ["late", "d=4"]
 
 
-def test_only_the_first_difficulty_reaches_back_to_a_job():
+def test_only_the_first_difficulty_or_a_lower_one_reaches_back_to_a_job():
     talk = Talk()
     talk.answer("mining.subscribe", result=SUBSCRIPTION)
     talk.answer("mining.authorize", result=True)
     talk.push("mining.notify", *notify())
     talk.push("mining.set_difficulty", "0.5")
     talk.push("mining.set_difficulty", 4)
-    assert [work.difficulty for work in talk.works] == [1, 0.5]
-    assert talk.works[0].job is talk.works[1].job
+    talk.push("mining.set_difficulty", 0.25)
+    assert [event.work.difficulty for event in talk.heard(Amended)] == [0.5, 0.25]
 
 
 def test_an_extranonce_applies_from_the_next_job_even_under_the_same_id():
@@ -244,8 +292,8 @@ def test_an_endless_line_ends_the_connection_but_what_came_before_it_counts():
 
 
 CONVERSATION = [
-    {"id": 1, "result": SUBSCRIPTION, "error": None},
-    {"id": 2, "result": GRANT},
+    {"id": 1, "result": GRANT},
+    {"id": 2, "result": SUBSCRIPTION, "error": None},
     {"id": 3, "result": True},
     {"method": "mining.set_difficulty", "params": [2]},
     {"method": "mining.set_extranonce", "params": ["ab", 2]},

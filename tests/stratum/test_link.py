@@ -12,16 +12,18 @@ import trustme
 from assay_kernels import ALGORITHMS
 from assay_stratum import link as link_module
 from assay_stratum.address import PoolAddress
-from assay_stratum.client import Answer, Login, Notice
+from assay_stratum.client import Login
 from assay_stratum.errors import PoolError
+from assay_stratum.events import Answer, Excuse, Notice
 from assay_stratum.job import Work
-from assay_stratum.link import Backoff, Patience, PoolLink
+from assay_stratum.link import Backoff, PoolLink
+from assay_stratum.watchdog import Timeouts
 from tests.stratum.talk import LOGIN, SUBMIT, SUBSCRIPTION, notify
 from tests.support.pool import Pool
 from tests.support.programs import free_port
 from tests.support.wire import line
 
-PATIENT = Patience(60, 60, 60, 60)
+PATIENT = Timeouts(60, 60, 60, 60)
 
 
 class Run:
@@ -49,7 +51,7 @@ def link_to(url, login=LOGIN, ca_file=None, version_mask=0, **seconds):
         login,
         version_mask=version_mask,
         ca_file=ca_file,
-        patience=replace(PATIENT, **seconds),
+        timeouts=replace(PATIENT, **seconds),
     )
 
 
@@ -88,7 +90,7 @@ async def test_every_submit_gets_one_answer_even_if_the_pool_hangs_up(pool):
     work = await run.next(Work)
     assert work.job.id == pool.job.id
     assert link.submit(SUBMIT, "first")
-    assert await run.next(Answer) == Answer("first", False, 21, "stale")
+    assert await run.next(Answer) == Answer("first", False, 21, "stale", Excuse.LATE)
     pool.silent = True
     link.submit(SUBMIT, "second")
     pool.drop_clients()
@@ -158,16 +160,58 @@ async def test_a_pool_that_asks_but_never_reads(monkeypatch):
         writers[0].transport.abort()
 
 
-@pytest.mark.parametrize("method", ["mining.configure", "mining.extranonce.subscribe"])
-async def test_an_optional_request_that_offends_is_left_out_next_time(method):
+@pytest.mark.parametrize(
+    ("method", "closes"), [("mining.configure", 2), ("mining.extranonce.subscribe", 1)]
+)
+async def test_an_optional_request_that_a_pool_hangs_up_on_is_left_out(method, closes):
     async with odd_pool(hangs_up_on=method) as url:
         link = link_to(url, version_mask=0x1FFFE000)
-        await Run(link).fails("connection was lost")
+        for _ in range(closes):
+            await Run(link).fails("connection was lost")
         run = Run(link)
         await run.next(Work)
         link.submit(SUBMIT)
         assert (await run.next(Answer)).accepted
         run.task.cancel()
+
+
+async def test_an_outage_does_not_cost_rolling_at_a_pool_that_wants_configure_first():
+    connections = 0
+
+    async def serve(reader, writer):
+        nonlocal connections
+        connections += 1
+        subscribed = False
+        async for raw in reader:
+            if connections == 1:
+                break
+            request = json.loads(raw)
+            reply = {"result": True}
+            if request["method"] == "mining.subscribe":
+                subscribed, reply = True, {"result": SUBSCRIPTION}
+            elif request["method"] == "mining.configure":
+                grant = {"version-rolling": True, "version-rolling.mask": "1fffe000"}
+                reply = {"error": [20, "OutOfOrder", None]} if subscribed else {"result": grant}
+            writer.write(line(id=request["id"], **reply))
+            if request["method"] == "mining.authorize":
+                writer.write(line(method="mining.notify", params=notify()))
+        writer.close()
+
+    async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
+        link = link_to(f"127.0.0.1:{server.sockets[0].getsockname()[1]}", version_mask=0x1FFFE000)
+        await Run(link).fails("connection was lost")
+        await Run(link).fails("OutOfOrder")
+        run = Run(link)
+        assert (await run.next(Work)).version_mask == 0x1FFFE000
+        run.task.cancel()
+
+
+async def test_what_a_pool_says_before_it_hangs_up_is_in_the_error(pool):
+    run = Run(link_to(pool.url))
+    await run.next(Work)
+    pool.broadcast("client.show_message", "Account suspended")
+    pool.drop_clients()
+    await run.fails("connection was lost.*Account suspended")
 
 
 async def test_a_redirect_on_the_same_host_holds_for_one_connection(pool):

@@ -25,8 +25,8 @@ class Session:
 
 
 class Pool(contextlib.AbstractContextManager):
-    """`verdicts` counts "good" and each fault. Set `silent` to stop answering, or `refusal` to
-    the keys of a reply that every submit is to get."""
+    """`verdicts` counts "good" and each fault. Set `silent` to stop answering,
+    `ignores_submits` to answer all else, or `refusal` to the keys of a reply for every submit."""
 
     def __init__(
         self,
@@ -45,6 +45,7 @@ class Pool(contextlib.AbstractContextManager):
         self.version_mask, self.version, self.nbits = version_mask, version, nbits
         self.rules, self.combine, self.tls = rules, combine, tls
         self.silent, self.refusal, self.answer_delay = False, None, 0
+        self.ignores_submits = False
         self.verdicts, self.shares, self.sessions, self.requests = Counter(), [], [], []
         self._seen, self._lock, self._random = set(), threading.RLock(), random.Random()
         self.job = None
@@ -182,6 +183,8 @@ class Pool(contextlib.AbstractContextManager):
             verdict = self._judge(session, params)
             self.shares.append(Share(params, verdict))
             self.verdicts[verdict] += 1
+            if self.ignores_submits:
+                return
             if self.refusal or verdict != "good":
                 error = [CODES.get(verdict, 20), verdict, None]
                 reply = self.refusal or {"result": None, "error": error}

@@ -37,7 +37,7 @@ class Miner:
         """Pauses whenever it has spoken, so that many handshakes can overlap."""
         client = Client(SHA256D, self.sock.sendall, lambda _: None)
         client.log_in(Login(self._name))
-        while client.work is None or client.unanswered_methods:
+        while client.work is None or client.unanswered_extra:
             yield
             try:
                 client.receive(self._read())

@@ -82,10 +82,10 @@ class Examination:
             try:
                 if soak.workload not in workloads:
                     workloads[soak.workload] = trial.start()
-                tallies = workloads[soak.workload].load(turn)
+                comparisons = workloads[soak.workload].load(turn)
             except DeviceError as error:
                 soak.failure = str(error)
                 continue
             with self._counting:
-                for tally in tallies:
-                    soak.count(*tally)
+                for comparison in comparisons:
+                    soak.count(*comparison)

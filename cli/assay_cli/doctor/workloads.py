@@ -18,7 +18,7 @@ _SAMPLE = 256
 _COSTLY_SAMPLE = 32
 
 
-class Tally(NamedTuple):
+class Comparison(NamedTuple):
     results: int
     errors: int
 
@@ -29,7 +29,7 @@ class Workload(Protocol):
     def check(self) -> str:
         """Raise `DeviceError` at a wrong answer. Otherwise say what was measured, if anything."""
 
-    def load(self, seconds: float) -> list[Tally]:
+    def load(self, seconds: float) -> list[Comparison]:
         """Keep the device busy for about so long, and compare its results with the CPU's."""
 
 
@@ -47,12 +47,14 @@ class Hashing:
         (digest,) = self._device.hash(self._algorithm.hash, KNOWN_HEADER)
         if digest.hex() != self._algorithm.known_answer:
             raise DeviceError(f"the known answer came out as {digest.hex()}")
-        for what, tally in (("shares", self._shares()), ("nonces", self._short_scan())):
-            if tally.errors:
-                raise DeviceError(f"{tally.errors} of {tally.results} {what} came out wrong")
+        for what, comparison in (("shares", self._shares()), ("nonces", self._short_scan())):
+            if comparison.errors:
+                raise DeviceError(
+                    f"{comparison.errors} of {comparison.results} {what} came out wrong"
+                )
         return ""
 
-    def load(self, seconds: float) -> list[Tally]:
+    def load(self, seconds: float) -> list[Comparison]:
         deadline = time.monotonic() + seconds
         return [self._shares(), self._short_scan(), *self._full_scans(deadline)]
 
@@ -64,24 +66,24 @@ class Hashing:
         values = self._values([with_nonce(self._algorithm, header, nonce) for nonce in nonces])
         return {nonce for nonce, value in zip(nonces, values, strict=True) if value <= target}
 
-    def _shares(self) -> Tally:
+    def _shares(self) -> Comparison:
         """Whole shares of a random job, as the validator hashes them."""
         noise = self._random.randbytes
         job = Template(self._algorithm, noise(HEADER_SIZE), noise(90), noise(70), (noise(32),), 8)
         rows = [noise(job.row_size) for _ in range(self._sample)]
         values = map(int.from_bytes, self._device.hash_shares(job, b"".join(rows)))
         expected = self._values([job.header_of(row) for row in rows])
-        return Tally(len(rows), sum(a != b for a, b in zip(values, expected, strict=True)))
+        return Comparison(len(rows), sum(a != b for a, b in zip(values, expected, strict=True)))
 
-    def _short_scan(self) -> Tally:
+    def _short_scan(self) -> Comparison:
         """A scan that the CPU repeats in full, which shows a winner that is missed every time."""
         header, target = self._random.randbytes(HEADER_SIZE), _VALUES // 2
         first = self._random.randrange(NONCES - self._sample)
         winners = self._scanner.launch(header, target, first, self._sample).winners()
         expected = self._true_winners(header, target, range(first, first + self._sample))
-        return Tally(self._sample, len(expected.symmetric_difference(winners)))
+        return Comparison(self._sample, len(expected.symmetric_difference(winners)))
 
-    def _full_scans(self, deadline: float) -> list[Tally]:
+    def _full_scans(self, deadline: float) -> list[Comparison]:
         """One launch over and over, faster than any CPU could follow.
 
         The CPU rehashes whatever is found, and each launch should have found all that holds up.
@@ -97,7 +99,7 @@ class Hashing:
             running = queued
         found.append(set(running.winners()))
         expected = self._true_winners(header, target, [*set().union(*found)])
-        return [Tally(len(winners | expected), len(winners ^ expected)) for winners in found]
+        return [Comparison(len(winners | expected), len(winners ^ expected)) for winners in found]
 
 
 class DoublePrecision:
@@ -117,11 +119,11 @@ class DoublePrecision:
             raise DeviceError(f"{measured}, where the limits are {limits}")
         return measured
 
-    def load(self, seconds: float) -> list[Tally]:
+    def load(self, seconds: float) -> list[Comparison]:
         deadline = time.monotonic() + seconds
         self._copies = self._copies or self._integrator.busy_copies()
-        tallies: list[Tally] = []
-        while not tallies or time.monotonic() < deadline:
+        comparisons: list[Comparison] = []
+        while not comparisons or time.monotonic() < deadline:
             wrong = self._integrator.relative_errors(self._copies) > fp64.TOLERANCE
-            tallies.append(Tally(wrong.size, int(wrong.sum())))
-        return tallies
+            comparisons.append(Comparison(wrong.size, int(wrong.sum())))
+        return comparisons

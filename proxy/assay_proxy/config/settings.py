@@ -11,7 +11,7 @@ from assay_kernels import Algorithm, algorithm_named
 from assay_proxy.config.values import Endpoint, Network, NodeAddress, Secret
 from assay_stratum.address import PoolAddress
 from assay_stratum.framing import LONGEST_MINER_LINE
-from assay_stratum.link import Patience
+from assay_stratum.watchdog import Timeouts
 from assay_validator.duplicates import REMEMBERED_SHARES
 from assay_validator.shares import NTIME_ROLL
 
@@ -27,7 +27,7 @@ __all__ = [
 
 Positive = Annotated[float, Meta(gt=0, le=1e300)]
 Count = Annotated[int, Meta(ge=1)]
-_PATIENCE = Patience()
+_TIMEOUTS = Timeouts()
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -45,10 +45,10 @@ class UpstreamSettings(Section, frozen=True, kw_only=True):
     payout: str | None = None
     cookie_file: Path | None = None
     coinbase_tag: str = "/assay/"
-    handshake_timeout: Positive = _PATIENCE.handshake
-    silence_timeout: Positive = _PATIENCE.silence
-    answer_timeout: Positive = _PATIENCE.answer
-    job_timeout: Positive = _PATIENCE.job
+    handshake_timeout: Positive = _TIMEOUTS.handshake
+    silence_timeout: Positive = _TIMEOUTS.silence
+    answer_timeout: Positive = _TIMEOUTS.answer
+    job_timeout: Positive = _TIMEOUTS.job
 
     @property
     def is_node(self) -> bool:

@@ -12,10 +12,12 @@ from assay_proxy.config.settings import UpstreamSettings
 from assay_proxy.sources.interface import Listener, Outcome, Solution, SourceError
 from assay_stratum import Submit
 from assay_stratum.address import PoolAddress
-from assay_stratum.client import Answer, Event, Login, Notice, Subscribed
+from assay_stratum.client import Login
 from assay_stratum.errors import PoolError
+from assay_stratum.events import Amended, Answer, Event, Notice, Subscribed
 from assay_stratum.job import WIDEST_VERSION_MASK, Work, field_hex
-from assay_stratum.link import Patience, PoolLink
+from assay_stratum.link import PoolLink
+from assay_stratum.watchdog import Timeouts
 
 log = structlog.get_logger()
 
@@ -34,7 +36,7 @@ class StratumSource:
             Login(settings.user, password) if settings.user else None,
             version_mask=WIDEST_VERSION_MASK if algorithm.layout.version_size else 0,
             ca_file=settings.ca_file,
-            patience=Patience(
+            timeouts=Timeouts(
                 settings.handshake_timeout,
                 settings.silence_timeout,
                 settings.answer_timeout,
@@ -86,8 +88,8 @@ class StratumSource:
 
     def _hear(self, listener: Listener, event: Event) -> None:
         match event:
-            case Work():
-                listener.offered(replace(event, difficulty=event.difficulty * self._scale))
+            case (Work() as work) | Amended(work):
+                listener.offered(replace(work, difficulty=work.difficulty * self._scale))
             case Answer():
                 listener.answered(event.tag, Outcome(event.accepted, event.text, event.code))
             case Subscribed():
