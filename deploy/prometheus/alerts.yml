@@ -73,6 +73,15 @@ groups:
         annotations:
           summary: "The GPU failed on port {{ $labels.port }}, and the CPU took over."
 
+      # A saved block may be refused at start-up, which is also before the first scrape.
+      - alert: AssayBlockRefused
+        expr: |
+          assay_blocks_refused_total > 0
+            unless assay_blocks_refused_total == assay_blocks_refused_total offset 1h
+        labels: {severity: critical}
+        annotations:
+          summary: "A block found on port {{ $labels.port }} was refused. The log says why."
+
       - alert: AssayLedgerFailing
         expr: assay_ledger_failing == 1
         for: 1m

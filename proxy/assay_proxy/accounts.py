@@ -12,7 +12,7 @@ from assay_proxy.jobs import IssuedJob
 from assay_proxy.judging import MinerShare
 from assay_proxy.ledger import entry
 from assay_proxy.snapshot import BlockState
-from assay_proxy.sources.interface import Outcome, Solution
+from assay_proxy.sources.interface import Outcome, SavedBlock, Solution
 from assay_proxy.upstream import Upstream
 from assay_proxy.workers import Worker, WorkRate
 from assay_stratum import difficulty_of
@@ -29,7 +29,7 @@ _UPSTREAM_OUTCOMES = {True: "accepted", False: "rejected", None: "unanswered"}
 
 class Accounts:
     def __init__(self, port: Port) -> None:
-        self.accepted = self.blocks = 0
+        self.accepted = self.blocks = self.blocks_refused = 0
         self.rejected = dict.fromkeys(Reason, 0)
         self.work = 0.0
         self.rate = WorkRate()
@@ -69,9 +69,14 @@ class Accounts:
         self.work += work
         self._record(entries)
 
-    def answered(self, upstream: Upstream, solution: Solution, outcome: Outcome) -> None:
-        port, difficulty = self._port, solution.work.difficulty
+    def answered(
+        self, upstream: Upstream, solution: Solution | SavedBlock, outcome: Outcome
+    ) -> None:
         word = _UPSTREAM_OUTCOMES[outcome.accepted]
+        if isinstance(solution, SavedBlock):
+            self._note_block(f"block {word}", upstream, solution, outcome)
+            return
+        port, difficulty = self._port, solution.work.difficulty
         upstream.shares[word] += 1
         if outcome.accepted:
             upstream.accepted_work += difficulty
@@ -81,7 +86,6 @@ class Accounts:
             )
         self._record([self._entry(solution.worker, f"upstream-{word}", difficulty)])
         if solution.is_block:
-            self.blocks += outcome.accepted is True
             self._note_block(f"block {word}", upstream, solution, outcome)
         port.daemon.diagnosis.upstream_answered(port, upstream, solution, outcome)
 
@@ -106,8 +110,14 @@ class Accounts:
             self._ledger.record(entries)
 
     def _note_block(
-        self, event: str, upstream: Upstream, solution: Solution, outcome: Outcome
+        self, event: str, upstream: Upstream, solution: Solution | SavedBlock, outcome: Outcome
     ) -> None:
+        self.blocks += outcome.accepted is True
+        self.blocks_refused += outcome.refused
+        if isinstance(solution, SavedBlock):
+            worker, nbits = "", solution.nbits
+        else:
+            worker, nbits = solution.worker, solution.work.job.nbits
         port, name = self._port, solution.value.hex()
         earlier = port.daemon.blocks.get(name)
         if earlier and earlier.accepted:
@@ -117,14 +127,14 @@ class Accounts:
             found_at,
             port.name,
             upstream.name,
-            solution.worker,
+            worker,
             name,
             outcome.accepted,
             outcome.text,
         )
-        log.info(event, port=port.name, worker=solution.worker, hash=name, detail=outcome.text)
+        log.info(event, port=port.name, worker=worker, hash=name, detail=outcome.text)
         port.daemon.note_block(block)
         if self._ledger is not None:
-            target = network_target(solution.work.job.nbits)
+            target = network_target(nbits)
             difficulty = difficulty_of(target, self._algorithm.multiplier)
             self._ledger.record_block(block, self._algorithm.name, difficulty)

@@ -22,6 +22,7 @@ def port_state(port: Port) -> PortState:
         work=accounts.work,
         hashrate=expected_hashes(accounts.rate.per_second, port.algorithm.multiplier),
         blocks=accounts.blocks,
+        blocks_refused=accounts.blocks_refused,
         failovers=port.failovers,
         gpu_fallbacks=port.validator.hasher.fallbacks,
         disconnects=dict(port.disconnects),

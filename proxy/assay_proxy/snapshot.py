@@ -70,6 +70,7 @@ class PortState(Struct):
     work: float
     hashrate: float
     blocks: int
+    blocks_refused: int
     failovers: int
     gpu_fallbacks: int
     disconnects: dict[str, int]

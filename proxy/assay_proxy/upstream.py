@@ -13,6 +13,7 @@ import structlog
 from assay_proxy.config.settings import UpstreamSettings
 from assay_proxy.sources.interface import (
     Outcome,
+    SavedBlock,
     Solution,
     SourceError,
     UnusableSourceError,
@@ -87,7 +88,7 @@ class Feed:
             self._log.info("upstream is up", difficulty=work.difficulty)
         self._lane.offered(self, work, previous)
 
-    def answered(self, solution: Solution, outcome: Outcome) -> None:
+    def answered(self, solution: Solution | SavedBlock, outcome: Outcome) -> None:
         self._lane.port.accounts.answered(self.upstream, solution, outcome)
 
     async def _stay_connected(self) -> None:

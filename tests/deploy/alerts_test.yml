@@ -121,6 +121,20 @@ tests:
           - exp_labels: {severity: warning, port: late}
             exp_annotations: {summary: "The GPU failed on port late, and the CPU took over."}
 
+  - name: a single refused block
+    interval: 1m
+    input_series:
+      - {series: 'assay_blocks_refused_total{port="once"}', values: 0x5 1x75}
+      - {series: 'assay_blocks_refused_total{port="never"}', values: 0x80}
+    alert_rule_test:
+      - eval_time: 7m
+        alertname: AssayBlockRefused
+        exp_alerts:
+          - exp_labels: {severity: critical, port: once}
+            exp_annotations: {summary: A block found on port once was refused. The log says why.}
+      - eval_time: 75m
+        alertname: AssayBlockRefused
+
   - name: a failing ledger and a failed reload
     interval: 1m
     input_series:

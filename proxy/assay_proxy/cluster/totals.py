@@ -113,6 +113,7 @@ def _add_ports(a: PortState, b: PortState) -> PortState:
         work=a.work + b.work,
         hashrate=a.hashrate + b.hashrate,
         blocks=a.blocks + b.blocks,
+        blocks_refused=a.blocks_refused + b.blocks_refused,
         failovers=a.failovers + b.failovers,
         gpu_fallbacks=a.gpu_fallbacks + b.gpu_fallbacks,
         disconnects=_add_counts(a.disconnects, b.disconnects),

@@ -106,7 +106,9 @@ class Block(Struct, tag="block"):
         """What two reports of a block say together, whichever of them came first."""
         likelihood = (None, False, True).index
         told = max(self, news, key=lambda block: likelihood(block.accepted))
-        return replace(told, time=min(self.time, news.time))
+        # An answer that comes after a restart does not name the finder.
+        found = min(self, news, key=lambda block: (not block.worker, block.time))
+        return replace(found, accepted=told.accepted, detail=told.detail)
 
 
 class Finding(Struct, tag="finding"):

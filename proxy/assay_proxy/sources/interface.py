@@ -35,12 +35,26 @@ class Solution:
 
 
 @dataclass(frozen=True, slots=True)
+class SavedBlock:
+    """A block that an earlier process found, and left without an answer."""
+
+    value: bytes
+    nbits: int
+
+
+@dataclass(frozen=True, slots=True)
 class Outcome:
     """What the source made of a solution. `accepted` is None if it never said."""
 
     accepted: bool | None
     text: str = ""
     code: int | None = None
+    excused: bool = False
+    """Whether a rejection is no sign of a fault, as when the solution was merely late."""
+
+    @property
+    def refused(self) -> bool:
+        return self.accepted is False and not self.excused
 
 
 class Listener(Protocol):
@@ -50,7 +64,7 @@ class Listener(Protocol):
     def offered(self, work: Work) -> None:
         """New work, or the last `job` object again on other terms."""
 
-    def answered(self, solution: Solution, outcome: Outcome) -> None:
+    def answered(self, solution: Solution | SavedBlock, outcome: Outcome) -> None:
         """Called once for each solution, even after `run` has ended."""
 
 

@@ -91,7 +91,9 @@ class StratumSource:
             case (Work() as work) | Amended(work):
                 listener.offered(replace(work, difficulty=work.difficulty * self._scale))
             case Answer():
-                listener.answered(event.tag, Outcome(event.accepted, event.text, event.code))
+                excused = event.excuse is not None
+                outcome = Outcome(event.accepted, event.text, event.code, excused)
+                listener.answered(event.tag, outcome)
             case Subscribed():
                 listener.subscribed(event.extranonce1, event.extranonce2_size)
             case Notice():

@@ -69,7 +69,7 @@ class _Disconnect(_Request):
 def _summary(port: PortState) -> dict[str, object]:
     accepted, rejected = accepted_and_rejected(port.shares)
     fields = ("name", "algorithm", "listen", "device", "ready", "connections", "hashrate")
-    counts = ("shares", "work", "blocks", "failovers", "gpu_fallbacks")
+    counts = ("shares", "work", "blocks", "blocks_refused", "failovers", "gpu_fallbacks")
     summary = {field: getattr(port, field) for field in fields + counts}
     return summary | {"accepted": accepted, "rejected": rejected}
 

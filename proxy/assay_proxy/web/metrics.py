@@ -71,6 +71,7 @@ def _port_families(ports: list[PortState]) -> Iterator[Metric]:
         ("work_total", "work", "Sum of the difficulties of accepted shares."),
         ("hashrate_hashes_per_second", "hashrate", "Hashrate, estimated from accepted shares."),
         ("blocks_total", "blocks", "Blocks that the upstream accepted."),
+        ("blocks_refused_total", "blocks_refused", "Blocks refused, other than as late."),
         ("failovers_total", "failovers", "Changes of the active upstream."),
         ("gpu_fallbacks_total", "gpu_fallbacks", "Times that the CPU took over from a GPU."),
     ):

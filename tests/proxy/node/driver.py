@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 
 from assay_kernels import algorithm_named
 from assay_proxy.config.settings import Secret, UpstreamSettings
-from assay_proxy.sources.interface import Solution
+from assay_proxy.sources.interface import SavedBlock, Solution
 from assay_proxy.sources.node import NodeSource
 
 REGTEST_TARGET = 0x7FFFFF << 232
@@ -50,7 +50,7 @@ class Driver:
     def __init__(self, url, data_dir, algorithm="scrypt", **settings):
         upstream = UpstreamSettings(url=Secret(url), **settings)
         self.source = NodeSource(upstream, algorithm_named(algorithm), data_dir)
-        self.works, self.outcomes = [], {}
+        self.works, self.outcomes, self.saved_outcomes = [], {}, []
 
     def subscribed(self, extranonce1, extranonce2_size):
         pass
@@ -59,6 +59,9 @@ class Driver:
         self.works.append(work)
 
     def answered(self, solution, outcome):
+        if isinstance(solution, SavedBlock):
+            self.saved_outcomes.append((solution.value, outcome))
+            return
         assert solution.header not in self.outcomes
         self.outcomes[solution.header] = outcome
 

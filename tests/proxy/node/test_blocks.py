@@ -11,6 +11,7 @@ from assay_proxy.sources.node.blocks import (
     BlockTemplate,
     WorkMaker,
     compact_size,
+    height_of,
     merkle_branches,
     script_number,
 )
@@ -115,3 +116,14 @@ def test_a_bad_url_is_not_quoted(url):
     with pytest.raises(ValueError, match="URL must be") as caught:
         NodeAddress.parse(url)
     assert "hush" not in str(caught.value)
+
+
+@given(st.integers(1, 2**31 - 1) | st.integers(1, 300), st.booleans())
+def test_a_block_s_height_is_read_back(height, segwit):
+    made = work(height=height, rules=["segwit"] * segwit, default_witness_commitment=COMMITMENT)
+    assert height_of(made.unsolved_block(algorithm_named("sha256d"))) == height
+
+
+@pytest.mark.parametrize("version", [0x00620004, 0x00010004, 2], ids=hex)
+def test_a_version_that_may_hold_a_chain_id_is_not_rolled(version):
+    assert work(version=version).version_mask == 0

@@ -121,6 +121,9 @@ def test_a_block_outlives_a_kill_while_the_node_is_down(tmp_path):
         with serve(tmp_path, node, node.own_address):
             wait_for(lambda: not file.exists(), 90)
         assert node("getbestblockhash") == file.stem
+    report = assay("ledger", "--data-dir", tmp_path / "data", "--blocks", "--json")
+    (block,) = json.loads(report.stdout)["blocks"]
+    assert (block["accepted"], block["worker"]) == (True, miner.worker)
 
 
 def test_a_bad_payout_address_stops_the_start(tmp_path, node):

@@ -6,8 +6,9 @@ import pytest
 
 from assay_proxy.config.settings import Secret
 from assay_proxy.sources.interface import SourceError, UnusableSourceError
-from assay_proxy.sources.node import watch
+from assay_proxy.sources.node import templates
 from tests.proxy.node.driver import Driver, block_hash, solve, until
+from tests.proxy.node.gateway import Gateway
 from tests.support.daemon import wait_for
 from tests.support.litecoin import PASSWORD, USER, Litecoind
 from tests.support.programs import free_port
@@ -42,7 +43,7 @@ async def test_a_block_with_rolled_version_bits_pays_the_address(node, tmp_path,
 
 
 async def test_a_quiet_tip_gets_fresh_jobs_that_leave_the_old_ones_good(driver, monkeypatch):
-    monkeypatch.setattr(watch, "REFRESH_INTERVAL", 0.01)
+    monkeypatch.setattr(templates, "REFRESH_INTERVAL", 0.01)
     async with driver.running():
         await until(lambda: len(driver.works) > 1)
         first, second, *_ = driver.works
@@ -59,8 +60,8 @@ async def test_sources_that_know_nothing_of_each_other_share_no_work(node, tmp_p
 
 
 async def test_a_long_poll_alone_brings_a_new_tip(node, driver, monkeypatch):
-    monkeypatch.setattr(watch, "TIP_INTERVAL", 3600)
-    monkeypatch.setattr(watch, "LONG_POLL_SPREAD", 0.01)
+    monkeypatch.setattr(templates, "TIP_INTERVAL", 3600)
+    monkeypatch.setattr(templates, "LONG_POLL_SPREAD", 0.01)
     node("generatetoaddress", 1, node.own_address)  # Frees any poll that is left over.
     wait_for(lambda: not long_polls(node))
     async with driver.running():
@@ -70,7 +71,7 @@ async def test_a_long_poll_alone_brings_a_new_tip(node, driver, monkeypatch):
 
 
 async def test_abandoned_long_polls_do_not_use_up_the_node_s_threads(node, driver, monkeypatch):
-    monkeypatch.setattr(watch, "LONG_POLL_SPREAD", 0.01)
+    monkeypatch.setattr(templates, "LONG_POLL_SPREAD", 0.01)
     for _ in range(6):
         async with driver.running():
             await until(lambda: long_polls(node))
@@ -119,3 +120,34 @@ async def test_passing_troubles_are_named(node, tmp_path):
     finally:
         lonely.kill()
         empty.kill()
+
+
+async def test_a_chain_of_another_algorithm_is_refused(node, tmp_path):
+    node("generatetoaddress", 40, node.own_address)
+    kind, message = await failure(Driver(node.url, tmp_path, "sha256d", payout=node.own_address))
+    assert kind is UnusableSourceError
+    assert message == "the node's chain is not mined with sha256d: its blocks fit scrypt"
+
+
+class SeveralAlgorithms(Gateway):
+    """Answers as DigiByte's node does: with scrypt work, unless it is asked for what it knows."""
+
+    def ask_node(self, method, params):
+        if method != "getblocktemplate":
+            return super().ask_node(method, params)
+        template = super().ask_node(method, params[:1])
+        if "mode" in params[0]:
+            return template
+        return template | {"pow_algo": "sha256d" if params[1:] == ["sha256d"] else "scrypt"}
+
+
+async def test_a_chain_of_several_algorithms_is_asked_for_the_port_s(node, tmp_path):
+    async with SeveralAlgorithms(node) as gateway:
+        async with Driver(
+            gateway.url, tmp_path, "sha256d", payout=node.own_address
+        ).running() as it:
+            node("generatetoaddress", 1, node.own_address)
+            await it.work_at(node("getblockcount") + 1)
+        assert gateway.calls("getblocktemplate")[-1][1:] == ["sha256d"]
+        _, message = await failure(Driver(gateway.url, tmp_path, "quark", payout=node.own_address))
+    assert message == "the node's chain is not mined with quark"

@@ -45,6 +45,7 @@ def port(name="main", **changes):
         work=720.0,
         hashrate=4e9,
         blocks=1,
+        blocks_refused=0,
         failovers=0,
         gpu_fallbacks=0,
         disconnects={"idle": 1},

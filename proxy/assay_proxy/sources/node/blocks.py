@@ -7,7 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from assay_kernels import Algorithm
-from assay_kernels.layouts import DIGEST_SIZE, sha256d
+from assay_kernels.layouts import DIGEST_SIZE, HEADER_SIZE, sha256d
 from assay_stratum.difficulty import difficulty_of, network_target
 from assay_stratum.job import USUAL_VERSION_MASK, Job, Work, swap_words
 
@@ -53,6 +53,17 @@ class BlockTemplate(Struct):
     longpollid: str | None = None
     default_witness_commitment: str | None = None
     mweb: str | None = None
+    pow_algo: str | None = None
+    """Only on a chain of several algorithms, such as DigiByte."""
+
+    @property
+    def version_mask(self) -> int:
+        # Other versions than BIP 9's may hold a chain id in these bits, as Dogecoin's does.
+        if self.version >> 29 != 0b001:
+            return 0
+        # Rolling the bit of a pending soft fork would cast a vote.
+        votes = sum({1 << bit for bit in self.vbavailable.values()})
+        return USUAL_VERSION_MASK & ~self.version & ~votes
 
     @property
     def unsupported_rules(self) -> list[str]:
@@ -109,14 +120,12 @@ class WorkMaker:
             template.curtime,
             clean,
         )
-        # Rolling the bit of a pending soft fork would cast a vote.
-        votes = sum({1 << bit for bit in template.vbavailable.values()})
         return BlockWork(
             job,
             self.extranonce1,
             EXTRANONCE2_SIZE,
             difficulty_of(network_target(job.nbits), self.algorithm.multiplier),
-            USUAL_VERSION_MASK & ~template.version & ~votes,
+            template.version_mask,
             height=template.height,
             has_witness=has_witness(template),
             transaction_count=1 + len(transactions),
@@ -146,6 +155,19 @@ def has_witness(template: BlockTemplate) -> bool:
     # Some nodes offer a commitment before segwit is active, when a witness voids the block.
     active = "segwit" in template.rules or "!segwit" in template.rules
     return active and bool(template.default_witness_commitment)
+
+
+def block_id(block: bytes) -> str:
+    return sha256d(block[:HEADER_SIZE])[::-1].hex()
+
+
+def height_of(block: bytes) -> int:
+    """Of a block that `BlockWork` made. The height starts the script of the first input."""
+    script = block.index(_SPENDS_NOTHING, HEADER_SIZE) + len(_SPENDS_NOTHING) + 1
+    opcode = block[script]
+    if opcode >= _OP_1:
+        return opcode - _OP_1 + 1
+    return int.from_bytes(block[script + 1 : script + 1 + opcode], "little")
 
 
 def compact_size(number: int) -> bytes:

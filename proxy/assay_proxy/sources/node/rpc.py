@@ -32,7 +32,11 @@ _NOT_READY = {
 
 
 class CallRefusedError(SourceError):
-    """The node's last word on a call: asking again would bring the same."""
+    """The node is running, and has answered a call with an error."""
+
+    def __init__(self, message: str, code: int | None = None) -> None:
+        super().__init__(message)
+        self.code = code
 
 
 class _Fault(msgspec.Struct):
@@ -79,7 +83,9 @@ class Node:
             what = "cookie" if self._settings.cookie_file else "user or password"
             raise UnusableSourceError(f"the node refused the RPC {what}")
         if status == HTTPStatus.FORBIDDEN:
-            raise SourceError(f"the node forbids {method}: see its rpcallowip and rpcwhitelist")
+            raise CallRefusedError(
+                f"the node forbids {method}: see its rpcallowip and rpcwhitelist"
+            )
         try:
             reply = msgspec.json.decode(body, type=_Reply)
             if reply.error is None and status == HTTPStatus.OK:
@@ -92,7 +98,8 @@ class Node:
             raise SourceError(f"the reply to {method} is not a node's (HTTP {status})")
         if reply.error.code in _NOT_READY:
             raise SourceError(_NOT_READY[reply.error.code])
-        raise CallRefusedError(f"the node refused {method}: {printable(reply.error.message)}")
+        reason = printable(reply.error.message)
+        raise CallRefusedError(f"the node refused {method}: {reason}", reply.error.code)
 
     async def _post(self, request: bytes) -> tuple[int, bytes]:
         try:

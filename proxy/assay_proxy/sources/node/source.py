@@ -14,6 +14,7 @@ from assay_proxy.config.settings import UpstreamSettings
 from assay_proxy.sources.interface import (
     Listener,
     Outcome,
+    SavedBlock,
     Solution,
     SourceError,
     UnusableSourceError,
@@ -26,10 +27,11 @@ from assay_proxy.sources.node.blocks import (
     BlockWork,
     WorkMaker,
 )
-from assay_proxy.sources.node.courier import Courier
+from assay_proxy.sources.node.pending import PendingBlocks
+from assay_proxy.sources.node.proof import check_algorithm
 from assay_proxy.sources.node.rpc import CallRefusedError, Node, connect
-from assay_proxy.sources.node.shelf import Shelf
-from assay_proxy.sources.node.watch import Watch, fetch_template
+from assay_proxy.sources.node.submitter import BlockSubmitter
+from assay_proxy.sources.node.templates import TemplatePoller, first_template
 from assay_stratum.client import Login
 from assay_stratum.job import Work
 from assay_stratum.text import printable
@@ -43,11 +45,12 @@ class _Address(Struct, rename={"script": "scriptPubKey"}):
 
 class NodeSource:
     def __init__(self, settings: UpstreamSettings, algorithm: Algorithm, data_dir: Path) -> None:
-        self._settings, self._algorithm = settings, algorithm
+        self._settings = settings
+        self._algorithm = algorithm
         self._extranonce1 = secrets.token_bytes(EXTRANONCE1_SIZE)
         self._serials = itertools.count(1)
-        shelf = Shelf(data_dir / "blocks" / algorithm.name)
-        self._courier = Courier(settings, shelf, self._answer)
+        pending = PendingBlocks(data_dir / "blocks" / algorithm.name)
+        self._submitter = BlockSubmitter(settings, algorithm, pending, self._answer)
         self._tip_moved = asyncio.Event()
         self._listener: Listener | None = None
 
@@ -55,40 +58,43 @@ class NodeSource:
         self._listener = listener
         async with connect(self._settings) as node:
             maker = await self._work_maker(node)
-            self._courier.resubmit_saved()
+            self._submitter.resubmit_saved()
             listener.subscribed(self._extranonce1, EXTRANONCE2_SIZE)
-            template = await fetch_template(node)
+            template = await first_template(node, self._algorithm.name)
+            await check_algorithm(node, self._algorithm, template)
             work = await self._work(maker, template, clean=True)
             await self._propose(node, work)
-            watch = Watch(node, template, self._tip_moved)
-            long_poll = asyncio.create_task(watch.long_poll())
+            poller = TemplatePoller(node, template, self._tip_moved)
+            long_poll = asyncio.create_task(poller.long_poll())
             try:
                 while True:
                     listener.offered(work)
-                    tip, template = template.previousblockhash, await watch.next_template()
+                    tip, template = template.previousblockhash, await poller.next_template()
                     clean = template.previousblockhash != tip
                     work = await self._work(maker, template, clean=clean)
+                    self._submitter.resubmit_saved()
             finally:
                 long_poll.cancel()
 
     def wants(self, work: Work) -> bool:
-        return self._courier.wants(work.job.prevhash)
+        return self._submitter.wants(work.job.prevhash)
 
     def submit(self, solution: Solution) -> None:
         if solution.is_block:
-            self._courier.send(solution)
+            self._submitter.send(solution)
         else:
             # A difficulty is a float, so its target may lie a hair above the network's.
-            self._answer(solution, Outcome(False, "not submitted: just short of a block"))
+            short = Outcome(False, "not submitted: just short of a block", excused=True)
+            self._answer(solution, short)
 
     def log_in(self, login: Login) -> None:
         """A node knows no workers."""
 
     async def drain(self) -> None:
-        await self._courier.drain()
+        await self._submitter.drain()
         await asyncio.sleep(0)  # For the answers that are on their way to the listener.
 
-    def _answer(self, solution: Solution, outcome: Outcome) -> None:
+    def _answer(self, solution: Solution | SavedBlock, outcome: Outcome) -> None:
         if outcome.accepted:
             self._tip_moved.set()
         assert self._listener, "a solution is for work that was offered"
@@ -119,7 +125,7 @@ class NodeSource:
             script = b""
         # Anyone could spend a reward paid to an empty script.
         if not script:
-            raise UnusableSourceError(f"the node gives no script for {named}")
+            raise UnusableSourceError(f"the node gives no script for {named}: it is too old")
         return script
 
     async def _work(self, maker: WorkMaker, template: BlockTemplate, *, clean: bool) -> BlockWork:
@@ -130,7 +136,7 @@ class NodeSource:
             work = await asyncio.to_thread(maker.work, template, next(self._serials), clean=clean)
         except ValueError as error:
             raise SourceError(f"the node's template cannot be read: {error}") from None
-        self._courier.reopen(work.job.prevhash)
+        self._submitter.reopen(work.job.prevhash)
         return work
 
     async def _propose(self, node: Node, work: BlockWork) -> None:

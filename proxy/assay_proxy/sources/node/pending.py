@@ -6,16 +6,12 @@ from pathlib import Path
 
 import structlog
 
-from assay_kernels.layouts import HEADER_SIZE, sha256d
+from assay_proxy.sources.node.blocks import block_id
 
 log = structlog.get_logger()
 
 
-def block_id(block: bytes) -> str:
-    return sha256d(block[:HEADER_SIZE])[::-1].hex()
-
-
-class Shelf:
+class PendingBlocks:
     """One file of hex for each block, as `submitblock` takes it. Processes may share the folder.
 
     Every method blocks. None raises: a disk's failure is logged, and is no reason to stop.
@@ -41,16 +37,18 @@ class Shelf:
         except OSError as error:
             log.error("cannot save a block; submitting it all the same", error=str(error))
 
-    def remove(self, block: bytes, *, refused: bool) -> None:
+    def remove(self, block: bytes, *, refused: bool) -> bool:
+        """False if the block was not there."""
         try:
             if refused:
                 self._path(block).replace(self._last_refused)
             else:
                 self._path(block).unlink()
         except (FileNotFoundError, NotADirectoryError):
-            pass  # It was never saved, or another process has resubmitted it too.
+            return False  # It was never saved, or another process has resubmitted it too.
         except OSError as error:
             log.error("cannot remove a block that the node has answered", error=str(error))
+        return True
 
     def blocks(self) -> Iterator[bytes]:
         try:

@@ -29,14 +29,22 @@ class _RpcInfo(Struct):
     active_commands: list[_Call]
 
 
-async def fetch_template(node: Node) -> BlockTemplate:
-    return await node.call(BlockTemplate, "getblocktemplate", _REQUEST)
+async def first_template(node: Node, algorithm: str) -> BlockTemplate:
+    template = await node.call(BlockTemplate, "getblocktemplate", _REQUEST)
+    # A chain of several algorithms takes the name as a second parameter, which others refuse.
+    if template.pow_algo not in (None, algorithm):
+        return await node.call(BlockTemplate, "getblocktemplate", _REQUEST, algorithm)
+    return template
 
 
-class Watch:
+class TemplatePoller:
     def __init__(self, node: Node, template: BlockTemplate, look_now: asyncio.Event) -> None:
-        self._node, self._look_now = node, look_now
-        self._template = self._pushed = template
+        self._node = node
+        self._look_now = look_now
+        self._template = template
+        self._pushed = template
+        """What the last long poll brought."""
+        self._algorithm = () if template.pow_algo is None else (template.pow_algo,)
 
     async def next_template(self) -> BlockTemplate:
         """Waits for a new tip, or until the last template is due to be refreshed."""
@@ -55,7 +63,7 @@ class Watch:
                 return self._pushed
             if await self._node.call(str, "getbestblockhash") != last.previousblockhash:
                 break
-        return await fetch_template(self._node)
+        return await self._node.call(BlockTemplate, "getblocktemplate", _REQUEST, *self._algorithm)
 
     async def long_poll(self) -> NoReturn:
         """Hold a long poll whenever nobody else does.
@@ -70,7 +78,7 @@ class Watch:
                 if self._template.longpollid and not await self._is_long_polled():
                     request = {**_REQUEST, "longpollid": self._template.longpollid}
                     self._pushed = await self._node.wait_for(
-                        BlockTemplate, "getblocktemplate", request
+                        BlockTemplate, "getblocktemplate", request, *self._algorithm
                     )
                     self._look_now.set()
 

@@ -5,10 +5,11 @@ import threading
 
 import pytest
 
-from assay_proxy.sources.interface import SourceError
-from assay_proxy.sources.node.courier import MOST_RIVALS, OUTRUN, SUPERSEDED
-from assay_proxy.sources.node.shelf import Shelf
+from assay_proxy.sources.interface import Outcome, SourceError
+from assay_proxy.sources.node.pending import PendingBlocks
+from assay_proxy.sources.node.submitter import MOST_RIVALS, OUTRUN, SUPERSEDED
 from tests.proxy.node.driver import Driver, block_hash, solve, until
+from tests.proxy.node.gateway import Gateway, rpc_error
 from tests.support.litecoin import network
 
 
@@ -16,9 +17,11 @@ def saved(data_dir):
     return list(data_dir.glob("blocks/scrypt/pending/*.hex"))
 
 
-def shelve(data_dir, solution):
+def leave_on_disk(data_dir, solution):
     """Leaves the disk as a crash just before submitting would."""
-    Shelf(data_dir / "blocks/scrypt").put(solution.work.block(solution.header, solution.coinbase))
+    PendingBlocks(data_dir / "blocks/scrypt").put(
+        solution.work.block(solution.header, solution.coinbase)
+    )
 
 
 async def test_of_a_flood_for_one_height_one_block_is_sent_and_all_are_answered(node, driver):
@@ -73,12 +76,13 @@ async def test_a_height_can_be_won_again_after_a_reorganisation(node, driver):
 async def test_what_a_crash_left_is_resubmitted_and_the_rest_left_alone(node, driver, tmp_path):
     async with driver.running():
         solution = solve(driver.works[0])
-    shelve(tmp_path, solution)
-    Shelf(tmp_path / "blocks/scrypt").put(b"another coin's block".ljust(200, b"."))
+    leave_on_disk(tmp_path, solution)
+    PendingBlocks(tmp_path / "blocks/scrypt").put(b"another coin's block".ljust(200, b"."))
     (tmp_path / "blocks/scrypt/pending/0.hex").write_text("not hex")
     async with Driver(node.url, tmp_path, payout=node.own_address).running() as successor:
         await successor.source.drain()
     assert node("getbestblockhash") == block_hash(solution)
+    assert successor.saved_outcomes == [(solution.value, Outcome(True))]
     assert len(saved(tmp_path)) == 2
 
 
@@ -119,3 +123,68 @@ async def test_a_block_waits_on_disk_for_a_node_that_restarts_with_a_new_cookie(
         assert driver.outcomes[solution.header].accepted
         assert node("getbestblockhash") == block_hash(solution)
         assert not saved(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "trouble",
+    [
+        rpc_error(-25, "verify error"),
+        rpc_error(-32005, "too many requests", status=429),
+        rpc_error(-1, "database is locked"),
+        (502, "Bad Gateway"),
+        (403, ""),
+        (200, {"result": "prev-blk-not-found"}),
+        (200, {"result": "inconclusive"}),
+        (200, {"result": "duplicate"}),
+    ],
+    ids=str,
+)
+async def test_an_answer_that_does_not_condemn_the_block_is_no_end(node, tmp_path, trouble):
+    async with (
+        Gateway(node) as gateway,
+        Driver(gateway.url, tmp_path, payout=node.own_address).running() as driver,
+    ):
+        gateway.replies["submitblock"] = [trouble]
+        solution = solve(driver.works[0])
+        assert (await driver.submit(solution)).accepted
+    assert node("getbestblockhash") == block_hash(solution)
+
+
+async def test_attempts_end_when_another_block_has_the_height(node, tmp_path):
+    async with (
+        Gateway(node) as gateway,
+        Driver(gateway.url, tmp_path, payout=node.own_address).running() as driver,
+    ):
+        gateway.replies["submitblock"] = [(200, {"result": "prev-blk-not-found"})] * 1000
+        driver.source.submit(solution := solve(driver.works[0]))
+        await until(lambda: gateway.calls("getblockhash"))
+        assert not driver.outcomes
+        node("generatetoaddress", 1, node.own_address)
+        await driver.source.drain()
+    assert driver.outcomes[solution.header] == OUTRUN
+    assert not saved(tmp_path)
+
+
+async def test_a_block_that_cannot_be_decoded_is_refused(node, tmp_path):
+    async with (
+        Gateway(node) as gateway,
+        Driver(gateway.url, tmp_path, payout=node.own_address).running() as driver,
+    ):
+        gateway.replies["submitblock"] = [rpc_error(-22, "Block decode failed")]
+        assert (await driver.submit(solve(driver.works[0]))).refused
+
+
+async def test_a_saved_block_waits_for_a_node_that_lacks_its_parent(node, tmp_path):
+    async with Driver(node.url, tmp_path, payout=node.own_address).running() as driver:
+        solution = solve(driver.works[0])
+    leave_on_disk(tmp_path, solution)
+    async with Gateway(node) as gateway:
+        gateway.replies["getblockheader"] = [rpc_error(-5, "Block not found")] * 1000
+        async with Driver(gateway.url, tmp_path, payout=node.own_address).running() as successor:
+            await successor.source.drain()
+            assert saved(tmp_path)
+            gateway.replies.clear()
+            node("generatetoaddress", 1, node.own_address)
+            await until(lambda: successor.saved_outcomes)
+    assert successor.saved_outcomes == [(solution.value, OUTRUN)]
+    assert node("getblockheader", block_hash(solution))
