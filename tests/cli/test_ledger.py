@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 from assay_cli.main import app
 from assay_proxy.ledger import Ledger
-from assay_proxy.ledger.books import Books
 from assay_proxy.ledger.outbox import Message
+from assay_proxy.ledger.store import LedgerStore
 from tests.proxy.ledger.helpers import Clock, accepted, shares
 from tests.support.programs import assay, free_port
 
@@ -43,14 +43,39 @@ def test_format_1_is_read_and_carried_on(data_dir):
     assert (alice["worker"], alice["accepted"], alice["work"]) == ("alice", 4, 2.3)
     assert (alice["upstream_accepted"], alice["upstream_work"]) == (1, 64)
     assert (bob["accepted"], bob["work"], bob["rejected"], bob["stale"]) == (4, 6.1, 2, 2)
-    with closing(Ledger(data_dir, clock=Clock())) as ledger, closing(Books(data_dir)) as books:
+    with (
+        closing(Ledger(data_dir, clock=Clock())) as ledger,
+        closing(LedgerStore(data_dir)) as store,
+    ):
         ledger.record(shares("bob", 1, 0.1))
-        books.fold()
+        store.checkpoint()
     assert work(data_dir) == {"alice": 2.3, "bob": 6.2}
 
 
+def test_format_1_reports_are_the_same_after_the_migration(data_dir):
+    questions = [(), ("--by", "day"), ("--blocks",), ("--block", "latest"), ("--findings",)]
+    stored = (data_dir / "ledger.sqlite").read_bytes()
+    before = [report(data_dir, *options) for options in questions]
+    assert (data_dir / "ledger.sqlite").read_bytes() == stored
+    with closing(LedgerStore(data_dir)) as store, closing(LedgerStore(data_dir / "new")) as new:
+        store.checkpoint()
+        assert store.open().execute("PRAGMA user_version").fetchone() == (2,)
+        assert columns_of(store.open()) == columns_of(new.open())
+    assert [report(data_dir, *options) for options in questions] == before
+
+
+def columns_of(db):
+    return db.execute(
+        "SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_info(t.name) c"
+        " ORDER BY t.name, c.cid"
+    ).fetchall()
+
+
 def test_format_1_messages_are_collected(data_dir, tmp_path):
-    with closing(Books(data_dir)) as node, closing(Books(tmp_path / "all")) as collector:
+    with (
+        closing(LedgerStore(data_dir)) as node,
+        closing(LedgerStore(tmp_path / "all")) as collector,
+    ):
         collector.collect([Message.unpack(message) for message in node.unsent(10).values()])
     assert accepted(tmp_path / "all") == {"alice": 4, "bob": 1}
 

@@ -1,6 +1,7 @@
 """Real Litecoin nodes on a private chain, which talk to nobody but each other on loopback."""
 
 import json
+import os
 import subprocess
 import urllib.error
 import urllib.request
@@ -41,7 +42,9 @@ class Litecoind:
         self.start()
 
     def start(self):
-        self.process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
+        # Debian's wrapper makes a folder at home, and fails if another one does so at that moment.
+        env = os.environ | {"HOME": str(self.folder)}
+        self.process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL, env=env)
 
     def stop(self):
         self.process.terminate()

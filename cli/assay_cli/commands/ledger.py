@@ -80,7 +80,7 @@ def report(
         # So that `--data-dir` works on either side of the subcommand's name.
         context.default_map = {context.invoked_subcommand: {"data_dir": data_dir}}
         return
-    from assay_proxy.ledger import LedgerError, sheets
+    from assay_proxy.ledger import LedgerError, formats
     from assay_proxy.ledger.report import FOREVER, Period, read
 
     if as_json and as_csv:
@@ -93,23 +93,30 @@ def report(
     try:
         with read(data_dir) as ledger:
             if block is not None:
-                sheet = sheets.of_division(ledger, block)
+                listing = formats.of_division(ledger, block)
             elif blocks:
-                sheet = sheets.of_blocks(ledger, period)
+                listing = formats.of_blocks(ledger, period)
             elif findings:
-                sheet = sheets.of_findings(ledger, period)
+                listing = formats.of_findings(ledger, period)
             else:
-                sheet = sheets.of_workers(ledger, period, _SECONDS[by[0]] if by else None)
+                listing = formats.of_workers(
+                    ledger, period, _SECONDS[by[0]] if by else None, worker
+                )
     except LedgerError as error:
         fail(error)
-    sheet.keep_workers(worker)
-    print(sheet.json() if as_json else sheet.csv() if as_csv else sheet.table(), end="")
+    listing.keep_workers(worker)
+    print(listing.json() if as_json else listing.csv() if as_csv else listing.table(), end="")
 
 
 @command.command()
 def collect(
     nats: Annotated[
-        str, typer.Option(envvar="ASSAY_NATS", metavar="URL", help="The broker: nats://HOST:PORT.")
+        str,
+        typer.Option(
+            envvar="ASSAY_NATS",
+            metavar="URL",
+            help="The broker: nats://HOST:PORT, or several with commas between.",
+        ),
     ],
     data_dir: DataDirOption = _DEFAULT_DATA_DIR,
     log_format: Annotated[LogFormat, typer.Option(envvar="ASSAY_LOG_FORMAT")] = LogFormat.TEXT,

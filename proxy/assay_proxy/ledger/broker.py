@@ -5,20 +5,23 @@ never a gap. The collector's database knows a repeat.
 """
 
 import asyncio
+import re
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import closing
 from io import FileIO
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 from urllib.parse import unquote, urlsplit
 
 import structlog
 
 from assay_proxy.ledger import database, journal
-from assay_proxy.ledger.books import Books
+from assay_proxy.ledger.clock import SYSTEM_CLOCK, SteadyClock
 from assay_proxy.ledger.outbox import Message
 from assay_proxy.ledger.records import LedgerError
+from assay_proxy.ledger.store import LedgerStore
 from assay_stratum.address import host_and_port
 from assay_stratum.text import printable
 
@@ -45,9 +48,12 @@ log = structlog.get_logger()
 Use = Callable[[JetStreamContext], Awaitable[None]]
 
 
-class Broker:
-    def __init__(self, url: str) -> None:
-        url = url.strip()
+class _Server(NamedTuple):
+    address: str
+    login: dict[str, Any]
+
+    @classmethod
+    def parse(cls, url: str) -> "_Server":
         try:
             parts = urlsplit(url if "://" in url else f"nats://{url}")
             host, port = parts.hostname, parts.port or DEFAULT_PORT
@@ -55,44 +61,54 @@ class Broker:
             host = None
         if not host or parts.scheme not in ("nats", "tls"):
             raise LedgerError("the NATS URL must be nats://[USER:PASSWORD@]HOST:PORT, or tls://...")
-        self._address = f"{parts.scheme}://{host_and_port(host, port)}"
-        self._login: dict[str, Any] = {}
+        login = {}
         if parts.password is not None:
-            self._login = {
-                "user": unquote(parts.username or ""),
-                "password": unquote(parts.password),
-            }
+            login = {"user": unquote(parts.username or ""), "password": unquote(parts.password)}
         elif parts.username:
-            self._login = {"token": unquote(parts.username)}
+            login = {"token": unquote(parts.username)}
+        return cls(f"{parts.scheme}://{host_and_port(host, port)}", login)
+
+
+class Broker:
+    def __init__(self, urls: str) -> None:
+        """`urls` names one server, or several of one cluster with commas between them."""
+        # A comma that no scheme follows may be part of a password.
+        separator = r",(?=\s*\w+://)" if "@" in urls else ","
+        self._servers = deque(_Server.parse(url.strip()) for url in re.split(separator, urls))
+        """The first is in use, or is tried next."""
         self._next_complaint = 0.0
 
-    async def publish(self, books: Books, data_dir: Path, folded: asyncio.Event) -> NoReturn:
-        """Send the outbox on whenever `folded` is set."""
+    async def publish(
+        self, store: LedgerStore, data_dir: Path, checkpointed: asyncio.Event
+    ) -> NoReturn:
+        """Send the outbox on whenever `checkpointed` is set."""
 
         async def send(stream: JetStreamContext) -> NoReturn:
             # One process sends for all that share the directory.
             with FileIO(journal.directory_of(data_dir) / "sender.lock", "a") as lock:
                 while True:
-                    folded.clear()
+                    checkpointed.clear()
                     if journal.try_lock(lock):
-                        await _send_outbox(stream, books)
-                    await folded.wait()
+                        await _send_outbox(stream, store)
+                    await checkpointed.wait()
 
         await self._stay_connected(send)
 
-    async def flush(self, books: Books) -> None:
+    async def flush(self, store: LedgerStore) -> None:
         """One brief try, for a node that may never start again."""
-        await self._attempt(lambda stream: _send_outbox(stream, books), FLUSH_TIME)
+        await self._attempt(lambda stream: _send_outbox(stream, store), FLUSH_TIME)
 
     async def collect(self, data_dir: Path) -> NoReturn:
-        with closing(Books(data_dir)) as books:
+        with closing(LedgerStore(data_dir)) as store:
             with database.explained("open", data_dir):
-                books.open()
-            await self._stay_connected(lambda stream: _receive(stream, books))
+                store.open()
+            clock = SteadyClock(SYSTEM_CLOCK)
+            await self._stay_connected(lambda stream: _receive(stream, store, clock))
 
     async def _stay_connected(self, use: Use) -> NoReturn:
         while True:
             await self._attempt(use)
+            self._servers.rotate(-1)
             await asyncio.sleep(RETRY_DELAY)
 
     async def _attempt(self, use: Use, seconds: float | None = None) -> None:
@@ -111,20 +127,20 @@ class Broker:
             await self._complain(error)
 
     async def _connect_and(self, use: Use) -> None:
-        client = Client()
+        client, server = Client(), self._servers[0]
         try:
             await client.connect(
-                self._address,
+                server.address,
                 allow_reconnect=False,
                 max_reconnect_attempts=1,
                 reconnect_time_wait=0,
                 connect_timeout=PATIENCE,
                 error_cb=self._complain,
-                **self._login,
+                **server.login,
             )
             stream = client.jetstream(timeout=PATIENCE)
             await _ensure_stream(stream)
-            log.info("connected to the broker", broker=self._address)
+            log.info("connected to the broker", broker=server.address)
             await use(stream)
         finally:
             await asyncio.wait_for(client.close(), RETRY_DELAY)
@@ -133,7 +149,8 @@ class Broker:
         if time.monotonic() >= self._next_complaint:
             self._next_complaint = time.monotonic() + COMPLAINT_INTERVAL
             cause = printable(database.describe(error))
-            log.warning("ledger batches are waiting; retrying", broker=self._address, cause=cause)
+            address = self._servers[0].address
+            log.warning("ledger batches are waiting; retrying", broker=address, cause=cause)
 
 
 async def _ensure_stream(stream: JetStreamContext) -> None:
@@ -152,30 +169,33 @@ async def _ensure_stream(stream: JetStreamContext) -> None:
         raise ConnectionError("JetStream is off (nats-server -js), or not ready") from error
 
 
-async def _send_outbox(stream: JetStreamContext, books: Books) -> None:
-    while unsent := await asyncio.to_thread(books.unsent, MESSAGES_AT_ONCE):
+async def _send_outbox(stream: JetStreamContext, store: LedgerStore) -> None:
+    while unsent := await asyncio.to_thread(store.unsent, MESSAGES_AT_ONCE):
         for message in unsent.values():
             await stream.publish(SUBJECT, message, stream=STREAM)
-        await asyncio.to_thread(books.mark_sent, max(unsent))
+        await asyncio.to_thread(store.mark_sent, max(unsent))
 
 
-async def _receive(stream: JetStreamContext, books: Books) -> NoReturn:
+async def _receive(stream: JetStreamContext, store: LedgerStore, clock: SteadyClock) -> NoReturn:
     terms = api.ConsumerConfig(ack_wait=REDELIVERY_DELAY)
     queue = await stream.pull_subscribe(SUBJECT, CONSUMER, STREAM, terms)
     while True:
-        await asyncio.to_thread(books.roll_up)
         try:
             deliveries = await queue.fetch(MESSAGES_AT_ONCE, timeout=RETRY_DELAY)
         except TimeoutError:
             # Silence could also be a dead broker; this raises if it is.
             await queue.consumer_info()
-            continue
+            deliveries = []
         messages = []
         for delivery in deliveries:
             try:
                 messages.append(Message.unpack(delivery.data))
             except ValueError as error:
                 log.error("dropped a message that is no ledger batch", cause=printable(error))
-        await asyncio.to_thread(books.collect, messages)
+        if messages:
+            await asyncio.to_thread(store.collect, messages)
         for delivery in deliveries:
             await delivery.ack()
+        # A block is not settled while a backlog may still hold work of its round.
+        if len(deliveries) < MESSAGES_AT_ONCE:
+            await asyncio.to_thread(store.roll_up, clock.now())

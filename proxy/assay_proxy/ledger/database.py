@@ -1,4 +1,4 @@
-"""Opens the SQLite file, and checks that it is a ledger that this version knows."""
+"""Opens the SQLite file, checks that it is a ledger, and brings an older one up to date."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -11,10 +11,14 @@ from assay_proxy.ledger.records import FORMAT_VERSION, LedgerError, add_work
 
 FILE_NAME = "ledger.sqlite"
 APPLICATION_ID = int.from_bytes(b"Asay")
-# Longer than a report or another process's fold should hold the file.
+# Longer than a report or another process's checkpoint should hold the file.
 LOCK_PATIENCE = 20.0
 
 STORAGE_ERRORS = (OSError, sqlite3.Error)
+
+
+class NoLedgerError(LedgerError):
+    pass
 
 
 def describe(error: BaseException) -> str:
@@ -41,50 +45,46 @@ def open_for_writing(data_dir: Path) -> Connection:
     db = _connect(data_dir, "rwc")
     with ExitStack() as on_failure:
         on_failure.callback(db.close)
-        # A journal is deleted once its fold has committed, so a commit must outlast a power cut.
+        # A journal is deleted once its checkpoint has committed, so a commit must outlast a power cut.
         db.execute("PRAGMA synchronous = EXTRA")
         db.execute("PRAGMA temp_store = MEMORY")
         with transaction(db):
-            if not _is_ledger(db, data_dir):
-                _create_tables(db)
+            if (version := _format_of(db, data_dir)) is None:
+                _run_script(db, "schema.sql")
+                db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            for older in range(version or FORMAT_VERSION, FORMAT_VERSION):
+                _run_script(db, f"from-format-{older}.sql")
             # Written every time, to learn now whether the file can be written.
             db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         on_failure.pop_all()
     return db
 
 
-def open_for_reading(data_dir: Path) -> Connection:
-    """Until the connection is closed no fold can commit, so journals and tables agree.
+def open_for_reading(data_dir: Path, patience: float | None = None) -> Connection:
+    """Until the connection is closed no checkpoint can commit, so journals and tables agree.
 
     That is why the file is not in WAL mode, which would also need room on the disk to read it.
+    A ledger of an older format is left as it is.
     """
-    absent = LedgerError(f"there is no ledger in {data_dir}; give the daemon's --data-dir")
+    absent = NoLedgerError(f"there is no ledger in {data_dir}; give the daemon's --data-dir")
     if not (data_dir / FILE_NAME).exists():
         raise absent
     # Not read-only, so that SQLite can undo a transaction that a crash cut short.
-    db = _connect(data_dir, "rw")
+    db = _connect(data_dir, "rw", patience)
     with ExitStack() as on_failure:
         on_failure.callback(db.close)
         db.execute("BEGIN")
-        if not _is_ledger(db, data_dir):
+        if _format_of(db, data_dir) is None:
             raise absent
         on_failure.pop_all()
     return db
 
 
-def is_readable(data_dir: Path) -> bool:
-    try:
-        open_for_reading(data_dir).close()
-    except (LedgerError, *STORAGE_ERRORS):
-        return False
-    return True
-
-
-def _connect(data_dir: Path, mode: str) -> Connection:
+def _connect(data_dir: Path, mode: str, patience: float | None = None) -> Connection:
     db = sqlite3.connect(
         f"{(data_dir / FILE_NAME).absolute().as_uri()}?mode={mode}",
         uri=True,
-        timeout=LOCK_PATIENCE,
+        timeout=patience or LOCK_PATIENCE,
         isolation_level=None,
         check_same_thread=False,
         # Statements of many rows are large, and seldom of the same length twice.
@@ -94,22 +94,22 @@ def _connect(data_dir: Path, mode: str) -> Connection:
     return db
 
 
-def _is_ledger(db: Connection, data_dir: Path) -> bool:
-    """False if the database is empty. Raises if it is something else."""
+def _format_of(db: Connection, data_dir: Path) -> int | None:
+    """None if the database is empty. Raises if it is something else."""
     if not db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
-        return False
+        return None
     path = data_dir / FILE_NAME
     if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
         raise LedgerError(f"{path} is a database, but not an Assay ledger")
-    if (version := db.execute("PRAGMA user_version").fetchone()[0]) != FORMAT_VERSION:
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > FORMAT_VERSION:
         raise LedgerError(
             f"{path} has format {version}, and this Assay knows format {FORMAT_VERSION}; upgrade it"
         )
-    return True
+    return version
 
 
-def _create_tables(db: Connection) -> None:
+def _run_script(db: Connection, name: str) -> None:
     # One by one, since executescript would commit and let another process in.
-    for statement in files(__package__).joinpath("schema.sql").read_text().split(";"):
+    for statement in files(__package__).joinpath(name).read_text().split(";"):
         db.execute(statement)
-    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")

@@ -1,15 +1,17 @@
-"""The append-only files that hold shares until they are folded into the database.
+"""The append-only files that hold shares until they are checkpointed into the database.
 
-A journal is lines of JSON. A line that begins with `EVENT` is a time, a block or a finding; any
-other is a share, answered within a second of the time above it. The writer holds a lock on the
-file, so a journal that can be locked will grow no more.
+A journal is lines of JSON. A line that begins with `EVENT` is a moment, a block or a finding;
+any other is a share, answered within a second of the moment above it. The writer holds a lock on
+the file, so a journal that can be locked will grow no more.
 """
 
 import fcntl
+import mmap
 import os
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 from io import FileIO
 from pathlib import Path
@@ -17,7 +19,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from assay_proxy.ledger.records import MINUTE, Batch, Block, Finding, Shift, Tally
+from assay_proxy.ledger.clock import Moment
+from assay_proxy.ledger.records import MINUTE, Batch, Block, Finding, Interval, Tally
 
 # JSON never holds this byte, so one fast split finds every event among the shares.
 EVENT = b"\x1e"
@@ -27,9 +30,9 @@ CHUNK_BYTES = 64 * 1024
 BATCH_LINES = 200_000
 
 _share = msgspec.json.Decoder(tuple[str, str, str, Decimal])
-_event: msgspec.json.Decoder[float | Block | Finding] = msgspec.json.Decoder(
-    float | Block | Finding
-)
+# Format 1 gives a moment as one number.
+_Event = float | Moment | Block | Finding
+_event: msgspec.json.Decoder[_Event] = msgspec.json.Decoder(_Event)
 
 
 def entry(worker: str, algorithm: str, outcome: str, difficulty: float) -> bytes:
@@ -37,7 +40,7 @@ def entry(worker: str, algorithm: str, outcome: str, difficulty: float) -> bytes
     return msgspec.json.encode((worker, algorithm, outcome, difficulty)) + b"\n"
 
 
-def event(what: float | Block | Finding) -> bytes:
+def event(what: Moment | Block | Finding) -> bytes:
     return EVENT + msgspec.json.encode(what) + b"\n"
 
 
@@ -47,6 +50,28 @@ def directory_of(data_dir: Path) -> Path:
 
 def journals_in(data_dir: Path) -> list[Path]:
     return sorted(directory_of(data_dir).glob("*.journal"))
+
+
+def latest_time(path: Path) -> float:
+    """The last steady time in a journal, or 0."""
+    with suppress(FileNotFoundError, ValueError), FileIO(path) as file:
+        # An empty file cannot be mapped, which is a ValueError.
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+            end = len(text)
+            while (start := text.rfind(EVENT, 0, end)) >= 0:
+                match _decode_event(text[start + 1 : text.find(b"\n", start)]):
+                    case Moment(steady_time=time) | Block(steady_time=time):
+                        return time
+                end = start
+    return 0.0
+
+
+def _decode_event(line: bytes) -> Moment | Block | Finding | None:
+    try:
+        what = _event.decode(line)
+    except ValueError:
+        return None
+    return Moment(what, what) if isinstance(what, float) else what
 
 
 def try_lock(file: FileIO) -> bool:
@@ -79,10 +104,10 @@ class Journal(NamedTuple):
 
 
 class Position(NamedTuple):
-    """How far a journal has been read, and the last time that it gave before there."""
+    """How far a journal has been read, and the last moment that it gave before there."""
 
     offset: int = 0
-    time: float = 0.0
+    moment: Moment = Moment()
 
 
 class Reader:
@@ -90,8 +115,8 @@ class Reader:
 
     def __init__(self, file: FileIO, position: Position) -> None:
         self._file = file
-        self._offset, self._time = position
-        self._start: float | None = None
+        self._offset, self._moment = position
+        self._start: Moment | None = None
         self._lines: Counter[bytes] = Counter()
         self._batch, self._batch_lines = Batch(), 0
         self.damaged = 0
@@ -100,7 +125,7 @@ class Reader:
     @property
     def position(self) -> Position:
         """The end of the latest batch."""
-        return Position(self._offset, self._time)
+        return Position(self._offset, self._moment)
 
     def batches(self) -> Iterator[Batch]:
         for chunk in self._chunks():
@@ -132,25 +157,24 @@ class Reader:
         if shares:
             self._lines.update(shares[:-1].split(b"\n"))
             if self._start is None:
-                self._start = self._time
+                self._start = self._moment
 
     def _note(self, line: bytes) -> None:
-        try:
-            what = _event.decode(line)
-        except ValueError:
-            self.damaged += 1
-            return
-        if isinstance(what, Finding):
-            self._batch.findings.append(what)
-        elif isinstance(what, Block):
-            self._finish_shift()
-            self._batch.blocks.append(what)
-        else:
-            if what // MINUTE != self._time // MINUTE or what < self._time:
-                self._finish_shift()
-            self._time = what
+        match _decode_event(line):
+            case Finding() as finding:
+                self._batch.findings.append(finding)
+            case Block() as block:
+                self._finish_interval()
+                self._batch.blocks.append(block)
+            case Moment() as moment:
+                last = self._moment
+                if moment.time // MINUTE != last.time // MINUTE or moment.time < last.time:
+                    self._finish_interval()
+                self._moment = moment
+            case None:
+                self.damaged += 1
 
-    def _finish_shift(self) -> None:
+    def _finish_interval(self) -> None:
         if self._start is None:
             return
         tallies: dict[str, dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
@@ -161,12 +185,13 @@ class Reader:
                 self.damaged += shares
             else:
                 tallies[algorithm][worker].count(outcome, difficulty, shares)
+        (time, start), end = self._start, self._moment.steady_time
         for algorithm, workers in tallies.items():
-            self._batch.shifts.append(Shift(algorithm, self._start, self._time, dict(workers)))
+            self._batch.intervals.append(Interval(algorithm, start, end, dict(workers), time))
         self._batch_lines += len(self._lines)
         self._start, self._lines = None, Counter()
 
     def _finish_batch(self) -> Batch:
-        self._finish_shift()
+        self._finish_interval()
         batch, self._batch, self._batch_lines = self._batch, Batch(), 0
         return batch

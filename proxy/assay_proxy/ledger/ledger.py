@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
@@ -11,19 +10,27 @@ import structlog
 from msgspec.structs import asdict
 
 from assay_proxy.ledger import journal
-from assay_proxy.ledger.books import Books
-from assay_proxy.ledger.database import STORAGE_ERRORS, describe, explained, is_readable
+from assay_proxy.ledger.clock import SYSTEM_CLOCK, Clock, Moment, SteadyClock
+from assay_proxy.ledger.database import (
+    STORAGE_ERRORS,
+    NoLedgerError,
+    describe,
+    explained,
+    open_for_writing,
+)
 from assay_proxy.ledger.journal import Journal
+from assay_proxy.ledger.outbox import Outbox
 from assay_proxy.ledger.records import Block, Finding, LedgerError
+from assay_proxy.ledger.store import LedgerStore, latest_time
 from assay_proxy.snapshot import BlockState, FindingState
 from assay_stratum.text import printable
 
-# Seconds between folds. A fold costs the same for a worker's one share as for its thousand, so a
-# busy ledger waits longer, until folding takes `UPKEEP_SHARE` of a core. The longest wait is about
+# Seconds between checkpoints. One costs the same for a worker's one share as for its thousand, so
+# a busy ledger waits longer, until they take `UPKEEP_SHARE` of a core. The longest wait is about
 # what a power cut can lose.
 SHORTEST_PAUSE, LONGEST_PAUSE = 1.0, 10.0
 UPKEEP_SHARE = 0.01
-# A journal is replaced at the first fold after it reaches this size.
+# A journal is replaced at the first checkpoint after it reaches this size.
 JOURNAL_BYTES = 4 * 1024 * 1024
 # What is held in memory while the disk refuses it: about 1.3 million shares.
 BACKLOG_BYTES = 64 * 1024 * 1024
@@ -37,49 +44,50 @@ class Ledger:
     """Several processes may each have one on the same directory. Raises `LedgerError`."""
 
     def __init__(
-        self, data_dir: Path, nats_url: str | None = None, clock: Callable[[], float] = time.time
+        self, data_dir: Path, nats_url: str | None = None, clock: Clock = SYSTEM_CLOCK
     ) -> None:
-        self._data_dir, self._clock = data_dir, clock
+        self._data_dir = data_dir
+        self._wall_time = clock.time
         self._broker = None
         if nats_url is not None:
             from assay_proxy.ledger.broker import Broker
 
             self._broker = Broker(nats_url)
-        self._books = Books(data_dir, sending=self._broker is not None, clock=clock)
         self._journal: Journal | None = None
         self._second: float | None = None
         self._backlog = bytearray()
-        self._fold_failed = False
+        self._checkpoint_failed = False
         self._lost = 0
         self._next_complaint = 0.0
-        self._folded = asyncio.Event()
+        self._checkpointed = asyncio.Event()
         self.errors = 0
-        """How many writes and folds have failed."""
+        """How many writes and checkpoints have failed."""
         with explained("open", data_dir):
             try:
-                self._books.open()
-                self._journal = Journal.create(data_dir)
-            except STORAGE_ERRORS as error:
-                # A ledger that is there has worked before, so the disk is at fault and not the
-                # settings. That must not keep a restarted daemon from mining.
-                if not is_readable(data_dir):
-                    raise
-                self._complain(error)
+                # Nothing is written to a database that exists, since a reader could hold that up.
+                latest = latest_time(data_dir)
+            except NoLedgerError:
+                latest = 0.0
+                open_for_writing(data_dir).close()
+        self._clock = SteadyClock(clock, latest)
+        self._store = LedgerStore(data_dir, Outbox(self._clock.lead) if self._broker else None)
+        # If this fails the disk is at fault and not the settings, which must not stop the mining.
+        self._write_backlog()
 
     @property
     def failing(self) -> bool:
-        return bool(self._backlog) or self._fold_failed or self._journal is None
+        return bool(self._backlog) or self._checkpoint_failed or self._journal is None
 
     def record(self, entries: list[bytes]) -> None:
         """Once this returns the shares outlast the process, unless the ledger is `failing`."""
-        now, data = self._clock(), b"".join(entries)
+        second, data = self._wall_time() // 1, b"".join(entries)
         if len(self._backlog) >= BACKLOG_BYTES:
             self._lost += len(entries)
-        elif now // 1 == self._second:
+        elif second == self._second:
             self._append(data)
         else:
-            self._second = now // 1
-            self._append(journal.event(now) + data)
+            self._second = second
+            self._append(journal.event(self._clock.now()) + data)
 
     def record_block(self, block: BlockState, algorithm: str, network_difficulty: float) -> None:
         """Shares recorded before the first call are in the block's round, and later ones are not.
@@ -87,7 +95,7 @@ class Ledger:
         `network_difficulty` is on the scale of the shares' difficulties.
         """
         facts = asdict(block)
-        facts.update(time=self._clock(), detail=printable(block.detail))
+        facts.update(self._clock.now()._asdict(), detail=printable(block.detail))
         found = Block(**facts, algorithm=algorithm, network_difficulty=network_difficulty)
         self._append(journal.event(found))
         self._second = None
@@ -129,44 +137,46 @@ class Ledger:
             )
 
     async def run(self) -> None:
-        """Fold, roll up and publish until cancelled."""
+        """Checkpoint, roll up and publish until cancelled."""
         if not self._broker:
-            await self._fold_for_ever()
+            await self._checkpoint_for_ever()
         try:
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._fold_for_ever())
-                tasks.create_task(self._broker.publish(self._books, self._data_dir, self._folded))
+                tasks.create_task(self._checkpoint_for_ever())
+                tasks.create_task(
+                    self._broker.publish(self._store, self._data_dir, self._checkpointed)
+                )
         finally:
-            await self.fold()
-            await self._broker.flush(self._books)
+            await self.checkpoint()
+            await self._broker.flush(self._store)
 
-    async def _fold_for_ever(self) -> NoReturn:
+    async def _checkpoint_for_ever(self) -> NoReturn:
         while True:
-            cost = await self.fold()
+            cost = await self.checkpoint()
             await asyncio.sleep(min(max(SHORTEST_PAUSE, cost / UPKEEP_SHARE), LONGEST_PAUSE))
 
-    async def fold(self) -> float:
+    async def checkpoint(self) -> float:
         """One round of upkeep. Returns the CPU seconds that it took."""
         self._write_backlog()
         cost = 0.0
         try:
-            cost = await asyncio.to_thread(self._keep_books, self._journal)
+            cost = await asyncio.to_thread(self._update_store, self._journal, self._clock.now())
             await self._rotate()
         except (LedgerError, *STORAGE_ERRORS) as error:
-            self._fold_failed = True
+            self._checkpoint_failed = True
             self._complain(error)
         else:
-            self._fold_failed = False
+            self._checkpoint_failed = False
         if self._next_complaint and not self.failing:
             log.warning("the ledger is being written again", shares_lost=self._lost)
             self._next_complaint, self._lost = 0.0, 0
-        self._folded.set()
+        self._checkpointed.set()
         return cost
 
-    def _keep_books(self, own: Journal | None) -> float:
+    def _update_store(self, own: Journal | None, now: Moment) -> float:
         began = time.thread_time()
-        self._books.fold(own)
-        self._books.roll_up()
+        self._store.checkpoint(own)
+        self._store.roll_up(now)
         return time.thread_time() - began
 
     async def _rotate(self) -> None:
@@ -181,8 +191,8 @@ class Ledger:
         if self._backlog or self._lost:
             lost = self._lost + self._backlog.count(b"]\n")
             log.error("the ledger closed with shares unwritten", shares_lost=lost)
-        # What a failure leaves in the journal is still reported, and is folded at the next start.
+        # What a failure leaves in the journal is still reported, and stored at the next start.
         with suppress(*STORAGE_ERRORS):
             if self._journal:
-                self._books.retire(self._journal)
-        self._books.close()
+                self._store.retire(self._journal)
+        self._store.close()

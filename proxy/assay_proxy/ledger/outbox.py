@@ -43,17 +43,27 @@ class Message(_Versioned):
 
 
 class Outbox:
-    def __init__(self) -> None:
+    def __init__(self, lead: float = 0.0) -> None:
+        """`lead` is taken off steady times, since the other nodes know nothing of it."""
+        self._lead = lead
         # New in each process, so a copied or restored data directory never reuses a number.
         self._origin = uuid.uuid4().hex
         self._numbers = itertools.count()
 
     def add(self, db: Connection, batch: Batch) -> None:
-        for part in _parts(batch):
+        for part in _parts(_earlier(batch, self._lead)):
             message = Message(FORMAT_VERSION, self._origin, next(self._numbers), part)
             db.execute("INSERT INTO outbox VALUES (NULL, ?)", (message.pack(),))
             # A collector may be given this same directory, where the batch is already counted.
             _claim(db, message)
+
+
+def _earlier(batch: Batch, seconds: float) -> Batch:
+    return Batch(
+        [replace(it, start=it.start - seconds, end=it.end - seconds) for it in batch.intervals],
+        [replace(it, steady_time=it.steady_time - seconds) for it in batch.blocks],
+        batch.findings,
+    )
 
 
 def _parts(batch: Batch) -> Iterator[Batch]:
@@ -61,14 +71,14 @@ def _parts(batch: Batch) -> Iterator[Batch]:
         yield batch
         return
     pieces = [
-        *(Batch(shifts=[shift]) for shift in batch.shifts),
+        *(Batch(intervals=[interval]) for interval in batch.intervals),
         *(Batch(blocks=[block]) for block in batch.blocks),
         *(Batch(findings=[finding]) for finding in batch.findings),
     ]
     if len(pieces) == 1:
-        (shift,) = batch.shifts
-        workers = list(shift.workers.items())
-        pieces = [Batch([replace(shift, workers=dict(workers[half::2]))]) for half in (0, 1)]
+        (interval,) = batch.intervals
+        workers = list(interval.workers.items())
+        pieces = [Batch([replace(interval, workers=dict(workers[half::2]))]) for half in (0, 1)]
     for piece in pieces:
         yield from _parts(piece)
 

@@ -8,9 +8,11 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 604800
 ZERO = Decimal(0)
+# Stands for a time that format 1 lacks. It had one time for both purposes.
+NOT_GIVEN = -1.0
 
 # Work is a sum of difficulties as miners were told them, in decimal. Nothing is rounded.
 EXACT = Context(prec=MAX_PREC)
@@ -82,13 +84,20 @@ COLUMNS = Tally.__struct_fields__
 WORK_COLUMNS = ("work", "upstream_work")
 
 
-class Shift(Struct):
+class Interval(Struct):
     """A stretch of one journal that lies within a minute and has no block inside it."""
 
     algorithm: str
     start: float
+    """A steady time, as is `end`."""
     end: float
     workers: dict[str, Tally]
+    time: float = NOT_GIVEN
+    """What the wall clock showed at the start."""
+
+    def __post_init__(self) -> None:
+        if self.time == NOT_GIVEN:
+            self.time = self.start
 
 
 class Block(Struct, tag="block"):
@@ -101,13 +110,18 @@ class Block(Struct, tag="block"):
     upstream: str
     accepted: bool | None
     detail: str
+    steady_time: float = NOT_GIVEN
+
+    def __post_init__(self) -> None:
+        if self.steady_time == NOT_GIVEN:
+            self.steady_time = self.time
 
     def updated(self, news: "Block") -> "Block":
         """What two reports of a block say together, whichever of them came first."""
         likelihood = (None, False, True).index
         told = max(self, news, key=lambda block: likelihood(block.accepted))
         # An answer that comes after a restart does not name the finder.
-        found = min(self, news, key=lambda block: (not block.worker, block.time))
+        found = min(self, news, key=lambda block: (not block.worker, block.steady_time))
         return replace(found, accepted=told.accepted, detail=told.detail)
 
 
@@ -122,10 +136,10 @@ class Finding(Struct, tag="finding"):
     fix: str
 
 
-class Batch(Struct):
-    shifts: list[Shift] = []
+class Batch(Struct, rename={"intervals": "shifts"}):
+    intervals: list[Interval] = []
     blocks: list[Block] = []
     findings: list[Finding] = []
 
     def __bool__(self) -> bool:
-        return bool(self.shifts or self.blocks or self.findings)
+        return bool(self.intervals or self.blocks or self.findings)

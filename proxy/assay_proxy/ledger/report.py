@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from io import FileIO
 from pathlib import Path
@@ -10,7 +10,6 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from assay_proxy.ledger import database, journal, rounds
-from assay_proxy.ledger.books import position_in
 from assay_proxy.ledger.records import (
     COLUMNS,
     DAY,
@@ -24,10 +23,10 @@ from assay_proxy.ledger.records import (
     LedgerError,
     Tally,
 )
-from assay_proxy.ledger.tables import ALL_TIME
+from assay_proxy.ledger.store import position_in
+from assay_proxy.ledger.tables import ALL_TIME, SPANS, starts_query
 from assay_stratum.text import printable
 
-SPANS = (WEEK, DAY, HOUR, MINUTE)
 # Stands for "no end", and falls on every span's boundary.
 FOREVER = WEEK * 10**6
 
@@ -60,12 +59,14 @@ class Division(NamedTuple):
 class Report:
     def __init__(self, db: Connection, data_dir: Path) -> None:
         self._db = db
-        self._unfolded: list[Batch] = []
+        self._journal_batches: list[Batch] = []
         for path in journal.journals_in(data_dir):
-            # A journal that vanishes now was folded whole before the database was opened.
+            # A journal that vanishes now was checkpointed whole before the database was opened.
             with suppress(FileNotFoundError), FileIO(path) as file:
-                self._unfolded += journal.Reader(file, position_in(db, path)).batches()
-        self._shifts = [shift for batch in self._unfolded for shift in batch.shifts]
+                self._journal_batches += journal.Reader(file, position_in(db, path)).batches()
+        self._intervals = [
+            interval for batch in self._journal_batches for interval in batch.intervals
+        ]
 
     def answerable(self, period: Period, by: int | None = None) -> Period:
         """The period with each edge moved back to the nearest that the ledger still knows."""
@@ -81,38 +82,42 @@ class Report:
             return period
         return Period(*map(edge, period))
 
-    def tallies(self, period: Period, by: int | None = None) -> dict[Account, Tally]:
-        """`period` is one that `answerable` gave."""
+    def tallies(
+        self, period: Period, by: int | None = None, wanted: Callable[[str], bool] | None = None
+    ) -> dict[Account, Tally]:
+        """`period` is one that `answerable` gave. `wanted` chooses among the workers' names."""
         if by:
             pieces = [(by, *period)]
         else:
             pieces = [(ALL_TIME, 0, 1)] if period == Period() else list(_cover(*period))
-        tallies: dict[Account, Tally] = defaultdict(Tally, self._stored(pieces, by))
+        tallies: dict[Account, Tally] = defaultdict(Tally, self._stored(pieces, by, wanted))
         for time, algorithm, worker, tally in self._latest():
-            if period.holds(time):
+            if period.holds(time) and (wanted is None or wanted(worker)):
                 tallies[Account(int(time) // by * by if by else 0, worker, algorithm)].add(tally)
         return dict(sorted(tallies.items()))
 
     def _latest(self) -> Iterator[tuple[float, str, str, Tally]]:
         for minute, algorithm, worker, *counts in self._db.execute("SELECT * FROM recent"):
             yield minute, algorithm, worker, Tally.of_row(counts)
-        for shift in self._shifts:
-            for worker, tally in shift.workers.items():
-                yield shift.start, shift.algorithm, worker, tally
+        for interval in self._intervals:
+            for worker, tally in interval.workers.items():
+                yield interval.time, interval.algorithm, worker, tally
 
     def _stored(
-        self, pieces: list[tuple[int, int, int]], by: int | None
+        self,
+        pieces: list[tuple[int, int, int]],
+        by: int | None,
+        wanted: Callable[[str], bool] | None,
     ) -> Iterator[tuple[Account, Tally]]:
         if not pieces:
             return
         names = {key: rest for key, *rest in self._db.execute("SELECT * FROM workers")}
-        chosen = " UNION ALL ".join(
-            ["SELECT * FROM tallies WHERE span = ? AND start >= ? AND start < ?"] * len(pieces)
-        )
+        if wanted:
+            self._db.create_function("wanted", 1, wanted, deterministic=True)
+        chosen = " UNION ALL ".join(_select(*piece, every_worker=not wanted) for piece in pieces)
         start, groups = ("start", "start, worker") if by else ("0", "worker")
         rows = self._db.execute(
-            f"SELECT {start}, worker, {_SUMS} FROM ({chosen}) GROUP BY {groups}",
-            [value for piece in pieces for value in piece],
+            f"SELECT {start}, worker, {_SUMS} FROM ({chosen}) GROUP BY {groups}"
         )
         for start, worker, *sums in rows:
             name, algorithm, _ = names[worker]
@@ -120,14 +125,14 @@ class Report:
 
     def blocks(self) -> list[Block]:
         blocks = {block.hash: block for block in rounds.stored_blocks(self._db)}
-        for batch in self._unfolded:
+        for batch in self._journal_batches:
             for block in batch.blocks:
                 blocks[block.hash] = blocks.get(block.hash, block).updated(block)
-        return sorted(blocks.values(), key=lambda block: block.time)
+        return rounds.in_order(blocks.values())
 
     def findings(self) -> list[Finding]:
         stored = [Finding(*row) for row in self._db.execute("SELECT * FROM findings")]
-        fresh = [finding for batch in self._unfolded for finding in batch.findings]
+        fresh = [finding for batch in self._journal_batches for finding in batch.findings]
         latest = {(f.since, f.port, f.worker, f.cause): f for f in stored + fresh}
         return [latest[key] for key in sorted(latest)]
 
@@ -145,9 +150,22 @@ class Report:
         (block,) = named
         if (portions := rounds.settlement(self._db, block)) is not None:
             return Division(block, True, portions)
-        won = [b.time for b in blocks if b.accepted is not False and b.algorithm == block.algorithm]
-        round_start = max((time for time in won if time < block.time), default=-math.inf)
-        return Division(block, False, rounds.divide(self._db, block, round_start, self._shifts))
+        round_start = -math.inf
+        for earlier in blocks[: blocks.index(block)]:
+            if earlier.accepted is not False and earlier.algorithm == block.algorithm:
+                round_start = earlier.steady_time
+        return Division(block, False, rounds.divide(self._db, block, round_start, self._intervals))
+
+
+def _select(span: int, since: int, until: int, *, every_worker: bool) -> str:
+    tallies = f"SELECT * FROM tallies WHERE span = {span}"
+    if every_worker:
+        return f"{tallies} AND start >= {since} AND start < {until}"
+    # With each start named, SQLite goes straight to the chosen workers' rows.
+    return (
+        f"{tallies} AND start IN ({starts_query(span, since, until)})"
+        " AND worker IN (SELECT id FROM workers WHERE wanted(name))"
+    )
 
 
 def _cover(
@@ -168,6 +186,6 @@ def _cover(
 
 @contextmanager
 def read(data_dir: Path) -> Iterator[Report]:
-    """Folds wait while this is open; shares do not. Raises `LedgerError`."""
+    """Checkpoints wait while this is open; shares do not. Raises `LedgerError`."""
     with database.explained("read", data_dir), closing(database.open_for_reading(data_dir)) as db:
         yield Report(db, data_dir)

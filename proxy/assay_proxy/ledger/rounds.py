@@ -1,8 +1,8 @@
 """Blocks, and whose work each one rewards.
 
-Accepted work is kept as a sequence of shifts. They are merged as they age, but never across a block
-that is still to be divided, so a round's edges stay sharp. A block's division is stored for good
-once late batches have had time to arrive.
+Accepted work is kept as a sequence of intervals. They are merged as they age, but never across a
+block that is still to be divided, so a round's edges stay sharp. A block's division is stored for
+good once late batches have had time to arrive. Every time here is a steady time.
 """
 
 import heapq
@@ -19,7 +19,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from assay_proxy.ledger.records import DAY, EXACT, HOUR, ZERO, Block, Shift
+from assay_proxy.ledger.records import DAY, EXACT, HOUR, MINUTE, ZERO, Block, Interval
 
 # PPLNS pays the latest work that adds up to this many times the network's difficulty.
 PPLNS_WINDOW = 2
@@ -31,27 +31,29 @@ HISTORY = 400 * DAY
 SETTLED_AT_ONCE = 1000
 # A refused block pays nobody, and a test chain refuses thousands a second.
 REFUSED_BLOCKS_KEPT = 10_000
-# Shifts are merged to a length of at most their age divided by this.
+# Intervals are merged to a length of at most their age divided by this.
 AGE_PER_LENGTH = 8
+# A pause in the work adds at most this to an age, since it may be a restart with a wrong clock.
+LONGEST_PAUSE = MINUTE
 
 _exact_work = msgspec.json.Decoder(dict[str, Decimal])
 _float_work = msgspec.json.Decoder(dict[str, float], strict=False)
 
 
 class Stretch(NamedTuple):
-    """A shift's accepted work."""
+    """An interval's accepted work."""
 
     start: float
     end: float
     work: dict[str, float]
 
     @classmethod
-    def of(cls, shift: Shift) -> "Stretch":
-        work = {worker: float(amount) for worker, amount in _work_in(shift).items()}
-        return cls(shift.start, shift.end, work)
+    def of(cls, interval: Interval) -> "Stretch":
+        work = {worker: float(amount) for worker, amount in _work_in(interval).items()}
+        return cls(interval.start, interval.end, work)
 
     def part_before(self, time: float) -> float:
-        """Only another process's shift can have a block inside it. It is split by time."""
+        """Only another process's interval can have a block inside it. It is split by time."""
         if self.end <= time:
             return 1.0
         return (time - self.start) / (self.end - self.start) if self.start < time else 0.0
@@ -63,13 +65,13 @@ class Portion(Struct, array_like=True):
     pplns: float
 
 
-def _work_in(shift: Shift) -> dict[str, Decimal]:
-    return {worker: tally.work for worker, tally in shift.workers.items() if tally.work}
+def _work_in(interval: Interval) -> dict[str, Decimal]:
+    return {worker: tally.work for worker, tally in interval.workers.items() if tally.work}
 
 
-def add_shift(db: Connection, shift: Shift) -> None:
-    if work := _work_in(shift):
-        _insert(db, shift.algorithm, shift.start, shift.end, work)
+def add_interval(db: Connection, interval: Interval) -> None:
+    if work := _work_in(interval):
+        _insert(db, interval.algorithm, interval.start, interval.end, work)
 
 
 def _insert(
@@ -82,13 +84,27 @@ def _insert(
 def add_block(db: Connection, block: Block) -> None:
     for known in stored_blocks(db, "hash = ?", block.hash):
         block = known.updated(block)
-    db.execute("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", astuple(block))
+    row = astuple(block)
+    db.execute(f"INSERT OR REPLACE INTO blocks VALUES (?{', ?' * (len(row) - 1)})", row)
 
 
 def stored_blocks(db: Connection, condition: str = "true", *values: object) -> list[Block]:
-    rows = db.execute(f"SELECT * FROM blocks WHERE {condition} ORDER BY time", values)
-    named = [dict(zip(Block.__struct_fields__, row, strict=True)) for row in rows]
-    return msgspec.convert(named, list[Block], strict=False)
+    rows = db.execute(f"SELECT * FROM blocks WHERE {condition}", values)
+    # The rows of format 1 lack the last field.
+    named = [dict(zip(Block.__struct_fields__, row, strict=False)) for row in rows]
+    return in_order(msgspec.convert(named, list[Block], strict=False))
+
+
+def in_order(blocks: Iterable[Block]) -> list[Block]:
+    return sorted(blocks, key=lambda block: block.steady_time)
+
+
+def latest_time(db: Connection) -> float:
+    (end,) = db.execute("SELECT max(end) FROM shifts").fetchone()
+    columns = [name for _, name, *_ in db.execute("PRAGMA table_info(blocks)")]
+    time = "steady_time" if "steady_time" in columns else "time"
+    (found,) = db.execute(f"SELECT max({time}) FROM blocks").fetchone()
+    return float(max(end or 0, found or 0))
 
 
 def settlement(db: Connection, block: Block) -> list[Portion] | None:
@@ -97,16 +113,16 @@ def settlement(db: Connection, block: Block) -> list[Portion] | None:
 
 
 def divide(
-    db: Connection, block: Block, round_start: float, unfolded: Iterable[Shift] = ()
+    db: Connection, block: Block, round_start: float, in_journals: Iterable[Interval] = ()
 ) -> list[Portion]:
     """Each worker's fraction of the work since `round_start`, and of the PPLNS window."""
     in_round: dict[str, float] = defaultdict(float)
     in_window: dict[str, float] = defaultdict(float)
     room = PPLNS_WINDOW * block.network_difficulty
-    for stretch in _latest_first(db, block, unfolded):
+    for stretch in _latest_first(db, block, in_journals):
         if stretch.end <= round_start and room <= 0:
             break
-        if not (before := stretch.part_before(block.time)) or not stretch.work:
+        if not (before := stretch.part_before(block.steady_time)) or not stretch.work:
             continue
         _credit(in_round, stretch, before - stretch.part_before(round_start))
         whole = math.fsum(stretch.work.values())
@@ -125,67 +141,104 @@ def _credit(account: dict[str, float], stretch: Stretch, part: float) -> None:
             account[worker] += part * work
 
 
-def _latest_first(db: Connection, block: Block, unfolded: Iterable[Shift]) -> Iterator[Stretch]:
+def _latest_first(
+    db: Connection, block: Block, in_journals: Iterable[Interval]
+) -> Iterator[Stretch]:
     rows = db.execute(
         "SELECT start, end, work FROM shifts WHERE algorithm = ? AND start <= ? ORDER BY end DESC",
-        (block.algorithm, block.time),
+        (block.algorithm, block.steady_time),
     )
     stored = (Stretch(start, end, _float_work.decode(work)) for start, end, work in rows)
-    fresh = [Stretch.of(shift) for shift in unfolded if shift.algorithm == block.algorithm]
+    fresh = [
+        Stretch.of(interval) for interval in in_journals if interval.algorithm == block.algorithm
+    ]
     fresh.sort(key=lambda stretch: -stretch.end)
     yield from heapq.merge(stored, fresh, key=lambda stretch: -stretch.end)
 
 
 def roll_up(db: Connection, now: float) -> None:
-    horizon = now - HISTORY
     db.execute(
-        "DELETE FROM blocks WHERE rowid IN"
-        " (SELECT rowid FROM blocks WHERE accepted IS 0 ORDER BY time DESC LIMIT -1 OFFSET ?)",
+        "DELETE FROM blocks WHERE rowid IN (SELECT rowid FROM blocks WHERE accepted IS 0"
+        " ORDER BY steady_time DESC LIMIT -1 OFFSET ?)",
         (REFUSED_BLOCKS_KEPT,),
     )
-    db.execute(
-        "DELETE FROM settlements WHERE hash NOT IN (SELECT hash FROM blocks WHERE time >= ?)",
-        (horizon,),
-    )
-    unsettled = "accepted IS NOT 0 AND time >= ? AND hash NOT IN (SELECT hash FROM settlements)"
-    waiting = stored_blocks(db, unsettled, horizon)
-    for block in waiting[:SETTLED_AT_ONCE]:
-        if block.time < now - SETTLING_TIME:
-            portions = divide(db, block, _round_start(db, block.algorithm, block.time))
-            db.execute(
-                "INSERT INTO settlements VALUES (?, ?)", (block.hash, msgspec.json.encode(portions))
-            )
+    db.execute("DELETE FROM settlements WHERE hash NOT IN (SELECT hash FROM blocks)")
     for (algorithm,) in db.execute("SELECT DISTINCT algorithm FROM shifts").fetchall():
-        db.execute("DELETE FROM shifts WHERE algorithm = ? AND end < ?", (algorithm, horizon))
-        cuts = [block.time for block in waiting if block.algorithm == algorithm]
-        _merge(db, algorithm, [_round_start(db, algorithm, min(cuts, default=now)), *cuts], now)
+        kept = _drop_expired(db, algorithm, _aged_rows(db, algorithm, now))
+        unsettled = stored_blocks(
+            db,
+            "algorithm = ? AND steady_time >= ? AND accepted IS NOT 0"
+            " AND hash NOT IN (SELECT hash FROM settlements)",
+            algorithm,
+            min(row.start for row in kept),
+        )
+        for block in unsettled[:SETTLED_AT_ONCE]:
+            if block.steady_time < now - SETTLING_TIME:
+                _settle(db, block)
+        cuts = [block.steady_time for block in unsettled]
+        _merge(db, algorithm, kept, [_round_start(db, algorithm, min(cuts, default=now)), *cuts])
+
+
+class _Row(NamedTuple):
+    id: int
+    start: float
+    end: float
+    age: float
+
+
+def _aged_rows(db: Connection, algorithm: str, now: float) -> list[_Row]:
+    rows, age, reached = [], 0.0, now
+    query = "SELECT id, start, end FROM shifts WHERE algorithm = ? ORDER BY end DESC"
+    for row_id, start, end in db.execute(query, (algorithm,)):
+        age += min(max(0.0, reached - end), LONGEST_PAUSE)
+        rows.append(_Row(row_id, start, end, age))
+        age += max(0.0, min(reached, end) - start)
+        reached = min(reached, start)
+    return rows
+
+
+def _drop_expired(db: Connection, algorithm: str, rows: list[_Row]) -> list[_Row]:
+    """Returns the rest."""
+    kept = [row for row in rows if row.age <= HISTORY]
+    if expired := [(row.id,) for row in rows if row.age > HISTORY]:
+        db.executemany("DELETE FROM shifts WHERE id = ?", expired)
+        db.execute(
+            "DELETE FROM settlements"
+            " WHERE hash IN (SELECT hash FROM blocks WHERE algorithm = ? AND steady_time < ?)",
+            (algorithm, min(row.start for row in kept)),
+        )
+    return kept
+
+
+def _settle(db: Connection, block: Block) -> None:
+    portions = divide(db, block, _round_start(db, block.algorithm, block.steady_time))
+    db.execute("INSERT INTO settlements VALUES (?, ?)", (block.hash, msgspec.json.encode(portions)))
 
 
 def _round_start(db: Connection, algorithm: str, time: float) -> float:
     """A block whose answer a crash lost ends a round too, or its work would be paid twice."""
     previous = db.execute(
-        "SELECT time FROM blocks WHERE time < ? AND algorithm = ? AND accepted IS NOT 0"
-        " ORDER BY time DESC LIMIT 1",
+        "SELECT steady_time FROM blocks"
+        " WHERE steady_time < ? AND algorithm = ? AND accepted IS NOT 0"
+        " ORDER BY steady_time DESC LIMIT 1",
         (time, algorithm),
     ).fetchone()
     return float(previous[0]) if previous else -math.inf
 
 
-def _merge(db: Connection, algorithm: str, cuts: list[float], now: float) -> None:
-    def slot(row: tuple[int, float, float]) -> tuple[float, ...]:
-        _, start, end = row
-        length = 2 ** int(math.log2(max(1, (now - end) / AGE_PER_LENGTH)))
-        return bisect_left(cuts, start), bisect_left(cuts, end), length, end // length
+def _merge(db: Connection, algorithm: str, rows: list[_Row], cuts: list[float]) -> None:
+    def slot(row: _Row) -> tuple[float, ...]:
+        length = 2 ** int(math.log2(max(1, row.age / AGE_PER_LENGTH)))
+        return bisect_left(cuts, row.start), bisect_left(cuts, row.end), length, row.end // length
 
-    rows = db.execute("SELECT id, start, end FROM shifts WHERE algorithm = ?", (algorithm,))
     for _, group in groupby(sorted(rows, key=slot), key=slot):
-        ids, starts, ends = zip(*group, strict=True)
+        ids, starts, ends, _ = zip(*group, strict=True)
         if len(ids) == 1:
             continue
         merged: dict[str, Decimal] = {}
-        for shift in ids:
-            (work,) = db.execute("SELECT work FROM shifts WHERE id = ?", (shift,)).fetchone()
+        for interval in ids:
+            (work,) = db.execute("SELECT work FROM shifts WHERE id = ?", (interval,)).fetchone()
             for worker, amount in _exact_work.decode(work).items():
                 merged[worker] = EXACT.add(merged.get(worker, ZERO), amount)
-            db.execute("DELETE FROM shifts WHERE id = ?", (shift,))
+            db.execute("DELETE FROM shifts WHERE id = ?", (interval,))
         _insert(db, algorithm, min(starts), max(ends), merged)

@@ -1,4 +1,5 @@
 -- Times are Unix seconds. Work is an exact decimal number, as text.
+-- A steady time is one that no step of the clock has moved. It puts shares and blocks in order.
 
 CREATE TABLE workers (
     id INTEGER PRIMARY KEY,
@@ -50,7 +51,7 @@ CREATE TABLE horizons (span INTEGER PRIMARY KEY, start INTEGER NOT NULL);
 -- How many names each day brought that had no accepted share.
 CREATE TABLE strangers (day INTEGER PRIMARY KEY, names INTEGER NOT NULL);
 
--- Accepted work in order of time, for dividing blocks: a JSON object from worker to work.
+-- Accepted work between two steady times, for dividing blocks: a JSON object from worker to work.
 CREATE TABLE shifts (
     id INTEGER PRIMARY KEY,
     algorithm TEXT NOT NULL,
@@ -69,9 +70,10 @@ CREATE TABLE blocks (
     port TEXT NOT NULL,
     upstream TEXT NOT NULL,
     accepted INTEGER,
-    detail TEXT NOT NULL
+    detail TEXT NOT NULL,
+    steady_time REAL NOT NULL
 );
-CREATE INDEX blocks_in_order ON blocks (time);
+CREATE INDEX blocks_in_order ON blocks (steady_time);
 
 -- A block's final division, as JSON.
 CREATE TABLE settlements (hash TEXT PRIMARY KEY REFERENCES blocks, portions BLOB NOT NULL);
@@ -89,7 +91,12 @@ CREATE TABLE findings (
 );
 
 -- How much of each journal is already in the tables above.
-CREATE TABLE folded (journal TEXT PRIMARY KEY, offset INTEGER NOT NULL, time REAL NOT NULL);
+CREATE TABLE folded (
+    journal TEXT PRIMARY KEY,
+    offset INTEGER NOT NULL,
+    time REAL NOT NULL,
+    steady_time REAL NOT NULL
+);
 
 -- Messages that the broker has yet to confirm.
 CREATE TABLE outbox (id INTEGER PRIMARY KEY AUTOINCREMENT, message BLOB NOT NULL);

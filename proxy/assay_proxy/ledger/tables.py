@@ -1,4 +1,4 @@
-"""Adds batches to the database, and drops detail as it ages. Callers hold the transaction."""
+"""Adds batches to the database. Callers hold the transaction."""
 
 from itertools import chain, islice
 from sqlite3 import Connection
@@ -14,18 +14,17 @@ from assay_proxy.ledger.records import (
     WEEK,
     WORK_COLUMNS,
     Batch,
-    Shift,
+    Interval,
     Tally,
 )
 
 ALL_TIME = 0
-# For how many seconds, at least, the tallies of each span are kept. Weeks only speed up reports.
-KEPT = {MINUTE: HOUR, HOUR: 7 * DAY, DAY: rounds.HISTORY, WEEK: rounds.HISTORY}
+# Weeks only speed up reports.
+SPANS = (WEEK, DAY, HOUR, MINUTE)
 # A rejected share costs nothing to make, so only this many new names a day get rows by one.
 STRANGERS_A_DAY = 1000
-# Takes the counts of strangers past that limit, and of workers silent for all of `KEPT[DAY]`.
+# Takes the counts of strangers past that limit, and of workers silent for as long as days are kept.
 OTHERS = "(others)"
-FINDINGS_KEPT = 10_000
 # Python's sqlite3 gives up the interpreter for each statement, and a busy event loop is slow to
 # hand it back, so rows go in together. SQLite allows 32,766 values in one statement.
 ROWS_AT_ONCE = 500
@@ -48,12 +47,25 @@ _ADD_TO_TALLY = "ON CONFLICT (span, start, worker) " + _adding(
 )
 
 
+def starts_query(span: int, since: int, until: int) -> str:
+    """Selects the starts of a span's tallies, latest first, with one look into the index each."""
+    latest = f"SELECT max(start) FROM tallies WHERE span = {span} AND start >= {since}"
+    return f"""
+        WITH RECURSIVE starts (start) AS (
+            {latest} AND start < {until}
+            UNION ALL
+            SELECT ({latest} AND start < starts.start) FROM starts WHERE start IS NOT NULL
+        )
+        SELECT start FROM starts WHERE start IS NOT NULL
+    """
+
+
 def add(db: Connection, batch: Batch) -> None:
-    for shift in batch.shifts:
+    for interval in batch.intervals:
         # While catching up, minutes pass much faster than `roll_up` is called.
-        _post_until(db, shift.start - MINUTE)
-        _add_recent(db, shift)
-        rounds.add_shift(db, shift)
+        post_until(db, interval.time - MINUTE)
+        _add_recent(db, interval)
+        rounds.add_interval(db, interval)
     for block in batch.blocks:
         rounds.add_block(db, block)
     db.executemany(
@@ -62,9 +74,9 @@ def add(db: Connection, batch: Batch) -> None:
     )
 
 
-def _add_recent(db: Connection, shift: Shift) -> None:
-    key = (int(shift.start) // MINUTE * MINUTE, shift.algorithm)
-    rows = ((*key, name, *_stored(tally)) for name, tally in shift.workers.items())
+def _add_recent(db: Connection, interval: Interval) -> None:
+    key = (int(interval.time) // MINUTE * MINUTE, interval.algorithm)
+    rows = ((*key, name, *_stored(tally)) for name, tally in interval.workers.items())
     while some := list(islice(rows, ROWS_AT_ONCE)):
         row = f"({', '.join('?' * len(some[0]))})"
         statement = f"INSERT INTO recent VALUES {', '.join([row] * len(some))} {_ADD_TO_RECENT}"
@@ -86,7 +98,7 @@ def _stored(tally: Tally) -> tuple[int | str, ...]:
     )
 
 
-def _post_until(db: Connection, time: float) -> None:
+def post_until(db: Connection, time: float) -> None:
     over = "SELECT DISTINCT start, algorithm FROM recent WHERE start <= ?"
     for minute, algorithm in db.execute(over, (time - MINUTE,)).fetchall():
         _post(db, minute, algorithm)
@@ -108,12 +120,14 @@ def _post(db: Connection, minute: int, algorithm: str) -> None:
         key,
     )
     _enrol(db, minute // DAY, algorithm)
+    # A clock that is behind must not make a new worker look long gone.
+    (latest_day,) = db.execute("SELECT max(last_day) FROM workers").fetchone()
     db.execute(
         "UPDATE workers SET last_day = :day"
         " WHERE id IN (SELECT worker FROM posting) AND last_day < :day",
-        {"day": minute // DAY * DAY},
+        {"day": max(minute // DAY * DAY, latest_day)},
     )
-    for span in (ALL_TIME, *KEPT):
+    for span in (ALL_TIME, *SPANS):
         db.execute(
             f"INSERT INTO tallies SELECT ?, ?, worker, {_NAMES} FROM posting WHERE true"
             f" {_ADD_TO_TALLY}",
@@ -150,31 +164,8 @@ def _others(db: Connection, algorithm: str) -> int:
     return int(worker)
 
 
-def roll_up(db: Connection, now: float) -> None:
-    """Totals stay as they are: what is dropped from one span is still in the longer ones."""
-    _post_until(db, now)
-    for span, seconds in KEPT.items():
-        # Whole hours of minutes and whole days of hours, or a period could not end among them.
-        whole = HOUR if span == MINUTE else DAY
-        horizon = int(now - seconds) // whole * whole
-        if db.execute("DELETE FROM tallies WHERE span = ? AND start < ?", (span, horizon)).rowcount:
-            db.execute(
-                "INSERT INTO horizons VALUES (?, ?)"
-                " ON CONFLICT (span) DO UPDATE SET start = max(start, excluded.start)",
-                (span, horizon),
-            )
-            if span == DAY:
-                _forget_workers(db, horizon)
-    db.execute("DELETE FROM strangers WHERE day < ?", (now // DAY - 1,))
-    db.execute(
-        "DELETE FROM findings"
-        " WHERE rowid IN (SELECT rowid FROM findings ORDER BY since DESC LIMIT -1 OFFSET ?)",
-        (FINDINGS_KEPT,),
-    )
-    rounds.roll_up(db, now)
-
-
-def _forget_workers(db: Connection, horizon: int) -> None:
+def forget_workers(db: Connection, horizon: int) -> None:
+    """Add the totals of those who have been silent since `horizon` to `OTHERS`."""
     silent = "FROM workers WHERE last_day < :horizon AND name != :others"
     terms = {"horizon": horizon, "others": OTHERS}
     for (algorithm,) in db.execute(f"SELECT DISTINCT algorithm {silent}", terms).fetchall():

@@ -10,9 +10,10 @@ from contextlib import closing
 from pathlib import Path
 
 from assay_proxy.ledger import Ledger, entry
-from assay_proxy.ledger.books import Books
+from assay_proxy.ledger.clock import Moment
 from assay_proxy.ledger.outbox import Message
 from assay_proxy.ledger.records import DAY, HOUR, MINUTE
+from assay_proxy.ledger.store import LedgerStore
 from tests.proxy.ledger.helpers import Clock, find_block, rows_in
 from tests.support.programs import assay
 
@@ -33,7 +34,7 @@ async def fill_a_month(data_dir, workers):
         for age in sorted(ages, reverse=True):
             clock.now = now - age
             ledger.record(shares)
-            await ledger.fold()
+            await ledger.checkpoint()
         find_block(ledger, "aa", network_difficulty=1e14)
 
 
@@ -55,35 +56,35 @@ async def time_shares(data_dir, batches=7000):
         began = time.process_time()
         for batch in range(batches):
             ledger.record(shares[batch % 10 :: 10])
-        await ledger.fold()
-        folded = time.process_time()
+        await ledger.checkpoint()
+        checkpointed = time.process_time()
         for _ in range(batches):
             ledger.record(shares[:1])
-        lone = (time.process_time() - folded) / batches
-    print(f"a share, folded: {(folded - began) / batches * 1e4:.2f} us;", end=" ")
+        lone = (time.process_time() - checkpointed) / batches
+    print(f"a share, checkpointed: {(checkpointed - began) / batches * 1e4:.2f} us;", end=" ")
     print(f"writing a lone share: {lone * 1e6:.1f} us")
 
 
-async def time_upkeep(directory, workers, folds=18):
-    """Three minutes of a share from each worker every five seconds, folded every ten."""
+async def time_upkeep(directory, workers, checkpoints=18):
+    """Three minutes of a share from each worker every five seconds, checkpointed every ten."""
     clock, shares, cost = Clock(), one_share_each(workers), 0.0
     with closing(Ledger(directory / "node", "nats://127.0.0.1", clock)) as ledger:
-        for _ in range(folds):
+        for _ in range(checkpoints):
             clock.now += 10
             ledger.record(shares * 2)
-            cost += await ledger.fold()
-    with closing(Books(directory / "node")) as books:
-        packed = books.unsent(-1).values()
-    with closing(Books(directory / "all", clock=clock)) as books:
+            cost += await ledger.checkpoint()
+    with closing(LedgerStore(directory / "node")) as store:
+        packed = store.unsent(-1).values()
+    with closing(LedgerStore(directory / "all")) as store:
         began = time.process_time()
         for packet in packed:
             message = Message.unpack(packet)
-            clock.now = message.batch.shifts[0].end
-            books.collect([message])
-            books.roll_up()
+            now = message.batch.intervals[0].end
+            store.collect([message])
+            store.roll_up(Moment(now, now))
         collecting = time.process_time() - began
-    rows = workers * folds
-    print(f"for each worker in a fold: node {cost / rows * 1e6:.1f} us,", end=" ")
+    rows = workers * checkpoints
+    print(f"for each worker in a checkpoint: node {cost / rows * 1e6:.1f} us,", end=" ")
     print(f"collector {collecting / rows * 1e6:.1f} us, {sum(map(len, packed)) / rows:.1f} bytes")
 
 

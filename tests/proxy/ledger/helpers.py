@@ -9,12 +9,17 @@ NEW_YEAR = 1_735_689_600  # 2025-01-01T00:00:00Z
 
 
 class Clock:
-    def __init__(self):
-        self.now = NEW_YEAR
+    """Time passes by adding to `now`. The wall clock is stepped by setting `error`."""
 
-    def __call__(self):
+    def __init__(self):
+        self.now, self.error = NEW_YEAR, 0
+
+    def monotonic(self):
         self.now += 1e-6
-        return self.now
+        return self.now - NEW_YEAR
+
+    def time(self):
+        return self.now + self.error
 
 
 def shares(worker, count=1, difficulty=1.0, outcome="accepted", algorithm="sha256d"):

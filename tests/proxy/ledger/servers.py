@@ -4,6 +4,7 @@ import asyncio
 import socket
 import subprocess
 import time
+from contextlib import ExitStack, contextmanager
 
 from tests.support import programs
 
@@ -44,6 +45,19 @@ def nats_server(directory, *options):
     )
     server.url = f"nats://127.0.0.1:{port}"
     return server
+
+
+@contextmanager
+def nats_cluster(directory, size):
+    routes = [f"nats://127.0.0.1:{programs.free_port()}" for _ in range(size)]
+    with ExitStack() as stack:
+        servers = []
+        for index, route in enumerate(routes):
+            (folder := directory / f"server-{index}").mkdir()
+            options = ("-js", "-sd", folder, "-n", folder.name, "--cluster_name", "test")
+            peers = ("--cluster", route, "--routes", ",".join(routes))
+            servers.append(stack.enter_context(nats_server(folder, *options, *peers)))
+        yield servers
 
 
 def collector(data_dir, url):

@@ -5,19 +5,19 @@ import gzip
 import random
 import shutil
 import sys
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, suppress
 
 import nats
 import pytest
 from structlog.testing import capture_logs
 
 from assay_proxy.ledger import Ledger, LedgerError, broker
-from assay_proxy.ledger.books import Books
 from assay_proxy.ledger.broker import Broker
 from assay_proxy.ledger.outbox import Message
 from assay_proxy.ledger.report import read
+from assay_proxy.ledger.store import LedgerStore
 from tests.proxy.ledger.helpers import accepted, find_block, rows_in, shares
-from tests.proxy.ledger.servers import collector, eventually, nats_server
+from tests.proxy.ledger.servers import collector, eventually, nats_cluster, nats_server
 
 # Never connected to: a ledger connects only while it runs.
 UNUSED_URL = "nats://127.0.0.1:4222"
@@ -40,8 +40,8 @@ async def running(coroutine):
 
 
 def outbox_of(data_dir):
-    with closing(Books(data_dir)) as books:
-        return list(books.unsent(1000).values())
+    with closing(LedgerStore(data_dir)) as store:
+        return list(store.unsent(1000).values())
 
 
 async def test_messages_repeated_and_out_of_order_count_once(open_ledger, tmp_path):
@@ -49,11 +49,11 @@ async def test_messages_repeated_and_out_of_order_count_once(open_ledger, tmp_pa
         ledger = open_ledger(tmp_path / node, UNUSED_URL)
         for count in range(1, 11):
             ledger.record(shares("alice", count))
-            await ledger.fold()
+            await ledger.checkpoint()
     packed = (outbox_of(tmp_path / "a") + outbox_of(tmp_path / "b")) * 3
     random.Random(4).shuffle(packed)
-    with closing(Books(tmp_path / "all")) as books:
-        assert books.collect([Message.unpack(message) for message in packed]) == 20
+    with closing(LedgerStore(tmp_path / "all")) as store:
+        assert store.collect([Message.unpack(message) for message in packed]) == 20
     assert accepted(tmp_path / "all") == {"alice": 110}
     assert rows_in(tmp_path / "all", "collected") == 2
 
@@ -61,9 +61,9 @@ async def test_messages_repeated_and_out_of_order_count_once(open_ledger, tmp_pa
 async def test_a_collector_in_a_nodes_own_directory_adds_nothing_twice(open_ledger, tmp_path):
     ledger = open_ledger(tmp_path, UNUSED_URL)
     ledger.record(shares("alice"))
-    await ledger.fold()
-    with closing(Books(tmp_path)) as books:
-        assert books.collect([Message.unpack(message) for message in outbox_of(tmp_path)]) == 0
+    await ledger.checkpoint()
+    with closing(LedgerStore(tmp_path)) as store:
+        assert store.collect([Message.unpack(message) for message in outbox_of(tmp_path)]) == 0
     assert accepted(tmp_path) == {"alice": 1}
 
 
@@ -105,16 +105,62 @@ async def test_batches_wait_for_a_broker_and_survive_its_death(tmp_path):
     assert accepted(total) == {"alice": 2, "bob": 1, "carol": 1}
 
 
+async def test_a_cluster_of_three_outlives_the_server_in_use(tmp_path):
+    node, total = tmp_path / "node", tmp_path / "all"
+    Ledger(total).close()
+    with nats_cluster(tmp_path, 3) as servers:
+        await create_replicated_stream(servers[0].url)
+        urls = ", ".join(server.url for server in servers)
+        with closing(Ledger(node, urls)) as ledger:
+            async with running(ledger.run()), running(Broker(urls).collect(total)):
+                ledger.record(shares("alice", 2))
+                await eventually(lambda: accepted(total) == {"alice": 2})
+                ledger.record(shares("bob"))
+                servers[0].kill()
+                ledger.record(shares("carol"))
+                await eventually(lambda: "carol" in accepted(total), 100)
+    assert accepted(total) == {"alice": 2, "bob": 1, "carol": 1}
+
+
+async def create_replicated_stream(url):
+    """As the manual has the operator do. A new cluster must first elect its leader."""
+    async with await nats.connect(url) as client, asyncio.timeout(60):
+        while True:
+            with suppress(nats.errors.Error):
+                return await client.jetstream(timeout=1).add_stream(
+                    name=broker.STREAM,
+                    subjects=[broker.SUBJECT],
+                    retention="workqueue",
+                    num_replicas=3,
+                )
+            await asyncio.sleep(0.1)
+
+
+async def test_a_password_is_not_sent_in_clear_to_a_tls_url(tmp_path):
+    heard = []
+
+    async def serve_without_tls(reader, writer):
+        writer.write(b'INFO {"server_id":"plain","max_payload":1048576,"auth_required":true}\r\n')
+        heard.append(await reader.read(1000))
+        writer.close()
+
+    async with await asyncio.start_server(serve_without_tls, "127.0.0.1") as server:
+        port = server.sockets[0].getsockname()[1]
+        async with running(Broker(f"tls://assay:s3cret@127.0.0.1:{port}").collect(tmp_path)):
+            await eventually(lambda: heard)
+    assert b"s3cret" not in b"".join(heard)
+
+
 async def test_a_block_is_divided_among_the_workers_of_every_node(open_ledger, tmp_path):
     first, second = (open_ledger(tmp_path / node, UNUSED_URL) for node in "ab")
     first.record(shares("alice", 3))
     second.record(shares("bob"))
     find_block(second, "aa")
-    await first.fold()
-    await second.fold()
-    with closing(Books(tmp_path / "all")) as books:
+    await first.checkpoint()
+    await second.checkpoint()
+    with closing(LedgerStore(tmp_path / "all")) as store:
         for node in "ba":
-            books.collect([Message.unpack(message) for message in outbox_of(tmp_path / node)])
+            store.collect([Message.unpack(message) for message in outbox_of(tmp_path / node)])
     with read(tmp_path / "all") as report:
         assert [p.proportional for p in report.division("aa").portions] == [0.75, 0.25]
 
@@ -127,8 +173,8 @@ async def test_junk_is_dropped_but_a_newer_format_stops_the_collector(tmp_path):
             stream = client.jetstream()
             await stream.publish(broker.SUBJECT, b"junk")
             await eventually(lambda: logs[-1]["log_level"] == "error")
-            await stream.publish(broker.SUBJECT, gzip.compress(b'{"format": 2}'))
-            with pytest.raises(LedgerError, match="format 2; upgrade the collector"):
+            await stream.publish(broker.SUBJECT, gzip.compress(b'{"format": 3}'))
+            with pytest.raises(LedgerError, match="format 3; upgrade the collector"):
                 await collecting
             assert (await stream.stream_info(broker.STREAM)).state.messages == 1
 

@@ -8,6 +8,7 @@ import random
 import resource
 import signal
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -24,17 +25,18 @@ ANY_HASH = ("--difficulty", wire.ANY_HASH)
 ONE_HASH_IN_256 = 2**-24
 
 
-def record_and_fold(data_dir, worker, acknowledged):
-    """Nearly all the time goes on folding, posting and rotating, so that is where a kill lands."""
+def record_and_checkpoint(data_dir, worker, acknowledged):
+    """Nearly all the time goes on checkpoints and rotation, so that is where a kill lands."""
     ledger_module.JOURNAL_BYTES = 500
-    seconds = itertools.count(time.time(), 20)
-    ledger = Ledger(data_dir, clock=lambda: next(seconds))
+    seconds = itertools.count(time.time(), 10)
+    clock = SimpleNamespace(time=lambda: next(seconds), monotonic=time.monotonic)
+    ledger = Ledger(data_dir, clock=clock)
 
     async def work():
         while True:
             ledger.record(shares(worker, 10))
             acknowledged.value += 10
-            await ledger.fold()
+            await ledger.checkpoint()
 
     asyncio.run(work())
 
@@ -46,7 +48,9 @@ def test_a_kill_in_the_middle_of_upkeep(tmp_path):
         for worker in (f"a{kill}", f"b{kill}"):
             told[worker] = context.RawValue("q")
             arguments = tmp_path, worker, told[worker]
-            processes.append(context.Process(target=record_and_fold, args=arguments, daemon=True))
+            processes.append(
+                context.Process(target=record_and_checkpoint, args=arguments, daemon=True)
+            )
             processes[-1].start()
         wait_for(lambda: all(count.value >= 30 for count in told.values()))
         for process in processes:

@@ -23,21 +23,23 @@ from assay_validator.shares import Reason
 from tests.proxy.ledger.helpers import accepted, rows_in, shares, tallies
 
 
-async def test_a_share_shows_at_once_and_stays_through_fold_and_restart(open_ledger, tmp_path):
+async def test_a_share_shows_at_once_and_stays_through_checkpoint_and_restart(
+    open_ledger, tmp_path
+):
     ledger = open_ledger()
     ledger.record(shares("alice", 3) + shares("bob"))
     assert accepted(tmp_path) == {"alice": 3, "bob": 1}
-    await ledger.fold()
+    await ledger.checkpoint()
     ledger.record(shares("bob"))
     assert accepted(tmp_path) == {"alice": 3, "bob": 2}
     ledger.close()
     assert journal.journals_in(tmp_path) == []
-    await open_ledger().fold()
+    await open_ledger().checkpoint()
     assert accepted(tmp_path) == {"alice": 3, "bob": 2}
 
 
-@pytest.mark.parametrize(("folds", "seconds"), [(0, 0), (1, 0), (1, 25), (1, 60)])
-async def test_each_outcome_has_its_column(ledger, tmp_path, clock, seconds, folds):
+@pytest.mark.parametrize(("checkpoints", "seconds"), [(0, 0), (1, 0), (1, 25), (1, 60)])
+async def test_each_outcome_has_its_column(ledger, tmp_path, clock, seconds, checkpoints):
     outcomes = [
         "accepted",
         *Reason,
@@ -48,8 +50,8 @@ async def test_each_outcome_has_its_column(ledger, tmp_path, clock, seconds, fol
     for count, outcome in enumerate(outcomes, 1):
         ledger.record(shares("alice", count, 0.5, outcome))
         clock.now += seconds
-        for _ in range(folds):
-            await ledger.fold()
+        for _ in range(checkpoints):
+            await ledger.checkpoint()
     count = {outcome: count for count, outcome in enumerate(outcomes, 1)}
     assert asdict(tallies(tmp_path)["alice"]) == {
         "accepted": 1,
@@ -70,7 +72,7 @@ async def test_work_is_exact_across_any_range_of_difficulty(ledger, tmp_path, cl
     for difficulty in difficulties * 2:
         ledger.record(shares("alice", 7, float(difficulty)))
         clock.now += 13
-        await ledger.fold()
+        await ledger.checkpoint()
     assert Fraction(tallies(tmp_path)["alice"].work) == 14 * sum(map(Fraction, difficulties))
 
 
@@ -83,7 +85,7 @@ def test_any_name_comes_back_as_it_went_in(names):
         assert accepted(Path(directory)) == Counter(names)
 
 
-async def test_processes_that_fold_rotate_and_stop_in_any_order_agree(
+async def test_processes_that_checkpoint_rotate_and_stop_in_any_order_agree(
     open_ledger, tmp_path, clock, monkeypatch
 ):
     monkeypatch.setattr(ledger_module, "JOURNAL_BYTES", 500)
@@ -93,11 +95,12 @@ async def test_processes_that_fold_rotate_and_stop_in_any_order_agree(
     ledgers = [open_ledger() for _ in range(3)]
     for _ in range(150):
         index, worker = chance.randrange(3), f"rig{chance.randrange(6)}"
-        clock.now += chance.choice([0, 1, 70, -5, 90_000])
+        clock.now += chance.choice([0, 1, 70, 90_000])
+        clock.error = chance.choice([0, 0, -5])
         ledgers[index].record(shares(worker, 4))
         expected[worker] += 4
         if chance.random() < 0.25:
-            await ledgers[index].fold()
+            await ledgers[index].checkpoint()
         elif chance.random() < 0.05:
             ledgers[index].close()
             ledgers[index] = open_ledger()
@@ -109,13 +112,13 @@ async def test_processes_that_fold_rotate_and_stop_in_any_order_agree(
 @pytest.mark.parametrize("tail", [b'["alice","sha256d","accepted",1', b"\0" * 200_000, b"\x1e17"])
 async def test_a_torn_tail_is_not_a_share(ledger, open_ledger, tmp_path, tail):
     ledger.record(shares("alice", 2))
-    await ledger.fold()
+    await ledger.checkpoint()
     ledger.record(shares("alice", 3))
     crashed = shutil.copytree(tmp_path, tmp_path / "crashed")
     with journal.journals_in(crashed)[0].open("ab") as file:
         file.write(tail)
     assert accepted(crashed) == {"alice": 5}
-    await open_ledger(crashed).fold()
+    await open_ledger(crashed).checkpoint()
     assert accepted(crashed) == {"alice": 5}
     assert len(journal.journals_in(crashed)) == 1
 
@@ -123,19 +126,19 @@ async def test_a_torn_tail_is_not_a_share(ledger, open_ledger, tmp_path, tail):
 async def test_damage_in_a_journal_costs_only_its_own_line(ledger, tmp_path):
     ledger.record([*shares("alice"), b"\0\0\xff\n", b"\x1e{\n", *shares("alice")])
     with capture_logs() as logs:
-        await ledger.fold()
+        await ledger.checkpoint()
     assert accepted(tmp_path) == {"alice": 2}
     assert [(line["log_level"], line["lines"]) for line in logs] == [("error", 2)]
 
 
 async def test_a_journal_deleted_by_hand_is_not_counted_again(ledger, tmp_path, clock):
     ledger.record(shares("alice"))
-    await ledger.fold()
+    await ledger.checkpoint()
     journal.journals_in(tmp_path)[0].unlink()
     for _ in range(2):
         clock.now += 100
         ledger.record(shares("alice"))
-        await ledger.fold()
+        await ledger.checkpoint()
     assert accepted(tmp_path) == {"alice": 3}
 
 
@@ -155,9 +158,9 @@ async def test_a_full_disk_is_loud_and_loses_nothing_once_there_is_room(ledger, 
             for _ in range(50):
                 ledger.record(shares("alice", 3))
             assert ledger.failing
-            await ledger.fold()
+            await ledger.checkpoint()
             assert ledger.failing
-        await ledger.fold()
+        await ledger.checkpoint()
     assert not ledger.failing
     assert ledger.errors == 3
     assert accepted(tmp_path) == {"alice": 150}
@@ -172,10 +175,10 @@ async def test_a_full_disk_prevents_a_first_start_but_not_a_restart(open_ledger,
         open_ledger().close()
         with files_limited_to(0):
             ledger = open_ledger()
-            assert ledger.failing
             ledger.record(shares("alice", 2))
-            await ledger.fold()
-        await ledger.fold()
+            assert ledger.failing
+            await ledger.checkpoint()
+        await ledger.checkpoint()
     assert not ledger.failing
     assert accepted(tmp_path) == {"alice": 2}
     assert [line["log_level"] for line in logs] == ["error", "warning"]
@@ -187,21 +190,31 @@ async def test_shares_past_the_backlog_are_reported_lost(ledger, tmp_path, monke
         with files_limited_to(100):
             for _ in range(100):
                 ledger.record(shares("alice"))
-        await ledger.fold()
+        await ledger.checkpoint()
     assert 0 < logs[-1]["shares_lost"] == 100 - accepted(tmp_path)["alice"]
 
 
-async def test_a_reader_that_holds_the_database_delays_only_the_fold(
+async def test_a_reader_that_holds_the_database_delays_only_the_checkpoint(
     open_ledger, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(database, "LOCK_PATIENCE", 0.01)
     ledger = open_ledger()
     with closing(database.open_for_reading(tmp_path)):
         ledger.record(shares("alice"))
-        await ledger.fold()
+        await ledger.checkpoint()
         assert ledger.failing
-    await ledger.fold()
+    await ledger.checkpoint()
     assert not ledger.failing
+    assert accepted(tmp_path) == {"alice": 1}
+
+
+async def test_a_reader_does_not_hold_up_a_start(open_ledger, tmp_path, monkeypatch):
+    open_ledger().close()
+    monkeypatch.setattr(database, "LOCK_PATIENCE", 0.01)
+    with closing(database.open_for_reading(tmp_path)):
+        ledger = open_ledger()
+        ledger.record(shares("alice"))
+        assert (ledger.failing, ledger.errors) == (False, 0)
     assert accepted(tmp_path) == {"alice": 1}
 
 
@@ -215,7 +228,7 @@ def test_an_unusable_directory_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("PRAGMA user_version = 2", "has format 2, and this Assay knows format 1"),
+        ("PRAGMA user_version = 3", "has format 3, and this Assay knows format 2"),
         ("PRAGMA application_id = 7", "not an Assay ledger"),
         (None, "file is not a database"),
     ],

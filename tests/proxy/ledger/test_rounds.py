@@ -25,7 +25,7 @@ def fractions(log, window=float("inf")):
     return {worker: amount / work.total() for worker, amount in work.items() if amount}
 
 
-@pytest.mark.parametrize("stage", ["journal", "folded", "settled"])
+@pytest.mark.parametrize("stage", ["journal", "checkpointed", "settled"])
 async def test_rounds_are_cut_at_the_very_share(ledger, tmp_path, clock, stage):
     ledger.record(shares("carol", 100))
     find_block(ledger, "aa", accepted=None)
@@ -38,7 +38,7 @@ async def test_rounds_are_cut_at_the_very_share(ledger, tmp_path, clock, stage):
     find_block(ledger, "dd", accepted=True, network_difficulty=8)
     clock.now += 2 * HOUR * (stage == "settled")
     if stage != "journal":
-        await ledger.fold()
+        await ledger.checkpoint()
     assert division(tmp_path, "latest") == (
         {"alice": 6 / 8, "bob": 2 / 8},
         {"alice": 6 / 16, "bob": 2 / 16, "carol": 8 / 16},
@@ -47,7 +47,7 @@ async def test_rounds_are_cut_at_the_very_share(ledger, tmp_path, clock, stage):
     assert division(tmp_path, " CC")[0] == {"dave": 1}
 
 
-async def test_merging_old_shifts_keeps_rounds_exact_and_windows_close(ledger, tmp_path, clock):
+async def test_merging_old_intervals_keeps_rounds_exact_and_windows_close(ledger, tmp_path, clock):
     chance, log, round_start, expected = random.Random(3), [], 0, {}
     for step in range(1, 1501):
         clock.now += chance.randrange(1, 40)
@@ -58,7 +58,7 @@ async def test_merging_old_shifts_keeps_rounds_exact_and_windows_close(ledger, t
             expected[f"{step:04}"] = fractions(log[round_start:]), fractions(log, 1000)
             round_start = step
         if step % 25 == 0:
-            await ledger.fold()
+            await ledger.checkpoint()
     for name, (proportional, pplns) in expected.items():
         found = division(tmp_path, name)
         assert found[0] == pytest.approx(proportional, rel=1e-12)
@@ -66,7 +66,7 @@ async def test_merging_old_shifts_keeps_rounds_exact_and_windows_close(ledger, t
     assert rows_in(tmp_path, "shifts") < 80
 
 
-async def test_another_process_has_its_shift_split_by_time(open_ledger, tmp_path, clock):
+async def test_another_process_has_its_interval_split_by_time(open_ledger, tmp_path, clock):
     finder, other = open_ledger(), open_ledger()
     other.record(shares("bob", 4))
     clock.now += 2
@@ -80,7 +80,7 @@ async def test_another_process_has_its_shift_split_by_time(open_ledger, tmp_path
 async def test_an_answer_is_not_undone_by_a_resubmission(ledger, tmp_path, clock):
     for accepted in (None, True, None, False):
         find_block(ledger, "aa", accepted)
-        await ledger.fold()
+        await ledger.checkpoint()
     with read(tmp_path) as report:
         assert [block.accepted for block in report.blocks()] == [True]
     assert division(tmp_path, "aa") == ({}, {}, False)
@@ -90,7 +90,7 @@ async def test_only_the_latest_refused_blocks_are_kept(ledger, tmp_path, monkeyp
     monkeypatch.setattr(rounds, "REFUSED_BLOCKS_KEPT", 1)
     for name, accepted in {"aa": True, "bb": None, "cc": False, "dd": False}.items():
         find_block(ledger, name, accepted)
-    await ledger.fold()
+    await ledger.checkpoint()
     with read(tmp_path) as report:
         assert [block.hash for block in report.blocks()] == ["aa", "bb", "dd"]
 

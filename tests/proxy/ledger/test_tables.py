@@ -3,7 +3,7 @@
 import random
 from collections import Counter
 
-from assay_proxy.ledger import tables
+from assay_proxy.ledger import retention, rounds, tables
 from assay_proxy.ledger.records import DAY, HOUR, MINUTE
 from assay_proxy.ledger.report import FOREVER, Period, read
 from assay_proxy.snapshot import FindingState
@@ -12,12 +12,13 @@ from tests.proxy.ledger.helpers import NEW_YEAR, accepted, rows_in, shares, tall
 
 async def test_any_period_holds_exactly_its_shares(ledger, tmp_path, clock):
     chance, times = random.Random(2), []
-    for step in [8 * HOUR] * 160 + [10 * MINUTE] * 60 + [20] * 60:
+    for step in [8 * HOUR] * 260 + [10 * MINUTE] * 60 + [20] * 60:
         clock.now += chance.randrange(1, step)
         times.append(clock.now)
         ledger.record(shares("alice"))
         if chance.random() < 0.1:
-            await ledger.fold()
+            await ledger.checkpoint()
+    assert rows_in(tmp_path, "horizons") == 2
     with read(tmp_path) as report:
         for _ in range(300):
             asked = Period(*sorted(int(time) for time in chance.sample(times, 2)))
@@ -35,14 +36,18 @@ async def test_any_period_holds_exactly_its_shares(ledger, tmp_path, clock):
             assert found == Counter(time // span * span for time in times if period.holds(time))
 
 
-async def test_years_of_churning_names_keep_their_total_in_bounded_room(ledger, tmp_path, clock):
+async def test_churning_names_keep_their_total_in_bounded_room(
+    ledger, tmp_path, clock, monkeypatch
+):
+    monkeypatch.setattr(retention, "KEPT", {MINUTE: 2 * MINUTE, HOUR: 4 * HOUR, DAY: 11 * DAY})
+    monkeypatch.setattr(rounds, "HISTORY", 14 * rounds.LONGEST_PAUSE)
     sizes = []
-    for month in range(48):
-        clock.now += 30 * DAY
+    for day in range(48):
         ledger.record(shares("steady", 1, 0.1))
         for rig in range(10):
-            ledger.record(shares(f"rented.{month}.{rig}", 1, 0.1))
-        await ledger.fold()
+            ledger.record(shares(f"rented.{day}.{rig}", 1, 0.1))
+        clock.now += DAY
+        await ledger.checkpoint()
         sizes.append([rows_in(tmp_path, table) for table in ("workers", "tallies")])
     assert max(sizes[32:]) <= max(sizes[16:32])
     assert rows_in(tmp_path, "shifts") <= 14
@@ -54,15 +59,31 @@ async def test_years_of_churning_names_keep_their_total_in_bounded_room(ledger, 
     assert accepted(tmp_path, NEW_YEAR, FOREVER)["steady"] == 14
 
 
+async def test_a_report_of_some_workers_has_their_rows_of_the_whole(ledger, tmp_path, clock):
+    chance = random.Random(6)
+    for _ in range(60):
+        clock.now += chance.randrange(6 * HOUR)
+        ledger.record(shares(chance.choice(["a.1", "a.2", "b.1"])))
+        await ledger.checkpoint()
+    with read(tmp_path) as report:
+        for asked in (Period(), Period(NEW_YEAR + 5 * HOUR, int(clock.now) - HOUR)):
+            for span in (None, MINUTE, HOUR, DAY):
+                period = report.answerable(asked, span)
+                whole = report.tallies(period, span)
+                some = report.tallies(period, span, lambda name: name.startswith("a"))
+                assert some
+                assert some == {key: row for key, row in whole.items() if key.worker != "b.1"}
+
+
 async def test_names_without_work_are_limited_and_names_with_work_are_not(ledger, tmp_path, clock):
     for flood in range(2):
         for index in range(800):
             ledger.record(shares(f"junk{flood}.{index}", outcome="malformed"))
         clock.now += MINUTE
-        await ledger.fold()
+        await ledger.checkpoint()
     ledger.record(shares("latecomer") + shares("junk0.0", outcome="stale"))
     clock.now += MINUTE
-    await ledger.fold()
+    await ledger.checkpoint()
     found = tallies(tmp_path)
     assert len(found) == tables.STRANGERS_A_DAY + 2
     assert found[tables.OTHERS].rejected == 600
@@ -70,7 +91,7 @@ async def test_names_without_work_are_limited_and_names_with_work_are_not(ledger
 
 
 async def test_the_latest_findings_are_kept_in_their_latest_state(ledger, tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "FINDINGS_KEPT", 2)
+    monkeypatch.setattr(retention, "FINDINGS_KEPT", 2)
 
     def find(since, count):
         ledger.record_finding(
@@ -79,7 +100,7 @@ async def test_the_latest_findings_are_kept_in_their_latest_state(ledger, tmp_pa
 
     for since in (1.5, 2.5, 3.5):
         find(since, 4)
-    await ledger.fold()
+    await ledger.checkpoint()
     find(3.5, 9)
     with read(tmp_path) as report:
         assert [(f.since, f.shares) for f in report.findings()] == [(2.5, 4), (3.5, 9)]

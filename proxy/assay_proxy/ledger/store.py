@@ -2,34 +2,53 @@
 
 import os
 import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from io import FileIO
 from pathlib import Path
-from sqlite3 import Connection
+from sqlite3 import SQLITE_BUSY, Connection, OperationalError
 
 import structlog
 
-from assay_proxy.ledger import database, journal, outbox, tables
+from assay_proxy.ledger import database, journal, outbox, retention, rounds, tables
+from assay_proxy.ledger.clock import Moment
 from assay_proxy.ledger.journal import Journal, Position
 from assay_proxy.ledger.records import DAY, MINUTE
 
 log = structlog.get_logger()
 
 
+# Seconds that a starting process waits for another one's commit.
+START_PATIENCE = 1.0
+
+
 def position_in(db: Connection, path: Path) -> Position:
-    row = db.execute("SELECT offset, time FROM folded WHERE journal = ?", (path.name,)).fetchone()
-    return Position(*row or ())
+    row = db.execute("SELECT * FROM folded WHERE journal = ?", (path.name,)).fetchone()
+    if row is None:
+        return Position()
+    # Format 1 has one time, which is then both the first and the last.
+    _, offset, *times = row
+    return Position(offset, Moment(times[0], times[-1]))
 
 
-class Books:
-    def __init__(
-        self, data_dir: Path, *, sending: bool = False, clock: Callable[[], float] = time.time
-    ) -> None:
-        self._data_dir, self._clock = data_dir, clock
+def latest_time(data_dir: Path) -> float:
+    """The last steady time on record. Raises `NoLedgerError` if there is no ledger yet."""
+    times = [journal.latest_time(path) for path in journal.journals_in(data_dir)]
+    try:
+        with closing(database.open_for_reading(data_dir, START_PATIENCE)) as db:
+            times.append(rounds.latest_time(db))
+    except OperationalError as error:
+        # A process that is writing the database has its latest time in its journal.
+        if error.sqlite_errorcode != SQLITE_BUSY:
+            raise
+    return max(times, default=0.0)
+
+
+class LedgerStore:
+    def __init__(self, data_dir: Path, sending: outbox.Outbox | None = None) -> None:
+        self._data_dir = data_dir
         self._connection: Connection | None = None
-        self._outbox = outbox.Outbox() if sending else None
+        self._outbox = sending
         self._lock = threading.RLock()
         self._rolled_up = 0.0
 
@@ -49,14 +68,14 @@ class Books:
         with self._lock, database.transaction(db := self.open()):
             yield db
 
-    def fold(self, own: Journal | None = None) -> None:
+    def checkpoint(self, own: Journal | None = None) -> None:
         """Count what is new in this process's journal, and in any that no process is writing."""
         with self._lock:
             for path in journal.journals_in(self._data_dir):
                 if not own or path != own.path:
                     self._finish(path)
             if own:
-                self._fold(own)
+                self._checkpoint(own)
 
     def retire(self, own: Journal) -> None:
         with self._lock:
@@ -67,10 +86,10 @@ class Books:
         with suppress(FileNotFoundError), FileIO(path) as file:
             # Another process may have finished it between the opening and the locking.
             if journal.try_lock(file) and path.exists():
-                self._fold(Journal(path, file))
+                self._checkpoint(Journal(path, file))
                 path.unlink()
 
-    def _fold(self, source: Journal) -> None:
+    def _checkpoint(self, source: Journal) -> None:
         reader = journal.Reader(source.file, position_in(self.open(), source.path))
         for batch in reader.batches():
             with self._transaction() as db:
@@ -78,25 +97,26 @@ class Books:
                 if self._outbox:
                     self._outbox.add(db, batch)
                 db.execute(
-                    "INSERT OR REPLACE INTO folded VALUES (?, ?, ?)",
-                    (source.path.name, *reader.position),
+                    "INSERT OR REPLACE INTO folded VALUES (?, ?, ?, ?)",
+                    (source.path.name, reader.position.offset, *reader.position.moment),
                 )
         if reader.damaged:
             log.error("damaged ledger lines skipped", file=source.path.name, lines=reader.damaged)
 
-    def roll_up(self) -> None:
+    def roll_up(self, now: Moment) -> None:
         """Acts once in each minute."""
-        now = self._clock()
-        if now // MINUTE != self._rolled_up:
+        if now.time // MINUTE != self._rolled_up:
             with self._transaction() as db:
-                tables.roll_up(db, now)
-                self._forget_journals(db, now)
-            self._rolled_up = now // MINUTE
+                tables.post_until(db, now.time)
+                retention.drop_old_detail(db, now.time)
+                rounds.roll_up(db, now.steady_time)
+                self._forget_journals(db, now.steady_time)
+            self._rolled_up = now.time // MINUTE
 
     def _forget_journals(self, db: Connection, now: float) -> None:
         directory = journal.directory_of(self._data_dir)
         # Not at once: a journal deleted by hand may still be open, and growing.
-        names = db.execute("SELECT journal FROM folded WHERE time < ?", (now - DAY,)).fetchall()
+        names = db.execute("SELECT journal FROM folded WHERE steady_time < ?", (now - DAY,))
         if gone := [row for row in names if not (directory / row[0]).exists()]:
             # A deletion that a power cut undid would have its journal counted again.
             descriptor = os.open(directory, os.O_RDONLY)

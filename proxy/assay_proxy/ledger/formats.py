@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -33,7 +34,7 @@ Row = dict[str, Any]
 
 
 @dataclass
-class Sheet:
+class Listing:
     name: str
     columns: tuple[str, ...]
     rows: list[Row]
@@ -43,8 +44,8 @@ class Sheet:
     """Columns that the table leaves out, to fit a terminal."""
 
     def keep_workers(self, pattern: str) -> None:
-        literal_brackets = pattern.replace("[", "[[]")
-        self.rows = [row for row in self.rows if fnmatchcase(row["worker"], literal_brackets)]
+        wanted = _matcher(pattern)
+        self.rows = [row for row in self.rows if wanted(row["worker"])]
 
     def json(self) -> str:
         text = _json.encode({self.name: self.rows, **self.facts}).decode()
@@ -75,6 +76,11 @@ class Sheet:
         if type(self.rows[0][name]) in (int, float, Decimal):
             return [cell.rjust(width) for cell in cells]
         return [cell + " " * (width - cell_len(cell)) for cell in cells]
+
+
+def _matcher(pattern: str) -> Callable[[str], bool]:
+    literal_brackets = pattern.replace("[", "[[]")
+    return lambda name: fnmatchcase(name, literal_brackets)
 
 
 def _csv_cell(value: object) -> object:
@@ -109,14 +115,15 @@ def _plain(work: Decimal) -> Decimal:
     return Decimal(f"{work.normalize(EXACT):f}")
 
 
-def of_workers(report: Report, asked: Period, by: int | None) -> Sheet:
+def of_workers(report: Report, asked: Period, by: int | None, pattern: str) -> Listing:
     period = report.answerable(asked, by)
+    wanted = None if pattern == "*" else _matcher(pattern)
     rows = []
-    for (start, worker, algorithm), tally in report.tallies(period, by).items():
+    for (start, worker, algorithm), tally in report.tallies(period, by, wanted).items():
         tally.work, tally.upstream_work = _plain(tally.work), _plain(tally.upstream_work)
         row = {"worker": worker, "algorithm": algorithm, **asdict(tally)}
         rows.append({"period": _moment(start), **row} if by else row)
-    return Sheet(
+    return Listing(
         "workers",
         (*(("period",) if by else ()), "worker", "algorithm", *COLUMNS),
         rows,
@@ -128,19 +135,23 @@ def of_workers(report: Report, asked: Period, by: int | None) -> Sheet:
     )
 
 
-def of_blocks(report: Report, period: Period) -> Sheet:
+def of_blocks(report: Report, period: Period) -> Listing:
     blocks = [block for block in report.blocks() if period.holds(block.time)]
-    rows = [asdict(block) | {"time": _moment(block.time)} for block in blocks]
-    return Sheet("blocks", Block.__struct_fields__, rows, details=("port", "upstream"))
+    columns = tuple(name for name in Block.__struct_fields__ if name != "steady_time")
+    rows = [
+        {name: getattr(block, name) for name in columns} | {"time": _moment(block.time)}
+        for block in blocks
+    ]
+    return Listing("blocks", columns, rows, details=("port", "upstream"))
 
 
-def of_findings(report: Report, period: Period) -> Sheet:
+def of_findings(report: Report, period: Period) -> Listing:
     findings = [finding for finding in report.findings() if period.holds(finding.since)]
     rows = [asdict(finding) | {"since": _moment(finding.since)} for finding in findings]
-    return Sheet("findings", Finding.__struct_fields__, rows, details=("miner_algorithm", "fix"))
+    return Listing("findings", Finding.__struct_fields__, rows, details=("miner_algorithm", "fix"))
 
 
-def of_division(report: Report, name: str) -> Sheet:
+def of_division(report: Report, name: str) -> Listing:
     block, final, portions = report.division(name)
     facts: dict[str, object] = {
         "block": block.hash,
@@ -148,4 +159,4 @@ def of_division(report: Report, name: str) -> Sheet:
         "accepted": block.accepted,
         "final": final,
     }
-    return Sheet("workers", Portion.__struct_fields__, list(map(asdict, portions)), facts)
+    return Listing("workers", Portion.__struct_fields__, list(map(asdict, portions)), facts)
