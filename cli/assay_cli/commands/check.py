@@ -16,6 +16,8 @@ from assay_stratum.framing import LONGEST_POOL_LINE, LineBuffer
 # A record holds one notify, and may carry as much again in fields that are ignored.
 LONGEST_RECORD = 2 * LONGEST_POOL_LINE
 READ_SIZE = 4 * 1024 * 1024
+# A result is far larger than a short line of junk, so about this many are held at a time.
+LINES_AT_ONCE = 16_384
 
 
 def command(
@@ -56,10 +58,16 @@ def command(
 def _arrivals(file: BufferedIOBase) -> Iterator[list[bytes]]:
     """The lines that are there to be read: a pipe is answered without waiting for more."""
     buffer = LineBuffer(LONGEST_RECORD)
+    lines: list[bytes] = []
     try:
         while data := file.read1(READ_SIZE):
-            yield buffer.feed(data)
+            for start in range(0, len(data), LINES_AT_ONCE):
+                end = start + LINES_AT_ONCE
+                lines += buffer.feed(data[start:end])
+                if len(lines) >= LINES_AT_ONCE or end >= len(data):
+                    yield lines
+                    lines = []
     except LineTooLongError as error:
-        yield error.lines
+        yield lines + error.lines
         raise
     yield buffer.feed(b"\n")

@@ -54,7 +54,6 @@ class ChainKernels(Kernels):
         self.max_count = min(_MOST_ITEMS, queue.device.max_mem_alloc_size // (2 * _STATE_SIZE))
         self._variant = variant or 0
         self._most_threads = self._units * form["GROUPS_PER_UNIT"] * form["GROUP_SIZE"]
-        self._side_queue = cl.CommandQueue(queue.context, queue.device)
         self._capacity = 0
 
     def hash(self, headers: cl.Buffer, digests: cl.Buffer, count: int, variant: int) -> None:
@@ -83,12 +82,7 @@ class ChainKernels(Kernels):
         cl.enqueue_fill_buffer(self.queue, self._lists, bytes(4), 0, _LENGTHS_SIZE)
         kernel, threads = self.kernel("stage"), min(count, self._most_threads)
         arguments += (self._states, self._lists)
+        # The sides could run at once, but OpenCL lets only one queue at a time write a buffer.
         for leg in range(_LEGS):
-            stem = self.run(kernel, threads, *arguments, leg, _STEM)
-            self.queue.flush()  # a queue may wait only for what another has flushed
-            aside = self.run(
-                kernel, threads, *arguments, leg, 1, queue=self._side_queue, wait_for=[stem]
-            )
-            self._side_queue.flush()
-            self.run(kernel, threads, *arguments, leg, 0)
-            cl.enqueue_barrier(self.queue, wait_for=[aside])
+            for part in (_STEM, 1, 0):
+                self.run(kernel, threads, *arguments, leg, part)

@@ -50,14 +50,13 @@ class Program:
         kernel: cl.Kernel,
         items: int,
         *arguments: int | bytes | cl.Buffer,
-        queue: cl.CommandQueue | None = None,
         wait_for: Sequence[cl.Event] | None = None,
     ) -> cl.Event:
         """Queue a kernel over whole groups. An int is passed as a u32, and bytes as a struct."""
         for index, value in enumerate(arguments):
             kernel.set_arg(index, value.to_bytes(4, "little") if isinstance(value, int) else value)
         sizes = (self.whole_groups(items),), (self._group_size,)
-        return cl.enqueue_nd_range_kernel(queue or self.queue, kernel, *sizes, wait_for=wait_for)
+        return cl.enqueue_nd_range_kernel(self.queue, kernel, *sizes, wait_for=wait_for)
 
 
 class Kernels(Program):

@@ -45,7 +45,7 @@ def open_for_writing(data_dir: Path) -> Connection:
     db = _connect(data_dir, "rwc")
     with ExitStack() as on_failure:
         on_failure.callback(db.close)
-        # A journal is deleted once its checkpoint has committed, so a commit must outlast a power cut.
+        # A journal is deleted after its last checkpoint, so a commit must outlast a power cut.
         db.execute("PRAGMA synchronous = EXTRA")
         db.execute("PRAGMA temp_store = MEMORY")
         with transaction(db):

@@ -54,15 +54,18 @@ def journals_in(data_dir: Path) -> list[Path]:
 
 def latest_time(path: Path) -> float:
     """The last steady time in a journal, or 0."""
-    with suppress(FileNotFoundError, ValueError), FileIO(path) as file:
+    with (
         # An empty file cannot be mapped, which is a ValueError.
-        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-            end = len(text)
-            while (start := text.rfind(EVENT, 0, end)) >= 0:
-                match _decode_event(text[start + 1 : text.find(b"\n", start)]):
-                    case Moment(steady_time=time) | Block(steady_time=time):
-                        return time
-                end = start
+        suppress(FileNotFoundError, ValueError),
+        FileIO(path) as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text,
+    ):
+        end = len(text)
+        while (start := text.rfind(EVENT, 0, end)) >= 0:
+            match _decode_event(text[start + 1 : text.find(b"\n", start)]):
+                case Moment(steady_time=time) | Block(steady_time=time):
+                    return time
+            end = start
     return 0.0
 
 

@@ -4,14 +4,14 @@
 #include "chain/route.h"
 
 // A branch has a place for each of the launch's `count` items. Side 0 fills them from the front,
-// and side 1 from the back.
+// and side 1 from the back. The places follow this struct, as OpenCL C has no flexible arrays.
 typedef struct {
     u32 lengths[LEGS][2];
-    u32 places[];
 } Lists;
 
 INLINE GLOBAL u32 *place_of(GLOBAL Lists *lists, u32 count, u32 leg, u32 side, u32 position) {
-    return lists->places + leg * count + (side ? count - 1 - position : position);
+    GLOBAL u32 *places = (GLOBAL u32 *)(lists + 1);
+    return places + leg * count + (side ? count - 1 - position : position);
 }
 
 #ifdef NVIDIA
