@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
-NATIVE := $(shell find kernels -name '*.c' -o -name '*.h')
+NATIVE := $(shell find kernels stratum validator -name '*.c' -o -name '*.h')
 
 .PHONY: install demo test lint clean
 
@@ -22,7 +22,7 @@ lint: $(INSTALLED)
 
 clean:
 	rm -rf .venv build dist *.egg-info
-	find kernels -name '*.so' -delete
+	find kernels stratum validator -name '*.so' -delete
 
 $(INSTALLED): pyproject.toml setup.py constraints.txt $(NATIVE)
 	$(PYTHON) -m venv .venv

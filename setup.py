@@ -1,4 +1,4 @@
-"""Builds the CPU's kernels: every hash, once for each instruction set, into one extension."""
+"""Builds the C extensions. That of the kernels has every hash once for each instruction set."""
 
 import os
 import subprocess
@@ -70,6 +70,11 @@ class BuildKernels(build_ext):
         return built
 
     def build_extension(self, extension: Extension) -> None:
+        if extension.name == "assay_kernels._native":
+            self.add_kernels(extension)
+        super().build_extension(extension)
+
+    def add_kernels(self, extension: Extension) -> None:
         units = self.units()
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             extension.extra_objects = list(pool.map(self.compile_unit, units))
@@ -77,19 +82,24 @@ class BuildKernels(build_ext):
         Path(self.build_temp, "built.h").write_text(listing)
         extension.include_dirs.append(self.build_temp)
         self.force = True  # setuptools does not know that the objects have changed
-        super().build_extension(extension)
+
+
+def extension(name: str, source: str | Path) -> Extension:
+    return Extension(
+        name,
+        [str(source)],
+        include_dirs=[str(HASHES)],
+        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        extra_compile_args=FLAGS,
+        py_limited_api=True,
+    )
 
 
 setup(
     ext_modules=[
-        Extension(
-            "assay_kernels._native",
-            [str(NATIVE / "module.c")],
-            include_dirs=[str(HASHES)],
-            define_macros=[("Py_LIMITED_API", "0x030B0000")],
-            extra_compile_args=FLAGS,
-            py_limited_api=True,
-        )
+        extension("assay_kernels._native", NATIVE / "module.c"),
+        extension("assay_stratum._submits", "stratum/assay_stratum/submits.c"),
+        extension("assay_validator._fingerprints", "validator/assay_validator/fingerprints.c"),
     ],
     include_package_data=False,  # pyproject.toml lists what a wheel needs
     cmdclass={"build_ext": BuildKernels},

@@ -9,11 +9,11 @@ from assay_kernels.algorithms import KNOWN_HEADER
 from assay_miner import Miner, MinerSettings, Pool
 from assay_miner.display import hashrate
 from assay_miner.faults import FAULTS
-from assay_proxy import logs
+from assay_proxy.app import logs
+from assay_proxy.app.daemon import Daemon
 from assay_proxy.config.settings import Endpoint, PortSettings, Secret, Settings, UpstreamSettings
-from assay_proxy.daemon import Daemon
 from assay_proxy.snapshot import Snapshot
-from assay_proxy.sources.demo import DemoChain
+from assay_proxy.upstream.demo import DemoChain
 from assay_stratum.address import PoolAddress
 from assay_stratum.client import Login
 from assay_stratum.difficulty import expected_hashes
@@ -44,7 +44,7 @@ async def run_demo(algorithm: Algorithm, seconds: float) -> None:
         name: Miner(
             MinerSettings(
                 algorithm,
-                [Pool(PoolAddress(*port.door.address), Login(name))],
+                [Pool(PoolAddress(*port.address), Login(name))],
                 device="cpu",
                 threads=1,
                 fault=fault,

@@ -1,15 +1,20 @@
 """What all the shares of one job have in common."""
 
+import struct
 from dataclasses import dataclass
 from functools import cached_property
 
+from assay_kernels import _native
 from assay_kernels.algorithms import Algorithm
-from assay_kernels.packing import pack
+from assay_kernels.layouts import DIGEST_SIZE, HEADER_SIZE, SIA, CoinbaseHash, Layout
 
 SLOW_BATCH_BLOCKS = 100_000
 """A batch is slow from this many 64-byte blocks on: some milliseconds of a CPU's time."""
 _HEADER_BLOCKS = 25
 """What a header's own hash is reckoned at, unless it is costly."""
+_JOB = struct.Struct("<64x80s16s12I")
+"""The `Job` of hashes/common/job.h."""
+_LEAF_HASHES = (CoinbaseHash.SHA256D, CoinbaseHash.SHA256, CoinbaseHash.SIA_LEAF)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +43,7 @@ class Template:
     @cached_property
     def packed(self) -> bytes:
         """The form that kernels read, with the coinbase hashed as far as the extranonce."""
-        return pack(self)
+        return _pack(self)
 
     @cached_property
     def slow_count(self) -> int:
@@ -63,3 +68,43 @@ class Template:
             header[place] = row[start:end][::-1] if layout.field_order == "big" else row[start:end]
             start = end
         return bytes(header)
+
+
+def _field_places(layout: Layout) -> bytes:
+    step = -1 if layout.field_order == "big" else 1
+    fields = (layout.version, layout.time, layout.nonce)
+    return b"".join(bytes(range(HEADER_SIZE)[field])[::step] for field in fields)
+
+
+def _padding(coinbase_hash: CoinbaseHash, size: int) -> bytes:
+    if coinbase_hash is CoinbaseHash.SIA_LEAF:
+        return bytes(-size % 128)
+    return b"\x80" + bytes(-(size + 9) % 64) + (8 * size).to_bytes(8, "big")
+
+
+def _pack(template: Template) -> bytes:
+    if len(template.header) != HEADER_SIZE:
+        raise ValueError(f"a header is {HEADER_SIZE} bytes, not {len(template.header)}")
+    if any(len(branch) != DIGEST_SIZE for branch in template.branches):
+        raise ValueError(f"a merkle branch is {DIGEST_SIZE} bytes")
+    algorithm = template.algorithm
+    before = b"\x00" * (algorithm.coinbase_hash is CoinbaseHash.SIA_LEAF) + template.before
+    coinbase = before + bytes(template.extranonce_size) + template.after
+    padded = coinbase + _padding(algorithm.coinbase_hash, len(coinbase))
+    job = _JOB.pack(
+        template.header,
+        _field_places(algorithm.layout),
+        _LEAF_HASHES.index(algorithm.coinbase_hash),
+        algorithm.layout is SIA,
+        0,
+        len(coinbase),
+        len(padded),
+        len(before),
+        template.extranonce_size,
+        template.row_size,
+        algorithm.layout.root.start,
+        len(template.branches),
+        algorithm.hash.variant,
+        algorithm.digest_order == "little",
+    )
+    return _native.absorb(b"".join((job, padded, *template.branches)))

@@ -1,5 +1,7 @@
 """The daemon's state at one moment: all that /metrics, the API and the status page are told."""
 
+from bisect import bisect_left
+from collections.abc import Sequence
 from typing import Protocol
 
 from msgspec import Struct
@@ -7,12 +9,21 @@ from msgspec import Struct
 # Upper bounds; a histogram has one more count, for what exceeds the last.
 LATENCY_BUCKETS = (25e-6, 50e-6, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.05, 0.25, 1.0)
 BATCH_BUCKETS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 4096)
+BLOCKS_LISTED = 100
 
 
 class Histogram(Struct):
     counts: list[int]
     """For each bucket alone, not cumulative."""
     total: float = 0.0
+
+    @classmethod
+    def with_edges(cls, edges: Sequence[float]) -> "Histogram":
+        return cls([0] * (len(edges) + 1))
+
+    def observe(self, edges: Sequence[float], value: float) -> None:
+        self.counts[bisect_left(edges, value)] += 1
+        self.total += value
 
 
 class UpstreamState(Struct):
@@ -25,11 +36,13 @@ class UpstreamState(Struct):
     """Whether an operator has put it first."""
     difficulty: float | None
     error: str | None
-    """Why the last connection failed, while there is none."""
+    """Why the last connection failed, while there is none or the pool does not pay."""
     failures: int
     shares: dict[str, int]
     """Forwarded shares by outcome: accepted, rejected, unanswered."""
     accepted_work: float
+    last_rejection: str | None = None
+    """What it said when it last rejected a share."""
 
 
 class WorkerState(Struct):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
@@ -73,17 +73,6 @@ class Submit(msgspec.Struct, array_like=True, frozen=True, gc=False):
         return [value for value in msgspec.structs.astuple(self) if value is not None]
 
 
-class SubmitRequest(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    """The line that miners send a thousand times for each other one, in its usual form."""
-
-    method: Literal["mining.submit"]
-    params: Submit
-    id: int | str | None = None
-    jsonrpc: str = ""
-
-
-decode_submit = msgspec.json.Decoder(SubmitRequest).decode
-"""Raises one of `UNDECODABLE` for any other line, which is then a job for `decode`."""
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 encode = msgspec.json.encode

@@ -2,11 +2,11 @@
 
 import asyncio
 import json
+from functools import partial
 
 import pytest
 
-from assay_proxy.diagnosis import rota
-from assay_proxy.diagnosis.rota import Rota
+from assay_proxy.shares.diagnosis import budget
 from tests.proxy.conftest import Farm
 from tests.support import wire
 from tests.support.daemon import wait_for
@@ -161,12 +161,12 @@ def test_a_cap_of_zero_turns_it_off(farm):
 
 
 class Clocks:
-    """Time for a `Rota`, in which each piece of work takes a millisecond."""
+    """Time for a `CpuBudget`, in which each piece of work takes a millisecond."""
 
     def __init__(self, monkeypatch):
         self.now, self.done, self.timers = 0.0, [], []
-        monkeypatch.setattr(rota, "monotonic", lambda: self.now)
-        monkeypatch.setattr(rota, "thread_time", lambda: len(self.done) / 1000)
+        monkeypatch.setattr(budget, "monotonic", lambda: self.now)
+        monkeypatch.setattr(budget, "thread_time", lambda: len(self.done) / 1000)
         monkeypatch.setattr(asyncio, "get_running_loop", lambda: self)
 
     def call_later(self, delay, callback):
@@ -180,12 +180,12 @@ class Clocks:
 
 def test_a_flood_keeps_to_the_cap_and_does_not_starve_a_quiet_miner(monkeypatch):
     clocks = Clocks(monkeypatch)
-    turns = Rota(clocks.done.append, lambda: 0.05)
+    turns = budget.CpuBudget(lambda: 0.05)
     for step in range(10_000):
         for flooder in range(5):
-            turns.offer(flooder, flooder)
+            turns.offer(flooder, partial(clocks.done.append, flooder))
         if step % 1000 == 500:
-            turns.offer("quiet", "quiet")
+            turns.offer("quiet", partial(clocks.done.append, "quiet"))
         clocks.advance(0.001)
     assert 0.04 * 10 < turns.seconds <= 0.05 * 10
     assert clocks.done.count("quiet") == 10

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from assay_proxy.vardiff import Vardiff
+from assay_proxy.session.vardiff import Vardiff
 from tests.support.daemon import wait_for
 from tests.support.wire import ANY_HASH
 
@@ -73,7 +73,7 @@ def test_a_fast_miner_is_raised_on_new_work_and_loses_no_share(farm):
         return daemon.metric("assay_work_total") - before
 
     assert credit(late) == pytest.approx(ANY_HASH, rel=1e-3, abs=0)
-    assert credit(miner.find(below=2**-28)) == pytest.approx(ANY_HASH, rel=1e-3, abs=0)
+    assert credit(miner.find(below=2**-28)) == 0
     assert credit(miner.find(2**-24)) == pytest.approx(2**-28, rel=1e-3, abs=0)
     wait_for(lambda: pool.good)
     assert pool.bad == 0
@@ -116,6 +116,7 @@ def test_a_fixed_difficulty_ignores_hints(shared_farm):
     assert shared_farm.miner(password="d=1e-12").difficulty == 2**-30
 
 
-def test_with_no_range_set_even_a_tiny_hint_is_followed(farm):
+def test_with_no_range_set_a_hint_cannot_make_shares_free(farm):
     farm.serve(pools=[farm.pool(1)])
-    assert farm.miner(password="d=1e-9").difficulty == 1e-9
+    assert farm.miner(password="d=1e-300").difficulty == 2**-14
+    assert farm.miner(password="d=0.00015").difficulty == 0.00015

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from assay_kernels import ALGORITHMS
-from assay_proxy.recording import without_password
+from assay_proxy.downstream.recording import without_password
 from assay_validator.replay import explain
 from tests.support import wire
 from tests.support.daemon import wait_for

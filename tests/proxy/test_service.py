@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from assay_proxy.logs import BURST
+from assay_proxy.app.logs import BURST
 from tests.support.daemon import wait_for
 from tests.support.programs import assay, free_port
 from tests.support.wire import line
@@ -72,7 +72,7 @@ def test_a_port_in_use_is_a_plain_error(tmp_path, flag):
 
 def test_the_daemon_does_not_import_opencl():
     check = (
-        "import sys, assay_cli.main, assay_proxy.service\n"
+        "import sys, assay_cli.main, assay_proxy.app.service\n"
         "import assay_kernels as k, assay_validator as v\n"
         "v.Validator(k.ALGORITHMS['sha256d'], 'cpu')\n"
         "assert 'pyopencl' not in sys.modules"

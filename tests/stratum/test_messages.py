@@ -48,15 +48,12 @@ def test_brackets_in_strings_or_side_by_side_are_not_depth():
 
 @settings(max_examples=150)
 @given(st.sampled_from(list(places(REQUEST))), JSON)
-def test_any_json_in_a_submit_is_read_alike_by_both_decoders_or_refused(path, value):
+def test_any_json_in_a_submit_is_read_as_it_is_or_refused(path, value):
     request = with_value(REQUEST, path, value)
     line = json.dumps(request).encode()
-    quick = general = None
-    with suppress(*messages.UNDECODABLE):
-        quick = messages.decode_submit(line).params
+    general = None
     with suppress(MalformedError):
         general = Submit.from_params(messages.decode(line).arguments)
-    assert quick in (None, general)
     if general:
         assert general.params() == [param for param in request["params"][:6] if param is not None]
 

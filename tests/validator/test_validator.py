@@ -163,14 +163,19 @@ def test_duplicates_are_found_across_jobs_and_miners():
     assert bench.judge(extranonce2=EXTRANONCE1[4:] + "00000001", version_bits="2000").accepted
 
 
-def test_only_accepted_shares_are_remembered_and_only_so_many():
-    bench = Bench(remembered_shares=10)
+def test_only_accepted_shares_are_remembered():
+    bench = Bench()
     bench.terms = Terms(SHA256D, bytes.fromhex(EXTRANONCE1), 1)
     assert [bench.judge().reason for _ in range(2)] == [Reason.LOW_DIFFICULTY] * 2
-    bench.terms = Terms(SHA256D, bytes.fromhex(EXTRANONCE1), wire.ANY_HASH)
-    assert all(bench.judge(nonce=f"{number:08x}").accepted for number in range(100))
-    assert not any(bench.judge(nonce=f"{number:08x}").accepted for number in range(90, 100))
-    assert len(bench.job.seen.recent | bench.job.seen.older) <= 20
+
+
+def test_a_job_with_a_full_memory_is_retired_and_never_forgets():
+    bench = Bench(remembered_shares=10)
+    reasons = [bench.judge(nonce=f"{number:08x}").reason for number in range(30)]
+    assert reasons == [None] * 20 + [Reason.STALE] * 10
+    again = bench.open(bench.wire_job._replace(id="again"))
+    assert not any(bench.judge(job=again, nonce=f"{n:08x}").accepted for n in range(20))
+    assert bench.judge(job=bench.open(bench.wire_job._replace(coinb2="ff"))).accepted
 
 
 def test_a_value_equal_to_the_target_passes():
@@ -182,10 +187,11 @@ def test_a_value_equal_to_the_target_passes():
         assert bench.judge().reason == reason
 
 
-def test_across_a_change_the_difficulty_that_was_met_is_credited():
+def test_a_share_that_meets_only_the_easier_terms_is_accepted_and_earns_nothing():
     bench = Bench(difficulty=1)
     bench.terms.easier = Terms(SHA256D, bytes.fromhex(EXTRANONCE1), EASY)
-    assert bench.judge_params(Rig().mine()).credit == EASY
+    verdict = bench.judge_params(Rig().mine())
+    assert (verdict.accepted, verdict.credit) == (True, 0)
     assert bench.judge().reason == Reason.LOW_DIFFICULTY
 
 

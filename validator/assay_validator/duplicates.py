@@ -1,19 +1,73 @@
-"""Remembers the shares that were accepted."""
+"""Remembers the shares that were accepted, by 64 bits of each one's hash.
 
-# For each job's transactions. 10,000 miners at a share in 10 s take 16 minutes to fill it.
-REMEMBERED_SHARES = 1_000_000
+Among ten million shares, a new one is mistaken for a duplicate less than once in 10**12.
+"""
+
+import secrets
+
+from assay_validator import _fingerprints
+
+# For each job's transactions. 10,000 miners at a share in 10 s take over an hour to reach it.
+REMEMBERED_SHARES = 5_000_000
+
+_SLOT_SIZE = 8
+_FIRST_SLOTS = 16
+# A table is doubled before it is fuller than this, since a crowded one is slow to search.
+_HIGHEST_LOAD = 0.7
+# A miner that knew this could choose shares that all fall into one slot.
+_KEY = secrets.randbits(64)
 
 
 class SeenShares:
-    """Header hashes: at least the last `limit`, and at most twice as many."""
+    """It never forgets. At `limit` shares it is crowded, and at twice as many it is full."""
 
-    __slots__ = ("__weakref__", "limit", "older", "recent")
+    __slots__ = ("__weakref__", "_room", "_table", "count", "limit")
 
     def __init__(self, limit: int = REMEMBERED_SHARES) -> None:
         self.limit = limit
-        self.recent: set[bytes] = set()
-        self.older: set[bytes] = set()
+        self.count = 0
+        self._table = bytearray()
+        self._room = 0
 
-    def trim(self) -> None:
-        if len(self.recent) >= self.limit:
-            self.older, self.recent = self.recent, set()
+    @property
+    def is_crowded(self) -> bool:
+        return self.count >= self.limit
+
+    @property
+    def is_full(self) -> bool:
+        return self.count >= 2 * self.limit
+
+    def add(self, values: list[bytes]) -> list[int]:
+        """Returns the indexes of the values that had been seen before."""
+        if self.count + len(values) > self._room:
+            self._grow(self.count + len(values))
+        repeats = _fingerprints.add(self._table, _KEY, values)
+        self.count += len(values) - len(repeats)
+        return repeats
+
+    def _grow(self, count: int) -> None:
+        slots = max(len(self._table) // _SLOT_SIZE, _FIRST_SLOTS)
+        while slots * _HIGHEST_LOAD < count:
+            slots *= 2
+        larger = bytearray(slots * _SLOT_SIZE)
+        _fingerprints.move(self._table, larger)
+        self._table = larger
+        self._room = int(slots * _HIGHEST_LOAD)
+
+
+class RecentShares(SeenShares):
+    """For a reader of records, which has no work to retire: it knows at least the last `limit`."""
+
+    __slots__ = ("_newer", "_older")
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(limit)
+        self._older = SeenShares(limit)
+        self._newer = SeenShares(limit)
+
+    def add(self, values: list[bytes]) -> list[int]:
+        if self._newer.is_crowded:
+            self._older = self._newer
+            self._newer = SeenShares(self.limit)
+        self._newer.add(values)
+        return self._older.add(values)

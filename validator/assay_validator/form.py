@@ -2,41 +2,43 @@
 
 from binascii import unhexlify
 
-from assay_stratum import MalformedError
+from assay_stratum import MalformedError, Submit
 from assay_stratum.fields import hex_bytes, hex_number
 from assay_stratum.job import field_hex
-from assay_validator.shares import OpenJob, Reason, Share, Verdict
+from assay_validator.shares import OpenJob, Reason, Rejection, Terms
+
+UNKNOWN_JOB = Rejection(Reason.STALE, "job not found")
 
 
-def read_share(share: Share, job: OpenJob) -> Verdict:
-    """The verdict so far. It has a row whenever the share can be hashed, as it may be a block."""
+def read_row(submit: Submit, job: OpenJob | None, terms: Terms) -> tuple[bytes, Rejection | None]:
+    """There is a row whenever the share can be hashed, since even a bad one may be a block."""
+    if job is None:
+        return b"", UNKNOWN_JOB
     try:
-        row = _row_as_sent(share, job)
+        row = _row_as_sent(submit, job, terms.extranonce1_hex)
     except MalformedError as error:
-        return Verdict(share, reason=Reason.MALFORMED, detail=str(error))
-    terms, start, size = share.terms, job.template.extranonce_size, len(job.ntime_hex) // 2
+        return b"", Rejection(Reason.MALFORMED, str(error))
+    start, size = job.template.extranonce_size, len(job.ntime_hex) // 2
     ntime = int.from_bytes(row[-2 * size : -size], job.algorithm.layout.field_order)
     version, bits = job.job.version, 0
-    if share.submit.version_bits is not None and job.version_hex:
+    if submit.version_bits is not None and job.version_hex:
         bits = int.from_bytes(row[start : start + 4])
         version = version & ~terms.version_mask | bits
         row = row[:start] + version.to_bytes(4) + row[start + 4 :]
 
-    if job.stale:
-        return Verdict(share, row, Reason.STALE, "stale job")
     if not 0 <= (rolled := ntime - job.job.ntime) <= job.ntime_roll:
         detail = f"ntime is {rolled:+} s from the job's; 0 to {job.ntime_roll} is allowed"
-        return Verdict(share, row, Reason.NTIME, detail)
+        return row, Rejection(Reason.NTIME, detail)
     if bits & ~terms.version_mask or (version ^ job.job.version) & ~job.rollable:
         mask = terms.version_mask & job.rollable
         detail = f"version_bits {bits:08x} are outside the mask {mask:08x}"
-        return Verdict(share, row, Reason.VERSION_BITS, detail)
-    return Verdict(share, row)
+        return row, Rejection(Reason.VERSION_BITS, detail)
+    return row, None
 
 
-def _row_as_sent(share: Share, job: OpenJob) -> bytes:
+def _row_as_sent(submit: Submit, job: OpenJob, extranonce1: str) -> bytes:
     """The row, with the version bits, if there are any, in the place of the version."""
-    submit, extranonce1, version = share.submit, share.terms.extranonce1_hex, job.version_hex
+    version = job.version_hex
     if submit.version_bits is not None and version:
         version = submit.version_bits
     ntime, nonce = submit.ntime, submit.nonce

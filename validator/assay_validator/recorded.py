@@ -12,10 +12,10 @@ from assay_kernels import Algorithm, ShareHasher, UnknownAlgorithmError, algorit
 from assay_stratum import Job, MalformedError, Submit, fields
 from assay_stratum.job import USUAL_VERSION_MASK
 from assay_stratum.messages import UNDECODABLE
+from assay_validator.batch import judge
 from assay_validator.diagnosis import Finding, Investigation, has_missed
-from assay_validator.duplicates import SeenShares
+from assay_validator.duplicates import RecentShares
 from assay_validator.shares import OpenJob, Reason, Share, Terms, Verdict
-from assay_validator.validator import Batch
 
 # Enough to fill a GPU's lanes, and a few megabytes of lines.
 BATCH_LINES = 4096
@@ -23,6 +23,9 @@ BATCH_LINES = 4096
 KEPT_READY = 256
 # Workers whose evidence is kept. The one longest unheard of makes room.
 MOST_WORKERS = 10_000
+
+# A duplicate is known as long as no more than this many shares were accepted in between.
+REMEMBERED_RECORDS = 1_000_000
 
 
 class CheckResult(msgspec.Struct, omit_defaults=True, gc=False):
@@ -64,7 +67,7 @@ class Checker:
         self._device = device
         self.device_name = ShareHasher(device, []).name
         self._hashers: dict[str, ShareHasher] = {}
-        self._seen = SeenShares()
+        self._seen = RecentShares(REMEMBERED_RECORDS)
         self._open = lru_cache(KEPT_READY)(self._open_job)
         self._terms = lru_cache(KEPT_READY)(_terms)
         self._investigation = lru_cache(MOST_WORKERS)(lambda _worker, _algorithm: Investigation())
@@ -118,9 +121,8 @@ class Checker:
         for name in dict.fromkeys(name for name, _ in shares):
             if name not in self._hashers:
                 self._hashers[name] = ShareHasher(self._device, [algorithm_named(name)])
-            batch = Batch(self._hashers[name], (share for its, share in shares if its == name))
-            batch.hash()
-            verdicts[name] = iter(batch.settle())
+            own = (share for its, share in shares if its == name)
+            verdicts[name] = iter(judge(self._hashers[name], own))
         return verdicts
 
     def _result(self, verdict: Verdict) -> CheckResult:

@@ -238,7 +238,9 @@ class _Replay:
             return
         submit, worker = verdict.share.submit, self._workers[verdict.share.submit.worker]
         if verdict.accepted:
-            surplus = (verdict.share_difficulty or 0) / verdict.credit
+            surplus = (verdict.share_difficulty or 0) / (
+                verdict.credit or (verdict.share.terms.easier or verdict.share.terms).difficulty
+            )
             rolled = bool((submit.version_bits or "").strip("0"))
             worker.dispute.hear(UpstreamAnswer(accepted, surplus, rolled, *reply.refusal()))
             worker.note_dispute()

@@ -24,6 +24,12 @@ class Reason(StrEnum):
     DUPLICATE = "duplicate"
 
 
+class Rejection(msgspec.Struct, frozen=True, gc=False):
+    reason: Reason
+    detail: str
+    """The reason in words, for the miner."""
+
+
 @lru_cache(maxsize=1024)  # So that miners of one difficulty share one object.
 def comparable(target: int) -> bytes:
     """A target in the form of a share's value, so that the two compare as bytes."""
@@ -55,7 +61,10 @@ class OpenJob:
         seen: SeenShares,
         ntime_roll: int = NTIME_ROLL,
     ) -> None:
-        self.algorithm, self.job, self.seen, self.ntime_roll = algorithm, job, seen, ntime_roll
+        self.algorithm = algorithm
+        self.job = job
+        self.seen = seen
+        self.ntime_roll = ntime_roll
         self.template = job.template(algorithm, extranonce_size)
         self.row_size = self.template.row_size
         self.version_hex = job.version_hex(algorithm.layout)
@@ -79,7 +88,7 @@ class Terms:
         self.target = comparable(target_of(difficulty, algorithm.multiplier))
         self.version_mask = version_mask
         self.easier: Terms | None = None
-        """Across a change of difficulty: the lower one, which is accepted and credited too."""
+        """Across a change of difficulty: the lower one, which is accepted but earns nothing."""
 
 
 class Share(msgspec.Struct, gc=False):

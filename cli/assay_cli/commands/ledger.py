@@ -126,7 +126,7 @@ def collect(
     import signal
     from contextlib import suppress
 
-    from assay_proxy import logs
+    from assay_proxy.app import logs
     from assay_proxy.ledger import LedgerError
 
     logs.configure(log_format, "info")

@@ -48,7 +48,7 @@ def command(
     log_level: Annotated[Text, _option("LEVEL", "debug, info, warning or error.")] = None,
 ) -> None:
     """Run the proxy or the pool. Flags override ASSAY_* variables, which override the file."""
-    from assay_proxy import service
+    from assay_proxy.app import service
     from assay_proxy.config import ConfigError, load
 
     flags = {

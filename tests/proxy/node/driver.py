@@ -8,8 +8,8 @@ from contextlib import asynccontextmanager
 
 from assay_kernels import algorithm_named
 from assay_proxy.config.settings import Secret, UpstreamSettings
-from assay_proxy.sources.interface import SavedBlock, Solution
-from assay_proxy.sources.node import NodeSource
+from assay_proxy.upstream.node import NodeSource
+from assay_proxy.upstream.source import SavedBlock, Solution
 
 REGTEST_TARGET = 0x7FFFFF << 232
 _extranonces = itertools.count()

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from assay_kernels import algorithm_named
 from assay_proxy.config.values import NodeAddress
-from assay_proxy.sources.node.blocks import (
+from assay_proxy.upstream.node.blocks import (
     LONGEST_TAG,
     BlockTemplate,
     WorkMaker,

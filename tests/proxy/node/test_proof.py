@@ -4,7 +4,7 @@ import pytest
 
 from assay_kernels import ALGORITHMS
 from assay_kernels.layouts import BITCOIN
-from assay_proxy.sources.node.proof import is_mined_with
+from assay_proxy.upstream.node.proof import is_mined_with
 from tests.support.vectors import BLOCKS
 
 MINED = [

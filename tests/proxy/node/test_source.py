@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from assay_proxy.config.settings import Secret
-from assay_proxy.sources.interface import SourceError, UnusableSourceError
-from assay_proxy.sources.node import templates
+from assay_proxy.upstream.node import templates
+from assay_proxy.upstream.source import SourceError, UnusableSourceError
 from tests.proxy.node.driver import Driver, block_hash, solve, until
 from tests.proxy.node.gateway import Gateway
 from tests.support.daemon import wait_for

@@ -5,9 +5,9 @@ import threading
 
 import pytest
 
-from assay_proxy.sources.interface import Outcome, SourceError
-from assay_proxy.sources.node.pending import PendingBlocks
-from assay_proxy.sources.node.submitter import MOST_RIVALS, OUTRUN, SUPERSEDED
+from assay_proxy.upstream.node.pending import PendingBlocks
+from assay_proxy.upstream.node.submitter import MOST_RIVALS, OUTRUN, SUPERSEDED
+from assay_proxy.upstream.source import Outcome, SourceError
 from tests.proxy.node.driver import Driver, block_hash, solve, until
 from tests.proxy.node.gateway import Gateway, rpc_error
 from tests.support.litecoin import network

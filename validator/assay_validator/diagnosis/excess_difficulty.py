@@ -17,7 +17,7 @@ OTHER_TESTS = 2
 def _excess(verdict: Verdict) -> int:
     """How many times harder an accepted share is than it had to be, rounded down."""
     terms = verdict.share.terms
-    if terms.easier and verdict.credit == terms.easier.difficulty:
+    if terms.easier and verdict.value > terms.target:
         terms = terms.easier
     return (int.from_bytes(terms.target) + 1) // (int.from_bytes(verdict.value) + 1)
 

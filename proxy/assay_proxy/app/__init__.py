@@ -1,0 +1,1 @@
+"""The process, and the wiring of all the parts below."""

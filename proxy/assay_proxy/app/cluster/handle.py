@@ -1,0 +1,114 @@
+"""A member as the supervisor holds it: a process, and the requests it has yet to answer."""
+
+import asyncio
+import socket
+import sys
+from collections import deque
+from contextlib import suppress
+from time import monotonic
+from typing import Any, NamedTuple, Self
+
+from assay_proxy.app.cluster import channel
+from assay_proxy.config.settings import Settings
+from assay_proxy.snapshot import Snapshot, WorkerState
+
+# Seconds that a scrape waits for a member, before it makes do with that member's last figures.
+ANSWER_SECONDS = 2.0
+# Seconds that a member has for its last shares. It waits five for its upstreams' answers.
+STOP_SECONDS = 15.0
+
+
+class NoAnswerError(Exception):
+    def __str__(self) -> str:
+        return "it ended, or took too long to answer"
+
+
+class _Request(NamedTuple):
+    method: str
+    sent_at: float
+    reply: asyncio.Future[Any]
+
+
+class Handle:
+    def __init__(
+        self,
+        process: asyncio.subprocess.Process,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+    ) -> None:
+        self.pid = process.pid
+        self.snapshot: Snapshot | None = None
+        self.workers: list[WorkerState] = []
+        """The latest that it sent, however late, as is `snapshot`."""
+        self._process, self._writer = process, writer
+        self._requests: deque[_Request] = deque()
+        self.ended = asyncio.create_task(self._listen(reader))
+        """Gives the exit status."""
+
+    @classmethod
+    async def spawn(cls) -> Self:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            reader, writer = await asyncio.open_unix_connection(sock=ours)
+            try:
+                # -P keeps whatever is in the working directory from being imported.
+                process = await asyncio.create_subprocess_exec(
+                    sys.executable, "-P", "-m", "assay_proxy.app.cluster", stdin=theirs.fileno()
+                )
+            except OSError:
+                writer.close()
+                raise
+        return cls(process, reader, writer)
+
+    @property
+    def is_overdue(self) -> bool:
+        return bool(self._requests) and monotonic() - self._requests[0].sent_at > ANSWER_SECONDS
+
+    def brief(self, settings: Settings, number: int) -> None:
+        """Comes before any request. Settings hold secrets, so they are no arguments."""
+        channel.send(self._writer, (settings, number))
+
+    def request(self, method: str, *arguments: object) -> asyncio.Future[Any]:
+        """Have its daemon run a method. An error is the future's result too."""
+        reply = asyncio.get_running_loop().create_future()
+        if self._writer.is_closing():
+            reply.set_result(NoAnswerError())
+        else:
+            self._requests.append(_Request(method, monotonic(), reply))
+            channel.send(self._writer, (method, arguments))
+        return reply
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            self._process.kill()
+
+    async def stop(self) -> None:
+        self._writer.transport.abort()
+        await asyncio.wait([self.ended])
+
+    async def _listen(self, reader: asyncio.StreamReader) -> int:
+        with suppress(EOFError):
+            while True:
+                result = await channel.receive(reader)
+                request = self._requests.popleft()
+                if request.method == "snapshot":
+                    self.snapshot = result
+                elif request.method == "workers":
+                    self.workers = result
+                request.reply.set_result(result)
+        self._writer.transport.abort()
+        while self._requests:
+            self._requests.popleft().reply.set_result(NoAnswerError())
+        deadline = asyncio.get_running_loop().call_later(STOP_SECONDS, self.kill)
+        status = await self._process.wait()
+        deadline.cancel()
+        return status
+
+
+async def result_of(reply: asyncio.Future[Any], seconds: float) -> Any:
+    """Raises `NoAnswerError`, or the `ConfigError` that the member raised."""
+    await asyncio.wait([reply], timeout=seconds)
+    result = reply.result() if reply.done() else NoAnswerError()
+    if isinstance(result, Exception):
+        raise result
+    return result

@@ -1,0 +1,67 @@
+"""Inside a member: one daemon, which does as the supervisor asks."""
+
+import asyncio
+import os
+import signal
+import socket
+import sys
+from contextlib import suppress
+
+import structlog
+import uvloop
+from structlog.typing import EventDict
+
+from assay_proxy.app import logs
+from assay_proxy.app.cluster import channel
+from assay_proxy.app.daemon import Daemon
+from assay_proxy.app.process import prepare_process
+from assay_proxy.config import ConfigError
+from assay_proxy.config.settings import Settings
+
+
+class MemberDaemon(Daemon):
+    def __init__(self, settings: Settings, number: int) -> None:
+        prepare_process(settings)
+        self._number = number
+        self._configure_logs(settings)
+        super().__init__(settings, shared=True)
+
+    async def reload(self, settings: Settings) -> None:
+        await super().reload(settings)
+        self._configure_logs(settings)
+
+    async def heartbeat(self) -> str | None:
+        """Shows that the loop is turning, and says if an upstream's settings proved wrong."""
+        return self.failure.result() if self.failure.done() else None
+
+    def _configure_logs(self, settings: Settings) -> None:
+        logs.configure(settings.log_format, settings.log_level)
+        structlog.configure(processors=[self._sign, *structlog.get_config()["processors"]])
+
+    def _sign(self, _logger: object, _level: str, event: EventDict) -> EventDict:
+        return {**event, "process": self._number}
+
+
+def main() -> None:
+    # A copy, because libuv will not close descriptor 0.
+    uvloop.run(_serve(socket.socket(fileno=os.dup(sys.stdin.fileno()))))
+
+
+async def _serve(supervisor: socket.socket) -> None:
+    reader, writer = await asyncio.open_unix_connection(sock=supervisor)
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, writer.close)
+    with suppress(EOFError):
+        daemon = MemberDaemon(*await channel.receive(reader))
+        try:
+            while True:
+                method, arguments = await channel.receive(reader)
+                channel.send(writer, await _answer(daemon, method, arguments))
+        finally:
+            await daemon.stop()
+
+
+async def _answer(daemon: MemberDaemon, method: str, arguments: tuple[object, ...]) -> object:
+    try:
+        return await getattr(daemon, method)(*arguments)
+    except ConfigError as error:
+        return error

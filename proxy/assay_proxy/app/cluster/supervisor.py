@@ -1,0 +1,242 @@
+"""Keeps the members running on one set of settings, and speaks for them all."""
+
+import asyncio
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import chain
+from typing import Any
+
+import structlog
+from msgspec.structs import replace
+
+from assay_proxy.app.cluster import totals
+from assay_proxy.app.cluster.handle import ANSWER_SECONDS, Handle, NoAnswerError, result_of
+from assay_proxy.config import ConfigError, check_reloadable
+from assay_proxy.config.settings import PortSettings, Settings
+from assay_proxy.downstream.listener import listen
+from assay_proxy.shares.workers import ABSENT_SECONDS
+from assay_proxy.snapshot import Snapshot, WorkerState
+from assay_proxy.upstream.opening import upstream_names
+from assay_stratum.link import Backoff
+
+log = structlog.get_logger()
+
+# Seconds in which a member must start: its kernels may have to be compiled for a GPU.
+START_SECONDS = 300.0
+HEARTBEAT_SECONDS = 0.5
+# A member that answers nothing for this long is replaced. The system goes on handing it its part
+# of the new connections, and its miners would give up soon after.
+HUNG_SECONDS = 30.0
+
+
+class Supervisor:
+    """Stands where a `Daemon` would, and implements `Control` as that does."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.reload_failed = False
+        self.failure: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self._settings = settings
+        self._members: dict[int, Handle] = {}
+        self._keepers: list[asyncio.Task[None]] = []
+        self._preferred: dict[str, str | None] = {}
+        self._past = totals.merge_snapshots([], {})
+        self._past_workers: list[WorkerState] = []
+        self._started = asyncio.Event()
+        self._stopping = False
+
+    async def start(self) -> None:
+        _check_free(self._settings.port)
+        try:
+            for number in range(1, self._settings.workers + 1):
+                await self._spawn(number)
+            # One goes ahead, to find what is wrong and to create the ledger and the caches.
+            first, *others = self._members.values()
+            await self._start([first])
+            await self._start(others)
+        except (NoAnswerError, OSError) as error:
+            # No fault of the settings, so the exit status is not theirs.
+            raise SystemExit(f"assay: cannot start a process: {error}") from None
+        self._keepers = [asyncio.create_task(self._keep(number)) for number in self._members]
+        self._started.set()
+
+    async def reload(self, settings: Settings) -> None:
+        old = self._settings
+        check_reloadable(old, settings)
+        listening = {port.listen for port in old.port}
+        _check_free(port for port in settings.port if port.listen not in listening)
+        scout = await self._first_to_take(settings)
+        self._settings = settings
+        try:
+            await _reload_all(
+                [each for each in self._members.values() if each is not scout], settings
+            )
+        except ConfigError:
+            self._settings = old
+            with suppress(ConfigError):
+                await _reload_all(self._members.values(), old)
+            raise
+        names = self._names()
+        self._preferred = {port: name for port, name in self._preferred.items() if port in names}
+        self._past = totals.merge_snapshots([self._past], names)
+
+    def note_reload(self, *, failed: bool) -> None:
+        self.reload_failed = failed
+
+    async def stop(self) -> None:
+        self._stopping = True
+        self._started.set()
+        for keeper in self._keepers:
+            keeper.cancel()
+        await asyncio.gather(*self._keepers, return_exceptions=True)
+        await asyncio.gather(*(member.stop() for member in self._members.values()))
+
+    async def snapshot(self) -> Snapshot:
+        await self._refresh("snapshot")
+        snapshots = [
+            totals.not_ready(member.snapshot) if member.is_overdue else member.snapshot
+            for member in self._members.values()
+            if member.snapshot
+        ]
+        merged = totals.merge_snapshots([*snapshots, self._past], self._names())
+        return replace(merged, reload_failed=self.reload_failed, stopping=self._stopping)
+
+    async def workers(self) -> list[WorkerState]:
+        await self._refresh("workers")
+        present = list(chain.from_iterable(member.workers for member in self._members.values()))
+        self._forget_workers(present)
+        names = self._names()
+        return totals.merge_workers(w for w in present + self._past_workers if w.port in names)
+
+    async def prefer_upstream(self, port: str, upstream: str | None) -> bool:
+        names = self._names()
+        if port not in names or upstream not in (None, *names[port]):
+            return False
+        self._preferred[port] = upstream
+        await self._tell_all("prefer_upstream", port, upstream)
+        return True
+
+    async def disconnect_worker(self, worker: str) -> int:
+        return sum(await self._tell_all("disconnect_worker", worker))
+
+    def _names(self) -> totals.Names:
+        return {
+            port.name or str(port.listen.port): upstream_names(port.upstream)
+            for port in self._settings.port
+        }
+
+    async def _refresh(self, method: str) -> None:
+        # Until the members have started there would be no ports to report, which reads as ready.
+        await self._started.wait()
+        prompt = [member for member in self._members.values() if not member.is_overdue]
+        await _answers([member.request(method) for member in prompt])
+
+    async def _tell_all(self, method: str, *arguments: object) -> list[Any]:
+        await self._started.wait()
+        return await _answers([each.request(method, *arguments) for each in self._members.values()])
+
+    async def _first_to_take(self, settings: Settings) -> Handle:
+        """Tries new settings on one member, so that bad ones change nothing."""
+        for member in sorted(self._members.values(), key=lambda each: each.is_overdue):
+            if await _reload(member, settings):
+                return member
+        raise ConfigError("no process is running to try the new settings")
+
+    async def _spawn(self, number: int) -> Handle:
+        member = self._members[number] = await Handle.spawn()
+        member.brief(self._settings, number)
+        return member
+
+    async def _start(self, members: list[Handle]) -> None:
+        # All is sent at once, so that no other request can come before it.
+        starts = [member.request("start") for member in members]
+        for member in members:
+            for preference in self._preferred.items():
+                member.request("prefer_upstream", *preference)
+        for reply in starts + [member.request("snapshot") for member in members]:
+            await result_of(reply, START_SECONDS)
+
+    async def _keep(self, number: int) -> None:
+        backoff, is_original = Backoff(), True
+        while True:
+            began = time.monotonic()
+            try:
+                if not is_original:
+                    await self._start([await self._spawn(number)])
+                await self._watch(number, is_original=is_original)
+            except (ConfigError, NoAnswerError, OSError) as error:
+                log.error("cannot restart a process", process=number, cause=str(error))
+            if member := self._members.get(number):
+                await member.stop()
+                self._retire(self._members.pop(number))
+                log.error("process ended", process=number, status=member.ended.result())
+            is_original = False
+            await asyncio.sleep(backoff.after(time.monotonic() - began))
+
+    async def _watch(self, number: int, *, is_original: bool) -> None:
+        member = self._members[number]
+        log.info("process started", process=number, pid=member.pid)
+        # The clock would run on while the whole daemon is suspended, so heartbeats are counted.
+        heartbeat, missed = member.request("heartbeat"), 0
+        while missed * HEARTBEAT_SECONDS < HUNG_SECONDS:
+            await asyncio.wait([member.ended], timeout=HEARTBEAT_SECONDS)
+            if member.ended.done():
+                return
+            if not heartbeat.done():
+                missed += 1
+                continue
+            # An upstream that turns a replacement away must not stop a daemon that was working.
+            if is_original and isinstance(heartbeat.result(), str) and not self.failure.done():
+                self.failure.set_result(heartbeat.result())
+            heartbeat, missed = member.request("heartbeat"), 0
+        log.error("process is not answering; killing it", process=number)
+        member.kill()
+
+    def _retire(self, member: Handle) -> None:
+        if member.snapshot:
+            counted = totals.counters_of(member.snapshot)
+            self._past = totals.merge_snapshots([counted, self._past], self._names())
+        self._forget_workers(chain(member.workers, *(m.workers for m in self._members.values())))
+        left = map(totals.departed, member.workers)
+        self._past_workers = totals.merge_workers(chain(left, self._past_workers))
+
+    def _forget_workers(self, present: Iterable[WorkerState]) -> None:
+        """A past member's worker is listed for as long as a daemon would have listed it."""
+        if self._past_workers:
+            known, since = {(w.port, w.worker) for w in present}, time.time() - ABSENT_SECONDS
+            self._past_workers = [
+                worker
+                for worker in self._past_workers
+                if (worker.port, worker.worker) in known or (worker.last_share or 0) > since
+            ]
+
+
+def _check_free(ports: Iterable[PortSettings]) -> None:
+    """Members would share a port with another daemon's, and take half its miners unnoticed."""
+    for port in ports:
+        try:
+            listen(port.listen, shared=False).close()
+        except (OSError, UnicodeError) as error:
+            raise ConfigError(f"cannot listen on {port.listen}: {error}") from None
+
+
+async def _answers(replies: list[asyncio.Future[Any]]) -> list[Any]:
+    """Those that come in time."""
+    done = (await asyncio.wait(replies, timeout=ANSWER_SECONDS))[0] if replies else set()
+    return [reply.result() for reply in done if not isinstance(reply.result(), Exception)]
+
+
+async def _reload(member: Handle, settings: Settings) -> bool:
+    try:
+        await result_of(member.request("reload", settings), HUNG_SECONDS)
+    except NoAnswerError:
+        member.kill()  # Its replacement gets whichever settings are in force by then.
+        return False
+    return True
+
+
+async def _reload_all(members: Iterable[Handle], settings: Settings) -> None:
+    reloads = (_reload(member, settings) for member in members)
+    for result in await asyncio.gather(*reloads, return_exceptions=True):
+        if isinstance(result, BaseException):
+            raise result

@@ -1,0 +1,162 @@
+"""Adds the members' figures up. What an ended member counted stays in the sum."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from assay_proxy.snapshot import (
+    BLOCKS_LISTED,
+    FindingState,
+    Histogram,
+    PortState,
+    Snapshot,
+    UpstreamState,
+    WorkerState,
+)
+
+T = TypeVar("T")
+
+Names = Mapping[str, Sequence[str]]
+"""The ports that are configured, and the upstreams of each."""
+
+
+def merge_snapshots(snapshots: Sequence[Snapshot], names: Names) -> Snapshot:
+    """Where figures cannot be added, the earlier snapshot's stand."""
+    ports = _merge((port for each in snapshots for port in each.ports), _name, _add_ports)
+    findings = _merge(
+        (finding for each in snapshots for finding in each.findings),
+        lambda finding: (finding.port, finding.worker, finding.cause),
+        _add_findings,
+    )
+    blocks = sorted((block for each in snapshots for block in each.blocks), key=lambda b: b.time)
+    return Snapshot(
+        ports=[_listed(ports[name], names[name]) for name in names if name in ports],
+        findings=list(findings.values()),
+        blocks=blocks[-BLOCKS_LISTED:],
+        ledger_failing=any(each.ledger_failing for each in snapshots),
+        ledger_errors=sum(each.ledger_errors for each in snapshots),
+        diagnosis_seconds=sum(each.diagnosis_seconds for each in snapshots),
+        reload_failed=False,
+        stopping=False,
+    )
+
+
+def merge_workers(workers: Iterable[WorkerState]) -> list[WorkerState]:
+    return list(_merge(workers, lambda each: (each.port, each.worker), _add_workers).values())
+
+
+def not_ready(snapshot: Snapshot) -> Snapshot:
+    return replace(snapshot, ports=[replace(port, ready=False) for port in snapshot.ports])
+
+
+def counters_of(snapshot: Snapshot) -> Snapshot:
+    """What is still true of a member that has ended."""
+    ports = [
+        replace(
+            port,
+            ready=False,
+            connections=0,
+            hashrate=0.0,
+            upstreams=[
+                replace(
+                    each, connections=0, active=False, preferred=False, difficulty=None, error=None
+                )
+                for each in port.upstreams
+            ],
+        )
+        for port in snapshot.ports
+    ]
+    return replace(snapshot, ports=ports, findings=[], ledger_failing=False)
+
+
+def departed(worker: WorkerState) -> WorkerState:
+    return replace(worker, connections=0, hashrate=0.0)
+
+
+def _merge(
+    states: Iterable[T], key: Callable[[T], Hashable], add: Callable[[T, T], T]
+) -> dict[Hashable, T]:
+    merged: dict[Hashable, T] = {}
+    for state in states:
+        name = key(state)
+        merged[name] = add(merged[name], state) if name in merged else state
+    return merged
+
+
+def _name(state: PortState | UpstreamState) -> str:
+    return state.name
+
+
+def _listed(port: PortState, names: Sequence[str]) -> PortState:
+    upstreams = {upstream.name: upstream for upstream in port.upstreams}
+    return replace(port, upstreams=[upstreams[name] for name in names if name in upstreams])
+
+
+def _add_counts(a: dict[str, int], b: dict[str, int]) -> dict[str, int]:
+    counts = Counter(a)
+    counts.update(b)  # Unlike +, this keeps the zeros.
+    return dict(counts)
+
+
+def _add_histograms(a: Histogram, b: Histogram) -> Histogram:
+    return Histogram([x + y for x, y in zip(a.counts, b.counts, strict=True)], a.total + b.total)
+
+
+def _add_ports(a: PortState, b: PortState) -> PortState:
+    return replace(
+        a,
+        ready=a.ready or b.ready,
+        connections=a.connections + b.connections,
+        shares=_add_counts(a.shares, b.shares),
+        work=a.work + b.work,
+        hashrate=a.hashrate + b.hashrate,
+        blocks=a.blocks + b.blocks,
+        blocks_refused=a.blocks_refused + b.blocks_refused,
+        failovers=a.failovers + b.failovers,
+        gpu_fallbacks=a.gpu_fallbacks + b.gpu_fallbacks,
+        disconnects=_add_counts(a.disconnects, b.disconnects),
+        latency=_add_histograms(a.latency, b.latency),
+        batch_size=_add_histograms(a.batch_size, b.batch_size),
+        upstreams=list(_merge(a.upstreams + b.upstreams, _name, _add_upstreams).values()),
+    )
+
+
+def _add_upstreams(a: UpstreamState, b: UpstreamState) -> UpstreamState:
+    connections = a.connections + b.connections
+    return UpstreamState(
+        name=a.name,
+        connections=connections,
+        active=a.active or b.active,
+        preferred=a.preferred or b.preferred,
+        difficulty=a.difficulty or b.difficulty,
+        error=_error_of(a, connections) or _error_of(b, connections),
+        last_rejection=a.last_rejection or b.last_rejection,
+        failures=a.failures + b.failures,
+        shares=_add_counts(a.shares, b.shares),
+        accepted_work=a.accepted_work + b.accepted_work,
+    )
+
+
+def _error_of(state: UpstreamState, connections: int) -> str | None:
+    """One process's failure to connect is no error of the upstream while another is connected."""
+    return state.error if state.connections or not connections else None
+
+
+def _add_findings(a: FindingState, b: FindingState) -> FindingState:
+    best = max(a, b, key=lambda finding: finding.shares)
+    return replace(best, shares=a.shares + b.shares, since=min(a.since, b.since))
+
+
+def _add_workers(a: WorkerState, b: WorkerState) -> WorkerState:
+    current = max(a, b, key=lambda worker: (worker.connections > 0, worker.last_share or 0))
+    return replace(
+        current,
+        connections=a.connections + b.connections,
+        accepted=a.accepted + b.accepted,
+        rejected=a.rejected + b.rejected,
+        work=a.work + b.work,
+        hashrate=a.hashrate + b.hashrate,
+        last_share=max(a.last_share or 0, b.last_share or 0) or None,
+    )

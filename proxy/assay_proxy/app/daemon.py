@@ -1,0 +1,215 @@
+"""One process's ports, ledger and diagnosis, from start to stop."""
+
+import asyncio
+import socket
+from collections.abc import Coroutine
+from contextlib import ExitStack
+from time import monotonic
+from typing import Any
+
+import structlog
+
+from assay_kernels import Algorithm, DeviceError
+from assay_proxy.app import reporting
+from assay_proxy.app.port import Port, Services
+from assay_proxy.config import ConfigError, check_reloadable
+from assay_proxy.config.settings import Endpoint, PortSettings, Settings, UpstreamSettings
+from assay_proxy.downstream.admission import Admission
+from assay_proxy.downstream.listener import listen, tls_context
+from assay_proxy.downstream.recording import TranscriptFolder
+from assay_proxy.ledger import Ledger, LedgerError
+from assay_proxy.shares.accounting import RecentBlocks
+from assay_proxy.shares.diagnosis.budget import CpuBudget
+from assay_proxy.shares.diagnosis.findings import OpenFindings
+from assay_proxy.snapshot import BLOCKS_LISTED, FindingState, Snapshot, WorkerState
+from assay_proxy.upstream.opening import SourceOpener, open_source
+from assay_proxy.upstream.source import WorkSource
+from assay_validator import Validator
+
+log = structlog.get_logger()
+
+TICK_SECONDS = 1.0
+
+
+class Daemon:
+    """Implements `Control`. `start` and `reload` raise `ConfigError` and then change nothing."""
+
+    def __init__(
+        self, settings: Settings, *, shared: bool = False, open_source: SourceOpener = open_source
+    ) -> None:
+        """With `shared`, other processes may listen on the same ports."""
+        self.ports: dict[Endpoint, Port] = {}
+        self.failure: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        """Gets a message if an upstream turns out to be wrongly configured at start-up."""
+        self._settings = settings
+        self._is_shared = shared
+        self._source_opener = open_source
+        self._ledger: Ledger | None = None
+        self._admission = Admission(settings.limits, self._is_mining)
+        self._transcripts = TranscriptFolder(settings)
+        self._recent_blocks = RecentBlocks(BLOCKS_LISTED)
+        self._diagnosis_budget = CpuBudget(lambda: self._settings.limits.diagnosis_cpu)
+        self._findings = OpenFindings(self._record_finding)
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._is_stopping = False
+        self._has_reloaded = False
+        self._reload_failed = False
+
+    async def start(self) -> None:
+        settings = self._settings
+        if settings.ledger and settings.port:
+            nats = settings.nats.reveal if settings.nats else None
+            try:
+                self._ledger = Ledger(settings.data_dir, nats)
+            except LedgerError as error:
+                raise ConfigError(str(error)) from None
+            self._spawn(self._ledger.run())
+        self._apply(settings)
+        self._spawn(self._keep_time())
+
+    async def reload(self, settings: Settings) -> None:
+        check_reloadable(self._settings, settings)
+        self._apply(settings)
+        self._has_reloaded = True
+
+    def note_reload(self, *, failed: bool) -> None:
+        self._reload_failed = failed
+
+    async def stop(self) -> None:
+        self._is_stopping = True
+        await asyncio.gather(*(port.close() for port in self.ports.values()))
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        if self._ledger:
+            self._ledger.close()
+
+    async def snapshot(self) -> Snapshot:
+        self._findings.expire()
+        for port in self.ports.values():
+            port.review_findings()
+        return Snapshot(
+            ports=[reporting.port_state(port) for port in self.ports.values()],
+            findings=self._findings.states(),
+            blocks=sorted(self._recent_blocks.values(), key=lambda block: block.time),
+            ledger_failing=bool(self._ledger and self._ledger.failing),
+            ledger_errors=self._ledger.errors if self._ledger else 0,
+            diagnosis_seconds=self._diagnosis_budget.seconds,
+            reload_failed=self._reload_failed,
+            stopping=self._is_stopping,
+        )
+
+    async def workers(self) -> list[WorkerState]:
+        states = []
+        for port in list(self.ports.values()):
+            states += await reporting.worker_states(port)
+        return states
+
+    async def prefer_upstream(self, port: str, upstream: str | None) -> bool:
+        return any(each.name == port and each.prefer(upstream) for each in self.ports.values())
+
+    async def disconnect_worker(self, worker: str) -> int:
+        miners = [
+            miner
+            for port in self.ports.values()
+            for miner in port.miners
+            if worker in miner.session.workers
+        ]
+        for miner in miners:
+            miner.dismiss("operator")
+        return len(miners)
+
+    def _apply(self, settings: Settings) -> None:
+        # Everything that can fail comes first.
+        with ExitStack() as undo:
+            for port in settings.port:
+                _check_certificate(port)
+            opened = [
+                (port, _validator(port, settings), undo.enter_context(self._listen(port)))
+                for port in settings.port
+                if port.listen not in self.ports
+            ]
+            undo.pop_all()
+        self._settings = settings
+        self._admission.reload(settings.limits)
+        self._transcripts.reload(settings)
+        listed = {port.listen: port for port in settings.port}
+        for endpoint in list(self.ports):
+            if endpoint in listed:
+                self.ports[endpoint].reload(listed[endpoint], settings.limits)
+            else:
+                self._spawn(self.ports.pop(endpoint).close())
+        for port, validator, listening in opened:
+            it = Port(port, settings.limits, validator, listening, self._services())
+            self.ports[port.listen] = it
+            log.info(
+                "listening", port=it.name, address=it.listen, algorithm=validator.algorithm.name
+            )
+
+    def _services(self) -> Services:
+        return Services(
+            admission=self._admission,
+            transcripts=self._transcripts,
+            ledger=self._ledger,
+            recent_blocks=self._recent_blocks,
+            diagnosis_budget=self._diagnosis_budget,
+            findings=self._findings,
+            open_source=self._open_source,
+            on_unusable_upstream=self._give_up,
+        )
+
+    def _listen(self, port: PortSettings) -> socket.socket:
+        try:
+            return listen(port.listen, shared=self._is_shared)
+        except (OSError, UnicodeError) as error:
+            raise ConfigError(f"cannot listen on {port.listen}: {error}") from None
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _keep_time(self) -> None:
+        last = monotonic()
+        while True:
+            await asyncio.sleep(max(last + TICK_SECONDS - monotonic(), TICK_SECONDS / 2))
+            elapsed, last = monotonic() - last, monotonic()
+            try:
+                self._findings.expire()
+                for port in list(self.ports.values()):
+                    await port.tick(elapsed)
+            except Exception:  # Failover and every time limit depend on this loop.
+                log.exception("upkeep failed")
+
+    def _open_source(self, upstream: UpstreamSettings, algorithm: Algorithm) -> WorkSource:
+        return self._source_opener(upstream, algorithm, self._settings)
+
+    def _give_up(self, message: str) -> None:
+        if not (self._has_reloaded or self.failure.done()):
+            self.failure.set_result(message)
+
+    def _record_finding(self, finding: FindingState) -> None:
+        if self._ledger:
+            self._ledger.record_finding(finding)
+
+    def _is_mining(self, address: str) -> bool:
+        return any(
+            miner.address == address and miner.accepted and not miner.is_closing
+            for port in self.ports.values()
+            for miner in port.miners
+        )
+
+
+def _validator(port: PortSettings, settings: Settings) -> Validator:
+    remembered = settings.limits.remembered_shares
+    try:
+        return Validator(port.resolved_algorithm, settings.device, remembered_shares=remembered)
+    except DeviceError as error:
+        raise ConfigError(f"device: {error}") from None
+
+
+def _check_certificate(port: PortSettings) -> None:
+    try:
+        tls_context(port)
+    except OSError as error:
+        raise ConfigError(f"tls_certificate {port.tls_certificate}, or its key: {error}") from None

@@ -1,0 +1,197 @@
+"""Wires up one stratum port. This is the only module that knows all of a port's parts."""
+
+import asyncio
+import socket
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from assay_kernels import Algorithm
+from assay_proxy.app.slices import slices
+from assay_proxy.config.live import PortConfig
+from assay_proxy.config.settings import Limits, PortSettings, UpstreamSettings
+from assay_proxy.downstream.admission import Admission, Disconnects
+from assay_proxy.downstream.listener import Listener
+from assay_proxy.downstream.miner import Miner, MinerContext
+from assay_proxy.downstream.recording import TranscriptFolder
+from assay_proxy.ledger import Ledger
+from assay_proxy.routing.group import GroupContext
+from assay_proxy.routing.router import DedicatedRouter, SharingRouter
+from assay_proxy.routing.upstreams import Connector, UpstreamList
+from assay_proxy.session.session import Rules
+from assay_proxy.shares.accounting import Accounting, RecentBlocks
+from assay_proxy.shares.diagnosis.budget import CpuBudget
+from assay_proxy.shares.diagnosis.findings import OpenFindings
+from assay_proxy.shares.diagnosis.live import PortDiagnosis
+from assay_proxy.shares.forwarder import ShareForwarder
+from assay_proxy.shares.queue import Consumers, ShareQueue
+from assay_proxy.shares.stats import ShareStats
+from assay_proxy.shares.verdicts import VerdictBatch
+from assay_proxy.shares.workers import Workers
+from assay_proxy.upstream.connection import Change, Lost, OnChange, UpstreamConnection
+from assay_proxy.upstream.record import Upstream
+from assay_proxy.upstream.source import (
+    Outcome,
+    SavedBlock,
+    Solution,
+    UnusableSourceError,
+    WorkSource,
+)
+from assay_stratum.address import host_and_port
+from assay_validator import Validator
+from assay_validator.chain import Chain
+
+# At shutdown, time for the shares that are already on the wire to arrive.
+LAST_SHARES_SECONDS = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    """What the ports of one process share."""
+
+    admission: Admission
+    transcripts: TranscriptFolder
+    ledger: Ledger | None
+    recent_blocks: RecentBlocks
+    diagnosis_budget: CpuBudget
+    findings: OpenFindings
+    open_source: Callable[[UpstreamSettings, Algorithm], WorkSource]
+    on_unusable_upstream: Callable[[str], None]
+
+
+class Port:
+    def __init__(
+        self,
+        settings: PortSettings,
+        limits: Limits,
+        validator: Validator,
+        listening: socket.socket,
+        services: Services,
+    ) -> None:
+        self.address: tuple[str, int] = listening.getsockname()[:2]
+        self.listen = host_and_port(*self.address)
+        self.name = settings.name or str(self.address[1])
+        self.validator = validator
+        self.chain = Chain.of(validator.algorithm)
+        self.stats = ShareStats()
+        self.workers = Workers()
+        self.disconnects = Disconnects(self.name)
+        self.miners: dict[Miner, None] = {}
+        self._services = services
+        self._closing: set[asyncio.Task[None]] = set()
+        config = self._config = PortConfig(self.name, settings, limits)
+
+        self.upstreams = UpstreamList(config)
+        connector = Connector(self._connect, self._disconnect)
+        self.router = (DedicatedRouter if settings.unsplit else SharingRouter)(
+            GroupContext(config, self.chain, validator, self.upstreams, connector, time.monotonic)
+        )
+
+        self._forwarder = ShareForwarder(self.chain)
+        self._accounting = Accounting(
+            self.name, self.chain, services.ledger, services.recent_blocks
+        )
+        self._diagnosis = PortDiagnosis(
+            config, self.chain, services.diagnosis_budget, services.findings
+        )
+        consumers = Consumers(
+            self._consume, self._diagnosis.explain, self.router.renew_crowded_work
+        )
+        self.queue = ShareQueue(config, self.chain.codec, validator.hasher, consumers)
+
+        miner_context = MinerContext(
+            rules=Rules(config, self.chain),
+            router=self.router,
+            queue=self.queue,
+            workers=self.workers,
+            admission=services.admission,
+            disconnects=self.disconnects,
+            connected=self.miners,
+            ledger_entry=self._accounting.entry,
+            on_gone=self._diagnosis.forget,
+        )
+        self._listener = Listener(listening, miner_context, services.transcripts)
+
+    def reload(self, settings: PortSettings, limits: Limits) -> None:
+        self._config.reload(settings, limits)
+        self.validator.ntime_roll = settings.ntime_roll
+        self._listener.reload()
+        self.upstreams.reload()
+        self.router.review()
+
+    def prefer(self, upstream: str | None) -> bool:
+        is_known = self.upstreams.prefer(upstream)
+        self.router.review()
+        return is_known
+
+    def review_findings(self) -> None:
+        self._diagnosis.review(self.miners, self.upstreams.configured)
+
+    async def tick(self, elapsed: float) -> None:
+        """Every time limit, failover and variable difficulty go by this, about once a second."""
+        self.stats.update_rate(elapsed)
+        async for groups in slices(self.router.groups):
+            for group in groups:
+                self.router.tick(group)
+        async for miners in slices(self.miners):
+            for miner in miners:
+                if miner in self.miners:
+                    miner.tick(elapsed)
+        self.workers.forget_absent(time.monotonic())
+        async for workers in slices(self.workers.by_name.values()):
+            now = time.time()
+            for worker in workers:
+                worker.update_rate(now, elapsed)
+        self.review_findings()
+
+    async def close(self) -> None:
+        """Answer and forward what is in flight, then let everyone go."""
+        self._listener.close()
+        await asyncio.sleep(LAST_SHARES_SECONDS)
+        await self._listener.abandon_openings()
+        for miner in list(self.miners):
+            miner.close()
+        while not self.queue.is_empty:
+            await asyncio.sleep(0.01)
+        self.router.close()
+        await asyncio.gather(*self._closing)
+        self._diagnosis.close()
+
+    def _consume(self, batch: VerdictBatch) -> None:
+        # Forwarding comes first, since a block is in a race.
+        blocks = self._forwarder.forward(batch)
+        self._accounting.record(batch, blocks)
+        self.stats.count(batch)
+        self._diagnosis.observe(batch)
+
+    def _consume_answer(
+        self, upstream: Upstream, solution: Solution | SavedBlock, outcome: Outcome
+    ) -> None:
+        if isinstance(solution, Solution):
+            self._accounting.record_answer(upstream, solution, outcome)
+            self._diagnosis.upstream_answered(upstream, solution, outcome)
+        if isinstance(solution, SavedBlock) or solution.is_block:
+            self._accounting.record_block_answer(upstream, solution, outcome)
+            self.stats.count_block(outcome)
+
+    def _connect(self, upstream: Upstream, on_change: OnChange) -> UpstreamConnection:
+        def hear(connection: UpstreamConnection, change: Change) -> None:
+            if isinstance(change, Lost) and isinstance(change.error, UnusableSourceError):
+                self._note_unusable(upstream, change.error)
+            on_change(connection, change)
+
+        source = self._services.open_source(upstream.settings, self.chain.algorithm)
+        connection = UpstreamConnection(upstream, source, self._config, hear, self._consume_answer)
+        connection.start()
+        return connection
+
+    def _disconnect(self, connection: UpstreamConnection) -> None:
+        task = asyncio.create_task(connection.close())
+        self._closing.add(task)
+        task.add_done_callback(self._closing.discard)
+
+    def _note_unusable(self, upstream: Upstream, error: Exception) -> None:
+        # Only a fault at start-up stops the daemon, and not one that shows months later.
+        is_first_attempt = upstream.failures == 1 and upstream.last_work is None
+        if is_first_attempt and self.router.connects_at_start:
+            self._services.on_unusable_upstream(f"{upstream.name}: {error}")

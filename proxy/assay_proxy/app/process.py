@@ -1,0 +1,24 @@
+"""Sets up a process that is to serve miners."""
+
+import gc
+import resource
+import sys
+from contextlib import suppress
+
+from assay_proxy.app import logs
+from assay_proxy.config.settings import Settings
+
+# How long a reply may wait for a thread, such as the ledger's, to give up the interpreter.
+# Python's own 5 ms is paid again after every system call.
+THREAD_TURN_SECONDS = 100e-6
+
+
+def prepare_process(settings: Settings) -> None:
+    logs.configure(settings.log_format, settings.log_level)
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    # macOS reports no hard limit, and then refuses it.
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    # What the imports made lives for ever; the collector need not pause shares to look at it.
+    gc.freeze()
+    sys.setswitchinterval(THREAD_TURN_SECONDS)

@@ -1,0 +1,75 @@
+"""Reads a port's counters into a snapshot, when one is asked for."""
+
+from copy import deepcopy
+
+from assay_proxy.app.port import Port
+from assay_proxy.app.slices import slices
+from assay_proxy.shares.workers import Worker
+from assay_proxy.snapshot import PortState, UpstreamState, WorkerState
+from assay_proxy.upstream.record import Upstream
+
+
+def port_state(port: Port) -> PortState:
+    stats, active = port.stats, port.router.active_upstreams()
+    rejected = {reason.value: count for reason, count in stats.rejected.items()}
+    return PortState(
+        name=port.name,
+        algorithm=port.chain.algorithm.name,
+        listen=port.listen,
+        device=port.validator.hasher.name,
+        ready=port.router.is_ready,
+        connections=len(port.miners),
+        shares={"accepted": stats.accepted, **rejected},
+        work=stats.work,
+        hashrate=port.chain.hashes(stats.rate.per_second),
+        blocks=stats.blocks,
+        blocks_refused=stats.blocks_refused,
+        failovers=port.router.failovers,
+        gpu_fallbacks=port.validator.hasher.fallbacks,
+        disconnects=dict(port.disconnects.by_cause),
+        latency=deepcopy(port.queue.latency),
+        batch_size=deepcopy(port.queue.batch_size),
+        upstreams=[
+            _upstream_state(port, upstream, is_active=upstream in active)
+            for upstream in port.upstreams.configured
+        ],
+    )
+
+
+async def worker_states(port: Port) -> list[WorkerState]:
+    return [
+        _worker_state(port, worker)
+        async for workers in slices(port.workers.by_name.values())
+        for worker in workers
+    ]
+
+
+def _worker_state(port: Port, worker: Worker) -> WorkerState:
+    return WorkerState(
+        worker=worker.name,
+        port=port.name,
+        connections=worker.connections,
+        agent=worker.agent,
+        difficulty=worker.difficulty,
+        accepted=worker.accepted,
+        rejected=worker.rejected,
+        work=worker.work,
+        hashrate=port.chain.hashes(worker.rate.per_second),
+        last_share=worker.last_share,
+    )
+
+
+def _upstream_state(port: Port, upstream: Upstream, *, is_active: bool) -> UpstreamState:
+    work = upstream.last_work if upstream.connections else None
+    return UpstreamState(
+        name=upstream.name,
+        connections=upstream.connections,
+        active=is_active,
+        preferred=upstream.name == port.upstreams.preferred,
+        difficulty=work.difficulty if work else None,
+        error=upstream.error if work is None or upstream.health.is_unpaid else None,
+        last_rejection=upstream.last_rejection,
+        failures=upstream.failures,
+        shares=dict(upstream.shares),
+        accepted_work=upstream.accepted_work,
+    )

@@ -1,0 +1,1 @@
+"""The miners' side: sockets, who may connect, and recordings."""

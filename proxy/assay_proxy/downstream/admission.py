@@ -1,0 +1,135 @@
+"""Who may connect. A whole farm may share one address, so little is held against an address."""
+
+import resource
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from ipaddress import IPv6Address, ip_address
+from time import monotonic
+
+import structlog
+from cachetools import LRUCache
+
+from assay_proxy.config.settings import Limits, Network
+
+log = structlog.get_logger()
+
+DISCONNECT_CAUSES = (
+    "bad-opening",
+    "banned",
+    "errors",
+    "handshake-timeout",
+    "idle",
+    "long-line",
+    "no-upstream",
+    "not-allowed",
+    "not-reading",
+    "operator",
+    "reseated",
+    "too-many",
+)
+# Addresses whose errors and closes are remembered; beyond this the oldest are forgotten.
+MOST_ADDRESSES = 10_000
+# Errors fade at this rate, so the limits are on bursts; a steady rate settles at 14 s' worth.
+ERROR_HALF_LIFE = 10
+# A handshake and a few stale shares count for less than this, and are not carried over.
+FEWEST_ERRORS_CARRIED = 25
+# Descriptors that miners may not take, so that upstreams, the ledger and HTTP always have some.
+RESERVED_DESCRIPTORS = 64
+
+
+def faded(errors: float, seconds: float) -> float:
+    return float(errors * 0.5 ** (seconds / ERROR_HALF_LIFE) // 1)
+
+
+@lru_cache(maxsize=1024)
+def plain_address(host: str) -> str:
+    """The IPv4 form of what a dual-stack socket reports as ::ffff:a.b.c.d."""
+    address = ip_address(host)
+    return str((isinstance(address, IPv6Address) and address.ipv4_mapped) or address)
+
+
+def is_listed(address: str, networks: Iterable[Network]) -> bool:
+    return any(ip_address(address) in network.range for network in networks)
+
+
+class Disconnects:
+    """The connections that one port has ended or refused."""
+
+    def __init__(self, port: str) -> None:
+        self.by_cause = dict.fromkeys(DISCONNECT_CAUSES, 0)
+        self._port = port
+
+    def count(self, cause: str, address: str, **details: str) -> None:
+        self.by_cause[cause] += 1
+        log.info("miner turned away", port=self._port, address=address, cause=cause, **details)
+
+
+class Admission:
+    """One serves all the ports of a process."""
+
+    def __init__(self, limits: Limits, is_mining: Callable[[str], bool]) -> None:
+        """`is_mining` says whether an address has a good miner, which a ban would hurt."""
+        self._limits = limits
+        self._is_mining = is_mining
+        descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        self._descriptors = max(descriptors - RESERVED_DESCRIPTORS, descriptors // 2)
+        self._sockets = 0
+        self._by_address: Counter[str] = Counter()
+        self._strikes: LRUCache[str, tuple[int, float]] = LRUCache(MOST_ADDRESSES)
+        self._errors: LRUCache[str, tuple[float, float]] = LRUCache(MOST_ADDRESSES)
+
+    def reload(self, limits: Limits) -> None:
+        self._limits = limits
+
+    def take_socket(self) -> bool:
+        """If this is true, `give_back_socket` or `leave` must follow."""
+        if self._sockets >= self._limits.connections or self._sockets >= self._descriptors:
+            return False
+        self._sockets += 1
+        return True
+
+    def give_back_socket(self) -> None:
+        self._sockets -= 1
+
+    def enter(self, address: str) -> str | None:
+        """Why the address is refused, or None, in which case `leave` must follow."""
+        if self._strikes_of(address) >= self._limits.closes_to_ban:
+            return "banned"
+        if self._by_address[address] >= self._limits.connections_per_address:
+            return "too-many"
+        self._by_address[address] += 1
+        return None
+
+    def errors_of(self, address: str) -> float:
+        """What a new connection starts with, so that reconnecting is no way round the limits."""
+        if address not in self._errors:
+            return 0.0
+        errors, noted_at = self._errors[address]
+        return faded(errors, monotonic() - noted_at)
+
+    def leave(self, address: str, errors: float = 0.0) -> None:
+        self.give_back_socket()
+        self._by_address[address] -= 1
+        if not self._by_address[address]:
+            del self._by_address[address]
+        # The larger is kept and not the sum, or a farm's few errors each would add up. Errors that
+        # have closed a connection are settled by its strike.
+        if FEWEST_ERRORS_CARRIED <= errors <= self._limits.errors_to_close:
+            self._errors[address] = max(errors, self.errors_of(address)), monotonic()
+
+    def strike(self, address: str) -> None:
+        """Count a connection that was closed for its errors."""
+        self._errors.pop(address, None)
+        if self._is_mining(address):
+            return
+        strikes = self._strikes_of(address) + 1
+        self._strikes[address] = strikes, monotonic()
+        if strikes == self._limits.closes_to_ban:
+            log.warning("address banned", address=address, seconds=self._limits.ban_seconds)
+
+    def _strikes_of(self, address: str) -> int:
+        if address not in self._strikes:
+            return 0
+        strikes, last = self._strikes[address]
+        return strikes if monotonic() - last < self._limits.ban_seconds else 0

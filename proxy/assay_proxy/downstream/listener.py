@@ -1,0 +1,152 @@
+"""A port's listening socket, and what a connection goes through before it is a miner.
+
+Assay accepts connections itself because a PROXY header comes before the TLS handshake, and so
+that a refusal costs no more than a `close`.
+"""
+
+import asyncio
+import errno
+import socket
+import ssl
+from functools import partial
+
+import structlog
+
+from assay_proxy.config.settings import Endpoint, PortSettings
+from assay_proxy.downstream.admission import is_listed, plain_address
+from assay_proxy.downstream.miner import Miner, MinerContext
+from assay_proxy.downstream.proxy_protocol import read_source
+from assay_proxy.downstream.recording import TranscriptFolder, TranscriptWriter
+
+log = structlog.get_logger()
+
+# A whole farm reconnects at once after a power cut.
+BACKLOG = 4096
+# Connections accepted in one loop turn, so that shares are not kept waiting.
+ACCEPTS_PER_TURN = 128
+# The rest before accepting again when the process is out of descriptors or memory.
+EXHAUSTED_SECONDS = 0.5
+_EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
+
+
+def listen(endpoint: Endpoint, *, shared: bool) -> socket.socket:
+    """With `shared`, other processes may listen on the same port."""
+    found = socket.getaddrinfo(endpoint.host, endpoint.port, type=socket.SOCK_STREAM)
+    # A name such as localhost may have both kinds of address, and miners mostly know only IPv4.
+    family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+    listener = socket.create_server(
+        address,
+        family=family,
+        backlog=BACKLOG,
+        reuse_port=shared,
+        dualstack_ipv6=endpoint.host == "::",
+    )
+    # Accepted sockets inherit this. It finds the miners that lost power without a word.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    listener.setblocking(False)
+    return listener
+
+
+def tls_context(settings: PortSettings) -> ssl.SSLContext | None:
+    if settings.tls_certificate is None:
+        return None
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(settings.tls_certificate, settings.tls_key, password="")
+    return context
+
+
+class Listener:
+    def __init__(
+        self, listening: socket.socket, context: MinerContext, transcripts: TranscriptFolder
+    ) -> None:
+        self._socket = listening
+        self._context = context
+        self._config = context.rules.config
+        self._transcripts = transcripts
+        self._tls = tls_context(self._config.port)
+        self._loop = asyncio.get_running_loop()
+        self._openings: set[asyncio.Task[None]] = set()
+        self._watch()
+
+    def reload(self) -> None:
+        self._tls = tls_context(self._config.port)
+
+    def close(self) -> None:
+        self._loop.remove_reader(self._socket.fileno())
+        self._socket.close()
+
+    async def abandon_openings(self) -> None:
+        for task in self._openings:
+            task.cancel()
+        await asyncio.gather(*self._openings, return_exceptions=True)
+
+    def _watch(self) -> None:
+        if (descriptor := self._socket.fileno()) >= 0:
+            self._loop.add_reader(descriptor, self._accept)
+
+    def _accept(self) -> None:
+        for _ in range(ACCEPTS_PER_TURN):
+            try:
+                client, (host, *_) = self._socket.accept()
+            except OSError as error:
+                if error.errno in _EXHAUSTED:
+                    log.error("cannot accept miners", port=self._config.name, cause=error.strerror)
+                    self._loop.remove_reader(self._socket.fileno())
+                    self._loop.call_later(EXHAUSTED_SECONDS, self._watch)
+                return
+            if self._context.admission.take_socket():
+                task = self._loop.create_task(self._open(client, plain_address(host)))
+                self._openings.add(task)
+                task.add_done_callback(self._openings.discard)
+            else:
+                self._context.disconnects.count("too-many", host)
+                client.close()
+
+    async def _open(self, client: socket.socket, address: str) -> None:
+        context, config, tls = self._context, self._config, self._tls
+        miner = None
+        try:
+            client.setblocking(False)
+            proxies = config.port.proxy_protocol_from
+            if proxies and is_listed(address, proxies):
+                async with asyncio.timeout(config.limits.handshake_seconds):
+                    source = await read_source(partial(self._read_exactly, client))
+                address = plain_address(source or address)
+            if cause := self._refusal(address) or context.admission.enter(address):
+                context.disconnects.count(cause, address)
+                return
+            transcript = (
+                TranscriptWriter(self._transcripts) if self._transcripts.is_wanted else None
+            )
+            miner = Miner(context, address, None if tls else client.send, transcript)
+            timeout = config.limits.handshake_seconds if tls else None
+            await self._loop.connect_accepted_socket(
+                lambda: miner, client, ssl=tls, ssl_handshake_timeout=timeout
+            )
+        except (ConnectionError, EOFError):
+            pass  # A health check, or a miner that thought better of it.
+        except (OSError, ValueError) as error:
+            context.disconnects.count("bad-opening", address, detail=str(error))
+        finally:
+            # From `connection_made` on, it is the miner that gives these back.
+            if miner is None:
+                client.close()
+                context.admission.give_back_socket()
+            elif not miner.was_connected:
+                client.close()
+                context.admission.leave(address)
+
+    def _refusal(self, address: str) -> str | None:
+        allowed = self._config.port.allow_addresses
+        if allowed and not is_listed(address, allowed):
+            return "not-allowed"
+        # Turned away at once, a miner goes to its own backup pool.
+        return "no-upstream" if self._context.router.is_past_grace else None
+
+    async def _read_exactly(self, client: socket.socket, size: int) -> bytes:
+        data = b""
+        while len(data) < size:
+            if not (more := await self._loop.sock_recv(client, size - len(data))):
+                raise EOFError
+            data += more
+        return data

@@ -1,0 +1,342 @@
+"""One connected miner: it joins a socket to the codec, its session, the router and the queue."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from assay_proxy.downstream.admission import Admission, Disconnects, faded
+from assay_proxy.downstream.connection import Connection, Pause
+from assay_proxy.downstream.recording import TranscriptWriter
+from assay_proxy.jobs.extranonce import ExtranonceSlot
+from assay_proxy.jobs.store import IssuedJob, JobStore
+from assay_proxy.routing.router import Router
+from assay_proxy.session.session import Close, Event, LoggedIn, Rules, Session
+from assay_proxy.shares.queue import ShareQueue
+from assay_proxy.shares.verdicts import Assignment, Sender
+from assay_proxy.shares.workers import Workers
+from assay_stratum import server_events as wire
+from assay_stratum.client import Login
+from assay_stratum.errors import Code, LineTooLongError
+from assay_stratum.framing import LineBuffer
+from assay_stratum.server import read_submit
+from assay_validator import Terms
+
+# A rejected share counts as one error. A working miner never sends a bad request.
+BAD_REQUEST_ERRORS = 25
+# The rest between reads for a connection whose errors are above the first limit.
+SLOWED_SECONDS = 0.02
+# How often a miner that has gone looks whether its last shares have been judged.
+LEAVING_SECONDS = 0.01
+
+
+@dataclass(frozen=True, slots=True)
+class MinerContext:
+    """What the miners of one port have in common."""
+
+    rules: Rules
+    router: Router
+    queue: ShareQueue
+    workers: Workers
+    admission: Admission
+    disconnects: Disconnects
+    connected: dict["Miner", None]
+    ledger_entry: Callable[[str, str, float], bytes]
+    on_gone: Callable[[Sender], None]
+
+
+class Miner(Connection):
+    """Implements routing's `Member` and the shares' `Sender`."""
+
+    __slots__ = (
+        "_assignment",
+        "_context",
+        "_counted",
+        "_errors",
+        "_held",
+        "_lines",
+        "_login",
+        "_pattern",
+        "_rejected",
+        "_ticked",
+        "_unframed_pattern",
+        "_work",
+        "address",
+        "jobs",
+        "session",
+    )
+
+    def __init__(
+        self,
+        context: MinerContext,
+        address: str,
+        send_directly: Callable[[bytes], int] | None = None,
+        transcript: TranscriptWriter | None = None,
+    ) -> None:
+        super().__init__(send_directly, transcript)
+        self.address = address
+        self.session = Session()
+        self.jobs: JobStore | None = None
+        self._context = context
+        self._lines = LineBuffer(context.rules.config.limits.line_bytes)
+        self._held: list[bytes] | None = None
+        """The lines that wait for an upstream."""
+        self._login: Login | None = None
+        """The first one, until the router has had it."""
+        self._errors = context.admission.errors_of(address)
+        self._rejected = 0
+        self._assignment: Assignment | None = None
+        """That of the latest share, which the next is likely to have too."""
+        self._pattern = b""
+        """What a share with that assignment looks like."""
+        self._unframed_pattern = b""
+        """The same, but empty while a read might not start with a line, or must be recorded."""
+        self._ticked = 0
+        """How many shares had come by the last tick."""
+        self._counted = 0
+        self._work = 0.0
+        """The difficulties of the shares after `_ticked`, up to `_counted`, added up."""
+
+    @property
+    def accepted(self) -> int:
+        return self._answered - self._rejected
+
+    # What comes from the socket.
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self._context.connected[self] = None
+
+    def connection_lost(self, error: Exception | None) -> None:
+        super().connection_lost(error)
+        self._held = None
+        self._context.admission.leave(self.address, self._errors)
+        del self._context.connected[self]
+        self._leave()
+
+    def data_received(self, data: bytes) -> None:
+        # Nearly every read is one whole submit, and much like the one before.
+        share = read_submit(data, self._unframed_pattern)
+        if share is None:
+            self._frame(data)
+            return
+        self._asked += 1
+        self._context.queue.add(self._assignment, data, share[0], share[1])  # type: ignore[arg-type]
+
+    def _frame(self, data: bytes) -> None:
+        if self._transcript is not None:
+            self._transcript.heard(data)
+        try:
+            lines = self._lines.feed(data)
+        except LineTooLongError as error:
+            self._read(error.lines)
+            self._emit([wire.Refusal(None, Code.OTHER, str(error)), Close("long-line")])
+        else:
+            self._read(lines)
+        may_skip_framing = self._lines.is_empty and self._transcript is None
+        self._unframed_pattern = self._pattern if may_skip_framing else b""
+
+    def _read(self, lines: Iterable[bytes]) -> None:
+        unread, queue = iter(lines), self._context.queue
+        for line in unread:
+            if self._assignment and (share := read_submit(line + b"\n", self._pattern)):
+                self._asked += 1
+                queue.add(self._assignment, line, share[0], share[1])
+            elif self.is_closing:
+                return
+            elif line.strip() and not self._respond(line):
+                self._held = [line, *unread]
+                self.pause(Pause.AWAITING_UPSTREAM)
+                return
+
+    def _respond(self, line: bytes) -> bool:
+        """False if the request cannot be answered until there is an upstream."""
+        session, rules, router = self.session, self._context.rules, self._context.router
+        request, offered_mask = rules.chain.codec.read(line), 0
+        match request:
+            case wire.SubmitRequest() if session.is_mining:
+                self._submit(line, request)
+                return True
+            case wire.Subscribe() if session.slot is None:
+                if not router.place(self):
+                    return False
+            case wire.Configure(version_mask=int()):
+                if (known_mask := router.version_mask_for(self)) is None:
+                    return False
+                offered_mask = known_mask
+        events = session.receive(request, rules, offered_mask)
+        is_bad = bool(events) and isinstance(events[-1], wire.Refusal)
+        if self.jobs:
+            events += session.start(self.jobs, rules)
+        self._emit(events)
+        self._charge(BAD_REQUEST_ERRORS if is_bad else 1)
+        if self._login and self.jobs:
+            router.log_in(self, self._login)
+            self._login = None
+        return True
+
+    def _submit(self, line: bytes, request: wire.SubmitRequest) -> None:
+        context, submit = self._context, request.submit
+        chain, session = context.rules.chain, self.session
+        job = self.jobs.by_id.get(submit.job_id) if self.jobs else None
+        worker = session.credited_worker(submit.worker)
+        assignment = self._assignment
+        if not (assignment and assignment.job is job and assignment.worker.name == worker):
+            assignment = self._assign_shares(worker, submit.worker, job)
+        row, rejection = chain.read_row(submit, assignment.job, assignment.terms)
+        if rejection:
+            context.queue.reject_next(rejection)
+        self._asked += 1
+        context.queue.add(assignment, line, chain.codec.encode_id(request.id), row)
+
+    def _assign_shares(self, worker: str, sent_as: str, job: IssuedJob | None) -> Assignment:
+        context, (config, chain) = self._context, self._context.rules
+        self._forget_assignment()
+        if job and (terms := self.session.terms_for(job)):
+            self._pattern = chain.submit_pattern(sent_as, job, terms, config.limits.line_bytes)
+        else:
+            job = None
+            terms = Terms(chain.algorithm, b"", self.session.terms.changes[0].difficulty)
+        entry = context.ledger_entry(worker, "accepted", terms.difficulty)
+        self._assignment = Assignment(self, context.workers.by_name[worker], job, terms, entry)
+        return self._assignment
+
+    def _forget_assignment(self) -> None:
+        self._count_work()
+        self._assignment = None
+        self._pattern = b""
+        self._unframed_pattern = b""
+
+    def _count_work(self) -> None:
+        if self._assignment:
+            self._work += (self._asked - self._counted) * self._assignment.terms.difficulty
+            self._counted = self._asked
+
+    # What comes from the router.
+
+    def join(self, jobs: JobStore, slot: ExtranonceSlot) -> None:
+        self.jobs = jobs
+        self.session.take_slot(slot)
+
+    def resume_handshake(self) -> None:
+        lines, self._held = self._held, None
+        self.resume(Pause.AWAITING_UPSTREAM)
+        self._read(lines or ())
+
+    def assign(self, job: IssuedJob, clean: bool) -> None:
+        assert self.jobs
+        self._emit(self.session.assign(job, clean, self.jobs.version_mask, self._context.rules))
+
+    def offer_mask(self, version_mask: int) -> None:
+        self._forget_assignment()
+        self._emit(self.session.offer_mask(version_mask))
+
+    def move(self, slot: ExtranonceSlot | None) -> None:
+        self._emit(self.session.move(slot))
+
+    def dismiss(self, cause: str) -> None:
+        if not self.is_closing:
+            self._context.disconnects.count(cause, self.address)
+            self.close()
+
+    # What comes from the share queue.
+
+    def reject(self, reply: bytes) -> None:
+        self._rejected += 1
+        self.answer(reply)
+        self._charge(1)
+
+    def hold_back(self) -> None:
+        self.pause(Pause.OVERLOADED)
+
+    def go_on(self) -> None:
+        self.resume(Pause.OVERLOADED)
+
+    def show_message(self, text: str) -> None:
+        self._emit([wire.ShowMessage(text)])
+
+    # The rest.
+
+    def tick(self, elapsed: float) -> None:
+        session, rules = self.session, self._context.rules
+        if self._errors:
+            self._errors = faded(self._errors, elapsed)
+        if self._pauses:
+            if self._is_stuck(elapsed, rules.config.limits.write_buffer_bytes):
+                self.dismiss("not-reading")
+                self._transport.abort()
+            if self.is_closing:
+                return
+        if assignment := self._assignment:
+            self._count_work()
+            # Its terms change when an overlap ends, and it must not keep an old job in memory.
+            if session.terms.overlap or (assignment.job and assignment.job.stale):
+                self._forget_assignment()
+        shares, work = self._asked - self._ticked, self._work
+        self._ticked = self._asked
+        self._work = 0.0
+        if events := session.tick(elapsed, shares, work, self.jobs, rules):
+            self._emit(events)
+
+    def _emit(self, events: Sequence[Event]) -> None:
+        write, data, cause = self._context.rules.chain.codec.write, b"", None
+        for event in events:
+            if isinstance(event, wire.Notify):
+                data += event.line
+            elif isinstance(event, LoggedIn):
+                self._log_in(event)
+            elif isinstance(event, Close):
+                cause = event.cause
+            else:
+                data += write(event)
+                self._note(event)
+        if data:
+            self.send(data)
+        if cause:
+            self.dismiss(cause)
+
+    def _log_in(self, event: LoggedIn) -> None:
+        context, session = self._context, self.session
+        worker = context.workers.join(event.worker, context.rules.config.limits.workers)
+        worker.describe(session.agent)
+        if event.worker == session.worker:
+            self._login = Login(event.worker, event.password)
+        if self._transcript:
+            self._transcript.logged_in(event.worker)
+        self._forget_assignment()
+
+    def _note(self, response: wire.Response) -> None:
+        """Keep what is derived from the session in step with what the miner is told."""
+        session, workers = self.session, self._context.workers.by_name
+        if isinstance(response, wire.SetDifficulty) and session.worker is not None:
+            workers[session.worker].describe(session.agent, response.difficulty)
+        elif isinstance(response, wire.SubscribeReply):
+            for name in session.workers:
+                workers[name].describe(session.agent)
+        if self._assignment and not isinstance(response, wire.Reply):
+            self._forget_assignment()
+
+    def _charge(self, errors: float) -> None:
+        self._errors += errors
+        limits = self._context.rules.config.limits
+        if self._errors <= limits.errors_to_slow and self._errors <= limits.errors_to_close:
+            return
+        if self._errors <= limits.errors_to_close:
+            if not self._pauses & Pause.SLOWED:
+                self.pause(Pause.SLOWED)
+                asyncio.get_running_loop().call_later(SLOWED_SECONDS, self.resume, Pause.SLOWED)
+        elif not self.is_closing:
+            self.dismiss("errors")
+            self._context.admission.strike(self.address)
+
+    def _leave(self) -> None:
+        """The miner keeps its place until its last shares have been judged and forwarded."""
+        if self._answered != self._asked:
+            asyncio.get_running_loop().call_later(LEAVING_SECONDS, self._leave)
+            return
+        context = self._context
+        self._forget_assignment()
+        context.router.release(self)
+        context.on_gone(self)
+        for name in self.session.workers:
+            context.workers.leave(name, time.monotonic())

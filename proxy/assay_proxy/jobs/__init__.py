@@ -1,0 +1,1 @@
+"""The jobs that miners are given, and the division of their search space."""

@@ -1,0 +1,245 @@
+"""The jobs that Assay gives its miners, each a rewriting of an upstream's.
+
+Most firmware restarts its search on every job. So when one upstream job must be sent again, it
+gets a new salt, which makes it new work. The jobs made from one upstream job are its variants.
+"""
+
+import time
+from bisect import bisect_right
+from collections import deque
+from dataclasses import dataclass, replace
+from itertools import count
+from operator import attrgetter
+
+from cachetools import LRUCache
+
+from assay_proxy.jobs.extranonce import ExtranonceLayout
+from assay_proxy.upstream.connection import UpstreamConnection
+from assay_stratum.difficulty import network_target
+from assay_stratum.job import Work
+from assay_stratum.server_events import Notify
+from assay_validator import OpenJob, Validator
+from assay_validator.chain import Chain
+from assay_validator.duplicates import SeenShares
+from assay_validator.shares import comparable
+
+# Salted variants of one upstream job that may be open at once.
+MOST_VARIANTS = 256
+# Void jobs that are still hashed, in case a late share is a block.
+STALE_JOBS_KEPT = 4
+# Upstream jobs for which the next unused salt is remembered.
+SALTED_JOBS_KEPT = 64
+# With no salt left, a later ntime makes new work. The step is long so that firmware which rolls
+# ntime itself seldom gets there, and every pool takes a share that is ten minutes ahead.
+NTIME_STEP = 60
+LARGEST_NTIME_SHIFT = 540
+
+# Starting from the clock keeps a restart from repeating ids, which NiceHash cannot bear.
+_serials = count(int(time.time()) * 16 % 2**30 + 1)
+
+
+class IssuedJob(OpenJob):
+    __slots__ = (
+        "_chain",
+        "_notifications",
+        "ceiling",
+        "destination",
+        "forward_target",
+        "layout",
+        "origin",
+        "salt",
+        "serial",
+        "work",
+    )
+
+    def __init__(
+        self,
+        chain: Chain,
+        validator: Validator,
+        destination: UpstreamConnection,
+        work: Work,
+        layout: ExtranonceLayout,
+        salt: bytes,
+        *,
+        origin: int | None = None,
+        ntime_shift: int = 0,
+    ) -> None:
+        self.serial = next(_serials)
+        self.origin = origin or self.serial
+        """The serial of the first job that had these coinbases, which may be this one."""
+        self.destination = destination
+        self.layout = layout
+        self.salt = salt
+        self._chain = chain
+        self._notifications: dict[bool, Notify] = {}
+        job = replace(
+            work.job,
+            id=f"{self.serial % 2**32:x}",
+            coinb1=work.job.coinb1 + (work.extranonce1 + salt if layout.prefix_size else b""),
+            ntime=(work.job.ntime + ntime_shift) % chain.nonces,
+        )
+        seen = validator.seen_in(job)
+        super().__init__(chain.algorithm, job, layout.miner_bytes, seen, validator.ntime_roll)
+        self.adopt(work)
+
+    def adopt(self, work: Work) -> None:
+        """Take on the upstream's latest terms for this job."""
+        chain, nbits = self._chain, work.job.nbits
+        self.work = work
+        self.rollable = work.version_mask
+        self.forward_target = comparable(max(chain.target(work.difficulty), network_target(nbits)))
+        self.ceiling = min(work.difficulty, chain.network_difficulty(nbits))
+        """A miner set above this difficulty would withhold shares that pay."""
+
+    def retire(self) -> None:
+        self.stale = True
+
+    def notification(self, clean: bool) -> Notify:
+        if clean not in self._notifications:
+            self._notifications[clean] = self._chain.codec.notify(replace(self.job, clean=clean))
+        return self._notifications[clean]
+
+
+@dataclass(slots=True)
+class _SaltsUsed:
+    count: int = 0
+    last_origin: int | None = None
+    """Once the salts have run out the last is used again, and this is its first job's serial."""
+    last_seen: SeenShares | None = None
+    """That job's memory of duplicates, which must last for as long as the work may come back."""
+
+
+class JobStore:
+    """One group's jobs by id, and the version bits that its miners may roll."""
+
+    def __init__(self, chain: Chain, validator: Validator) -> None:
+        self.by_id: dict[str, IssuedJob] = {}
+        self.version_mask = 0
+        self._chain = chain
+        self._validator = validator
+        self._variants: deque[list[IssuedJob]] = deque()
+        """A list for each upstream job, the newest last."""
+        self._salts: LRUCache[int, _SaltsUsed] = LRUCache(SALTED_JOBS_KEPT)
+
+    @property
+    def current(self) -> IssuedJob | None:
+        """The newest job, unless it is void."""
+        job = self._variants[-1][0] if self._variants else None
+        return None if job is None or job.stale else job
+
+    def allow_rolling(self, version_mask: int) -> None:
+        self.version_mask = version_mask
+
+    def issue(
+        self, destination: UpstreamConnection, work: Work, layout: ExtranonceLayout, limit: int
+    ) -> IssuedJob:
+        job = self._salted(destination, work, layout)
+        self._variants.append([job])
+        stale = [variants for variants in self._variants if variants[0].stale]
+        for variants in stale[:-STALE_JOBS_KEPT]:
+            self._forget(variants)
+        while len(self._variants) > limit:
+            self._forget(self._variants[0])
+        return job
+
+    def has_unused_salt(self) -> bool:
+        job = self.current
+        return job is not None and self._salts[_identity(job.work)].count < 256 ** len(job.salt)
+
+    def has_unseen(self, last_job: int) -> bool:
+        """Whether `unseen` has a job. With no work at all, whatever comes will be unseen."""
+        if self.current is None or self._variants[-1][-1].origin > last_job:
+            return True
+        return self.has_unused_salt() and len(self._variants[-1]) < MOST_VARIANTS
+
+    def unseen(self, last_job: int) -> IssuedJob | None:
+        """The current work, with coinbases that no job up to the serial `last_job` had."""
+        current = self.current
+        if current is None:
+            return None
+        if current.origin > last_job:
+            return current
+        if not self.has_unseen(last_job):
+            return None
+        variants = self._variants[-1]
+        index = bisect_right(variants, last_job, key=attrgetter("origin"))
+        if index == len(variants):
+            variants.append(self._salted(current.destination, current.work, current.layout))
+        return variants[index]
+
+    def unsearched(self, last_job: int) -> IssuedJob | None:
+        """For a miner that is running out of work: `unseen`, or failing that a later ntime."""
+        if (job := self.unseen(last_job)) or self.current is None:
+            return job
+        variants = self._variants[-1]
+        index = bisect_right(variants, last_job, key=attrgetter("serial"))
+        if index == len(variants):
+            last = variants[-1]
+            shift = last.job.ntime - last.work.job.ntime + NTIME_STEP
+            if not 0 < shift <= LARGEST_NTIME_SHIFT:
+                return None
+            variants.append(
+                self._add(last.destination, last.work, last.layout, last.salt, last.origin, shift)
+            )
+        return variants[index]
+
+    def void(self, destination: UpstreamConnection) -> None:
+        for job in self.by_id.values():
+            if job.destination is destination:
+                job.retire()
+
+    def amend(self, destination: UpstreamConnection, work: Work) -> None:
+        """A new version mask applies at once to all of a pool's jobs, a difficulty only to one."""
+        for job in self.by_id.values():
+            if job.destination is destination:
+                is_same = job.work.job == work.job
+                job.adopt(work if is_same else replace(job.work, version_mask=work.version_mask))
+
+    def _salted(
+        self, destination: UpstreamConnection, work: Work, layout: ExtranonceLayout
+    ) -> IssuedJob:
+        size = layout.salt_size(work)
+        last_salt = 256**size - 1
+        used = self._salts.setdefault(_identity(work), _SaltsUsed())
+        salt = min(used.count, last_salt).to_bytes(size)
+        origin = used.last_origin if used.count > last_salt else None
+        job = self._add(destination, work, layout, salt, origin)
+        if used.count >= last_salt:
+            used.last_origin = job.origin
+            used.last_seen = job.seen
+        used.count += 1
+        return job
+
+    def _add(
+        self,
+        destination: UpstreamConnection,
+        work: Work,
+        layout: ExtranonceLayout,
+        salt: bytes,
+        origin: int | None,
+        ntime_shift: int = 0,
+    ) -> IssuedJob:
+        job = IssuedJob(
+            self._chain,
+            self._validator,
+            destination,
+            work,
+            layout,
+            salt,
+            origin=origin,
+            ntime_shift=ntime_shift,
+        )
+        self.by_id[job.job.id] = job
+        return job
+
+    def _forget(self, variants: list[IssuedJob]) -> None:
+        self._variants.remove(variants)
+        for job in variants:
+            job.retire()
+            del self.by_id[job.job.id]
+
+
+def _identity(work: Work) -> int:
+    """Equal for jobs whose headers can coincide. Miners roll ntime and version, so those can."""
+    job = work.job
+    return hash((job.prevhash, job.coinb1, work.extranonce1, job.coinb2, job.branches))

@@ -1,0 +1,1 @@
+"""Which upstream each miner works for, and its part of the search space there."""

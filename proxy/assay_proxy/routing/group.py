@@ -1,0 +1,259 @@
+"""The miners that share one upstream connection, and move from pool to pool together."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from assay_proxy.config.live import PortConfig
+from assay_proxy.jobs.extranonce import ExtranonceAllocator, ExtranonceLayout, ExtranonceSlot
+from assay_proxy.jobs.store import IssuedJob, JobStore
+from assay_proxy.routing.failover import Failover
+from assay_proxy.routing.upstreams import Connector, UpstreamList
+from assay_proxy.session.session import Session
+from assay_proxy.upstream.connection import Change, Lost, UpstreamConnection
+from assay_proxy.upstream.record import Upstream
+from assay_stratum.client import Login
+from assay_stratum.events import Amended, Subscribed
+from assay_stratum.job import Work
+from assay_validator import Validator
+from assay_validator.chain import Chain
+
+# btcagent drops a pool that is silent for 60 s, and cgminer one that is for 90.
+KEEPALIVE_SECONDS = 45
+
+
+class Member(Protocol):
+    """A miner, as routing sees it."""
+
+    @property
+    def session(self) -> Session: ...
+
+    def join(self, jobs: JobStore, slot: ExtranonceSlot) -> None: ...
+
+    def resume_handshake(self) -> None:
+        """What the miner was waiting for may be there now."""
+
+    def assign(self, job: IssuedJob, clean: bool) -> None: ...
+
+    def offer_mask(self, version_mask: int) -> None: ...
+
+    def move(self, slot: ExtranonceSlot | None) -> None: ...
+
+    def dismiss(self, cause: str) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class GroupContext:
+    """What the groups of one port have in common."""
+
+    config: PortConfig
+    chain: Chain
+    validator: Validator
+    upstreams: UpstreamList
+    connector: Connector
+    clock: Callable[[], float]
+
+
+class UpstreamGroup:
+    def __init__(
+        self,
+        context: GroupContext,
+        on_change: Callable[["UpstreamGroup"], None],
+        *,
+        standby: bool = False,
+    ) -> None:
+        """`on_change` is called whenever the group may have gained or lost work, or room."""
+        now = context.clock()
+        self.jobs = JobStore(context.chain, context.validator)
+        self.failovers = 0
+        self.occupied_at = now
+        self._context = context
+        self._on_change = on_change
+        self._members: dict[Member, None] = {}
+        self._failover = Failover(self._connect, now, standby=standby)
+        self._allocator: ExtranonceAllocator | None = None
+        self._served: Upstream | None = None
+        self._working_at = now
+        self._published_at = now
+        self._is_closed = False
+
+    @property
+    def active(self) -> UpstreamConnection | None:
+        return self._failover.active
+
+    def admit(self, member: Member) -> bool:
+        """False if there is no slot for it now."""
+        if self.active is None or (slot := self._take_slot(member)) is None:
+            return False
+        member.join(self.jobs, slot)
+        return True
+
+    def remove(self, member: Member) -> None:
+        if member in self._members:
+            del self._members[member]
+            if self._allocator and (slot := member.session.vacated_slot):
+                self._allocator.vacate(slot)
+
+    def review(self) -> None:
+        """Work for the best upstream that there is now."""
+        context, before = self._context, self.active
+        if self._is_closed:
+            return
+        self._failover.review(self._order(), context.config.port.failback_delay, context.clock())
+        active = self.active
+        if active is before:
+            return
+        if active is None:
+            self._on_change(self)
+            return
+        if self._served not in (None, active.upstream):
+            self.failovers += 1
+            active.upstream.log.warning("switched upstream")
+        self._served = active.upstream
+        self._publish(clean=True)
+
+    def renew_crowded_work(self) -> None:
+        """Move the miners on before their job's memory of duplicates is full."""
+        current = self.jobs.current
+        if current and current.seen.is_crowded and self.jobs.has_unused_salt():
+            self._publish(clean=True)
+
+    def tick(self) -> None:
+        now, port = self._context.clock(), self._context.config.port
+        if self._is_closed:
+            return
+        self.review()
+        self._failover.restart_decayed(port.min_difficulty or 0, now)
+        for connection in self._failover.take_unneeded(now):
+            self.jobs.void(connection)
+            self._context.connector.close(connection)
+        if self._members:
+            self.occupied_at = now
+        if self.active:
+            self._working_at = now
+            if now - self._published_at > KEEPALIVE_SECONDS and self.jobs.has_unused_salt():
+                self._publish(clean=False)
+        elif now - self._working_at > port.grace:
+            for member in list(self._members):
+                member.dismiss("no-upstream")
+
+    def close(self) -> None:
+        self._is_closed = True
+        for connection in self._failover.connections:
+            self._context.connector.close(connection)
+
+    def _order(self) -> list[Upstream]:
+        return self._context.upstreams.in_order
+
+    def _plan(self, work: Work) -> ExtranonceLayout:
+        sizes = [other.extranonce2_size for other in self._context.upstreams.known_work()]
+        return ExtranonceLayout.plan(work, self._context.config.port.extranonce2_size, sizes)
+
+    def _connect(self, upstream: Upstream) -> UpstreamConnection:
+        return self._context.connector.open(upstream, self._hear)
+
+    def _take_slot(self, member: Member) -> ExtranonceSlot | None:
+        slot = self._allocator.take(self.jobs.has_unseen) if self._allocator else None
+        if slot:
+            self._members[member] = None
+        return slot
+
+    def _hear(self, connection: UpstreamConnection, change: Change) -> None:
+        if self._is_closed:
+            return
+        is_active = connection is self.active
+        match change:
+            case Work():
+                if change.job.clean:
+                    self.jobs.void(connection)
+                if is_active:
+                    self._publish(clean=change.job.clean)
+            case Amended(work):
+                before = self.jobs.current
+                is_easier = before is not None and work.difficulty < before.work.difficulty
+                self.jobs.amend(connection, work)
+                if is_active:
+                    self._follow_amendment(work, is_easier=is_easier)
+            case Lost():
+                self.jobs.void(connection)
+        if not is_active or connection.work is None:
+            self.review()
+
+    def _follow_amendment(self, work: Work, *, is_easier: bool) -> None:
+        self._allow_rolling(work)
+        for member in self._members:
+            member.offer_mask(self.jobs.version_mask)
+        # A job prompts slow firmware to take up new terms. With no salt it repeats work, which is
+        # worth it only if miners would otherwise withhold shares.
+        if is_easier or self.jobs.has_unused_salt():
+            self._publish(clean=False)
+
+    def _allow_rolling(self, work: Work) -> None:
+        """Allow the version bits that are good here and, where possible, after a failover too.
+
+        Firmware combines its bits with the job's in three ways, which agree only while the mask
+        leaves out the bits that the job has set.
+        """
+        mask = work.version_mask & ~work.job.version
+        for other in self._context.upstreams.known_work():
+            mask = mask & other.version_mask or mask
+        self.jobs.allow_rolling(mask)
+
+    def _publish(self, *, clean: bool) -> None:
+        active = self.active
+        assert active and active.work
+        work, allocator = active.work, self._allocator
+        planned = self._plan(work)
+        must_move = not (allocator and allocator.layout.fits(work))
+        if allocator is None or must_move or (not self._members and allocator.layout != planned):
+            allocator = self._allocator = ExtranonceAllocator(planned)
+            clean = True
+        self._allow_rolling(work)
+        self._working_at = self._published_at = self._context.clock()
+        job = self.jobs.issue(active, work, allocator.layout, self._context.config.limits.jobs)
+        for member in list(self._members):
+            if must_move:
+                del self._members[member]
+                member.move(self._take_slot(member) if member.session.follows_extranonce else None)
+            member.assign(job, clean)
+        self._on_change(self)
+
+
+class DedicatedGroup(UpstreamGroup):
+    """One miner, which gets the pool's extranonce as it is, and may log in there itself."""
+
+    _login: Login | None = None
+
+    def admit(self, member: Member) -> bool:
+        # The pool may give no work until it has the miner's login, so the slot cannot wait for any.
+        if slot := self._take_slot(member):
+            member.join(self.jobs, slot)
+        return slot is not None
+
+    def log_in(self, login: Login) -> None:
+        self._login = login
+        for connection in self._failover.connections:
+            connection.log_in(login)
+
+    def _order(self) -> list[Upstream]:
+        if self._served is not None:
+            return super()._order()
+        # The miner is told the first extranonce1 that comes, and must reconnect if that pool gives
+        # no work. It would do so for ever if it met the same pool each time.
+        return sorted(super()._order(), key=lambda upstream: upstream.gave_no_work)
+
+    def _plan(self, work: Work) -> ExtranonceLayout:
+        return ExtranonceLayout.whole(work.extranonce1, work.extranonce2_size)
+
+    def _connect(self, upstream: Upstream) -> UpstreamConnection:
+        connection = super()._connect(upstream)
+        if self._login:
+            connection.log_in(self._login)
+        return connection
+
+    def _hear(self, connection: UpstreamConnection, change: Change) -> None:
+        if isinstance(change, Subscribed) and self._allocator is None and not self._is_closed:
+            layout = ExtranonceLayout.whole(change.extranonce1, change.extranonce2_size)
+            self._allocator = ExtranonceAllocator(layout)
+            self._on_change(self)
+        super()._hear(connection, change)

@@ -1,0 +1,1 @@
+"""One miner's state, without I/O."""

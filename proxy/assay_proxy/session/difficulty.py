@@ -1,0 +1,101 @@
+"""A miner's difficulty: what the port allows, what the miner asks for and what its rate shows."""
+
+from msgspec import Struct
+
+from assay_proxy.config.settings import PortSettings
+from assay_proxy.session.vardiff import Vardiff, power_of_two
+from assay_validator.chain import Chain
+
+# Suits an ASIC, so that none floods the port; a slower miner is found within a minute.
+START_DIFFICULTY = 65536.0
+# Without `min_difficulty`, no hint makes a share cost fewer hashes than this. Free shares would
+# defeat every limit that counts on accepted ones. NerdMiner's 0.00015 is 644,000 hashes.
+FEWEST_HINTED_HASHES = 2**18
+FEWEST_HINTED_COSTLY_HASHES = 2**12
+# Whatever the port's multiplier, a miner may ask for this.
+HIGHEST_HINT_FLOOR = 2.0**-4
+# A silent miner is lowered this many times further than a hint can go.
+SEARCH_DEPTH = 256
+# A miner floods once it is this many shares ahead of this rate. Its hints then give way to the
+# difficulty at which it would send `SHARES_AFTER_FLOOD` a second.
+FLOOD_SHARES = 1000
+FLOOD_SHARES_PER_SECOND = 100
+SHARES_AFTER_FLOOD = 10
+# A miner that has worked at this difficulty is an ASIC. It stays at 1 or more even if the pool asks
+# for less, since some stop for good below 1, and at 1 it soon makes the pool raise its difficulty.
+ASIC_DIFFICULTY = 64.0
+
+
+def hint_floor(port: PortSettings, chain: Chain) -> float:
+    if port.min_difficulty:
+        return port.min_difficulty
+    hashes = FEWEST_HINTED_COSTLY_HASHES if chain.algorithm.hash.costly else FEWEST_HINTED_HASHES
+    floor = min(hashes / chain.hashes(1), HIGHEST_HINT_FLOOR)
+    return min(floor, port.start_difficulty or floor)
+
+
+class DifficultyPolicy(Struct, gc=False):
+    wanted: float | None = None
+    is_pinned: bool = False
+    own_minimum: float = 0.0
+    flood_floor: float = 0.0
+    excess_shares: float = 0.0
+    highest_worked: float = 0.0
+    vardiff: Vardiff | None = None
+
+    def suggest(self, difficulty: float, floor: float) -> None:
+        if not self.is_pinned:
+            self.wanted = max(difficulty, floor, self.flood_floor)
+
+    def pin(self, difficulty: float, floor: float) -> None:
+        self.wanted = max(difficulty, floor, self.flood_floor)
+        self.is_pinned = True
+
+    def keep_above(self, difficulty: float) -> None:
+        self.own_minimum = difficulty
+
+    def keep_whole(self) -> None:
+        """For firmware that is known to stop below 1, even before its first share."""
+        self.highest_worked = max(self.highest_worked, ASIC_DIFFICULTY)
+
+    def under(self, ceiling: float, port: PortSettings) -> float:
+        """The difficulty for a job whose own is `ceiling`."""
+        if ceiling < 1 and self.highest_worked >= ASIC_DIFFICULTY:
+            ceiling = 1.0
+        if port.difficulty:
+            return port.difficulty if port.difficulty < ceiling else ceiling
+        wanted = self.wanted or port.start_difficulty or START_DIFFICULTY
+        wanted = max(wanted, port.min_difficulty or 0, self.own_minimum)
+        return min(wanted, port.max_difficulty or ceiling, ceiling)
+
+    def restart(self) -> None:
+        """Call when the miner has been given another difficulty."""
+        if self.vardiff:
+            self.vardiff.restart()
+
+    def count(self, shares: int, work: float, elapsed: float) -> None:
+        """Note the shares of the last `elapsed` seconds, good and bad."""
+        if shares:
+            self.highest_worked = max(self.highest_worked, work / shares)
+        if shares or self.excess_shares:
+            allowed = FLOOD_SHARES_PER_SECOND * elapsed
+            self.excess_shares = max(0.0, self.excess_shares + shares - allowed)
+        if self.excess_shares > FLOOD_SHARES and shares:
+            self.excess_shares = 0.0
+            self.flood_floor = power_of_two(work / elapsed / SHARES_AFTER_FLOOD)
+            self.wanted = self.wanted and max(self.wanted, self.flood_floor)
+
+    def vary(
+        self, current: float, work: float, elapsed: float, port: PortSettings, chain: Chain
+    ) -> None:
+        """Weigh the work that came in the last `elapsed` seconds at the difficulty `current`."""
+        if port.difficulty or self.is_pinned:
+            return
+        self.vardiff = self.vardiff or Vardiff()
+        advice = self.vardiff.advise(current, work, elapsed / port.share_interval)
+        if advice != current:
+            lowest = port.min_difficulty or hint_floor(port, chain) / SEARCH_DEPTH
+            if self.highest_worked >= 1:
+                lowest = max(lowest, 1.0)
+            self.wanted = max(advice, min(current, lowest))
+            self.vardiff.restart()

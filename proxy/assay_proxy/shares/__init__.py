@@ -1,0 +1,1 @@
+"""What becomes of a share: its verdict, and all that acts on verdicts."""

@@ -1,0 +1,1 @@
+"""Diagnosis of live miners, on a budget of its own."""

@@ -1,0 +1,221 @@
+"""Watches a port's verdicts, has a sample of the bad shares examined, and delivers the findings."""
+
+from collections.abc import Collection, Hashable
+from functools import partial
+
+import structlog
+from cachetools import LRUCache
+from msgspec.structs import replace
+
+from assay_proxy.config.live import PortConfig
+from assay_proxy.jobs.store import IssuedJob
+from assay_proxy.shares.diagnosis.budget import CpuBudget
+from assay_proxy.shares.diagnosis.consensus import consensus
+from assay_proxy.shares.diagnosis.findings import OpenFindings
+from assay_proxy.shares.verdicts import Assignment, Sender, VerdictBatch
+from assay_proxy.shares.workers import Worker
+from assay_proxy.upstream.record import Upstream
+from assay_proxy.upstream.source import Outcome, Solution
+from assay_validator import History, Investigation, Reason, Verdict
+from assay_validator.chain import Chain
+from assay_validator.diagnosis import (
+    REMEMBERED,
+    UpstreamAnswer,
+    UpstreamRejects,
+    has_missed,
+    is_far_too_hard,
+    with_newest,
+)
+
+log = structlog.get_logger()
+
+# Worker names whose last extranonces are kept, in case one is used again after a reconnect.
+MOST_DEPARTED = 10_000
+
+
+class WorkerDiagnosis(Investigation):
+    """One worker on one connection, for as long as something may be wrong with it."""
+
+    __slots__ = ("_shown",)
+
+    def __init__(self, agent: str) -> None:
+        super().__init__(History(agent))
+        self._shown: tuple[Hashable, ...] = ()
+
+    def take_message(self) -> str | None:
+        """What to tell the miner, once for each kind of finding."""
+        finding = self.finding
+        if finding is None or finding.kind in self._shown:
+            return None
+        self._shown += (finding.kind,)
+        return f"Assay: {finding.message} {finding.fix}"
+
+
+class PortDiagnosis:
+    def __init__(
+        self, config: PortConfig, chain: Chain, budget: CpuBudget, findings: OpenFindings
+    ) -> None:
+        """The budget and the findings are shared with the other ports."""
+        self._config = config
+        self._chain = chain
+        self._budget = budget
+        self._findings = findings
+        self._trusted: set[Sender] = set()
+        """The miners whose accepted shares need not be looked at."""
+        self._cleared_at: dict[Sender, int] = {}
+        """For those that were under investigation: their count of accepted shares at its end."""
+        self._open: dict[Sender, dict[Worker, WorkerDiagnosis]] = {}
+        self._rejecting: dict[Upstream, UpstreamRejects] = {}
+        self._last_extranonces: LRUCache[str, tuple[bytes, ...]] = LRUCache(MOST_DEPARTED)
+
+    def observe(self, batch: VerdictBatch) -> None:
+        """Called with each batch, before its replies."""
+        trusted, rejections = self._trusted, batch.rejections
+        if not rejections and trusted.issuperset(batch.senders):
+            return
+        for index, sender in enumerate(batch.senders):
+            if index in rejections or sender not in trusted:
+                self._look_at(batch, index)
+
+    def explain(self, batch: VerdictBatch, index: int) -> str:
+        assignment, detail = batch.assignments[index], batch.rejections[index].detail
+        diagnosis = self._open.get(assignment.sender, {}).get(assignment.worker)
+        if diagnosis and (finding := diagnosis.finding) and has_missed(batch.verdict(index)):
+            return f"{detail}. {finding.message} {finding.fix}"
+        return detail
+
+    def upstream_answered(self, upstream: Upstream, solution: Solution, outcome: Outcome) -> None:
+        """Called for each share that was forwarded."""
+        if not (outcome.refused or (outcome.accepted and upstream in self._rejecting)):
+            return
+        if upstream not in self._rejecting:
+            self._rejecting[upstream] = UpstreamRejects(
+                self._chain.algorithm,
+                f"The upstream {upstream.name}",
+                accepted=upstream.shares["accepted"],
+            )
+        rejects = self._rejecting[upstream]
+        excess = self._chain.difficulty(int.from_bytes(solution.value)) / solution.work.difficulty
+        rolled = solution.version != solution.work.job.version
+        accepted = bool(outcome.accepted)
+        rejects.hear(UpstreamAnswer(accepted, excess, rolled, outcome.code, outcome.text))
+        self._findings.post(upstream, self._config.name, rejects.finding)
+        if rejects.is_over:
+            del self._rejecting[upstream]
+
+    def forget(self, sender: Sender) -> None:
+        """The miner has gone, and all its shares have been observed."""
+        self._budget.withdraw(sender)
+        self._trusted.discard(sender)
+        self._cleared_at.pop(sender, None)
+        for worker, diagnosis in self._open.pop(sender, {}).items():
+            self._findings.depart(diagnosis, worker)
+        session = sender.session
+        if session.worker is not None and session.is_mining:
+            earlier = self._last_extranonces.get(session.worker, ())
+            latest = session.terms.changes[0].extranonce1
+            self._last_extranonces[session.worker] = with_newest(latest, earlier)
+
+    def review(self, miners: Collection[Sender], upstreams: Collection[Upstream]) -> None:
+        """Bring the findings about the port and its upstreams up to date."""
+        name, finding = self._config.name, None
+        if not self._trusted and self._findings.has_any(name):
+            found = self._findings.lingering(name)
+            undecided = 0
+            for miner in miners:
+                own = [it.finding for it in self._open.get(miner, {}).values() if it.finding]
+                found += own
+                undecided += miner.session.is_mining and not own
+            finding = consensus(self._chain.algorithm.name, found, undecided)
+        self._findings.post(self, name, finding)
+        for upstream in [each for each in self._rejecting if each not in upstreams]:
+            self._findings.post(upstream, name, None)
+            del self._rejecting[upstream]
+
+    def close(self) -> None:
+        self.review((), ())
+        self._findings.post(self, self._config.name, None)
+
+    def _look_at(self, batch: VerdictBatch, index: int) -> None:
+        assignment = batch.assignments[index]
+        sender, rejection = assignment.sender, batch.rejections.get(index)
+        diagnosis = self._open.get(sender, {}).get(assignment.worker)
+        if diagnosis is None and rejection and rejection.reason is Reason.DUPLICATE:
+            return
+        verdict = batch.verdict(index)
+        diagnosis = diagnosis or self._open_if_suspicious(batch, index, verdict)
+        if diagnosis is None:
+            if verdict.accepted and sender not in self._open:
+                self._trusted.add(sender)
+        elif diagnosis.count(verdict):
+            self._budget.offer(sender, partial(self._examine, diagnosis, assignment, verdict))
+        elif verdict.accepted:
+            self._deliver(diagnosis, assignment)
+            if not diagnosis.is_open:
+                self._close(assignment)
+
+    def _open_if_suspicious(
+        self, batch: VerdictBatch, index: int, verdict: Verdict
+    ) -> WorkerDiagnosis | None:
+        is_suspicious = is_far_too_hard(verdict) if verdict.accepted else has_missed(verdict)
+        if not (is_suspicious and self._config.limits.diagnosis_cpu):
+            return None
+        assignment = batch.assignments[index]
+        sender, session = assignment.sender, assignment.sender.session
+        diagnosis = WorkerDiagnosis(session.agent)
+        # The good shares so far count only if it is known whose they were, and how hard.
+        if (
+            sender in self._trusted
+            and not session.other_workers
+            and len(session.terms.changes) == 1
+        ):
+            unanswered = sum(
+                other is sender and earlier not in batch.rejections
+                for earlier, other in enumerate(batch.senders[:index])
+            )
+            passes = sender.accepted + unanswered - self._cleared_at.get(sender, 0)
+            diagnosis.count_earlier_passes(passes, assignment.terms)
+        self._trusted.discard(sender)
+        self._open.setdefault(sender, {})[assignment.worker] = diagnosis
+        return diagnosis
+
+    def _close(self, assignment: Assignment) -> None:
+        sender = assignment.sender
+        del self._open[sender][assignment.worker]
+        if not self._open[sender]:
+            del self._open[sender]
+            self._trusted.add(sender)
+            self._cleared_at[sender] = sender.accepted
+
+    def _examine(
+        self, diagnosis: WorkerDiagnosis, assignment: Assignment, verdict: Verdict
+    ) -> None:
+        if not diagnosis.is_open:
+            return
+        try:
+            if assignment.job:
+                self._recall(diagnosis.history, assignment, assignment.job)
+            diagnosis.examine(verdict)
+        except Exception:  # The batch that brought this share must still be answered.
+            log.exception("diagnosis failed", worker=assignment.worker.name)
+        self._deliver(diagnosis, assignment)
+
+    def _recall(self, history: History, assignment: Assignment, job: IssuedJob) -> None:
+        """Nothing is noted as jobs are sent, since the session and the job store have it all."""
+        sender = assignment.sender
+        history.extranonces = self._last_extranonces.get(assignment.worker.name, ())
+        history.difficulties = ()
+        for change in reversed(sender.session.terms.changes):
+            history.extranonces = with_newest(change.extranonce1, history.extranonces)
+            history.difficulties = with_newest(change.difficulty, history.difficulties)
+        known = sender.jobs.by_id.values() if sender.jobs else ()
+        nearest = sorted(known, key=lambda other: abs(other.serial - job.serial))
+        history.jobs = tuple(other.job for other in nearest[: REMEMBERED + 1])
+
+    def _deliver(self, diagnosis: WorkerDiagnosis, assignment: Assignment) -> None:
+        finding, worker = diagnosis.finding, assignment.worker.name
+        if finding and finding.worker != worker:
+            finding = replace(finding, worker=worker)
+        self._findings.post(diagnosis, self._config.name, finding)
+        if message := diagnosis.take_message():
+            assignment.sender.show_message(message)

@@ -1,0 +1,163 @@
+"""Gathers the shares of one loop turn into a batch, has them judged, and answers them.
+
+No share has a task, future or timer, and none waits for a batch to fill. A slow batch is hashed
+in a thread, one at a time so that replies keep their order.
+"""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from time import perf_counter
+from typing import NamedTuple
+
+import structlog
+
+from assay_kernels import ShareHasher
+from assay_proxy.config.live import PortConfig
+from assay_proxy.shares.verdicts import Assignment, Sender, VerdictBatch
+from assay_proxy.snapshot import BATCH_BUCKETS, LATENCY_BUCKETS, Histogram
+from assay_stratum.errors import Code
+from assay_stratum.server import ServerCodec
+from assay_validator import Reason
+from assay_validator.batch import Batch
+from assay_validator.shares import Rejection
+
+log = structlog.get_logger()
+
+# A share that comes after such a lull is probably alone, and need not wait for the turn to end.
+LULL_SECONDS = 60e-6
+
+_CODES = {
+    Reason.STALE: Code.STALE,
+    Reason.DUPLICATE: Code.DUPLICATE,
+    Reason.LOW_DIFFICULTY: Code.LOW_DIFFICULTY,
+}
+
+
+class Consumers(NamedTuple):
+    consume: Callable[[VerdictBatch], None]
+    """Comes before the replies, so a share that is answered is already in the ledger."""
+    explain: Callable[[VerdictBatch, int], str]
+    """The words for a rejected share."""
+    renew_crowded_work: Callable[[], None]
+
+
+class _Columns:
+    __slots__ = ("assignments", "first_at", "lines", "rejections", "request_ids", "rows")
+
+    def __init__(self) -> None:
+        self.assignments: list[Assignment] = []
+        self.lines: list[bytes] = []
+        self.request_ids: list[bytes] = []
+        self.rows: list[bytes] = []
+        self.rejections: dict[int, Rejection] = {}
+        self.first_at = 0.0
+
+
+class ShareQueue:
+    def __init__(
+        self, config: PortConfig, codec: ServerCodec, hasher: ShareHasher, consumers: Consumers
+    ) -> None:
+        self.latency = Histogram.with_edges(LATENCY_BUCKETS)
+        self.batch_size = Histogram.with_edges(BATCH_BUCKETS)
+        self._config = config
+        self._codec = codec
+        self._hasher = hasher
+        self._consumers = consumers
+        self._loop = asyncio.get_running_loop()
+        self._waiting = _Columns()
+        self._is_hashing = False
+        self._answered_at = 0.0
+        self._held_back: set[Sender] = set()
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self._waiting.rows or self._is_hashing)
+
+    def add(self, assignment: Assignment, line: bytes, request_id: bytes, row: bytes) -> None:
+        waiting = self._waiting
+        waiting.assignments.append(assignment)
+        waiting.lines.append(line)
+        waiting.request_ids.append(request_id)
+        waiting.rows.append(row)
+        count = len(waiting.rows)
+        if count == 1:
+            waiting.first_at = perf_counter()
+            if waiting.first_at - self._answered_at > LULL_SECONDS:
+                self._judge()
+            else:
+                self._loop.call_soon(self._judge)
+        elif count >= self._config.limits.queued_shares:
+            assignment.sender.hold_back()
+            self._held_back.add(assignment.sender)
+
+    def reject_next(self, rejection: Rejection) -> None:
+        """The share that is added next has a fault that shows without a hash."""
+        self._waiting.rejections[len(self._waiting.rows)] = rejection
+
+    def _judge(self) -> None:
+        if self._is_hashing or not self._waiting.rows:
+            return
+        shares, self._waiting = self._waiting, _Columns()
+        while self._held_back:
+            self._held_back.pop().go_on()
+        batch = Batch(
+            self._hasher,
+            [assignment.job for assignment in shares.assignments],
+            [assignment.terms for assignment in shares.assignments],
+            shares.rows,
+            shares.rejections,
+        )
+        if batch.is_slow():
+            self._is_hashing = True
+            hashing = self._loop.run_in_executor(None, batch.hash)
+            hashing.add_done_callback(partial(self._hashed, shares, batch))
+            return
+        try:
+            batch.hash()
+        except Exception as error:  # Whatever went wrong, miners must not be left waiting.
+            self._fail(shares, error)
+        else:
+            self._answer(shares, batch)
+
+    def _hashed(self, shares: _Columns, batch: Batch, hashing: asyncio.Future[None]) -> None:
+        self._is_hashing = False
+        self._loop.call_soon(self._judge)
+        if error := hashing.exception():
+            self._fail(shares, error)
+        else:
+            self._answer(shares, batch)
+        # A busy miner has sent more meanwhile, and may do so for ever.
+        for sender in {assignment.sender for assignment in shares.assignments}:
+            sender.flush()
+
+    def _fail(self, shares: _Columns, error: BaseException) -> None:
+        log.error("a batch could not be judged", shares=len(shares.rows), exc_info=error)
+        for assignment, request_id in zip(shares.assignments, shares.request_ids, strict=True):
+            reply = self._codec.rejection(request_id, Code.OTHER, "internal error")
+            assignment.sender.reject(reply)
+
+    def _answer(self, shares: _Columns, batch: Batch) -> None:
+        try:
+            has_crowded = batch.settle()
+            verdicts = VerdictBatch(shares.assignments, shares.lines, batch, self._codec)
+            self._consumers.consume(verdicts)
+        except Exception as error:  # As above.
+            self._fail(shares, error)
+            return
+        self._reply(verdicts, shares.request_ids)
+        if has_crowded:
+            self._consumers.renew_crowded_work()
+        self._answered_at = perf_counter()
+        self.latency.observe(LATENCY_BUCKETS, self._answered_at - shares.first_at)
+        self.batch_size.observe(BATCH_BUCKETS, len(shares.rows))
+
+    def _reply(self, verdicts: VerdictBatch, request_ids: list[bytes]) -> None:
+        senders, rejections = verdicts.senders, verdicts.rejections
+        for index, reply in enumerate(self._codec.acceptances(request_ids)):
+            if index not in rejections:
+                senders[index].answer(reply)
+                continue
+            code = _CODES.get(rejections[index].reason, Code.OTHER)
+            text = self._consumers.explain(verdicts, index)
+            senders[index].reject(self._codec.rejection(request_ids[index], code, text))

@@ -1,0 +1,88 @@
+"""A batch of judged shares, as its consumers see it."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from assay_proxy.jobs.store import IssuedJob, JobStore
+from assay_proxy.session.session import Session
+from assay_proxy.shares.workers import Worker
+from assay_stratum.server import ServerCodec
+from assay_stratum.server_events import SubmitRequest
+from assay_validator import Share, Terms, Verdict
+from assay_validator.batch import Batch
+
+
+class Sender(Protocol):
+    """A miner, as seen by whatever acts on its shares."""
+
+    @property
+    def session(self) -> Session: ...
+
+    @property
+    def jobs(self) -> JobStore | None: ...
+
+    @property
+    def accepted(self) -> int:
+        """How many of its shares have been answered as accepted."""
+
+    def answer(self, reply: bytes) -> None:
+        """Called once for each share, in the order that they came, unless `reject` is."""
+
+    def reject(self, reply: bytes) -> None: ...
+
+    def flush(self) -> None: ...
+
+    def hold_back(self) -> None:
+        """Send no more shares until `go_on`."""
+
+    def go_on(self) -> None: ...
+
+    def show_message(self, text: str) -> None: ...
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Assignment:
+    """What a run of one miner's shares have in common. It is worked out once for them all."""
+
+    sender: Sender
+    worker: Worker
+    job: IssuedJob | None
+    terms: Terms
+    ledger_entry: bytes
+    """That of an accepted share."""
+
+
+class VerdictBatch:
+    """A share is one index into each column. Most consumers need look at few of them."""
+
+    __slots__ = (
+        "_codec",
+        "_judged",
+        "_lines",
+        "assignments",
+        "rejections",
+        "senders",
+        "uncredited",
+        "values",
+    )
+
+    def __init__(
+        self, assignments: list[Assignment], lines: list[bytes], judged: Batch, codec: ServerCodec
+    ) -> None:
+        self.assignments = assignments
+        self.senders = [assignment.sender for assignment in assignments]
+        self.values = judged.values
+        self.rejections = judged.rejections
+        self.uncredited = judged.uncredited
+        self._lines = lines
+        self._judged = judged
+        self._codec = codec
+
+    def row(self, index: int) -> bytes:
+        return self._judged.rows[index]
+
+    def verdict(self, index: int) -> Verdict:
+        """One share in full, which costs more than judging it did."""
+        request, assignment = self._codec.read(self._lines[index]), self.assignments[index]
+        assert isinstance(request, SubmitRequest)
+        return self._judged.verdict(index, Share(request.submit, assignment.job, assignment.terms))

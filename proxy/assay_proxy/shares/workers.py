@@ -1,0 +1,82 @@
+"""Running totals for each worker name on a port. The ledger keeps the lasting ones."""
+
+from collections import OrderedDict
+
+from msgspec import Struct, field
+
+from assay_proxy.session.rate import WorkRate
+
+# A worker with no connection is listed for this long.
+ABSENT_SECONDS = 3600
+
+
+class Worker(Struct, gc=False, eq=False):
+    name: str
+    agent: str = ""
+    difficulty: float = 0.0
+    connections: int = 0
+    accepted: int = 0
+    rejected: int = 0
+    work: float = 0.0
+    last_share: float | None = None
+    rate: WorkRate = field(default_factory=WorkRate)
+    averaged_shares: int = 0
+    """What `accepted` was when `rate` was last brought up to date. Likewise `averaged_work`."""
+    averaged_work: float = 0.0
+
+    def describe(self, agent: str, difficulty: float | None = None) -> None:
+        self.agent = agent
+        self.difficulty = difficulty or self.difficulty
+
+    def count_connection(self, change: int) -> None:
+        self.connections += change
+
+    def count_accepted(self, credit: float) -> None:
+        self.accepted += 1
+        self.work += credit
+
+    def count_rejected(self) -> None:
+        self.rejected += 1
+
+    def update_rate(self, now: float, elapsed: float) -> None:
+        self.rate.add(self.work - self.averaged_work, elapsed)
+        if self.accepted != self.averaged_shares:
+            self.averaged_shares = self.accepted
+            self.averaged_work = self.work
+            self.last_share = now
+
+
+class Workers:
+    def __init__(self) -> None:
+        self.by_name: dict[str, Worker] = {}
+        self._left_at: OrderedDict[str, float] = OrderedDict()
+
+    def join(self, name: str, limit: int) -> Worker:
+        """Room is made by forgetting the longest absent. A connected worker is always listed."""
+        if name in self.by_name:
+            self._left_at.pop(name, None)
+        else:
+            while self._left_at and len(self.by_name) >= limit:
+                self._forget_longest_absent()
+            self.by_name[name] = Worker(name)
+        worker = self.by_name[name]
+        worker.count_connection(+1)
+        return worker
+
+    def leave(self, name: str, now: float) -> None:
+        worker = self.by_name[name]
+        worker.count_connection(-1)
+        if worker.connections:
+            return
+        if worker.accepted or worker.rejected:
+            self._left_at[name] = now
+        else:
+            del self.by_name[name]
+
+    def forget_absent(self, now: float) -> None:
+        while self._left_at and now - next(iter(self._left_at.values())) > ABSENT_SECONDS:
+            self._forget_longest_absent()
+
+    def _forget_longest_absent(self) -> None:
+        name, _ = self._left_at.popitem(last=False)
+        del self.by_name[name]

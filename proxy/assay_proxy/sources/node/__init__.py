@@ -1,5 +1,0 @@
-"""Work from a coin node's getblocktemplate, which makes Assay the pool itself."""
-
-from assay_proxy.sources.node.source import NodeSource
-
-__all__ = ["NodeSource"]

@@ -1,0 +1,1 @@
+"""The pools' side: sources of work, and the connections to them."""

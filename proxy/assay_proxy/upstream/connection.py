@@ -1,0 +1,176 @@
+"""One connection to an upstream, which is opened again whenever it fails."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from time import monotonic
+from typing import NamedTuple
+
+from assay_proxy.config.live import PortConfig
+from assay_proxy.upstream.record import Upstream
+from assay_proxy.upstream.source import (
+    Outcome,
+    SavedBlock,
+    Solution,
+    SourceError,
+    UnpaidSourceError,
+    WorkSource,
+)
+from assay_stratum.client import Login
+from assay_stratum.events import Amended, Subscribed
+from assay_stratum.failover import PoolHealth
+from assay_stratum.job import Work
+from assay_stratum.link import Backoff
+
+# How long a connection that is being closed waits for the answers to its last shares.
+DRAIN_SECONDS = 5
+
+
+class Lost(NamedTuple):
+    """The connection's jobs are void. There is no error if it was Assay that ended it."""
+
+    error: Exception | None = None
+
+
+Change = Subscribed | Work | Amended | Lost
+OnChange = Callable[["UpstreamConnection", Change], None]
+OnAnswer = Callable[[Upstream, Solution | SavedBlock, Outcome], None]
+
+
+class UpstreamConnection:
+    """Implements `SourceListener`. Nothing happens until `start`."""
+
+    def __init__(
+        self,
+        upstream: Upstream,
+        source: WorkSource,
+        config: PortConfig,
+        on_change: OnChange,
+        on_answer: OnAnswer,
+        clock: Callable[[], float] = monotonic,
+    ) -> None:
+        self.upstream = upstream
+        self.source = source
+        self.health = upstream.health
+        self.work: Work | None = None
+        self.first_difficulty = 0.0
+        """What the upstream asked for when it last came up."""
+        self.has_failed = False
+        self._config = config
+        self._on_change = on_change
+        self._on_answer = on_answer
+        self._clock = clock
+        self._up_since: float | None = None
+        self._is_opening = False
+        self._task: asyncio.Task[None] | None = None
+        self._attempt: asyncio.Timeout | None = None
+
+    @property
+    def up_since(self) -> float | None:
+        return self._up_since if self.work else None
+
+    def start(self) -> None:
+        self._task = asyncio.create_task(self._stay_connected())
+
+    def log_in(self, login: Login) -> None:
+        """Work under a miner's own name, if none was configured."""
+        if not self.upstream.settings.user:
+            # That a pool refuses one account's shares says nothing of the other accounts.
+            self.health = PoolHealth()
+        self.source.log_in(login)
+
+    def restart(self) -> None:
+        """Connect anew. This is no failure, and a probation goes on."""
+        if self._attempt and not self._attempt.expired():
+            self._attempt.reschedule(0)
+
+    async def close(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(DRAIN_SECONDS):
+                await self.source.drain()
+        if self._task:
+            self._task.cancel()
+            await asyncio.wait([self._task])
+        self._drop_work()
+
+    def subscribed(self, extranonce1: bytes, extranonce2_size: int) -> None:
+        self._end_opening(reached=True)
+        self._on_change(self, Subscribed(extranonce1, extranonce2_size))
+
+    def offered(self, work: Work) -> None:
+        self._end_opening(reached=True)
+        wanted = self._config.port.extranonce2_size or 1
+        if work.extranonce2_size < wanted:
+            raise SourceError(
+                f"its extranonce2 has {work.extranonce2_size} bytes, and miners need {wanted}"
+            )
+        if self.work is None:
+            self._up_since = self._up_since or self._clock()
+            self.first_difficulty = work.difficulty
+            self.upstream.note_up(work)
+        self.work = work
+        self.upstream.note_work(work)
+        self._on_change(self, work)
+
+    def amended(self, work: Work) -> None:
+        self.work = work
+        self.upstream.note_work(work)
+        self._on_change(self, Amended(work))
+
+    def answered(self, solution: Solution | SavedBlock, outcome: Outcome) -> None:
+        if isinstance(solution, Solution):
+            self.upstream.note_answer(solution, outcome)
+        if outcome.accepted:
+            self.health.accepted(self._clock())
+        self._on_answer(self.upstream, solution, outcome)
+
+    def failed(self, error: Exception) -> None:
+        self._end_opening(reached=False)
+        if self._up_since is not None:
+            unpaid = isinstance(error, UnpaidSourceError)
+            self.health.failed(self._up_since, self._clock(), unpaid=unpaid)
+        self.upstream.note_failure(str(error), had_work=self.work is not None)
+        self.has_failed = True
+        self._up_since = None
+        self._drop_work()
+        self._on_change(self, Lost(error))
+
+    def _drop_work(self) -> None:
+        if self.work:
+            self.work = None
+            self.upstream.note_down()
+
+    def _end_opening(self, *, reached: bool | None) -> None:
+        if self._is_opening:
+            self._is_opening = False
+            self.upstream.openings.leave(reached=reached)
+
+    async def _stay_connected(self) -> None:
+        backoff = Backoff()
+        while True:
+            await self.upstream.openings.enter()
+            self._is_opening = True
+            started = monotonic()
+            try:
+                await self._run_until_restart()
+            except Exception as error:  # No fault in one source may end its reconnecting.
+                if not isinstance(error, SourceError):
+                    self.upstream.log.exception("upstream connection crashed")
+                self.failed(error)
+                await asyncio.sleep(backoff.after(monotonic() - started))
+            else:
+                self._drop_work()
+                self._on_change(self, Lost())
+            finally:
+                self._end_opening(reached=None)
+
+    async def _run_until_restart(self) -> None:
+        attempt = self._attempt = asyncio.timeout(None)
+        try:
+            async with attempt:
+                await self.source.run(self)
+        except TimeoutError:
+            if not attempt.expired():
+                raise
+        finally:
+            self._attempt = None

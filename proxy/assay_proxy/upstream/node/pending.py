@@ -1,0 +1,80 @@
+"""Blocks on disk, from before they are submitted until the node has answered."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import structlog
+
+from assay_proxy.upstream.node.blocks import block_id
+
+log = structlog.get_logger()
+
+
+class PendingBlocks:
+    """One file of hex for each block, as `submitblock` takes it. Processes may share the folder.
+
+    Every method blocks. None raises: a disk's failure is logged, and is no reason to stop.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._pending = folder / "pending"
+        self._last_refused = folder / "last-refused.hex"
+
+    def put(self, block: bytes) -> None:
+        path = self._path(block)
+        partial = path.with_suffix(".part")
+        try:
+            self._pending.mkdir(parents=True, exist_ok=True)
+            try:
+                with partial.open("w") as file:
+                    print(block.hex(), file=file, flush=True)
+                    os.fsync(file.fileno())
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
+            _sync_folder(self._pending)
+        except OSError as error:
+            log.error("cannot save a block; submitting it all the same", error=str(error))
+
+    def remove(self, block: bytes, *, refused: bool) -> bool:
+        """False if the block was not there."""
+        try:
+            if refused:
+                self._path(block).replace(self._last_refused)
+            else:
+                self._path(block).unlink()
+        except (FileNotFoundError, NotADirectoryError):
+            return False  # It was never saved, or another process has resubmitted it too.
+        except OSError as error:
+            log.error("cannot remove a block that the node has answered", error=str(error))
+        return True
+
+    def blocks(self) -> Iterator[bytes]:
+        try:
+            paths = sorted(self._pending.glob("*.hex"))
+        except OSError as error:
+            log.error("cannot look for saved blocks", error=str(error))
+            return
+        for path in paths:
+            try:
+                block = bytes.fromhex(path.read_text())
+                if path != self._path(block):
+                    raise ValueError("it does not hold the block that it is named after")
+            except FileNotFoundError:
+                continue
+            except (OSError, ValueError) as error:
+                log.error("cannot read a saved block", file=str(path), error=str(error))
+            else:
+                yield block
+
+    def _path(self, block: bytes) -> Path:
+        return self._pending / f"{block_id(block)}.hex"
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

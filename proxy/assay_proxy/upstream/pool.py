@@ -1,0 +1,119 @@
+"""A stratum pool as a work source."""
+
+import asyncio
+from dataclasses import replace
+from functools import partial
+from typing import NoReturn
+
+import structlog
+
+from assay_kernels import Algorithm
+from assay_proxy.config.settings import UpstreamSettings
+from assay_proxy.upstream.source import (
+    Outcome,
+    Solution,
+    SourceError,
+    SourceListener,
+    UnpaidSourceError,
+)
+from assay_stratum import Submit
+from assay_stratum.address import PoolAddress
+from assay_stratum.client import Login
+from assay_stratum.errors import PoolError, UnpaidError
+from assay_stratum.events import Amended, Answer, Event, Notice, Refused, Subscribed
+from assay_stratum.job import WIDEST_VERSION_MASK, Work, field_hex
+from assay_stratum.link import PoolLink
+from assay_stratum.watchdog import Timeouts
+
+log = structlog.get_logger()
+
+
+class PoolSource:
+    def __init__(self, settings: UpstreamSettings, algorithm: Algorithm) -> None:
+        self._settings = settings
+        self._layout = algorithm.layout
+        # Converts the pool's difficulties to the unit that this port's miners use.
+        self._scale = algorithm.multiplier / (settings.multiplier or algorithm.multiplier)
+        self._user = settings.user or ""
+        self._listener: SourceListener | None = None
+        password = settings.password.reveal if settings.password else "x"
+        self._link = PoolLink(
+            PoolAddress.parse(settings.url.reveal),
+            algorithm,
+            Login(settings.user, password) if settings.user else None,
+            version_mask=WIDEST_VERSION_MASK if algorithm.layout.version_size else 0,
+            ca_file=settings.ca_file,
+            timeouts=Timeouts(
+                settings.handshake_timeout,
+                settings.silence_timeout,
+                settings.answer_timeout,
+                settings.job_timeout,
+            ),
+        )
+
+    async def run(self, listener: SourceListener) -> NoReturn:
+        self._listener = listener
+        try:
+            await self._link.run(partial(self._hear, listener))
+        except UnpaidError as error:
+            raise UnpaidSourceError(str(error)) from None
+        except PoolError as error:
+            raise SourceError(str(error)) from None
+
+    def log_in(self, login: Login) -> None:
+        if not self._settings.user:
+            self._user = login.user
+            self._link.log_in(login)
+
+    def wants(self, work: Work) -> bool:
+        """Only the pool can tell whether a late block still pays."""
+        return True
+
+    def submit(self, solution: Solution) -> None:
+        submit = Submit(
+            self._user,
+            solution.work.job.id,
+            solution.extranonce2.hex(),
+            field_hex(solution.ntime, self._layout),
+            field_hex(solution.nonce, self._layout),
+            self._version_bits(solution),
+        )
+        is_sent = self._link.submit(submit, solution, doubtful=solution.is_doubtful)
+        if not is_sent and self._listener:
+            outcome = Outcome(None, "the pool is not connected")
+            asyncio.get_running_loop().call_soon(self._listener.answered, solution, outcome)
+
+    async def drain(self) -> None:
+        while self._link.unanswered:
+            await asyncio.sleep(0.01)
+
+    def _version_bits(self, solution: Solution) -> str | None:
+        # Once rolling is agreed, DATUM wants the sixth parameter even if nothing was rolled.
+        work = solution.work
+        if not work.version_mask:
+            return None
+        if self._settings.version_bits == "xor":
+            return f"{solution.version ^ work.job.version:08x}"
+        return f"{solution.version & work.version_mask:08x}"
+
+    def _in_port_units(self, work: Work) -> Work:
+        return replace(work, difficulty=work.difficulty * self._scale)
+
+    def _hear(self, listener: SourceListener, event: Event) -> None:
+        match event:
+            case Work():
+                listener.offered(self._in_port_units(event))
+            case Amended(work):
+                listener.amended(self._in_port_units(work))
+            case Answer():
+                excused = event.excuse is not None
+                outcome = Outcome(event.accepted, event.text, event.code, excused)
+                listener.answered(event.tag, outcome)
+            case Subscribed():
+                listener.subscribed(event.extranonce1, event.extranonce2_size)
+            case Notice():
+                what = "upstream sent nonsense" if event.nonsense else "upstream says"
+                log.warning(what, upstream=str(self._link.address), text=event.text)
+            case Refused(method, text):
+                address = str(self._link.address)
+                log.info("upstream declined a request", upstream=address, method=method, text=text)

@@ -1,0 +1,63 @@
+"""What a port knows of one upstream, over all its connections to it."""
+
+import structlog
+
+from assay_proxy.config.settings import UpstreamSettings
+from assay_proxy.upstream.pacing import OpeningLimit
+from assay_proxy.upstream.source import Outcome, Solution
+from assay_stratum.failover import PoolHealth
+from assay_stratum.job import Work
+
+log = structlog.get_logger()
+
+
+class Upstream:
+    def __init__(self, port: str, name: str, settings: UpstreamSettings) -> None:
+        self.name = name
+        self.settings = settings
+        self.log = log.bind(port=port, upstream=name)
+        self.health = PoolHealth()
+        self.openings = OpeningLimit()
+        self.shares = {"accepted": 0, "rejected": 0, "unanswered": 0}
+        self.accepted_work = 0.0
+        self.last_rejection: str | None = None
+        self.connections = 0
+        """Those that have work."""
+        self.failures = 0
+        self.error: str | None = None
+        """Why the last connection failed. It stays for as long as the pool does not pay."""
+        self.gave_no_work = False
+        """Whether the latest connection ended before any work came."""
+        self.last_work: Work | None = None
+        """It is kept through an outage, so that miners are given slots that fit this pool too."""
+
+    def note_up(self, work: Work) -> None:
+        self.connections += 1
+        self.gave_no_work = False
+        if not self.health.is_unpaid:
+            self.error = None
+        if self.connections == 1:
+            self.log.info("upstream is up", difficulty=work.difficulty)
+
+    def note_work(self, work: Work) -> None:
+        self.last_work = work
+
+    def note_down(self) -> None:
+        self.connections -= 1
+
+    def note_failure(self, cause: str, *, had_work: bool) -> None:
+        if had_work or self.error != cause:
+            self.log.warning("upstream is down", cause=cause)
+        self.failures += 1
+        self.error = cause
+        self.gave_no_work = not had_work
+
+    def note_answer(self, solution: Solution, outcome: Outcome) -> None:
+        self.shares[outcome.word] += 1
+        if outcome.accepted:
+            self.accepted_work += solution.work.difficulty
+            return
+        if outcome.accepted is False:
+            self.last_rejection = outcome.text
+        if not solution.is_block:
+            self.log.warning(f"share {outcome.word} upstream", cause=outcome.text)

@@ -1,0 +1,98 @@
+"""What a work source is."""
+
+from dataclasses import dataclass
+from typing import NoReturn, Protocol
+
+from assay_stratum.client import Login
+from assay_stratum.job import Work
+
+
+class SourceError(Exception):
+    """The source has no work for now. It will be tried again."""
+
+
+class UnusableSourceError(SourceError):
+    """The source's settings are wrong. At start-up this stops the daemon."""
+
+
+class UnpaidSourceError(SourceError):
+    """The source gives work, but refuses or ignores the solutions."""
+
+
+@dataclass(frozen=True, slots=True)
+class Solution:
+    """A share that meets its work's difficulty, or the network's."""
+
+    work: Work
+    """The very object that the source offered."""
+    worker: str
+    extranonce2: bytes
+    version: int
+    ntime: int
+    nonce: int
+    is_block: bool
+    header: bytes
+    """Of a block only, as is `coinbase`; otherwise empty."""
+    coinbase: bytes
+    value: bytes
+    """The proof of work, most significant byte first."""
+    is_doubtful: bool = False
+    """Whether a sound upstream might well reject it, as it may a late block."""
+
+
+@dataclass(frozen=True, slots=True)
+class SavedBlock:
+    """A block that an earlier process found, and left without an answer."""
+
+    value: bytes
+    nbits: int
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What the source made of a solution. `accepted` is None if it never said."""
+
+    accepted: bool | None
+    text: str = ""
+    code: int | None = None
+    excused: bool = False
+    """Whether a rejection is no sign of a fault, as when the solution was merely late."""
+
+    @property
+    def word(self) -> str:
+        return {True: "accepted", False: "rejected", None: "unanswered"}[self.accepted]
+
+    @property
+    def refused(self) -> bool:
+        return self.accepted is False and not self.excused
+
+
+class SourceListener(Protocol):
+    def subscribed(self, extranonce1: bytes, extranonce2_size: int) -> None:
+        """Optional, before the first work: for a miner that has yet to give its login."""
+
+    def offered(self, work: Work) -> None:
+        """New work."""
+
+    def amended(self, work: Work) -> None:
+        """The last work's job, on other terms."""
+
+    def answered(self, solution: Solution | SavedBlock, outcome: Outcome) -> None:
+        """Called once for each solution, even after `run` has ended."""
+
+
+class WorkSource(Protocol):
+    async def run(self, listener: SourceListener) -> NoReturn:
+        """Offer work until that fails, then raise `SourceError`. May be called again."""
+
+    def wants(self, work: Work) -> bool:
+        """False once nothing more can be won with this work."""
+
+    def submit(self, solution: Solution) -> None:
+        """Must not wait, nor call the listener. A block may be for work of a `run` that ended."""
+
+    def log_in(self, login: Login) -> None:
+        """Work under a miner's own name, if the source has names and none was configured."""
+
+    async def drain(self) -> None:
+        """Return once every solution has been answered."""

@@ -1,0 +1,245 @@
+"""The server's side of Stratum V1: a miner's lines to requests, and responses to lines.
+
+Each firmware's oddities end here. Code behind the codec sees one clean type for each request.
+"""
+
+import re
+import struct
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from msgspec import Raw
+
+from assay_kernels import Algorithm
+from assay_stratum import fields, messages
+from assay_stratum._submits import read_submit
+from assay_stratum.client import AGENT
+from assay_stratum.difficulty import difficulty_of
+from assay_stratum.errors import Code, MalformedError
+from assay_stratum.job import Job
+from assay_stratum.messages import Message, Submit, notification, reply
+from assay_stratum.server_events import (
+    Authorize,
+    BadRequest,
+    Configure,
+    ConfigureReply,
+    FollowExtranonce,
+    Ignored,
+    Notify,
+    Query,
+    Reconnect,
+    Refusal,
+    Reply,
+    Request,
+    Response,
+    SetDifficulty,
+    SetExtranonce,
+    SetVersionMask,
+    ShowMessage,
+    SubmitRequest,
+    Subscribe,
+    SubscribeReply,
+    Suggest,
+)
+from assay_stratum.text import printable
+
+__all__ = ["ServerCodec", "read_submit", "submit_pattern"]
+
+# A payout address and a rig's name take about 110 characters.
+LONGEST_WORKER_NAME = 256
+LONGEST_AGENT = 100
+
+# Bitmain's firmware casts the difficulty to an integer, and at 0 it submits nothing more.
+_WHOLE_DIFFICULTY_AGENTS = ("bmminer", "antminer")
+_ANSWERS = {
+    "mining.get_transactions": (),
+    "mining.multi_version": False,
+    "mining.ping": "pong",
+    "client.get_version": AGENT,
+}
+_PATTERN = struct.Struct("=6I4B")
+_LARGEST_WORD = 2**32 - 1
+_split_password = re.compile("[,;]").split
+_needs_escapes = re.compile(rb'["\\\x00-\x1f]').search
+# A farm's miners run a few kinds of firmware, and need not each keep a copy of the name.
+_shared_agent = lru_cache(maxsize=256)(printable)
+
+
+class ServerCodec:
+    """It has no state, so one serves every miner of a port."""
+
+    def __init__(self, algorithm: Algorithm) -> None:
+        self._algorithm = algorithm
+
+    def read(self, line: bytes) -> Request:
+        request_id = None
+        try:
+            message = messages.decode(line)
+            request_id = message.id
+            return self.request_in(message)
+        except MalformedError as error:
+            return BadRequest(request_id, str(error))
+
+    def request_in(self, message: Message) -> Request:
+        """Raises `MalformedError`."""
+        request_id, method = message.id, message.method
+        if method == "mining.submit":
+            return SubmitRequest(request_id, Submit.from_params(message.arguments))
+        if reader := _READERS.get(method):
+            first, second, *_ = [*message.arguments, None, None]
+            return reader(request_id, first, second)
+        if method == "mining.suggest_target":
+            target = fields.hex_number("target", [*message.arguments, None][0], size=32)
+            return Suggest(request_id, difficulty_of(target, self._algorithm.multiplier))
+        if method in _ANSWERS:
+            return Query(request_id, _ANSWERS[method])
+        if method is None and message.params is not None:
+            raise MalformedError("method is missing")
+        # These are replies to our notifications, ESP-Miner's answer to a ping, and notifications
+        # such as the capabilities that bfgminer announces before it subscribes.
+        if method in (None, "pong") or request_id is None:
+            return Ignored()
+        raise MalformedError(f"unknown method {printable(method, 40)}")
+
+    def write(self, response: Response) -> bytes:
+        return _WRITERS[type(response)](response)
+
+    def acceptances(self, encoded_ids: list[bytes]) -> list[bytes]:
+        return [messages.ACCEPTED % request_id for request_id in encoded_ids]
+
+    def encode_id(self, request_id: object) -> bytes:
+        """As `read_submit` gives it."""
+        return messages.encode(request_id)
+
+    def rejection(self, encoded_id: bytes, code: Code, text: str) -> bytes:
+        return messages.refusal(Raw(encoded_id), code, text)
+
+    def notify(self, job: Job) -> Notify:
+        return Notify(job, notification("mining.notify", *job.params(self._algorithm)))
+
+
+def submit_pattern(
+    worker: str,
+    job: Job,
+    extranonce1: bytes,
+    extranonce2_size: int,
+    *,
+    granted_bits: int,
+    rollable_bits: int,
+    ntime_roll: int,
+    longest_line: int,
+) -> bytes:
+    """What `read_submit` is to expect. It is empty if no submit could take that short cut."""
+    name, job_id = worker.encode(), job.id.encode()
+    if max(len(name), len(job_id)) > 255 or _needs_escapes(name + job_id):
+        return b""
+    numbers = _PATTERN.pack(
+        min(longest_line, _LARGEST_WORD),
+        job.version,
+        granted_bits,
+        rollable_bits,
+        job.ntime,
+        min(job.ntime + ntime_roll, _LARGEST_WORD),
+        len(name),
+        len(job_id),
+        len(extranonce1),
+        extranonce2_size,
+    )
+    return numbers + name + job_id + extranonce1
+
+
+def _read_subscribe(request_id: object, agent: object, _resume_id: object) -> Subscribe:
+    name = _shared_agent(agent[:LONGEST_AGENT]) if isinstance(agent, str) else ""
+    return Subscribe(request_id, name, name.lower().startswith(_WHOLE_DIFFICULTY_AGENTS))
+
+
+def _read_authorize(request_id: object, worker: object, password: object) -> Authorize:
+    if not isinstance(worker, str) or len(worker) > LONGEST_WORKER_NAME:
+        raise MalformedError(f"worker must be a string of at most {LONGEST_WORKER_NAME} characters")
+    text = password if isinstance(password, str) else ""
+    request = Authorize(request_id, worker, text, list(map(str.strip, _split_password(text))))
+    for part in request.password_parts:
+        key, _, value = part.lower().partition("=")
+        if key == "d":
+            request.fixed_difficulty = _number_or_none(value) or request.fixed_difficulty
+        elif key == "md":
+            request.minimum_difficulty = _number_or_none(value) or request.minimum_difficulty
+    return request
+
+
+def _read_configure(request_id: object, extensions: object, options: object) -> Configure:
+    if not isinstance(extensions, list) or not all(isinstance(name, str) for name in extensions):
+        raise MalformedError("extensions must be a list of names")
+    if not isinstance(options := options or {}, dict):
+        raise MalformedError("the extensions' options must be an object")
+    request = Configure(request_id, extensions)
+    if "version-rolling" in extensions:
+        wanted = options.get("version-rolling.mask", "ffffffff")
+        request.version_mask = fields.hex_number("version-rolling.mask", wanted)
+    if "minimum-difficulty" in extensions:
+        request.minimum_difficulty = _number_or_none(options.get("minimum-difficulty.value"))
+    request.follows_extranonce = "subscribe-extranonce" in extensions
+    return request
+
+
+def _read_suggestion(request_id: object, difficulty: object, _: object) -> Suggest:
+    # ESP-Miner sends 0 when its owner has set no preference.
+    if difficulty == 0:
+        return Suggest(request_id, None)
+    return Suggest(request_id, fields.positive_number("difficulty", difficulty))
+
+
+def _number_or_none(value: object) -> float | None:
+    try:
+        return fields.positive_number("difficulty", value)
+    except MalformedError:
+        return None
+
+
+def _write_subscribe_reply(response: SubscribeReply) -> bytes:
+    extranonce1 = response.extranonce1.hex()
+    subscriptions = (("mining.set_difficulty", extranonce1), ("mining.notify", extranonce1))
+    return reply(response.id, (subscriptions, extranonce1, response.extranonce2_size))
+
+
+def _write_configure_reply(response: ConfigureReply) -> bytes:
+    request = response.request
+    result: dict[str, object] = dict.fromkeys(request.extensions, False)
+    if response.version_mask:
+        result |= {"version-rolling": True, "version-rolling.mask": f"{response.version_mask:08x}"}
+    if response.takes_minimum_difficulty:
+        result["minimum-difficulty"] = True
+    if request.follows_extranonce:
+        result["subscribe-extranonce"] = True
+    return reply(request.id, result)
+
+
+@lru_cache(maxsize=256)
+def _difficulty_line(difficulty: float) -> bytes:
+    is_whole = float(difficulty).is_integer() and difficulty < 2**53
+    return notification("mining.set_difficulty", int(difficulty) if is_whole else difficulty)
+
+
+_READERS: dict[str | None, Callable[[object, object, object], Request]] = {
+    "mining.subscribe": _read_subscribe,
+    "mining.authorize": _read_authorize,
+    "mining.configure": _read_configure,
+    "mining.extranonce.subscribe": lambda request_id, _, __: FollowExtranonce(request_id),
+    "mining.suggest_difficulty": _read_suggestion,
+}
+
+_WRITERS: dict[type, Callable[[Any], bytes]] = {
+    Reply: lambda it: reply(it.id, it.result),
+    Refusal: lambda it: messages.refusal(it.id, it.code, it.text),
+    SubscribeReply: _write_subscribe_reply,
+    ConfigureReply: _write_configure_reply,
+    SetDifficulty: lambda it: _difficulty_line(it.difficulty),
+    SetVersionMask: lambda it: notification("mining.set_version_mask", f"{it.mask:08x}"),
+    SetExtranonce: lambda it: notification(
+        "mining.set_extranonce", it.extranonce1.hex(), it.extranonce2_size
+    ),
+    Notify: lambda it: it.line,
+    Reconnect: lambda _: notification("client.reconnect"),
+    ShowMessage: lambda it: notification("client.show_message", it.text),
+}

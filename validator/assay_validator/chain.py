@@ -1,0 +1,83 @@
+"""All that the proxy needs to know of a chain, as one record."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from assay_kernels import Algorithm
+from assay_stratum import Submit, difficulty_of, target_of
+from assay_stratum.difficulty import expected_hashes, network_target
+from assay_stratum.job import USUAL_VERSION_MASK
+from assay_stratum.server import ServerCodec, submit_pattern
+from assay_validator.form import read_row
+from assay_validator.shares import OpenJob, Rejection, Terms
+
+
+class ShareFields(NamedTuple):
+    extranonce: bytes
+    version: int
+    ntime: int
+    nonce: int
+
+
+@dataclass(frozen=True, slots=True)
+class Chain:
+    """How miners speak of it, how a job and a share make a proof, and what a difficulty means."""
+
+    algorithm: Algorithm
+    codec: ServerCodec
+
+    @classmethod
+    def of(cls, algorithm: Algorithm) -> "Chain":
+        return cls(algorithm, ServerCodec(algorithm))
+
+    @property
+    def usual_version_mask(self) -> int:
+        return USUAL_VERSION_MASK if self.algorithm.layout.version_size else 0
+
+    @property
+    def nonces(self) -> int:
+        """How many headers a miner can try with one extranonce2."""
+        return 1 << 8 * self.algorithm.layout.field_size
+
+    def target(self, difficulty: float) -> int:
+        return target_of(difficulty, self.algorithm.multiplier)
+
+    def difficulty(self, value: int) -> float:
+        return difficulty_of(value, self.algorithm.multiplier)
+
+    def network_difficulty(self, nbits: int) -> float:
+        return self.difficulty(network_target(nbits))
+
+    def hashes(self, work: float) -> float:
+        return expected_hashes(work, self.algorithm.multiplier)
+
+    def read_row(
+        self, submit: Submit, job: OpenJob | None, terms: Terms
+    ) -> tuple[bytes, Rejection | None]:
+        return read_row(submit, job, terms)
+
+    def submit_pattern(self, worker: str, job: OpenJob, terms: Terms, longest_line: int) -> bytes:
+        """For `read_submit`, which gives the same rows as `read_row` and is much faster."""
+        if self.algorithm.layout.field_order != "big":
+            return b""
+        extranonce1 = bytes.fromhex(terms.extranonce1_hex)
+        return submit_pattern(
+            worker,
+            job.job,
+            extranonce1,
+            job.template.extranonce_size - len(extranonce1),
+            granted_bits=terms.version_mask,
+            rollable_bits=job.rollable,
+            ntime_roll=job.ntime_roll,
+            longest_line=longest_line,
+        )
+
+    def fields(self, job: OpenJob, row: bytes) -> ShareFields:
+        layout = self.algorithm.layout
+        end, size, order = job.template.extranonce_size, layout.field_size, layout.field_order
+        return ShareFields(
+            extranonce=row[:end],
+            version=int.from_bytes(row[end : -2 * size], order),
+            ntime=int.from_bytes(row[-2 * size : -size], order),
+            nonce=int.from_bytes(row[-size:], order),
+        )
