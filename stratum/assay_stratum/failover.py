@@ -78,9 +78,12 @@ def choose(candidates: Sequence[C], active: C | None, delay: float, now: float) 
         since = candidate.up_since
         return since is not None and now - since >= candidate.health.probation(delay)
 
+    def may_pay(candidate: C) -> bool:
+        return not candidate.health.is_unpaid or has_served_probation(candidate)
+
     working = [candidate for candidate in candidates if candidate.up_since is not None]
-    if active in working:
+    if active is not None and active in working and may_pay(active):
         return next(c for c in working if c is active or has_served_probation(c))
-    # With no work in hand nothing is gained by waiting, but a pool that pays comes first.
-    paying = (c for c in working if not c.health.is_unpaid or has_served_probation(c))
-    return next(paying, working[0] if working else None)
+    # With no paid work in hand nothing is gained by waiting.
+    fallback = active if active in working else next(iter(working), None)
+    return next(filter(may_pay, working), fallback)

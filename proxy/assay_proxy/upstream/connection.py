@@ -135,6 +135,10 @@ class UpstreamConnection:
         self._drop_work()
         self._on_change(self, Lost(error))
 
+    def restarted(self) -> None:
+        self._drop_work()
+        self._on_change(self, Lost())
+
     def _drop_work(self) -> None:
         if self.work:
             self.work = None
@@ -159,8 +163,7 @@ class UpstreamConnection:
                 self.failed(error)
                 await asyncio.sleep(backoff.after(monotonic() - started))
             else:
-                self._drop_work()
-                self._on_change(self, Lost())
+                self.restarted()
             finally:
                 self._end_opening(reached=None)
 

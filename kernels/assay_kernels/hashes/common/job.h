@@ -1,4 +1,4 @@
-// A template in the form that both back ends read. packing.py writes it.
+// A template in the form that both back ends read. template.py writes it.
 #pragma once
 
 #include "common/words.h"
