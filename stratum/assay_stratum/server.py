@@ -87,8 +87,8 @@ class ServerCodec:
         if method == "mining.submit":
             return SubmitRequest(request_id, Submit.from_params(message.arguments))
         if reader := _READERS.get(method):
-            first, second, *_ = [*message.arguments, None, None]
-            return reader(request_id, first, second)
+            arguments = [*message.arguments, None, None]
+            return reader(request_id, arguments[0], arguments[1])
         if method == "mining.suggest_target":
             target = fields.hex_number("target", [*message.arguments, None][0], size=32)
             return Suggest(request_id, difficulty_of(target, self._algorithm.multiplier))
@@ -159,7 +159,7 @@ def _read_authorize(request_id: object, worker: object, password: object) -> Aut
         raise MalformedError(f"worker must be a string of at most {LONGEST_WORKER_NAME} characters")
     text = password if isinstance(password, str) else ""
     request = Authorize(request_id, worker, text, list(map(str.strip, _split_password(text))))
-    for part in request.password_parts:
+    for part in request.password_parts if "=" in text else ():
         key, _, value = part.lower().partition("=")
         if key == "d":
             request.fixed_difficulty = _number_or_none(value) or request.fixed_difficulty

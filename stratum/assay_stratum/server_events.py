@@ -3,6 +3,8 @@
 An `id` is whatever the miner sent to match the reply with.
 """
 
+from typing import final
+
 from msgspec import Struct
 
 from assay_stratum.errors import Code
@@ -10,11 +12,13 @@ from assay_stratum.job import Job
 from assay_stratum.messages import Submit
 
 
+@final
 class SubmitRequest(Struct, gc=False):
     id: object
     submit: Submit
 
 
+@final
 class Subscribe(Struct, gc=False):
     id: object
     agent: str
@@ -22,6 +26,7 @@ class Subscribe(Struct, gc=False):
     """Whether the firmware is known to stop for good at a difficulty below 1."""
 
 
+@final
 class Authorize(Struct, gc=False):
     id: object
     worker: str
@@ -32,6 +37,7 @@ class Authorize(Struct, gc=False):
     minimum_difficulty: float | None = None
 
 
+@final
 class Configure(Struct, gc=False):
     id: object
     extensions: list[str]
@@ -40,15 +46,18 @@ class Configure(Struct, gc=False):
     follows_extranonce: bool = False
 
 
+@final
 class FollowExtranonce(Struct, gc=False):
     id: object
 
 
+@final
 class Suggest(Struct, gc=False):
     id: object
     difficulty: float | None
 
 
+@final
 class Query(Struct, gc=False):
     """A request that has the same answer whoever asks."""
 
@@ -56,11 +65,13 @@ class Query(Struct, gc=False):
     answer: object
 
 
+@final
 class BadRequest(Struct, gc=False):
     id: object
     text: str
 
 
+@final
 class Ignored(Struct, gc=False):
     """A message that needs no answer."""
 
@@ -78,42 +89,50 @@ Request = (
 )
 
 
+@final
 class Reply(Struct, gc=False):
     id: object
     result: object = True
 
 
+@final
 class Refusal(Struct, gc=False):
     id: object
     code: Code
     text: str
 
 
+@final
 class SubscribeReply(Struct, gc=False):
     id: object
     extranonce1: bytes
     extranonce2_size: int
 
 
+@final
 class ConfigureReply(Struct, gc=False):
     request: Configure
     version_mask: int
     takes_minimum_difficulty: bool
 
 
+@final
 class SetDifficulty(Struct, gc=False):
     difficulty: float
 
 
+@final
 class SetVersionMask(Struct, gc=False):
     mask: int
 
 
+@final
 class SetExtranonce(Struct, gc=False):
     extranonce1: bytes
     extranonce2_size: int
 
 
+@final
 class Notify(Struct, gc=False):
     """Thousands of miners are sent the same job, so it keeps its encoding."""
 
@@ -121,10 +140,12 @@ class Notify(Struct, gc=False):
     line: bytes
 
 
+@final
 class Reconnect(Struct, gc=False):
     pass
 
 
+@final
 class ShowMessage(Struct, gc=False):
     text: str
 

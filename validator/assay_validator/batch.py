@@ -4,6 +4,7 @@ Whatever here runs once for every share is a comprehension or a call into C. Onl
 are rejected get objects of their own.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from assay_kernels import ShareHasher
@@ -125,8 +126,8 @@ def judge(hasher: ShareHasher, shares: Iterable[Share]) -> list[Verdict]:
 
 
 def _indexes_by_job(jobs: list[OpenJob | None], rows: list[bytes]) -> dict[OpenJob, list[int]]:
-    by_job: dict[OpenJob, list[int]] = {}
+    by_job: dict[OpenJob, list[int]] = defaultdict(list)
     for index, job in enumerate(jobs):
         if job is not None and rows[index]:
-            by_job.setdefault(job, []).append(index)
+            by_job[job].append(index)
     return by_job

@@ -30,8 +30,12 @@ typedef enum { ADDED, PRESENT, FULL } Result;
 
 // Slots follow the order of the fingerprints, so moving them to a larger table reads and writes
 // memory in sequence. An empty slot holds 0.
+static size_t first_slot(Table table, uint64_t fingerprint) {
+    return (fingerprint >> 32) * table.count >> 32;
+}
+
 static Result insert(Table table, uint64_t fingerprint) {
-    size_t slot = (fingerprint >> 32) * table.count >> 32;
+    size_t slot = first_slot(table, fingerprint);
     for (size_t tried = 0; tried < table.count; tried++) {
         char *place = table.slots + slot * sizeof fingerprint;
         if (load(place) == fingerprint) return PRESENT;
@@ -45,23 +49,47 @@ static Result insert(Table table, uint64_t fingerprint) {
     return FULL;
 }
 
-static bool add_value(Table table, uint64_t key, PyObject *value, Py_ssize_t index,
-                      PyObject *repeats) {
+static bool to_fingerprint(PyObject *value, uint64_t key, uint64_t *fingerprint) {
     char *bytes;
     Py_ssize_t size;
     if (PyBytes_AsStringAndSize(value, &bytes, &size)) return false;
-    if ((size_t)size < sizeof(uint64_t)) {
+    if ((size_t)size < sizeof *fingerprint) {
         PyErr_SetString(PyExc_ValueError, "a value is at least 8 bytes");
         return false;
     }
     // Multiplying by an odd number loses nothing, and hides which values share a slot.
-    const uint64_t fingerprint = load(bytes + size - sizeof(uint64_t)) * (key | 1);
-    const Result result = insert(table, fingerprint ? fingerprint : 1);
-    if (result != PRESENT) return result == ADDED;
+    const uint64_t product = load(bytes + size - sizeof *fingerprint) * (key | 1);
+    *fingerprint = product ? product : 1;
+    return true;
+}
+
+static bool append_index(PyObject *list, Py_ssize_t index) {
     PyObject *number = PyLong_FromSsize_t(index);
-    const bool noted = number && PyList_Append(repeats, number) == 0;
+    const bool appended = number && PyList_Append(list, number) == 0;
     Py_XDECREF(number);
-    return noted;
+    return appended;
+}
+
+// Slots are fetched this many at a time, so that their cache misses overlap.
+#define AT_ONCE 16
+
+static bool add_all(Table table, uint64_t key, PyObject *values, PyObject *repeats) {
+    const Py_ssize_t total = PyList_Size(values);
+    for (Py_ssize_t start = 0; start < total; start += AT_ONCE) {
+        const int count = total - start < AT_ONCE ? total - start : AT_ONCE;
+        uint64_t fingerprints[AT_ONCE];
+        for (int i = 0; i < count; i++) {
+            if (!to_fingerprint(PyList_GetItem(values, start + i), key, &fingerprints[i]))
+                return false;
+            __builtin_prefetch(table.slots + first_slot(table, fingerprints[i]) * sizeof(uint64_t));
+        }
+        for (int i = 0; i < count; i++) {
+            const Result result = insert(table, fingerprints[i]);
+            if (result == FULL || (result == PRESENT && !append_index(repeats, start + i)))
+                return false;
+        }
+    }
+    return true;
 }
 
 static PyObject *add(PyObject *module, PyObject *arguments) {
@@ -70,9 +98,8 @@ static PyObject *add(PyObject *module, PyObject *arguments) {
     Table table;
     if (!PyArg_ParseTuple(arguments, "OKO!", &array, &key, &PyList_Type, &values)) return NULL;
     PyObject *repeats = PyList_New(0);
-    if (repeats && !to_table(array, &table)) Py_CLEAR(repeats);
-    for (Py_ssize_t i = 0; repeats && i < PyList_Size(values); i++)
-        if (!add_value(table, key, PyList_GetItem(values, i), i, repeats)) Py_CLEAR(repeats);
+    if (repeats && !(to_table(array, &table) && add_all(table, key, values, repeats)))
+        Py_CLEAR(repeats);
     return repeats;
 }
 

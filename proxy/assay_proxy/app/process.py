@@ -11,6 +11,8 @@ from assay_proxy.config.settings import Settings
 # How long a reply may wait for a thread, such as the ledger's, to give up the interpreter.
 # Python's own 5 ms is paid again after every system call.
 THREAD_TURN_SECONDS = 100e-6
+# New objects between runs of the collector. Python's own 700 are those of some fifty logins.
+YOUNG_OBJECTS = 5000
 
 
 def prepare_process(settings: Settings) -> None:
@@ -21,4 +23,5 @@ def prepare_process(settings: Settings) -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
     # What the imports made lives for ever; the collector need not pause shares to look at it.
     gc.freeze()
+    gc.set_threshold(YOUNG_OBJECTS)
     sys.setswitchinterval(THREAD_TURN_SECONDS)

@@ -39,7 +39,8 @@ RESERVED_DESCRIPTORS = 64
 
 
 def faded(errors: float, seconds: float) -> float:
-    return float(errors * 0.5 ** (seconds / ERROR_HALF_LIFE) // 1)
+    left: float = errors * 0.5 ** (seconds / ERROR_HALF_LIFE)
+    return left if left >= 2 else 0.0
 
 
 @lru_cache(maxsize=1024)

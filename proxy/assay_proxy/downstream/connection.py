@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from socket import socket
 from typing import cast
 
 from assay_proxy.downstream.recording import TranscriptWriter
@@ -31,16 +31,14 @@ class Connection(asyncio.Protocol):
         "_blocked_for",
         "_outbox",
         "_pauses",
-        "_send_directly",
+        "_socket",
         "_transcript",
         "_transport",
     )
 
-    def __init__(
-        self, send_directly: Callable[[bytes], int] | None, transcript: TranscriptWriter | None
-    ) -> None:
-        """`send_directly` is the socket's own `send`, which is cheaper than its transport's."""
-        self._send_directly = None if transcript else send_directly
+    def __init__(self, plain_socket: socket | None, transcript: TranscriptWriter | None) -> None:
+        """Without TLS, sending on the socket itself is cheaper than through its transport."""
+        self._socket = None if transcript else plain_socket
         self._transcript = transcript
         self._asked = 0
         """How many shares the miner has sent."""
@@ -65,7 +63,7 @@ class Connection(asyncio.Protocol):
 
     def connection_lost(self, error: Exception | None) -> None:
         self._pauses |= Pause.CLOSING
-        self._send_directly = None
+        self._socket = None
         if self._transcript:
             self._transcript.close()
 
@@ -136,15 +134,15 @@ class Connection(asyncio.Protocol):
         return self._blocked_for > BLOCKED_SECONDS or unread > most_unread
 
     def _write(self, data: bytes) -> None:
-        if self._send_directly is not None:
+        if self._socket is not None:
             try:
-                sent = self._send_directly(data)
+                sent = self._socket.send(data)
             except OSError:
                 sent = 0
             if sent == len(data):
                 return
             # The transport buffers the rest or reports the error, and nothing may overtake that.
-            self._send_directly = None
+            self._socket = None
             data = data[sent:]
         if self._transcript is not None:
             self._transcript.said(data)

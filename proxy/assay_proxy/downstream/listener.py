@@ -9,6 +9,7 @@ import errno
 import socket
 import ssl
 from functools import partial
+from typing import Any
 
 import structlog
 
@@ -29,6 +30,18 @@ EXHAUSTED_SECONDS = 0.5
 _EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 
 
+class _Socket(socket.socket):
+    """Its `family` and `type` are plain numbers. Making enums of them is a tenth of a login."""
+
+    __slots__ = ()
+    family = socket.SocketType.family  # type: ignore[assignment]
+    type = socket.SocketType.type  # type: ignore[assignment]
+
+    def accept(self) -> tuple["_Socket", Any]:
+        descriptor, address = self._accept()  # type: ignore[attr-defined]
+        return _Socket(self.family, self.type, self.proto, descriptor), address
+
+
 def listen(endpoint: Endpoint, *, shared: bool) -> socket.socket:
     """With `shared`, other processes may listen on the same port."""
     found = socket.getaddrinfo(endpoint.host, endpoint.port, type=socket.SOCK_STREAM)
@@ -43,7 +56,6 @@ def listen(endpoint: Endpoint, *, shared: bool) -> socket.socket:
     )
     # Accepted sockets inherit this. It finds the miners that lost power without a word.
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    listener.setblocking(False)
     return listener
 
 
@@ -59,13 +71,14 @@ class Listener:
     def __init__(
         self, listening: socket.socket, context: MinerContext, transcripts: TranscriptFolder
     ) -> None:
-        self._socket = listening
+        self._socket = _Socket(fileno=listening.detach())
+        self._socket.setblocking(False)
         self._context = context
         self._config = context.rules.config
         self._transcripts = transcripts
         self._tls = tls_context(self._config.port)
         self._loop = asyncio.get_running_loop()
-        self._openings: set[asyncio.Task[None]] = set()
+        self._openings: dict[socket.socket, asyncio.Task[None]] = {}
         self._watch()
 
     def reload(self) -> None:
@@ -76,9 +89,9 @@ class Listener:
         self._socket.close()
 
     async def abandon_openings(self) -> None:
-        for task in self._openings:
+        for task in self._openings.values():
             task.cancel()
-        await asyncio.gather(*self._openings, return_exceptions=True)
+        await asyncio.gather(*self._openings.values(), return_exceptions=True)
 
     def _watch(self) -> None:
         if (descriptor := self._socket.fileno()) >= 0:
@@ -95,9 +108,8 @@ class Listener:
                     self._loop.call_later(EXHAUSTED_SECONDS, self._watch)
                 return
             if self._context.admission.take_socket():
-                task = self._loop.create_task(self._open(client, plain_address(host)))
-                self._openings.add(task)
-                task.add_done_callback(self._openings.discard)
+                opening = self._open(client, plain_address(host))
+                self._openings[client] = self._loop.create_task(opening)
             else:
                 self._context.disconnects.count("too-many", host)
                 client.close()
@@ -106,9 +118,9 @@ class Listener:
         context, config, tls = self._context, self._config, self._tls
         miner = None
         try:
-            client.setblocking(False)
             proxies = config.port.proxy_protocol_from
             if proxies and is_listed(address, proxies):
+                client.setblocking(False)
                 async with asyncio.timeout(config.limits.handshake_seconds):
                     source = await read_source(partial(self._read_exactly, client))
                 address = plain_address(source or address)
@@ -118,7 +130,7 @@ class Listener:
             transcript = (
                 TranscriptWriter(self._transcripts) if self._transcripts.is_wanted else None
             )
-            miner = Miner(context, address, None if tls else client.send, transcript)
+            miner = Miner(context, address, None if tls else client, transcript)
             timeout = config.limits.handshake_seconds if tls else None
             await self._loop.connect_accepted_socket(
                 lambda: miner, client, ssl=tls, ssl_handshake_timeout=timeout
@@ -128,6 +140,7 @@ class Listener:
         except (OSError, ValueError) as error:
             context.disconnects.count("bad-opening", address, detail=str(error))
         finally:
+            del self._openings[client]
             # From `connection_made` on, it is the miner that gives these back.
             if miner is None:
                 client.close()

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from socket import socket
 
 from assay_proxy.downstream.admission import Admission, Disconnects, faded
 from assay_proxy.downstream.connection import Connection, Pause
@@ -16,7 +17,6 @@ from assay_proxy.shares.queue import ShareQueue
 from assay_proxy.shares.verdicts import Assignment, Sender
 from assay_proxy.shares.workers import Workers
 from assay_stratum import server_events as wire
-from assay_stratum.client import Login
 from assay_stratum.errors import Code, LineTooLongError
 from assay_stratum.framing import LineBuffer
 from assay_stratum.server import read_submit
@@ -70,18 +70,19 @@ class Miner(Connection):
         self,
         context: MinerContext,
         address: str,
-        send_directly: Callable[[bytes], int] | None = None,
+        plain_socket: socket | None = None,
         transcript: TranscriptWriter | None = None,
     ) -> None:
-        super().__init__(send_directly, transcript)
+        super().__init__(plain_socket, transcript)
         self.address = address
         self.session = Session()
         self.jobs: JobStore | None = None
         self._context = context
-        self._lines = LineBuffer(context.rules.config.limits.line_bytes)
+        self._lines: LineBuffer | None = None
+        """It is there only while a line is unfinished."""
         self._held: list[bytes] | None = None
         """The lines that wait for an upstream."""
-        self._login: Login | None = None
+        self._login: LoggedIn | None = None
         """The first one, until the router has had it."""
         self._errors = context.admission.errors_of(address)
         self._rejected = 0
@@ -126,15 +127,23 @@ class Miner(Connection):
     def _frame(self, data: bytes) -> None:
         if self._transcript is not None:
             self._transcript.heard(data)
+        longest = self._context.rules.config.limits.line_bytes
+        if self._lines is None and len(data) <= longest and data.endswith(b"\n"):
+            self._read(data[:-1].split(b"\n"))
+        else:
+            self._read_pieces(self._lines or LineBuffer(longest), data)
+        may_skip_framing = self._lines is None and self._transcript is None
+        self._unframed_pattern = self._pattern if may_skip_framing else b""
+
+    def _read_pieces(self, buffer: LineBuffer, data: bytes) -> None:
         try:
-            lines = self._lines.feed(data)
+            lines = buffer.feed(data)
         except LineTooLongError as error:
             self._read(error.lines)
             self._emit([wire.Refusal(None, Code.OTHER, str(error)), Close("long-line")])
         else:
+            self._lines = None if buffer.is_empty else buffer
             self._read(lines)
-        may_skip_framing = self._lines.is_empty and self._transcript is None
-        self._unframed_pattern = self._pattern if may_skip_framing else b""
 
     def _read(self, lines: Iterable[bytes]) -> None:
         unread, queue = iter(lines), self._context.queue
@@ -142,7 +151,7 @@ class Miner(Connection):
             if self._assignment and (share := read_submit(line + b"\n", self._pattern)):
                 self._asked += 1
                 queue.add(self._assignment, line, share[0], share[1])
-            elif self.is_closing:
+            elif self._pauses & Pause.CLOSING:
                 return
             elif line.strip() and not self._respond(line):
                 self._held = [line, *unread]
@@ -153,25 +162,23 @@ class Miner(Connection):
         """False if the request cannot be answered until there is an upstream."""
         session, rules, router = self.session, self._context.rules, self._context.router
         request, offered_mask = rules.chain.codec.read(line), 0
-        match request:
-            case wire.SubmitRequest() if session.is_mining:
-                self._submit(line, request)
-                return True
-            case wire.Subscribe() if session.slot is None:
-                if not router.place(self):
-                    return False
-            case wire.Configure(version_mask=int()):
-                if (known_mask := router.version_mask_for(self)) is None:
-                    return False
-                offered_mask = known_mask
+        if type(request) is wire.SubmitRequest and session.is_mining:
+            self._submit(line, request)
+            return True
+        if type(request) is wire.Subscribe and session.slot is None and not router.place(self):
+            return False
+        if type(request) is wire.Configure and request.version_mask is not None:
+            if (known_mask := router.version_mask_for(self)) is None:
+                return False
+            offered_mask = known_mask
         events = session.receive(request, rules, offered_mask)
-        is_bad = bool(events) and isinstance(events[-1], wire.Refusal)
+        is_bad = bool(events) and type(events[-1]) is wire.Refusal
         if self.jobs:
             events += session.start(self.jobs, rules)
         self._emit(events)
         self._charge(BAD_REQUEST_ERRORS if is_bad else 1)
         if self._login and self.jobs:
-            router.log_in(self, self._login)
+            router.log_in(self, self._login.worker, self._login.password)
             self._login = None
         return True
 
@@ -190,7 +197,8 @@ class Miner(Connection):
         context.queue.add(assignment, line, chain.codec.encode_id(request.id), row)
 
     def _assign_shares(self, worker: str, sent_as: str, job: IssuedJob | None) -> Assignment:
-        context, (config, chain) = self._context, self._context.rules
+        context = self._context
+        config, chain = context.rules.config, context.rules.chain
         self._forget_assignment()
         if job and (terms := self.session.terms_for(job)):
             self._pattern = chain.submit_pattern(sent_as, job, terms, config.limits.line_bytes)
@@ -279,17 +287,18 @@ class Miner(Connection):
             self._emit(events)
 
     def _emit(self, events: Sequence[Event]) -> None:
-        write, data, cause = self._context.rules.chain.codec.write, b"", None
+        data, cause = b"", None
         for event in events:
-            if isinstance(event, wire.Notify):
+            if type(event) is wire.Notify:
                 data += event.line
-            elif isinstance(event, LoggedIn):
+            elif type(event) is LoggedIn:
                 self._log_in(event)
-            elif isinstance(event, Close):
+            elif type(event) is Close:
                 cause = event.cause
             else:
-                data += write(event)
-                self._note(event)
+                data += self._context.rules.chain.codec.write(event)
+                if type(event) is not wire.Reply:
+                    self._note(event)
         if data:
             self.send(data)
         if cause:
@@ -300,20 +309,21 @@ class Miner(Connection):
         worker = context.workers.join(event.worker, context.rules.config.limits.workers)
         worker.describe(session.agent)
         if event.worker == session.worker:
-            self._login = Login(event.worker, event.password)
+            self._login = event
         if self._transcript:
             self._transcript.logged_in(event.worker)
-        self._forget_assignment()
+        if self._assignment:
+            self._forget_assignment()
 
     def _note(self, response: wire.Response) -> None:
         """Keep what is derived from the session in step with what the miner is told."""
         session, workers = self.session, self._context.workers.by_name
-        if isinstance(response, wire.SetDifficulty) and session.worker is not None:
+        if type(response) is wire.SetDifficulty and session.worker is not None:
             workers[session.worker].describe(session.agent, response.difficulty)
-        elif isinstance(response, wire.SubscribeReply):
+        elif type(response) is wire.SubscribeReply and session.worker is not None:
             for name in session.workers:
                 workers[name].describe(session.agent)
-        if self._assignment and not isinstance(response, wire.Reply):
+        if self._assignment:
             self._forget_assignment()
 
     def _charge(self, errors: float) -> None:

@@ -53,7 +53,7 @@ class Router(ABC):
         """What can be offered now. With None, the miner's handshake is resumed once it is known."""
 
     @abstractmethod
-    def log_in(self, member: Member, login: Login) -> None:
+    def log_in(self, member: Member, worker: str, password: str) -> None:
         """Called with the first login of a miner that has joined a group."""
 
     @abstractmethod
@@ -142,7 +142,7 @@ class SharingRouter(Router):
         self._waiting_for_mask[member] = None
         return None
 
-    def log_in(self, member: Member, login: Login) -> None:
+    def log_in(self, member: Member, worker: str, password: str) -> None:
         """A shared connection has the configured login."""
 
     def release(self, member: Member) -> None:
@@ -233,10 +233,10 @@ class DedicatedRouter(Router):
         # `mining.set_version_mask` corrects this if need be.
         return self._context.chain.usual_version_mask
 
-    def log_in(self, member: Member, login: Login) -> None:
+    def log_in(self, member: Member, worker: str, password: str) -> None:
         group = self._group_of[member]
         assert isinstance(group, DedicatedGroup)
-        group.log_in(login)
+        group.log_in(Login(worker, password))
 
     def release(self, member: Member) -> None:
         self._waiting.pop(member, None)

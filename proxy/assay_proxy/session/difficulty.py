@@ -89,8 +89,6 @@ class DifficultyPolicy(Struct, gc=False):
         self, current: float, work: float, elapsed: float, port: PortSettings, chain: Chain
     ) -> None:
         """Weigh the work that came in the last `elapsed` seconds at the difficulty `current`."""
-        if port.difficulty or self.is_pinned:
-            return
         self.vardiff = self.vardiff or Vardiff()
         advice = self.vardiff.advise(current, work, elapsed / port.share_interval)
         if advice != current:

@@ -7,8 +7,9 @@ A session does no I/O and refers to nothing outside itself, so msgspec can encod
 """
 
 from collections.abc import Sequence
-from enum import Enum
-from typing import NamedTuple
+from dataclasses import dataclass
+from enum import IntEnum, auto
+from typing import final
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -32,12 +33,12 @@ MOST_LOGINS = 1024
 SEARCHED_ENOUGH = 0.5
 
 
-class Handshake(Enum):
-    NEW = "new"
-    SUBSCRIBED = "subscribed"
-    AUTHORIZED = "authorized"
-    READY = "ready"
-    MINING = "mining"
+class Handshake(IntEnum):
+    NEW = auto()
+    SUBSCRIBED = auto()
+    AUTHORIZED = auto()
+    READY = auto()
+    MINING = auto()
 
 
 _AFTER_SUBSCRIBE = {Handshake.NEW: Handshake.SUBSCRIBED, Handshake.AUTHORIZED: Handshake.READY}
@@ -53,6 +54,7 @@ _READY = Handshake.READY
 _MINING = Handshake.MINING
 
 
+@final
 class LoggedIn(Struct, gc=False):
     """A name that is new to this connection has been authorized."""
 
@@ -60,6 +62,7 @@ class LoggedIn(Struct, gc=False):
     password: str
 
 
+@final
 class Close(Struct, gc=False):
     cause: str
 
@@ -67,7 +70,8 @@ class Close(Struct, gc=False):
 Event = wire.Response | LoggedIn | Close
 
 
-class Rules(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Rules:
     """What all the sessions of a port go by."""
 
     config: PortConfig
@@ -231,6 +235,8 @@ class Session(Struct, gc=False):
     ) -> bool:
         policy, port, current = self.difficulty, rules.config.port, self.terms.changes[0].difficulty
         policy.count(shares, work, elapsed)
+        if port.difficulty or policy.is_pinned:
+            return policy.under(ceiling, port) != current
         if policy.under(ceiling, port) != current:
             return True
         policy.vary(current, work, elapsed, port, rules.chain)
