@@ -9,7 +9,7 @@ from importlib.metadata import version
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from assay_cli import commands
 from assay_cli.options import fail
@@ -18,7 +18,25 @@ from assay_cli.options import fail
 PIPE_CLOSED = 128 + signal.SIGPIPE
 
 
-class _Commands(TyperGroup):
+def _with_bare_flags(parameters: list[Any]) -> list[Any]:
+    """Typer's help would show a flag as taking a `<bool>`."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
+
+class _Commands(_Group):
     def invoke(self, ctx: Any) -> None:
         """Keeps a full disk or a closed pipe from exiting 1, which says that a fault was found."""
         try:
@@ -61,6 +79,8 @@ def _assay(
 for _module in pkgutil.iter_modules(commands.__path__):
     _command = importlib.import_module(f"{commands.__name__}.{_module.name}").command
     if isinstance(_command, typer.Typer):
-        app.add_typer(_command, name=_module.name)
+        for _subcommand in _command.registered_commands:
+            _subcommand.cls = _Command
+        app.add_typer(_command, name=_module.name, cls=_Group)
     else:
-        app.command(_module.name)(_command)
+        app.command(_module.name, cls=_Command)(_command)

@@ -4,7 +4,7 @@ The nonce runs fastest, then extranonce2, and ntime moves only when both are spe
 kept by the work's content, not its id, so it survives a resent job and a new connection.
 """
 
-from collections import OrderedDict
+from cachetools import LRUCache
 
 from assay_kernels.device import NONCES
 from assay_miner.assignment import Assignment, NonceRange
@@ -19,7 +19,7 @@ WINNERS_PER_LAUNCH = 128
 
 class Search:
     def __init__(self) -> None:
-        self._progress: OrderedDict[tuple[bytes, int], int] = OrderedDict()
+        self._progress: LRUCache[tuple[bytes, int], int] = LRUCache(MOST_REMEMBERED)
 
     def take(self, assignment: Assignment, most: int) -> NonceRange | None:
         """Up to `most` nonces that are new, or None if the assignment has none left."""
@@ -29,15 +29,11 @@ class Search:
             position = self._progress.get(key, 0)
             if position < assignment.positions:
                 break
-            self._progress.move_to_end(key)
         else:
             return None
         first = position % NONCES
         count = min(most, NONCES - first, (WINNERS_PER_LAUNCH << 256) // (assignment.target + 1))
         self._progress[key] = position + count
-        self._progress.move_to_end(key)
-        if len(self._progress) > MOST_REMEMBERED:
-            self._progress.popitem(last=False)
         extranonce2 = assignment.extranonce2_at(position)
         header = assignment.header(extranonce2, ntime)
         return NonceRange(assignment, extranonce2, ntime, header, first, count)

@@ -4,6 +4,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 
+from cachetools import FIFOCache
+
 from assay_miner.assignment import Assignment, NonceRange, Solution
 from assay_miner.search import Search
 
@@ -19,7 +21,7 @@ class WorkQueue:
         self._changed = threading.Condition()
         self._search = Search()
         self._current: Assignment | None = None
-        self._live: dict[str, Assignment] = {}
+        self._live: FIFOCache[str, Assignment] = FIFOCache(MOST_LIVE_JOBS)
         self._solutions: deque[Solution] = deque()
         self.closed = threading.Event()
 
@@ -28,10 +30,7 @@ class WorkQueue:
         if clean:
             self._live.clear()
         if assignment:
-            self._live.pop(assignment.told.job.id, None)
             self._live[assignment.told.job.id] = assignment
-        if len(self._live) > MOST_LIVE_JOBS:
-            del self._live[next(iter(self._live))]
         with self._changed:
             self._current = assignment
             self._changed.notify_all()

@@ -1,6 +1,6 @@
-"""Where a pool is."""
+"""Where a pool is, and the reading of every address that Assay is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 _USES_TLS = {"stratum+tcp": False, "stratum+ssl": True, "stratum+tls": True}
@@ -8,6 +8,32 @@ _USES_TLS = {"stratum+tcp": False, "stratum+ssl": True, "stratum+tls": True}
 
 def host_and_port(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+@dataclass(frozen=True, slots=True)
+class Url:
+    """A part that is missing is empty, or None. If the text is no URL, all of them are."""
+
+    scheme: str = ""
+    host: str = ""
+    port: int | None = None
+    path: str = field(default="", repr=False)
+    login: str | None = field(default=None, repr=False)
+    """What stands before the @, with its escapes still in it."""
+
+    @classmethod
+    def parse(cls, text: str, default_scheme: str = "") -> "Url":
+        scheme, has_scheme, rest = text.strip().partition("://")
+        if not has_scheme:
+            scheme, rest = default_scheme, scheme
+        # The login goes first, since people paste passwords without escaping their / ? # and @.
+        login, has_login, place = rest.rpartition("@")
+        try:
+            parts = urlsplit(f"//{place}")
+            host, port = parts.hostname or "", parts.port
+        except ValueError:
+            return cls()
+        return cls(scheme.lower(), host, port, parts.path, login if has_login else None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,19 +45,14 @@ class PoolAddress:
     @classmethod
     def parse(cls, url: str) -> "PoolAddress":
         """Raises `ValueError`, which does not quote the URL: it might hold a password."""
-        url = url.strip()
-        try:
-            parts = urlsplit(url if "://" in url else f"stratum+tcp://{url}")
-            host, port = parts.hostname, parts.port
-        except ValueError:
-            host = port = None
-        if not host or not port:
+        parts = Url.parse(url, "stratum+tcp")
+        if not (parts.host and parts.port):
             raise ValueError("a pool's URL must be stratum+tcp://HOST:PORT, the port 1 to 65535")
         if parts.scheme not in _USES_TLS:
             raise ValueError("a pool's URL must start with stratum+tcp:// or stratum+ssl://")
-        if parts.username is not None:
+        if parts.login is not None:
             raise ValueError("a pool's user and password do not go in its URL")
-        return cls(host, port, _USES_TLS[parts.scheme])
+        return cls(parts.host, parts.port, _USES_TLS[parts.scheme])
 
     def __str__(self) -> str:
         return f"stratum+{'ssl' if self.tls else 'tcp'}://{host_and_port(self.host, self.port)}"

@@ -69,13 +69,14 @@ class Conversation:
         *,
         version_mask: int = 0xFFFFFFFF,
         handshake: Handshake = Handshake.OPENED,
+        granted_mask: int = 0,
     ) -> None:
         self.handshake = handshake
         self.work: Work | None = None
         """The job in hand, as it was last reported."""
         self.difficulty: float | None = None
         """The latest that the pool has announced, which the next job will have."""
-        self.version_mask = 0
+        self.version_mask = granted_mask
         self.secret = ""
         """The password, which is hidden wherever the pool quotes it."""
         self._algorithm = algorithm

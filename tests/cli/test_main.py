@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.programs import ASSAY
+from tests.support.programs import ASSAY, assay
 from tests.support.vectors import SHARES
 
 FULL = Path("/dev/full")
@@ -42,3 +42,10 @@ def test_a_full_disk_is_named(arguments):
     with FULL.open("w") as full:
         status, complaint = status_and_complaint(arguments, full)
     assert (status, complaint) == (2, "assay: [Errno 28] No space left on device\n")
+
+
+@pytest.mark.parametrize("command", ["", "serve", "ledger", "ledger collect", "bench proxy"])
+def test_help_shows_no_flag_as_taking_a_value(command):
+    text = assay(*command.split(), "--help").stdout
+    assert "--help" in text
+    assert "bool" not in text

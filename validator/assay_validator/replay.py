@@ -1,15 +1,24 @@
-"""Follows a recorded conversation from both sides, judging and diagnosing each share in it."""
+"""Follows a recorded conversation from both sides, judging and diagnosing each share in it.
+
+The miner's lines are read by the proxy's own codec, and the pool's by the state machine that the
+proxy and the miner follow a live pool with.
+"""
 
 from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from cachetools import FIFOCache
 from msgspec.structs import replace
 
 from assay_kernels import Algorithm
-from assay_stratum import Job, MalformedError, Submit, fields
-from assay_stratum.job import USUAL_VERSION_MASK
+from assay_stratum import MalformedError, Submit
+from assay_stratum.conversation import SUBMIT, Conversation, Handshake
+from assay_stratum.events import Amended
+from assay_stratum.job import USUAL_VERSION_MASK, Work
 from assay_stratum.messages import Message
+from assay_stratum.server import ServerCodec
+from assay_stratum.server_events import SubmitRequest, Subscribe
 from assay_validator.diagnosis import (
     Cause,
     Finding,
@@ -76,9 +85,10 @@ def explain(lines: Iterable[str], algorithm: Algorithm) -> Explanation:
 class _Worker:
     def __init__(self, name: str, algorithm: Algorithm, history: History) -> None:
         self.investigation = Investigation(history)
-        self.dispute = UpstreamRejects(algorithm, worker=name)
+        self.rejects = UpstreamRejects(algorithm, worker=name)
         self.findings: dict[object, Finding] = {}
-        self.missed = self.missed_but_accepted = 0
+        self.missed = 0
+        self.missed_but_accepted = 0
         self._latest: Finding | None = None
 
     def note(self, finding: Finding | None) -> None:
@@ -88,9 +98,9 @@ class _Worker:
             self.findings[finding.kind] = finding
         self._latest = finding
 
-    def note_dispute(self) -> None:
-        if self.dispute.finding:
-            self.findings[UpstreamRejects] = self.dispute.finding
+    def note_rejects(self) -> None:
+        if self.rejects.finding:
+            self.findings[UpstreamRejects] = self.rejects.finding
 
     def conclude(self) -> list[Finding]:
         self.note(self.investigation.conclude())
@@ -111,63 +121,62 @@ def _blame_the_question(finding: Finding) -> Finding:
 
 class _Replay:
     def __init__(self, algorithm: Algorithm) -> None:
-        self._algorithm, self._validator = algorithm, Validator(algorithm, "cpu")
+        self._algorithm = algorithm
+        self._validator = Validator(algorithm, "cpu")
+        self._codec = ServerCodec(algorithm)
         self._explanation = Explanation()
         self._history = History()
         self._workers: dict[str, _Worker] = {}
         self._obstacle = "the jobs that its shares name are missing"
-        # Not a connection's own, since it may be agreed before the subscribe that marks a new one.
-        self._mask = 0
-        self._connect()
+        self._connect(version_mask=0)
 
-    def _connect(self) -> None:
-        self._jobs: dict[str, tuple[OpenJob, Terms]] = {}
-        self._early_jobs: deque[Job] = deque(maxlen=MOST_JOBS)
+    def _connect(self, version_mask: int) -> None:
+        # A log may lack the login, and a mask may be agreed before the subscribe.
+        self._conversation = Conversation(
+            self._algorithm, handshake=Handshake.AUTHORIZED, granted_mask=version_mask
+        )
+        self._jobs: FIFOCache[str, tuple[OpenJob, Terms]] = FIFOCache(MOST_JOBS)
         # Ids are not unique: some miners give every submit the same one.
         self._unanswered: deque[tuple[object, Verdict | None]] = deque(maxlen=MOST_UNANSWERED)
-        self._extranonce: tuple[bytes, int] | None = None
-        self._difficulty: float | None = None
 
     def hear_miner(self, message: Message) -> None:
-        if message.method == "mining.subscribe":
-            self._connect()
-            match message.params:
-                case [str(agent), *_]:
-                    self._history.agent = agent
-        elif message.method == "mining.submit":
-            self._unanswered.append((message.id, self._judge(message)))
+        try:
+            request = self._codec.request_in(message)
+        except MalformedError:
+            request = None
+        if isinstance(request, Subscribe):
+            self._connect(self._conversation.version_mask)
+            self._history.agent = request.agent
+        elif isinstance(request, SubmitRequest):
+            self._unanswered.append((message.id, self._judge(request.submit)))
+        elif message.method == SUBMIT:
+            self._explanation.bad[Reason.MALFORMED] += 1
+            self._unanswered.append((message.id, None))
+        self._conversation.hear_miner(message)
 
     def hear_pool(self, message: Message) -> None:
+        if message.method is None and self._hear_answer(message):
+            return
+        conversation, difficulty = self._conversation, self._conversation.difficulty
         try:
-            match message.method, message.params, message.result:
-                case "mining.notify", list(params), _:
-                    self._open(Job.from_params(params, self._algorithm))
-                case "mining.set_difficulty", [difficulty, *_], _:
-                    self._set_difficulty(fields.positive_number("difficulty", difficulty))
-                case ("mining.set_extranonce", [first, size, *_], _) | (
-                    None,
-                    _,
-                    [_, first, size, *_],
-                ):
-                    self._extranonce = fields.extranonce(first, size)
-                    while self._early_jobs:
-                        self._open(self._early_jobs.popleft())
-                case ("mining.set_version_mask", [mask, *_], _) | (
-                    None,
-                    _,
-                    {"version-rolling": True, "version-rolling.mask": mask},
-                ):
-                    self._mask = fields.hex_number("version mask", mask)
-                case None, _, _:
-                    self._hear_answer(message)
+            events = conversation.hear_pool(message)
         except MalformedError as error:
             self._obstacle = f"as {self._algorithm.name}, the pool's {error}"
+            return
+        for event in events:
+            if isinstance(event, Work):
+                self._open(event)
+            elif isinstance(event, Amended) and conversation.difficulty != difficulty:
+                self._change_difficulty(event.work.difficulty, is_first=difficulty is None)
+        if conversation.difficulty and conversation.difficulty != difficulty:
+            history = self._history
+            history.difficulties = with_newest(conversation.difficulty, history.difficulties)
 
     def conclude(self, warning: str) -> Explanation:
         explanation = self._explanation
         explanation.warning = warning
         if explanation.unjudged and not (explanation.good or explanation.bad):
-            if self._extranonce is None:
+            if Handshake.SUBSCRIBED not in self._conversation.handshake:
                 self._obstacle = "the reply to mining.subscribe is missing; record from the start"
             aside = f" ({warning})" if warning else ""
             raise UnreadableError(f"no share can be judged: {self._obstacle}{aside}")
@@ -175,46 +184,33 @@ class _Replay:
             explanation.findings += worker.conclude()
         return explanation
 
-    def _open(self, job: Job) -> None:
-        if self._extranonce is None:
-            self._early_jobs.append(job)
-            return
-        extranonce1, extranonce2_size = self._extranonce
+    def _open(self, work: Work) -> None:
+        job = work.job
         if job.clean:
             for earlier, _ in self._jobs.values():
                 earlier.stale = True
-        difficulty = self._difficulty or 1
-        opened = self._validator.open(job, len(extranonce1) + extranonce2_size)
-        self._jobs.pop(job.id, None)
-        self._jobs[job.id] = opened, Terms(self._algorithm, extranonce1, difficulty)
-        if len(self._jobs) > MOST_JOBS:
-            del self._jobs[next(iter(self._jobs))]
-        self._history.note(job, extranonce1, difficulty)
+        opened = self._validator.open(job, len(work.extranonce1) + work.extranonce2_size)
+        self._jobs[job.id] = opened, Terms(self._algorithm, work.extranonce1, work.difficulty)
+        self._history.note(job, work.extranonce1, work.difficulty)
 
-    def _set_difficulty(self, difficulty: float) -> None:
+    def _change_difficulty(self, difficulty: float, *, is_first: bool) -> None:
         """It applies from the next job, but some miners take it up at once, and pools allow it."""
-        is_first, self._difficulty = self._difficulty is None, difficulty
-        for job_id, (job, terms) in self._jobs.items():
+        for job_id, (job, terms) in list(self._jobs.items()):
             changed = Terms(self._algorithm, bytes.fromhex(terms.extranonce1_hex), difficulty)
             if is_first:
                 self._jobs[job_id] = job, changed
             elif difficulty < (terms.easier or terms).difficulty:
                 terms.easier = changed
-        self._history.difficulties = with_newest(difficulty, self._history.difficulties)
 
-    def _judge(self, message: Message) -> Verdict | None:
+    def _judge(self, submit: Submit) -> Verdict | None:
         explanation = self._explanation
-        try:
-            submit = Submit.from_params(message.arguments)
-        except MalformedError:
-            explanation.bad[Reason.MALFORMED] += 1
-            return None
         if submit.job_id not in self._jobs:
             explanation.unjudged += 1
             return None
         job, terms = self._jobs[submit.job_id]
         # Some pools take version bits that were never negotiated.
-        terms.version_mask = self._mask or (USUAL_VERSION_MASK if submit.version_bits else 0)
+        unagreed_mask = USUAL_VERSION_MASK if submit.version_bits else 0
+        terms.version_mask = self._conversation.version_mask or unagreed_mask
         (verdict,) = self._validator.judge([Share(submit, job, terms)])
         if verdict.reason is None:
             explanation.good += 1
@@ -227,23 +223,27 @@ class _Replay:
         worker.note(worker.investigation.finding)
         return verdict
 
-    def _hear_answer(self, reply: Message) -> None:
+    def _hear_answer(self, reply: Message) -> bool:
+        """False if the reply is not to a submit."""
         request = next((each for each in self._unanswered if each[0] == reply.id), None)
-        if request is None:
-            return
+        if request is None or isinstance(reply.result, list | dict):
+            return False
         self._unanswered.remove(request)
         accepted, verdict = reply.result is True and not reply.error, request[1]
         self._explanation.rejected_by_pool += not accepted
-        if verdict is None:
-            return
+        if verdict is not None:
+            self._compare(verdict, reply, accepted=accepted)
+        return True
+
+    def _compare(self, verdict: Verdict, reply: Message, *, accepted: bool) -> None:
         submit, worker = verdict.share.submit, self._workers[verdict.share.submit.worker]
         if verdict.accepted:
-            surplus = (verdict.share_difficulty or 0) / (
-                verdict.credit or (verdict.share.terms.easier or verdict.share.terms).difficulty
-            )
+            terms = verdict.share.terms
+            met = verdict.credit or (terms.easier or terms).difficulty
+            excess = (verdict.share_difficulty or 0) / met
             rolled = bool((submit.version_bits or "").strip("0"))
-            worker.dispute.hear(UpstreamAnswer(accepted, surplus, rolled, *reply.refusal()))
-            worker.note_dispute()
+            worker.rejects.hear(UpstreamAnswer(accepted, excess, rolled, *reply.refusal()))
+            worker.note_rejects()
         elif has_missed(verdict):
             worker.missed += 1
             worker.missed_but_accepted += accepted

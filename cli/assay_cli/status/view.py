@@ -54,10 +54,11 @@ def _parts(state: Json) -> Iterator[RenderableType]:
         yield "There is no stratum port: this daemon only validates over HTTP."
         return
     for port in ports:
+        upstreams = [u for u in state["upstreams"]["upstreams"] if u["port"] == port["name"]]
         yield from _port(port, state["history"]["ports"].get(port["name"], []))
-        yield from _upstreams(
-            [u for u in state["upstreams"]["upstreams"] if u["port"] == port["name"]]
-        )
+        if rate := _reject_rate([upstream["shares"] for upstream in upstreams]):
+            yield _text(f"Upstream     {rate:.2%} of forwarded shares rejected", "yellow")
+        yield from _upstreams(upstreams)
     yield from _workers(state["workers"], now, with_port=len(ports) > 1)
     yield from _blocks(state["blocks"]["blocks"][:SHOWN_BLOCKS], now)
 
@@ -88,7 +89,9 @@ def _port(port: Json, samples: list[Json]) -> Iterator[RenderableType]:
 
 
 def _reject_rate(counts: Sequence[Json]) -> float:
-    accepted, rejected = (sum(each[field] for each in counts) for field in ("accepted", "rejected"))
+    accepted, rejected = (
+        sum(each.get(field, 0) for each in counts) for field in ("accepted", "rejected")
+    )
     return float(rejected / (accepted + rejected or 1))
 
 
@@ -112,7 +115,12 @@ def _upstreams(upstreams: list[Json]) -> Iterator[RenderableType]:
 
 def _health(upstream: Json) -> str:
     if upstream["connections"]:
-        return "active" if upstream["active"] else "standby"
+        state = "active" if upstream["active"] else "standby"
+        if upstream["error"]:
+            return f"{state}, not paying: {upstream['error']}"
+        # A daemon of an earlier release does not say.
+        rejection = upstream.get("last_rejection")
+        return f"{state}; last rejection: {rejection}" if rejection else state
     return f"down: {upstream['error']}" if upstream["error"] else "idle"
 
 

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from assay_kernels import Algorithm
-from assay_proxy.app.slices import slices
 from assay_proxy.config.live import PortConfig
 from assay_proxy.config.settings import Limits, PortSettings, UpstreamSettings
 from assay_proxy.downstream.admission import Admission, Disconnects
@@ -28,6 +27,7 @@ from assay_proxy.shares.queue import Consumers, ShareQueue
 from assay_proxy.shares.stats import ShareStats
 from assay_proxy.shares.verdicts import VerdictBatch
 from assay_proxy.shares.workers import Workers
+from assay_proxy.slices import slices
 from assay_proxy.upstream.connection import Change, Lost, OnChange, UpstreamConnection
 from assay_proxy.upstream.record import Upstream
 from assay_proxy.upstream.source import (

@@ -3,8 +3,8 @@
 from copy import deepcopy
 
 from assay_proxy.app.port import Port
-from assay_proxy.app.slices import slices
 from assay_proxy.shares.workers import Worker
+from assay_proxy.slices import slices
 from assay_proxy.snapshot import PortState, UpstreamState, WorkerState
 from assay_proxy.upstream.record import Upstream
 

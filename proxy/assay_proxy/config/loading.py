@@ -8,7 +8,7 @@ import tomllib
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
 
@@ -27,7 +27,7 @@ from assay_stratum.text import printable
 LONGEST_FILE = 1024 * 1024
 
 Table = dict[str, Any]
-T = TypeVar("T")
+T = TypeVar("T", bound=msgspec.Struct)
 
 _SECRETS = {"url", "node", "password", "miner_password", "http_token", "nats"}
 _PATHS = {"data_dir", "ca_file", "cookie_file", "tls_certificate", "tls_key"}
@@ -182,16 +182,29 @@ def _port(table: object, where: str, top: Table, overrides: Table, folder: Path)
 
 
 def _convert(table: Table, kind: type[T], where: str) -> T:
+    """Key by key, so that an error can name its key."""
+    values = {}
+    for field in msgspec.structs.fields(kind):
+        if field.name in table:
+            values[field.name] = _value(table[field.name], field.type, where + field.name)
+        elif field.required:
+            raise ConfigError(f"{where}{field.name} is missing")
+    return kind(**values)
+
+
+def _value(written: Any, kind: Any, key: str) -> Any:
+    if kind is Limits:
+        return _convert(written, Limits, f"{key}.")
+    if get_origin(kind) is tuple:
+        item_kind, _ = get_args(kind)
+        return tuple(_value(item, item_kind, f"{key}[{at}]") for at, item in enumerate(written))
     try:
-        return msgspec.convert(table, kind, strict=False, dec_hook=_from_text)
+        return msgspec.convert(written, kind, strict=False, dec_hook=_from_text)
     except msgspec.ValidationError as error:
-        text, _, path = str(error).replace("`", "").partition(" - at $.")
-        if missing := text.partition("missing required field ")[2]:
-            raise ConfigError(f"{where}{missing} is missing") from None
-        choices = get_type_hints(kind).get(path)
-        if get_origin(choices) is Literal:
-            text += f"; choose from {', '.join(get_args(choices))}"
-        raise ConfigError(f"{where}{path}: {printable(text)}") from None
+        choices = (
+            f"; choose from {', '.join(get_args(kind))}" if get_origin(kind) is Literal else ""
+        )
+        raise ConfigError(f"{key}: {printable(error).replace('`', '')}{choices}") from None
 
 
 def _from_text(kind: type, value: object) -> object:

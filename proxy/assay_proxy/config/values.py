@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from urllib.parse import unquote
 
-from yarl import URL
-
-from assay_stratum.address import host_and_port
+from assay_stratum.address import Url, host_and_port
 
 _ENDPOINT_FORM = "must be HOST:PORT, such as 0.0.0.0:3333 or [::]:3333"
 _NODE_FORM = "a node's URL must be http://USER:PASS@HOST:PORT, the port 1 to 65535"
@@ -32,15 +30,11 @@ class Endpoint:
     """An address to listen on, written HOST:PORT. The host defaults to 127.0.0.1."""
 
     def __init__(self, text: str) -> None:
-        text = text.strip()
-        try:
-            url = URL(f"//{text}" if ":" in text else f"//:{text}")
-        except ValueError:
-            raise ValueError(_ENDPOINT_FORM) from None
-        if url.explicit_port is None:
+        url = Url.parse(text if ":" in text else f":{text.strip()}")
+        if url.port is None or url.scheme or url.login is not None:
             raise ValueError(_ENDPOINT_FORM)
-        self.host = url.raw_host or "127.0.0.1"
-        self.port = url.explicit_port
+        self.host = url.host or "127.0.0.1"
+        self.port = url.port
 
     def __repr__(self) -> str:
         return host_and_port(self.host, self.port)
@@ -77,17 +71,11 @@ class NodeAddress:
     @classmethod
     def parse(cls, url: str) -> "NodeAddress":
         """Raises `ValueError`, which does not quote the URL: it might hold a password."""
-        scheme, _, rest = url.strip().partition("://")
-        # Split first, since people paste passwords without escaping their / ? # and @.
-        login, _, place = rest.rpartition("@")
-        try:
-            parts = URL(f"{scheme}://{place}")
-        except ValueError:
-            raise ValueError(_NODE_FORM) from None
-        if not (parts.raw_host and parts.explicit_port and parts.scheme in ("http", "https")):
+        parts = Url.parse(url)
+        if not (parts.host and parts.port and parts.scheme in ("http", "https")):
             raise ValueError(_NODE_FORM)
-        secret = Secret(unquote(login)) if login else None
-        return cls(parts.scheme, parts.raw_host, parts.explicit_port, parts.raw_path, secret)
+        secret = Secret(unquote(parts.login)) if parts.login else None
+        return cls(parts.scheme, parts.host, parts.port, parts.path or "/", secret)
 
     def __str__(self) -> str:
         """Without the path, in which hosted nodes carry their keys."""

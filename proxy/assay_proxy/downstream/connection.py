@@ -97,12 +97,13 @@ class Connection(asyncio.Protocol):
             self._behind = deque()
         self._behind.append((self._asked, data))
 
-    def answer(self, reply: bytes) -> None:
-        """Answer the oldest share that has no reply yet."""
+    def answer(self, reply: bytes) -> socket | None:
+        """Answer the oldest open share, or return the socket on which the caller is to do so."""
         self._answered += 1
         if self._answered == self._asked and not (self._outbox or self._behind or self._pauses):
-            self._write(reply)
-            return
+            if self._socket is None:
+                self.write_buffered(reply)
+            return self._socket
         if self._outbox is None:
             self._outbox = bytearray()
         self._outbox += reply
@@ -113,6 +114,7 @@ class Connection(asyncio.Protocol):
             self.flush()
             if self.is_closing:
                 self._transport.close()
+        return None
 
     def flush(self) -> None:
         """Write the replies that are ready, although a newer share may have none yet."""
@@ -134,16 +136,16 @@ class Connection(asyncio.Protocol):
         return self._blocked_for > BLOCKED_SECONDS or unread > most_unread
 
     def _write(self, data: bytes) -> None:
-        if self._socket is not None:
-            try:
-                sent = self._socket.send(data)
-            except OSError:
-                sent = 0
-            if sent == len(data):
-                return
-            # The transport buffers the rest or reports the error, and nothing may overtake that.
-            self._socket = None
-            data = data[sent:]
+        try:
+            sent = 0 if self._socket is None else self._socket.send(data)
+        except OSError:
+            sent = 0
+        if sent < len(data):
+            self.write_buffered(data[sent:])
+
+    def write_buffered(self, data: bytes) -> None:
+        """The transport keeps what cannot go yet, and reports errors. Nothing may overtake it."""
+        self._socket = None
         if self._transcript is not None:
             self._transcript.said(data)
         try:

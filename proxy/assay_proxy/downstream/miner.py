@@ -249,9 +249,8 @@ class Miner(Connection):
 
     # What comes from the share queue.
 
-    def reject(self, reply: bytes) -> None:
+    def count_rejection(self) -> None:
         self._rejected += 1
-        self.answer(reply)
         self._charge(1)
 
     def hold_back(self) -> None:

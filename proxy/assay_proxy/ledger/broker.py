@@ -13,7 +13,7 @@ from contextlib import closing
 from io import FileIO
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 import structlog
 
@@ -22,7 +22,7 @@ from assay_proxy.ledger.clock import SYSTEM_CLOCK, SteadyClock
 from assay_proxy.ledger.outbox import Message
 from assay_proxy.ledger.records import LedgerError
 from assay_proxy.ledger.store import LedgerStore
-from assay_stratum.address import host_and_port
+from assay_stratum.address import Url, host_and_port
 from assay_stratum.text import printable
 
 try:
@@ -54,19 +54,15 @@ class _Server(NamedTuple):
 
     @classmethod
     def parse(cls, url: str) -> "_Server":
-        try:
-            parts = urlsplit(url if "://" in url else f"nats://{url}")
-            host, port = parts.hostname, parts.port or DEFAULT_PORT
-        except ValueError:
-            host = None
-        if not host or parts.scheme not in ("nats", "tls"):
+        parts = Url.parse(url, "nats")
+        if not parts.host or parts.scheme not in ("nats", "tls"):
             raise LedgerError("the NATS URL must be nats://[USER:PASSWORD@]HOST:PORT, or tls://...")
-        login = {}
-        if parts.password is not None:
-            login = {"user": unquote(parts.username or ""), "password": unquote(parts.password)}
-        elif parts.username:
-            login = {"token": unquote(parts.username)}
-        return cls(f"{parts.scheme}://{host_and_port(host, port)}", login)
+        name, has_password, password = (parts.login or "").partition(":")
+        login = {"token": unquote(name)} if name else {}
+        if has_password:
+            login = {"user": unquote(name), "password": unquote(password)}
+        place = host_and_port(parts.host, parts.port or DEFAULT_PORT)
+        return cls(f"{parts.scheme}://{place}", login)
 
 
 class Broker:
@@ -74,7 +70,7 @@ class Broker:
         """`urls` names one server, or several of one cluster with commas between them."""
         # A comma that no scheme follows may be part of a password.
         separator = r",(?=\s*\w+://)" if "@" in urls else ","
-        self._servers = deque(_Server.parse(url.strip()) for url in re.split(separator, urls))
+        self._servers = deque(_Server.parse(url) for url in re.split(separator, urls))
         """The first is in use, or is tried next."""
         self._next_complaint = 0.0
 

@@ -14,6 +14,7 @@ import structlog
 
 from assay_kernels import ShareHasher
 from assay_proxy.config.live import PortConfig
+from assay_proxy.shares.replies import deliver
 from assay_proxy.shares.verdicts import Assignment, Sender, VerdictBatch
 from assay_proxy.snapshot import BATCH_BUCKETS, LATENCY_BUCKETS, Histogram
 from assay_stratum.errors import Code
@@ -133,9 +134,11 @@ class ShareQueue:
 
     def _fail(self, shares: _Columns, error: BaseException) -> None:
         log.error("a batch could not be judged", shares=len(shares.rows), exc_info=error)
-        for assignment, request_id in zip(shares.assignments, shares.request_ids, strict=True):
-            reply = self._codec.rejection(request_id, Code.OTHER, "internal error")
-            assignment.sender.reject(reply)
+        senders = [assignment.sender for assignment in shares.assignments]
+        refuse = partial(self._codec.rejection, code=Code.OTHER, text="internal error")
+        deliver(senders, list(map(refuse, shares.request_ids)))
+        for sender in senders:
+            sender.count_rejection()
 
     def _answer(self, shares: _Columns, batch: Batch) -> None:
         try:
@@ -153,11 +156,11 @@ class ShareQueue:
         self.batch_size.observe(BATCH_BUCKETS, len(shares.rows))
 
     def _reply(self, verdicts: VerdictBatch, request_ids: list[bytes]) -> None:
-        senders, rejections = verdicts.senders, verdicts.rejections
-        for index, reply in enumerate(self._codec.acceptances(request_ids)):
-            if index not in rejections:
-                senders[index].answer(reply)
-                continue
-            code = _CODES.get(rejections[index].reason, Code.OTHER)
+        replies = self._codec.acceptances(request_ids)
+        for index, rejection in verdicts.rejections.items():
+            code = _CODES.get(rejection.reason, Code.OTHER)
             text = self._consumers.explain(verdicts, index)
-            senders[index].reject(self._codec.rejection(request_ids[index], code, text))
+            replies[index] = self._codec.rejection(request_ids[index], code, text)
+        deliver(verdicts.senders, replies)
+        for index in verdicts.rejections:
+            verdicts.senders[index].count_rejection()

@@ -1,6 +1,7 @@
 """A batch of judged shares, as its consumers see it."""
 
 from dataclasses import dataclass
+from socket import socket
 from typing import Protocol
 
 from assay_proxy.jobs.store import IssuedJob, JobStore
@@ -25,10 +26,13 @@ class Sender(Protocol):
     def accepted(self) -> int:
         """How many of its shares have been answered as accepted."""
 
-    def answer(self, reply: bytes) -> None:
-        """Called once for each share, in the order that they came, unless `reject` is."""
+    def answer(self, reply: bytes) -> socket | None:
+        """Called for each share in turn. If it returns a socket, send the reply on that."""
 
-    def reject(self, reply: bytes) -> None: ...
+    def write_buffered(self, data: bytes) -> None:
+        """For what that socket did not take."""
+
+    def count_rejection(self) -> None: ...
 
     def flush(self) -> None: ...
 

@@ -11,11 +11,11 @@ import structlog
 from aiohttp import web
 from msgspec import Meta, Struct
 
+from assay_proxy.slices import slices
 from assay_proxy.snapshot import Control, PortState, WorkerState
 from assay_proxy.web.access import Actions
 from assay_proxy.web.history import History, Span, accepted_and_rejected
 from assay_proxy.web.metrics import VERSION
-from assay_proxy.web.pacing import in_turns
 from assay_proxy.web.probes import why_not_ready
 from assay_proxy.web.wire import RefusalError, answer, body_of, query_of
 from assay_stratum.text import printable
@@ -118,7 +118,7 @@ class Api:
         wanted = query.search.strip().casefold()
         found = [
             state
-            async for turn in in_turns(await self._control.workers(), SEARCHED_IN_A_TURN)
+            async for turn in slices(await self._control.workers(), SEARCHED_IN_A_TURN)
             for state in turn
             if query.port in (None, state.port)
             and (wanted in state.worker.casefold() or wanted in state.agent.casefold())

@@ -1,13 +1,14 @@
 """The process behind POST /api/v1/validate.
 
 Reading a batch is seconds of Python. In a thread it would hold the GIL against miners, so it has
-a process of its own, which ends when the daemon closes its input.
+a process of its own, which ends when the daemon closes its channel. A request comes as pieces of
+its body and then None, and is answered with a status and a body.
 """
 
+import asyncio
 import os
-import struct
-import sys
 from codecs import BOM_UTF8
+from contextlib import suppress
 from http import HTTPStatus
 from io import BytesIO
 from itertools import islice
@@ -15,13 +16,10 @@ from itertools import islice
 import msgspec
 
 from assay_kernels import DeviceError
+from assay_proxy.channel import Channel
 from assay_stratum.messages import UNDECODABLE
 from assay_stratum.text import printable
 from assay_validator.recorded import Checker
-
-# Each message is one of these heads, and then a body of the size that it gives.
-REQUEST_HEAD = struct.Struct("!I")
-REPLY_HEAD = struct.Struct("!HI")  # The HTTP status comes first.
 
 # In one request: about a second of the dearest algorithm.
 MOST_SHARES = 10_000
@@ -54,9 +52,14 @@ def judge(body: bytes, device: str) -> tuple[HTTPStatus, bytes]:
 
 def serve(device: str) -> None:
     os.nice(NICENESS)
-    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # What a GPU driver prints must not land among the replies.
-    while head := requests.read(REQUEST_HEAD.size):
-        status, reply = judge(requests.read(*REQUEST_HEAD.unpack(head)), device)
-        replies.write(REPLY_HEAD.pack(status, len(reply)) + reply)
-        replies.flush()
+    with suppress(EOFError):
+        asyncio.run(_answer_requests(device))
+
+
+async def _answer_requests(device: str) -> None:
+    channel = await Channel.to_parent()
+    while True:
+        pieces = []
+        while (piece := await channel.receive()) is not None:
+            pieces.append(piece)
+        channel.send(judge(b"".join(pieces), device))

@@ -15,6 +15,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.samples import Sample
 from prometheus_client.utils import floatToGoString
 
+from assay_proxy.slices import slices
 from assay_proxy.snapshot import (
     BATCH_BUCKETS,
     LATENCY_BUCKETS,
@@ -23,7 +24,6 @@ from assay_proxy.snapshot import (
     PortState,
     Snapshot,
 )
-from assay_proxy.web.pacing import in_turns
 from assay_proxy.web.worker_series import PortAndWorker, Series, WorkerSeries
 from assay_validator.shares import Reason
 
@@ -181,7 +181,7 @@ class _Excerpt(Collector):
 async def _render(family: Metric) -> bytes:
     """In turns: a thousand workers' samples at once would hold up miners for 20 ms."""
     heading = generate_latest(_Excerpt(family, []))
-    turns = in_turns(family.samples, SAMPLES_IN_A_TURN)
+    turns = slices(family.samples, SAMPLES_IN_A_TURN)
     texts = [generate_latest(_Excerpt(family, turn)) async for turn in turns]
     return heading + b"".join(text.removeprefix(heading) for text in texts)
 

@@ -1,14 +1,14 @@
 """POST /api/v1/validate. Here bytes are only passed along; checker.py reads them."""
 
 import asyncio
-import sys
-from asyncio.subprocess import PIPE, Process
+from asyncio.subprocess import DEVNULL, Process
 from contextlib import suppress
 from http import HTTPStatus
 
 import structlog
 from aiohttp import web
 
+from assay_proxy.channel import Channel
 from assay_proxy.web import checker
 from assay_proxy.web.wire import RefusalError
 
@@ -48,7 +48,7 @@ async def _receive(request: web.Request) -> list[bytes]:
 class Validation:
     def __init__(self, device: str) -> None:
         self._device = device
-        self._checker: Process | None = None
+        self._checker: tuple[Channel, Process] | None = None
         self._turn = asyncio.Lock()
         self._requests = 0
 
@@ -56,11 +56,12 @@ class Validation:
         return [web.post("/api/v1/validate", self._validate)]
 
     async def close(self) -> None:
-        process, self._checker = self._checker, None
-        if process:
+        if self._checker:
+            (channel, process), self._checker = self._checker, None
+            channel.close()
             with suppress(ProcessLookupError):
                 process.kill()
-            await process.communicate()
+            await process.wait()
 
     async def _validate(self, request: web.Request) -> web.Response:
         if self._requests >= MOST_REQUESTS:
@@ -87,21 +88,19 @@ class Validation:
                 reason = "validation failed; the daemon's log says why"
                 raise RefusalError(HTTPStatus.SERVICE_UNAVAILABLE, reason, _RETRY_SOON) from None
 
-    async def _running_checker(self) -> Process:
-        if self._checker is None or self._checker.returncode is not None:
-            # -P keeps the working directory out of its imports; its own session keeps out Ctrl-C.
-            command = sys.executable, "-P", "-c", _PROGRAM, self._device
-            self._checker = await asyncio.create_subprocess_exec(
-                *command, stdin=PIPE, stdout=PIPE, start_new_session=True
+    async def _running_checker(self) -> Channel:
+        if self._checker is None or self._checker[1].returncode is not None:
+            await self.close()
+            # A session of its own keeps Ctrl-C from it.
+            self._checker = await Channel.to_child(
+                "-c", _PROGRAM, self._device, stdout=DEVNULL, start_new_session=True
             )
-        return self._checker
+        return self._checker[0]
 
 
-async def _exchange(process: Process, pieces: list[bytes]) -> tuple[HTTPStatus, bytes]:
-    assert process.stdin and process.stdout
-    for piece in (checker.REQUEST_HEAD.pack(sum(map(len, pieces))), *pieces):
-        process.stdin.write(piece)
-        await process.stdin.drain()
-    head = await process.stdout.readexactly(checker.REPLY_HEAD.size)
-    status, size = checker.REPLY_HEAD.unpack(head)
-    return HTTPStatus(status), await process.stdout.readexactly(size)
+async def _exchange(channel: Channel, pieces: list[bytes]) -> tuple[HTTPStatus, bytes]:
+    for piece in (*pieces, None):
+        channel.send(piece)
+        await channel.drain()
+    status, reply = await channel.receive()
+    return status, reply

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from assay_proxy.slices import slices
 from assay_proxy.snapshot import WorkerState
-from assay_proxy.web.pacing import in_turns
 from assay_stratum.text import printable
 
 OTHERS = "(others)"
@@ -45,7 +45,7 @@ class WorkerSeries:
         present: set[PortAndWorker] = set()
         for series in (self._named | self._others).values():
             series.hashrate = 0.0
-        async for turn in in_turns(workers, WORKERS_IN_A_TURN):
+        async for turn in slices(workers, WORKERS_IN_A_TURN):
             for worker in turn:
                 key = worker.port, worker.worker
                 labels = worker.port, printable(worker.worker)

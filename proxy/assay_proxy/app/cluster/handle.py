@@ -1,14 +1,15 @@
-"""A member as the supervisor holds it: a process, and the requests it has yet to answer."""
+"""A member as the supervisor holds it: a process, and the requests it has yet to answer.
+
+A request is a method's name and its arguments. Each gets one reply, in order.
+"""
 
 import asyncio
-import socket
-import sys
 from collections import deque
 from contextlib import suppress
 from time import monotonic
 from typing import Any, NamedTuple, Self
 
-from assay_proxy.app.cluster import channel
+from assay_proxy.channel import Channel
 from assay_proxy.config.settings import Settings
 from assay_proxy.snapshot import Snapshot, WorkerState
 
@@ -30,35 +31,20 @@ class _Request(NamedTuple):
 
 
 class Handle:
-    def __init__(
-        self,
-        process: asyncio.subprocess.Process,
-        reader: asyncio.StreamReader,
-        writer: asyncio.StreamWriter,
-    ) -> None:
+    def __init__(self, channel: Channel, process: asyncio.subprocess.Process) -> None:
         self.pid = process.pid
         self.snapshot: Snapshot | None = None
         self.workers: list[WorkerState] = []
         """The latest that it sent, however late, as is `snapshot`."""
-        self._process, self._writer = process, writer
+        self._process = process
+        self._channel = channel
         self._requests: deque[_Request] = deque()
-        self.ended = asyncio.create_task(self._listen(reader))
+        self.ended = asyncio.create_task(self._listen())
         """Gives the exit status."""
 
     @classmethod
     async def spawn(cls) -> Self:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            reader, writer = await asyncio.open_unix_connection(sock=ours)
-            try:
-                # -P keeps whatever is in the working directory from being imported.
-                process = await asyncio.create_subprocess_exec(
-                    sys.executable, "-P", "-m", "assay_proxy.app.cluster", stdin=theirs.fileno()
-                )
-            except OSError:
-                writer.close()
-                raise
-        return cls(process, reader, writer)
+        return cls(*await Channel.to_child("-m", "assay_proxy.app.cluster"))
 
     @property
     def is_overdue(self) -> bool:
@@ -66,16 +52,16 @@ class Handle:
 
     def brief(self, settings: Settings, number: int) -> None:
         """Comes before any request. Settings hold secrets, so they are no arguments."""
-        channel.send(self._writer, (settings, number))
+        self._channel.send((settings, number))
 
     def request(self, method: str, *arguments: object) -> asyncio.Future[Any]:
         """Have its daemon run a method. An error is the future's result too."""
         reply = asyncio.get_running_loop().create_future()
-        if self._writer.is_closing():
+        if self._channel.is_closed:
             reply.set_result(NoAnswerError())
         else:
             self._requests.append(_Request(method, monotonic(), reply))
-            channel.send(self._writer, (method, arguments))
+            self._channel.send((method, arguments))
         return reply
 
     def kill(self) -> None:
@@ -83,20 +69,20 @@ class Handle:
             self._process.kill()
 
     async def stop(self) -> None:
-        self._writer.transport.abort()
+        self._channel.close()
         await asyncio.wait([self.ended])
 
-    async def _listen(self, reader: asyncio.StreamReader) -> int:
+    async def _listen(self) -> int:
         with suppress(EOFError):
             while True:
-                result = await channel.receive(reader)
+                result = await self._channel.receive()
                 request = self._requests.popleft()
                 if request.method == "snapshot":
                     self.snapshot = result
                 elif request.method == "workers":
                     self.workers = result
                 request.reply.set_result(result)
-        self._writer.transport.abort()
+        self._channel.close()
         while self._requests:
             self._requests.popleft().reply.set_result(NoAnswerError())
         deadline = asyncio.get_running_loop().call_later(STOP_SECONDS, self.kill)

@@ -1,10 +1,7 @@
 """Inside a member: one daemon, which does as the supervisor asks."""
 
 import asyncio
-import os
 import signal
-import socket
-import sys
 from contextlib import suppress
 
 import structlog
@@ -12,9 +9,9 @@ import uvloop
 from structlog.typing import EventDict
 
 from assay_proxy.app import logs
-from assay_proxy.app.cluster import channel
 from assay_proxy.app.daemon import Daemon
 from assay_proxy.app.process import prepare_process
+from assay_proxy.channel import Channel
 from assay_proxy.config import ConfigError
 from assay_proxy.config.settings import Settings
 
@@ -43,19 +40,18 @@ class MemberDaemon(Daemon):
 
 
 def main() -> None:
-    # A copy, because libuv will not close descriptor 0.
-    uvloop.run(_serve(socket.socket(fileno=os.dup(sys.stdin.fileno()))))
+    uvloop.run(_serve())
 
 
-async def _serve(supervisor: socket.socket) -> None:
-    reader, writer = await asyncio.open_unix_connection(sock=supervisor)
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, writer.close)
+async def _serve() -> None:
+    channel = await Channel.to_parent()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, channel.close)
     with suppress(EOFError):
-        daemon = MemberDaemon(*await channel.receive(reader))
+        daemon = MemberDaemon(*await channel.receive())
         try:
             while True:
-                method, arguments = await channel.receive(reader)
-                channel.send(writer, await _answer(daemon, method, arguments))
+                method, arguments = await channel.receive()
+                channel.send(await _answer(daemon, method, arguments))
         finally:
             await daemon.stop()
 

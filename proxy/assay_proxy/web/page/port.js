@@ -37,12 +37,14 @@ export function showCharts(samples) {
 }
 
 function upstreamHealth({ active, connections, error }) {
+  if (connections && error) return pill("not paying", "bad");
   if (connections) return active ? pill("active", "good") : pill("standby", "");
   return error ? pill("down", "bad") : pill("idle", "");
 }
 
-function upstreamName({ name, preferred, error }) {
-  const remark = error ?? (preferred && "Put first by an operator");
+function upstreamName({ name, preferred, error, last_rejection }) {
+  const rejection = last_rejection && `Last rejection: ${last_rejection}`;
+  const remark = error ?? (preferred ? "Put first by an operator" : rejection);
   return element("span", {}, name, remark && element("small", { className: "remark quiet" }, remark));
 }
 

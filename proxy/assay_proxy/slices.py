@@ -4,16 +4,15 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable
 from typing import TypeVar
 
-# A visit takes a few microseconds, so a share waits for well under a millisecond.
+# Most visits take a few microseconds, so a share waits for well under a millisecond.
 SLICE_SIZE = 100
 
 T = TypeVar("T")
 
 
-async def slices(items: Iterable[T]) -> AsyncIterator[list[T]]:
+async def slices(items: Iterable[T], size: int = SLICE_SIZE) -> AsyncIterator[list[T]]:
     """Those that are there at the start, a few for each turn of the loop."""
     listed = list(items)
-    for start in range(0, len(listed), SLICE_SIZE):
-        if start:
-            await asyncio.sleep(0)
-        yield listed[start : start + SLICE_SIZE]
+    for start in range(0, len(listed), size):
+        await asyncio.sleep(0)
+        yield listed[start : start + size]
