@@ -56,6 +56,10 @@ class PoolHealth:
         first = max(delay, 1.0) if self.is_unpaid else delay
         return max(min(first * 2.0**doublings, longest), delay)
 
+    def is_shunned(self, delay: float, now: float) -> bool:
+        """Whether it has failed to pay so lately that any other pool is better."""
+        return self.is_unpaid and now - self._failed_at < self.probation(delay)
+
 
 class Candidate(Protocol):
     """A connection to a pool."""

@@ -29,6 +29,7 @@ MOST_UNANSWERED = 100_000
 MOST_UNSENT = 32 * 2**20
 # What a pool said this shortly before a connection failed is taken to be the reason.
 LAST_WORDS_SECONDS = 10
+CHECKS_IN_A_TIMEOUT = 8
 
 
 class Backoff:
@@ -81,6 +82,9 @@ class PoolLink:
         self._avoid: set[Extra] = set()
         self._has_retried_early_configure = False
         self._redirect: Redirect | None = None
+        self._long_wait: asyncio.Timeout | None = None
+        """The read in progress, if it began with no answer due."""
+        self._check_interval = min(astuple(timeouts)) / CHECKS_IN_A_TIMEOUT
         self._last_words = ("", float("-inf"))
         self._refusals: dict[str, str] = {}
         """The latest text for each method, so that a refusal of every ping is reported once."""
@@ -106,6 +110,9 @@ class PoolLink:
         if client.unanswered_submits >= MOST_UNANSWERED:
             client.abandon_submits(keep=MOST_UNANSWERED // 2)
         client.submit(submit, tag, doubtful=doubtful)
+        if self._long_wait and not self._long_wait.expired():
+            self._long_wait.reschedule(asyncio.get_running_loop().time() + self._check_interval)
+            self._long_wait = None
         return True
 
     async def run(self, report: Callable[[Event], object]) -> NoReturn:
@@ -169,15 +176,10 @@ class PoolLink:
         self, client: Client, reader: asyncio.StreamReader, transport: asyncio.WriteTransport
     ) -> NoReturn:
         watchdog = self._watchdog
-        check_interval = min(astuple(self._timeouts)) / 8
         pinged = False
         while True:
-            try:
-                async with asyncio.timeout(check_interval) as wait:
-                    data = await reader.read(2**16)
-            except TimeoutError:
-                if not wait.expired():
-                    raise
+            data = await self._read(reader, is_idle=bool(client.work) and not self.unanswered)
+            if data is None:
                 if not pinged and monotonic() - watchdog.heard_at > self._timeouts.silence / 2:
                     pinged = True
                     client.ping()
@@ -192,6 +194,21 @@ class PoolLink:
             if self._redirect:
                 raise PoolError("the pool asked for a new connection")
             watchdog.check(client, monotonic(), has_login=self._login is not None)
+
+    async def _read(self, reader: asyncio.StreamReader, *, is_idle: bool) -> bytes | None:
+        """None when it is time to look at the timeouts. Thousands of links may be idle."""
+        idle_interval = min(self._timeouts.silence, self._timeouts.job) / CHECKS_IN_A_TIMEOUT
+        wait = asyncio.timeout(idle_interval if is_idle else self._check_interval)
+        self._long_wait = wait if is_idle else None
+        try:
+            async with wait:
+                return await reader.read(2**16)
+        except TimeoutError:
+            if not wait.expired():
+                raise
+            return None
+        finally:
+            self._long_wait = None
 
     def _hear(self, event: Event, report: Callable[[Event], object]) -> None:
         now = monotonic()

@@ -48,7 +48,7 @@ class Failover:
                 self._entries[upstream] = _Entry(self._connect(upstream), now)
             entry = self._entries[upstream]
             entry.needed_at = now
-            if not self._standby and _is_promising(entry.connection):
+            if not self._standby and _is_promising(entry.connection, failback_delay, now):
                 break
         self.active = self._best(order, failback_delay, now)
         if self.active:
@@ -71,21 +71,20 @@ class Failover:
         self, order: Sequence[Upstream], failback_delay: float, now: float
     ) -> UpstreamConnection | None:
         listed = [self._entries[each].connection for each in order if each in self._entries]
+        promising = [each for each in listed if _is_promising(each, failback_delay, now)]
         active = self.active if self.active and self.active.work else None
-        if active and active not in listed:
-            # An upstream that a reload removed serves on until its successor is up.
-            successor = next(filter(_is_promising, listed), None)
-            if not (successor and successor.work):
-                return active
+        # An upstream that a reload removed serves on until its successor is up.
+        if active and active not in listed and not (promising and promising[0].work):
+            return active
         is_settling = self.active is None and now < self._settles_at
-        if is_settling and any(each.work is None and _is_promising(each) for each in listed):
+        if is_settling and any(each.work is None for each in promising):
             return None
         return choose(listed, active, failback_delay, now)
 
 
-def _is_promising(connection: UpstreamConnection) -> bool:
+def _is_promising(connection: UpstreamConnection, failback_delay: float, now: float) -> bool:
     """Whether it has work that pays, or may soon."""
-    if connection.health.is_unpaid:
+    if connection.health.is_shunned(failback_delay, now):
         return False
     is_down = connection.has_failed or connection.upstream.openings.is_unreachable
     return connection.work is not None or not is_down

@@ -236,11 +236,15 @@ class DedicatedGroup(UpstreamGroup):
             connection.log_in(login)
 
     def _order(self) -> list[Upstream]:
-        if self._served is not None:
-            return super()._order()
-        # The miner is told the first extranonce1 that comes, and must reconnect if that pool gives
-        # no work. It would do so for ever if it met the same pool each time.
-        return sorted(super()._order(), key=lambda upstream: upstream.gave_no_work)
+        # Most miners must reconnect to change pools, and then get a new group. They would do so for
+        # ever if that began with the pool which the last one had to leave.
+        delay, now = self._context.config.port.failback_delay, self._context.clock()
+
+        def is_avoided(upstream: Upstream) -> bool:
+            is_new = self._served is None
+            return upstream.health.is_shunned(delay, now) or (is_new and upstream.gave_no_work)
+
+        return sorted(super()._order(), key=is_avoided)
 
     def _plan(self, work: Work) -> ExtranonceLayout:
         return ExtranonceLayout.whole(work.extranonce1, work.extranonce2_size)

@@ -75,7 +75,7 @@ class UpstreamConnection:
     def log_in(self, login: Login) -> None:
         """Work under a miner's own name, if none was configured."""
         if not self.upstream.settings.user:
-            # That a pool refuses one account's shares says nothing of the other accounts.
+            # That a pool refuses one account's shares says little of the other accounts.
             self.health = PoolHealth()
         self.source.log_in(login)
 
@@ -121,14 +121,16 @@ class UpstreamConnection:
         if isinstance(solution, Solution):
             self.upstream.note_answer(solution, outcome)
         if outcome.accepted:
-            self.health.accepted(self._clock())
+            for health in {self.health, self.upstream.health}:
+                health.accepted(self._clock())
         self._on_answer(self.upstream, solution, outcome)
 
     def failed(self, error: Exception) -> None:
         self._end_opening(reached=False)
         if self._up_since is not None:
             unpaid = isinstance(error, UnpaidSourceError)
-            self.health.failed(self._up_since, self._clock(), unpaid=unpaid)
+            for health in {self.health, self.upstream.health}:
+                health.failed(self._up_since, self._clock(), unpaid=unpaid)
         self.upstream.note_failure(str(error), had_work=self.work is not None)
         self.has_failed = True
         self._up_since = None

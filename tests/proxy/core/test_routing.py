@@ -36,6 +36,22 @@ async def test_a_pool_that_does_not_pay_gets_ever_less_of_the_time(unsplit):
     assert not rig.is_closed
 
 
+async def test_an_unsplit_miner_that_must_reconnect_stays_off_such_a_pool():
+    main = Pool()
+    port = Simulation(main, Pool(seed=1), unsplit=True, difficulty=1)
+    rig, seconds_on_main, trial = await port.mining_rig(), 0, 0
+    for _ in range(2000):
+        await port.tick()
+        if rig.is_closed:
+            rig = await port.mining_rig()
+        trial = trial + 1 if works_for(rig, main) else 0
+        seconds_on_main += bool(trial)
+        if trial == 15:
+            main.fail(UnpaidSourceError("the pool rejects every share"))
+    assert 30 < seconds_on_main < 200
+    assert len(port.rigs) < 30
+
+
 async def test_accepted_shares_clear_a_pool_s_record():
     main = Pool(ANY_HASH)
     port = Simulation(main, Pool(ANY_HASH, seed=1))
