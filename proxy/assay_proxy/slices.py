@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Iterable
 from typing import TypeVar
 
 # Most visits take a few microseconds, so a share waits for well under a millisecond.
-SLICE_SIZE = 100
+SLICE_SIZE = 64
 
 T = TypeVar("T")
 

@@ -45,7 +45,7 @@ class UpstreamState(Struct):
     """What it said when it last rejected a share."""
 
 
-class WorkerState(Struct):
+class WorkerState(Struct, gc=False):
     worker: str
     port: str
     connections: int

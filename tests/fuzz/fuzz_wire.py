@@ -1,7 +1,9 @@
 """Fuzzes the wire parsers with atheris, which is installed apart from the test extra.
 
     pip install atheris
-    python tests/fuzz/fuzz_wire.py -max_total_time=600
+    python -m tests.fuzz.fuzz_wire -max_total_time=600
+
+tests/fuzz/sanitized.sh runs the same with the C that reads the wire built under sanitizers.
 
 The recorded conversations are the seeds. A parser may refuse its input with its documented
 error; any other exception, or a broken promise below, is a finding.
@@ -17,19 +19,23 @@ import atheris
 
 with atheris.instrument_imports(include=["assay_stratum", "assay_validator"]):
     from assay_kernels import ALGORITHMS
-    from assay_stratum import Job, MalformedError, Submit, messages, target_of
+    from assay_stratum import Job, Submit, target_of
     from assay_stratum.address import PoolAddress
     from assay_stratum.client import Client, Login
-    from assay_stratum.errors import LineTooLongError, PoolError
+    from assay_stratum.errors import Code, LineTooLongError, PoolError
     from assay_stratum.events import Answer, Notice
     from assay_stratum.framing import LineBuffer
     from assay_stratum.job import WIDEST_VERSION_MASK, Work
+    from assay_stratum.server import ServerCodec
+    from assay_stratum.server_events import BadRequest, Refusal, SubmitRequest
     from assay_validator.duplicates import SeenShares
-    from assay_validator.form import read_share
-    from assay_validator.shares import OpenJob, Share, Terms
+    from assay_validator.form import read_row
+    from assay_validator.shares import OpenJob, Terms
+    from tests.stratum.short_cut import USUAL_LINES, check_short_cut
 
 TRANSCRIPTS = Path(__file__).parent.parent / "vectors" / "transcripts"
 DIALECTS = ALGORITHMS["sha256d"], ALGORITHMS["sia"]
+CODEC = ServerCodec(DIALECTS[0])
 JOB = Job("1", bytes(32), b"", b"", (), 0, 0x1D00FFFF, 0, clean=True)
 OPEN_JOBS = [OpenJob(algorithm, JOB, 8, SeenShares()) for algorithm in DIALECTS]
 RARE_LINES = (
@@ -57,21 +63,14 @@ def framing(data, cut):
 
 
 def from_a_miner(line):
-    try:
-        message = messages.decode(line)
-    except MalformedError:
-        return
-    assert json.loads(messages.reply(message.id, True))["id"] == message.id
-    with suppress(*messages.UNDECODABLE):
-        quick = messages.decode_submit(line)
-        assert (quick.id, quick.params) == (message.id, Submit.from_params(message.arguments))
-    try:
-        submit = Submit.from_params(message.arguments)
-    except MalformedError:
-        return
-    for job in OPEN_JOBS:
-        terms = Terms(job.algorithm, bytes(4), 1, WIDEST_VERSION_MASK)
-        assert len(read_share(Share(submit, job, terms), job).row) in (0, job.row_size)
+    request = CODEC.read(line)
+    if isinstance(request, BadRequest):
+        assert json.loads(CODEC.write(Refusal(request.id, Code.OTHER, request.text)))
+    if isinstance(request, SubmitRequest):
+        for job in OPEN_JOBS:
+            terms = Terms(job.algorithm, bytes(4), 1, WIDEST_VERSION_MASK)
+            assert len(read_row(request.submit, job, terms)[0]) in (0, job.row_size)
+    check_short_cut(line + b"\n")
 
 
 def from_a_pool(data, algorithm, version_mask):
@@ -107,6 +106,7 @@ def fuzz(data):
 
 def seeds():
     yield b"\2\0" + RARE_LINES
+    yield from (b"\0\0" + line for line in USUAL_LINES)
     yield b"\0\0stratum+ssl://[::1]:3333"
     for path in TRANSCRIPTS.glob("*.jsonl"):
         records = [json.loads(line) for line in path.read_text().splitlines()]

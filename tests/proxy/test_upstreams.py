@@ -257,3 +257,26 @@ def test_a_wider_mask_holds_for_earlier_jobs_and_repeats_no_work(farm, size):
     assert miner.accepts(miner.find(job=earlier, bits=0x10000))
     assert wait_for(lambda: pool.verdicts) == {"good": 1}
     assert miner.job == earlier or miner.job.coinb1 != earlier.coinb1
+
+
+def test_a_pool_that_rejects_every_share_is_left_and_shown(farm):
+    main, backup = farm.pool(), farm.pool()
+    main.refusal = {"result": None, "error": [24, "Account suspended", None]}
+    daemon = farm.serve(pools=[main, backup], config="answer_timeout = 0.5\nfailback_delay = 60")
+    miner = farm.miner()
+    while not backup.good:
+        miner.submit()
+        time.sleep(0.01)
+    wait_for(lambda: daemon.api("upstreams")["upstreams"][0]["connections"])
+    text = assay("status", "--http", daemon.http).stdout
+    assert "standby, not paying: the pool rejects every share: Account suspended" in text
+    assert "of forwarded shares rejected" in text
+
+
+def test_one_refused_block_is_counted_for_the_alert(farm):
+    pool = farm.pool(nbits="2100ffff")
+    pool.refusal = {"result": None, "error": [20, "bad-cb-amount", None]}
+    daemon = farm.serve(pools=[pool])
+    assert farm.miner().accepts()
+    wait_for(lambda: daemon.metric("assay_blocks_refused_total") == 1)
+    assert daemon.api("upstreams")["upstreams"][0]["last_rejection"] == "bad-cb-amount"

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from copy import copy
+from functools import partial
 from importlib.metadata import version
 from itertools import accumulate, chain
 
@@ -12,7 +12,6 @@ from aiohttp import web
 from prometheus_client import PROCESS_COLLECTOR, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
-from prometheus_client.samples import Sample
 from prometheus_client.utils import floatToGoString
 
 from assay_proxy.slices import slices
@@ -29,7 +28,8 @@ from assay_validator.shares import Reason
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 VERSION = version("stratum-assay")
-SAMPLES_IN_A_TURN = 100
+SAMPLES_IN_A_TURN = 40
+FAMILIES_IN_A_TURN = 4
 
 # Exported from zero, because rate() cannot see the first event of a series that starts at one.
 _NO_VERDICTS = dict.fromkeys(("accepted", *Reason), 0)
@@ -156,34 +156,34 @@ def _daemon_families(snapshot: Snapshot) -> Iterator[Metric]:
         yield _family(name, text, [], [([], getattr(snapshot, field))])
 
 
-def _worker_families(workers: dict[PortAndWorker, Series]) -> Iterator[Metric]:
+async def _render_workers(workers: dict[PortAndWorker, Series]) -> list[bytes]:
+    """A few at a time, since a thousand workers' samples at once would hold up miners for 20 ms."""
+    texts = []
     for name, field, text in (
         ("worker_accepted_shares_total", "accepted", "A worker's accepted shares."),
         ("worker_rejected_shares_total", "rejected", "A worker's rejected shares."),
         ("worker_work_total", "work", "Sum of the difficulties of a worker's accepted shares."),
         ("worker_hashrate_hashes_per_second", "hashrate", "A worker's estimated hashrate."),
     ):
-        rows = ((labels, getattr(series, field)) for labels, series in workers.items())
-        yield _family(name, text, ["port", "worker"], rows)
+        family = partial(_family, name, text, ["port", "worker"])
+        heading = _render([family([])])
+        texts.append(heading)
+        async for some in slices(workers.items(), SAMPLES_IN_A_TURN):
+            rows = [(labels, getattr(series, field)) for labels, series in some]
+            texts.append(_render([family(rows)]).removeprefix(heading))
+    return texts
 
 
-class _Excerpt(Collector):
-    """Some of a family's samples."""
+class _Families(Collector):
+    def __init__(self, families: Iterable[Metric]) -> None:
+        self._families = families
 
-    def __init__(self, family: Metric, samples: Sequence[Sample]) -> None:
-        self._family = copy(family)
-        self._family.samples = list(samples)
-
-    def collect(self) -> list[Metric]:
-        return [self._family]
+    def collect(self) -> Iterable[Metric]:
+        return self._families
 
 
-async def _render(family: Metric) -> bytes:
-    """In turns: a thousand workers' samples at once would hold up miners for 20 ms."""
-    heading = generate_latest(_Excerpt(family, []))
-    turns = slices(family.samples, SAMPLES_IN_A_TURN)
-    texts = [generate_latest(_Excerpt(family, turn)) async for turn in turns]
-    return heading + b"".join(text.removeprefix(heading) for text in texts)
+def _render(families: Iterable[Metric]) -> bytes:
+    return generate_latest(_Families(families))
 
 
 class Metrics:
@@ -197,18 +197,22 @@ class Metrics:
 
     async def _scrape(self, _: web.Request) -> web.Response:
         async with self._scraping:
-            parts = [await _render(family) for family in await self._families()]
+            parts = await self._parts()
         return web.Response(body=b"".join(parts), headers={"Content-Type": CONTENT_TYPE})
 
-    async def _families(self) -> Iterator[Metric]:
+    async def _parts(self) -> list[bytes]:
         workers = {}
         if self._series:
             workers = await self._series.update(await self._control.workers(), time.time())
         snapshot = await self._control.snapshot()
-        return chain(
+        families = chain(
             _daemon_families(snapshot),
             _port_families(snapshot.ports),
             _upstream_families(snapshot.ports),
-            _worker_families(workers),
-            PROCESS_COLLECTOR.collect(),
         )
+        return [
+            *[_render(some) async for some in slices(families, FAMILIES_IN_A_TURN)],
+            *await _render_workers(workers),
+            # It lists every open descriptor, which takes 40 ms with 15,000 miners.
+            await asyncio.to_thread(generate_latest, PROCESS_COLLECTOR),
+        ]
