@@ -1,12 +1,13 @@
 """Pools that die, hang, flap, differ and change their minds."""
 
 import contextlib
+import time
 
 import pytest
 
 from tests.support.daemon import wait_for
 from tests.support.pool import Pool
-from tests.support.programs import free_port
+from tests.support.programs import assay, free_port
 
 HARD_ENOUGH = 2**-28
 """A share that is hashed wrongly fails 15 times in 16."""

@@ -21,7 +21,8 @@ class Kernels(kernels.Kernels):
                 {"WIDTH": 1, "GROUP_SIZE": 1, "TABLE_COPIES": 1},
             ]
         scalar = {"WIDTH": 1, "GROUP_SIZE": min(128, device.max_work_group_size)}
-        # Sixteen copies take 32 KB of local memory, which not every device can spare.
+        # Sixteen copies take 32 KB of local memory, which not every device can spare. They avoid
+        # bank conflicts, and on NVIDIA beat the bitsliced form, which in turn beats four copies.
         tables = [{**scalar, "TABLE_COPIES": copies, "UNROLL_ROUNDS": 1} for copies in (16, 4)]
         return [*tables, {**scalar, "BITSLICED": 1}]
 

@@ -2,8 +2,8 @@
 //
 // A GPU runs both sides of a branch on which its threads differ. So each leg is three launches of
 // `stage`: its stem, which sorts the items into two lists, and then each side over its own list.
-// The lists' lengths stay on the device. One kernel serves every stage of both coins, which keeps
-// the compiler's work to one copy of each primitive.
+// The lists' lengths stay on the device, which is faster than reading them back. One kernel serves
+// every stage of both coins, which keeps the compiler's work to one copy of each primitive.
 #pragma once
 
 #include "chain/lists.cl"
