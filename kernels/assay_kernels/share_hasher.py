@@ -31,7 +31,8 @@ class ShareHasher:
         spec = discovery.normal_spec(spec)
         self.fallbacks = 0
         """Batches that were redone on the CPU after a GPU failed."""
-        self._cpu = self._gpu = cpu_device()
+        self._cpu = cpu_device()
+        self._gpu = self._cpu
         self._lock = threading.Lock()
         self._resting_until = 0.0
         self._crossovers: dict[str, float] = {}

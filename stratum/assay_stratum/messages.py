@@ -61,6 +61,8 @@ class Submit(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
     @classmethod
     def from_params(cls, params: Sequence[Any]) -> "Submit":
+        if 5 <= len(params) <= 6 and set(map(type, params)) == {str}:
+            return cls(*params)
         names = cls.__struct_fields__
         if len(params) < len(names) - 1:
             raise MalformedError(f"{names[len(params)]} is missing from the submit")

@@ -1,8 +1,10 @@
+import io
 import json
 import subprocess
 
 import pytest
 
+from assay_cli.commands import check as check_command
 from assay_kernels import opencl_devices
 from tests.support import programs
 from tests.support.programs import ASSAY, assay
@@ -86,3 +88,9 @@ def test_a_pipe_is_answered_line_by_line():
             print(GOOD, file=process.stdin)
             assert json.loads(process.stdout.readline())["reason"] == reason
     assert process.returncode == 1
+
+
+def test_short_lines_are_taken_a_bounded_number_at_a_time():
+    sizes = [len(lines) for lines in check_command._arrivals(io.BytesIO(b"x\n" * 200_000))]
+    assert max(sizes) <= 2 * check_command.LINES_AT_ONCE
+    assert sum(sizes) == 200_001

@@ -18,6 +18,8 @@ def read_row(submit: Submit, job: OpenJob | None, terms: Terms) -> tuple[bytes, 
         row = _row_as_sent(submit, job, terms.extranonce1_hex)
     except MalformedError as error:
         return b"", Rejection(Reason.MALFORMED, str(error))
+    if submit.version_bits is None and submit.ntime == job.ntime_hex:
+        return row, None
     start, size = job.template.extranonce_size, len(job.ntime_hex) // 2
     ntime = int.from_bytes(row[-2 * size : -size], job.algorithm.layout.field_order)
     version, bits = job.job.version, 0

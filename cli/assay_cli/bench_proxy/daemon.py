@@ -15,7 +15,7 @@ HOST = "127.0.0.1"
 # Every hash meets this difficulty, so the miners need not mine; the proxy still hashes.
 ANY_HASH = 2e-10
 # Seconds for any one step, such as starting or answering, on however loaded a machine.
-PATIENCE = 30
+TIMEOUT = 30
 
 
 class BenchError(Exception):
@@ -66,12 +66,12 @@ def serving(upstream_port: int) -> Iterator[Daemon]:
         finally:
             process.terminate()
             with suppress(subprocess.TimeoutExpired):
-                process.wait(PATIENCE)
+                process.wait(TIMEOUT)
             process.kill()
 
 
 def _listens(process: subprocess.Popen[bytes], port: int) -> bool:
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     while process.poll() is None and time.monotonic() < deadline:
         with suppress(ConnectionError), socket.create_connection((HOST, port)):
             return True

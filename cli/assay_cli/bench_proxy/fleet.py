@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import count, cycle
 from time import perf_counter
 
-from assay_cli.bench_proxy.daemon import HOST, PATIENCE, BenchError
+from assay_cli.bench_proxy.daemon import HOST, TIMEOUT, BenchError
 from assay_cli.bench_proxy.pool import SHA256D
 from assay_stratum import Job, Submit, messages
 from assay_stratum.client import Client, Login
@@ -26,7 +26,8 @@ READ_SIZE = 4096
 
 class Miner:
     def __init__(self, sock: socket.socket, name: str) -> None:
-        self.sock, self._name = sock, name
+        self.sock = sock
+        self._name = name
         self._lines = LineBuffer(LONGEST_POOL_LINE)
         self._counter = count(1)
         self._share_format = b""
@@ -130,9 +131,9 @@ class Fleet:
         return perf_counter() - start
 
     def _readable(self, *, wait: bool = True) -> list[Miner]:
-        events = self._poller.poll(PATIENCE if wait else 0)
+        events = self._poller.poll(TIMEOUT if wait else 0)
         if wait and not events:
-            raise BenchError(f"the proxy sent nothing for {PATIENCE} s")
+            raise BenchError(f"the proxy sent nothing for {TIMEOUT} s")
         return [self._miners[descriptor] for descriptor, _ in events]
 
 
@@ -144,7 +145,7 @@ def connected(port: int, size: int) -> Iterator[Fleet]:
         greetings: deque[Iterator[None]] = deque()
         while greetings or len(miners) < size:
             if len(greetings) < ARRIVING_TOGETHER and len(miners) < size:
-                sock = stack.enter_context(socket.create_connection((HOST, port), PATIENCE))
+                sock = stack.enter_context(socket.create_connection((HOST, port), TIMEOUT))
                 miners.append(Miner(sock, f"bench.rig{len(miners)}"))
                 greeting = miners[-1].greet()
             else:

@@ -11,7 +11,7 @@ from assay_stratum.text import printable
 
 Json = dict[str, Any]
 
-PATIENCE_SECONDS = 10
+TIMEOUT_SECONDS = 10
 ROUTES = ("status", "findings", "history", "upstreams", "workers", "blocks")
 # A daemon that listens on every address is asked on loopback.
 _WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -33,7 +33,7 @@ def state_of(address: str, worker_query: dict[str, str]) -> Json:
     except aiohttp.ClientConnectorError as error:
         reason = f"{error.os_error.strerror}; is `assay serve` running with that --http?"
     except TimeoutError:
-        reason = f"no answer in {PATIENCE_SECONDS} s"
+        reason = f"no answer in {TIMEOUT_SECONDS} s"
     except (aiohttp.ClientError, ValueError):
         reason = "what answers there is not Assay's HTTP server"
     raise NoStatusError(f"cannot read {url.with_user(None)}: {reason}")
@@ -41,7 +41,7 @@ def state_of(address: str, worker_query: dict[str, str]) -> Json:
 
 async def _ask(url: URL, worker_query: dict[str, str]) -> Json:
     state = {}
-    async with asyncio.timeout(PATIENCE_SECONDS), aiohttp.ClientSession() as session:
+    async with asyncio.timeout(TIMEOUT_SECONDS), aiohttp.ClientSession() as session:
         for route in ROUTES:
             query = worker_query if route == "workers" else None
             async with session.get(url / "api/v1" / route, params=query) as response:

@@ -43,7 +43,8 @@ class Kernels(kernels.Kernels):
         """Rows, keys and tables. A validator that sees small batches never takes gigabytes."""
         if count > self._capacity:
             self.queue.finish()
-            self._capacity, self._buffers = 0, ()
+            self._capacity = 0
+            self._buffers = ()
             capacity = min(self.whole_groups(2 * count), self.max_count)
             sizes = (_ROW_SIZE, _KEYS_SIZE, _TABLE_SIZE)
             self._buffers = tuple(self.buffer(size * capacity) for size in sizes)

@@ -1,7 +1,7 @@
 """Who did how much work, kept on disk. docs/ledger.md describes the files.
 
-A share is appended to its process's journal before it is answered. Off the event loop, journals
-are checkpointed into SQLite together with how far they have been read, so each share counts once.
+A share is appended to its process's journal before it is answered. Off the event loop, a
+checkpoint adds journals to SQLite together with how far it has read, so each share counts once.
 """
 
 from assay_proxy.ledger.journal import entry

@@ -37,7 +37,7 @@ DEFAULT_PORT = 4222
 # Messages for one transaction.
 MESSAGES_AT_ONCE = 32
 # Seconds: to wait for the broker's answer, before trying it again, and between complaints.
-PATIENCE, RETRY_DELAY, COMPLAINT_INTERVAL = 5, 1.0, 60.0
+TIMEOUT, RETRY_DELAY, COMPLAINT_INTERVAL = 5, 1.0, 60.0
 # Seconds before the broker hands out again what a collector took and never confirmed.
 REDELIVERY_DELAY = 10
 # Seconds that a stopping node spends on its last batches.
@@ -130,11 +130,11 @@ class Broker:
                 allow_reconnect=False,
                 max_reconnect_attempts=1,
                 reconnect_time_wait=0,
-                connect_timeout=PATIENCE,
+                connect_timeout=TIMEOUT,
                 error_cb=self._complain,
                 **server.login,
             )
-            stream = client.jetstream(timeout=PATIENCE)
+            stream = client.jetstream(timeout=TIMEOUT)
             await _ensure_stream(stream)
             log.info("connected to the broker", broker=server.address)
             await use(stream)

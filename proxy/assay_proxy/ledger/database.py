@@ -12,7 +12,7 @@ from assay_proxy.ledger.records import FORMAT_VERSION, LedgerError, add_work
 FILE_NAME = "ledger.sqlite"
 APPLICATION_ID = int.from_bytes(b"Asay")
 # Longer than a report or another process's checkpoint should hold the file.
-LOCK_PATIENCE = 20.0
+LOCK_TIMEOUT = 20.0
 
 STORAGE_ERRORS = (OSError, sqlite3.Error)
 
@@ -60,7 +60,7 @@ def open_for_writing(data_dir: Path) -> Connection:
     return db
 
 
-def open_for_reading(data_dir: Path, patience: float | None = None) -> Connection:
+def open_for_reading(data_dir: Path, timeout: float | None = None) -> Connection:
     """Until the connection is closed no checkpoint can commit, so journals and tables agree.
 
     That is why the file is not in WAL mode, which would also need room on the disk to read it.
@@ -70,7 +70,7 @@ def open_for_reading(data_dir: Path, patience: float | None = None) -> Connectio
     if not (data_dir / FILE_NAME).exists():
         raise absent
     # Not read-only, so that SQLite can undo a transaction that a crash cut short.
-    db = _connect(data_dir, "rw", patience)
+    db = _connect(data_dir, "rw", timeout)
     with ExitStack() as on_failure:
         on_failure.callback(db.close)
         db.execute("BEGIN")
@@ -80,11 +80,11 @@ def open_for_reading(data_dir: Path, patience: float | None = None) -> Connectio
     return db
 
 
-def _connect(data_dir: Path, mode: str, patience: float | None = None) -> Connection:
+def _connect(data_dir: Path, mode: str, timeout: float | None = None) -> Connection:
     db = sqlite3.connect(
         f"{(data_dir / FILE_NAME).absolute().as_uri()}?mode={mode}",
         uri=True,
-        timeout=patience or LOCK_PATIENCE,
+        timeout=timeout or LOCK_TIMEOUT,
         isolation_level=None,
         check_same_thread=False,
         # Statements of many rows are large, and seldom of the same length twice.

@@ -120,7 +120,8 @@ def of_workers(report: Report, asked: Period, by: int | None, pattern: str) -> L
     wanted = None if pattern == "*" else _matcher(pattern)
     rows = []
     for (start, worker, algorithm), tally in report.tallies(period, by, wanted).items():
-        tally.work, tally.upstream_work = _plain(tally.work), _plain(tally.upstream_work)
+        tally.work = _plain(tally.work)
+        tally.upstream_work = _plain(tally.upstream_work)
         row = {"worker": worker, "algorithm": algorithm, **asdict(tally)}
         rows.append({"period": _moment(start), **row} if by else row)
     return Listing(

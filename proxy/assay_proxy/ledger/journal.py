@@ -1,4 +1,4 @@
-"""The append-only files that hold shares until they are checkpointed into the database.
+"""The append-only files that hold shares until a checkpoint adds them to the database.
 
 A journal is lines of JSON. A line that begins with `EVENT` is a moment, a block or a finding;
 any other is a share, answered within a second of the moment above it. The writer holds a lock on
@@ -121,7 +121,8 @@ class Reader:
         self._offset, self._moment = position
         self._start: Moment | None = None
         self._lines: Counter[bytes] = Counter()
-        self._batch, self._batch_lines = Batch(), 0
+        self._batch = Batch()
+        self._batch_lines = 0
         self.damaged = 0
         """Lines that made no sense, such as the zeros that a power cut can leave."""
 
@@ -192,7 +193,8 @@ class Reader:
         for algorithm, workers in tallies.items():
             self._batch.intervals.append(Interval(algorithm, start, end, dict(workers), time))
         self._batch_lines += len(self._lines)
-        self._start, self._lines = None, Counter()
+        self._start = None
+        self._lines = Counter()
 
     def _finish_batch(self) -> Batch:
         self._finish_interval()

@@ -169,7 +169,8 @@ class Ledger:
             self._checkpoint_failed = False
         if self._next_complaint and not self.failing:
             log.warning("the ledger is being written again", shares_lost=self._lost)
-            self._next_complaint, self._lost = 0.0, 0
+            self._next_complaint = 0.0
+            self._lost = 0
         self._checkpointed.set()
         return cost
 

@@ -73,10 +73,8 @@ class Tally(Struct, array_like=True, gc=False):
     @classmethod
     def of_row(cls, row: Iterable[Any]) -> "Tally":
         tally = cls(*row)
-        tally.work, tally.upstream_work = (
-            add_work(str(tally.work)),
-            add_work(str(tally.upstream_work)),
-        )
+        tally.work = add_work(str(tally.work))
+        tally.upstream_work = add_work(str(tally.upstream_work))
         return tally
 
 
@@ -85,7 +83,7 @@ WORK_COLUMNS = ("work", "upstream_work")
 
 
 class Interval(Struct):
-    """A stretch of one journal that lies within a minute and has no block inside it."""
+    """A part of one journal that lies within a minute and has no block inside it."""
 
     algorithm: str
     start: float

@@ -40,7 +40,7 @@ _exact_work = msgspec.json.Decoder(dict[str, Decimal])
 _float_work = msgspec.json.Decoder(dict[str, float], strict=False)
 
 
-class Stretch(NamedTuple):
+class IntervalWork(NamedTuple):
     """An interval's accepted work."""
 
     start: float
@@ -48,7 +48,7 @@ class Stretch(NamedTuple):
     work: dict[str, float]
 
     @classmethod
-    def of(cls, interval: Interval) -> "Stretch":
+    def of(cls, interval: Interval) -> "IntervalWork":
         work = {worker: float(amount) for worker, amount in _work_in(interval).items()}
         return cls(interval.start, interval.end, work)
 
@@ -119,14 +119,14 @@ def divide(
     in_round: dict[str, float] = defaultdict(float)
     in_window: dict[str, float] = defaultdict(float)
     room = PPLNS_WINDOW * block.network_difficulty
-    for stretch in _latest_first(db, block, in_journals):
-        if stretch.end <= round_start and room <= 0:
+    for interval in _latest_first(db, block, in_journals):
+        if interval.end <= round_start and room <= 0:
             break
-        if not (before := stretch.part_before(block.steady_time)) or not stretch.work:
+        if not (before := interval.part_before(block.steady_time)) or not interval.work:
             continue
-        _credit(in_round, stretch, before - stretch.part_before(round_start))
-        whole = math.fsum(stretch.work.values())
-        _credit(in_window, stretch, min(before, room / whole))
+        _credit(in_round, interval, before - interval.part_before(round_start))
+        whole = math.fsum(interval.work.values())
+        _credit(in_window, interval, min(before, room / whole))
         room -= before * whole
     round_work, window_work = math.fsum(in_round.values()), math.fsum(in_window.values())
     return [
@@ -135,25 +135,27 @@ def divide(
     ]
 
 
-def _credit(account: dict[str, float], stretch: Stretch, part: float) -> None:
+def _credit(account: dict[str, float], interval: IntervalWork, part: float) -> None:
     if part > 0:
-        for worker, work in stretch.work.items():
+        for worker, work in interval.work.items():
             account[worker] += part * work
 
 
 def _latest_first(
     db: Connection, block: Block, in_journals: Iterable[Interval]
-) -> Iterator[Stretch]:
+) -> Iterator[IntervalWork]:
     rows = db.execute(
         "SELECT start, end, work FROM shifts WHERE algorithm = ? AND start <= ? ORDER BY end DESC",
         (block.algorithm, block.steady_time),
     )
-    stored = (Stretch(start, end, _float_work.decode(work)) for start, end, work in rows)
+    stored = (IntervalWork(start, end, _float_work.decode(work)) for start, end, work in rows)
     fresh = [
-        Stretch.of(interval) for interval in in_journals if interval.algorithm == block.algorithm
+        IntervalWork.of(interval)
+        for interval in in_journals
+        if interval.algorithm == block.algorithm
     ]
-    fresh.sort(key=lambda stretch: -stretch.end)
-    yield from heapq.merge(stored, fresh, key=lambda stretch: -stretch.end)
+    fresh.sort(key=lambda interval: -interval.end)
+    yield from heapq.merge(stored, fresh, key=lambda interval: -interval.end)
 
 
 def roll_up(db: Connection, now: float) -> None:

@@ -19,7 +19,7 @@ log = structlog.get_logger()
 
 
 # Seconds that a starting process waits for another one's commit.
-START_PATIENCE = 1.0
+START_TIMEOUT = 1.0
 
 
 def position_in(db: Connection, path: Path) -> Position:
@@ -35,7 +35,7 @@ def latest_time(data_dir: Path) -> float:
     """The last steady time on record. Raises `NoLedgerError` if there is no ledger yet."""
     times = [journal.latest_time(path) for path in journal.journals_in(data_dir)]
     try:
-        with closing(database.open_for_reading(data_dir, START_PATIENCE)) as db:
+        with closing(database.open_for_reading(data_dir, START_TIMEOUT)) as db:
             times.append(rounds.latest_time(db))
     except OperationalError as error:
         # A process that is writing the database has its latest time in its journal.

@@ -209,7 +209,8 @@ class UpstreamGroup:
             allocator = self._allocator = ExtranonceAllocator(planned)
             clean = True
         self._allow_rolling(work)
-        self._working_at = self._published_at = self._context.clock()
+        self._published_at = self._context.clock()
+        self._working_at = self._published_at
         job = self.jobs.issue(active, work, allocator.layout, self._context.config.limits.jobs)
         for member in list(self._members):
             if must_move:

@@ -63,6 +63,7 @@ class VerdictBatch:
         "_codec",
         "_judged",
         "_lines",
+        "_verdicts",
         "assignments",
         "rejections",
         "senders",
@@ -81,12 +82,16 @@ class VerdictBatch:
         self._lines = lines
         self._judged = judged
         self._codec = codec
+        self._verdicts: dict[int, Verdict] = {}
 
     def row(self, index: int) -> bytes:
         return self._judged.rows[index]
 
     def verdict(self, index: int) -> Verdict:
         """One share in full, which costs more than judging it did."""
-        request, assignment = self._codec.read(self._lines[index]), self.assignments[index]
-        assert isinstance(request, SubmitRequest)
-        return self._judged.verdict(index, Share(request.submit, assignment.job, assignment.terms))
+        if index not in self._verdicts:
+            request, assignment = self._codec.read(self._lines[index]), self.assignments[index]
+            assert isinstance(request, SubmitRequest)
+            share = Share(request.submit, assignment.job, assignment.terms)
+            self._verdicts[index] = self._judged.verdict(index, share)
+        return self._verdicts[index]

@@ -76,7 +76,9 @@ def _summary(port: PortState) -> dict[str, object]:
 
 class Api:
     def __init__(self, control: Control, history: History, actions: Actions) -> None:
-        self._control, self._past, self._actions = control, history, actions
+        self._control = control
+        self._past = history
+        self._actions = actions
         self._started = time.time()
 
     def routes(self) -> list[web.RouteDef]:

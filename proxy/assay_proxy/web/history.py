@@ -57,7 +57,8 @@ class _Track:
         accepted, rejected = (max(a - b, 0) for a, b in zip(totals, self._counted, strict=True))
         hashrate = sum(self._hashrates) / len(self._hashrates)
         self.samples.append(Sample(round(now), hashrate, accepted, rejected))
-        self._hashrates, self._counted = [], totals
+        self._hashrates = []
+        self._counted = totals
 
 
 class History:

@@ -19,7 +19,7 @@ LARGEST_BODY = 32 * 1024 * 1024
 # Requests being received or judged at once, which bounds the memory that bodies take.
 MOST_REQUESTS = 16
 # Seconds for a body to arrive, and again for it to be judged.
-PATIENCE_SECONDS = 60
+TIMEOUT_SECONDS = 60
 
 _PROGRAM = f"import sys; from {checker.__name__} import serve; serve(sys.argv[1])"
 _RETRY_SOON = {"Retry-After": "1"}
@@ -34,7 +34,7 @@ async def _receive(request: web.Request) -> list[bytes]:
         raise too_large
     pieces, size = [], 0
     try:
-        async with asyncio.timeout(PATIENCE_SECONDS):
+        async with asyncio.timeout(TIMEOUT_SECONDS):
             async for piece in request.content.iter_any():
                 pieces.append(piece)
                 size += len(piece)
@@ -80,7 +80,7 @@ class Validation:
     async def _judge(self, pieces: list[bytes]) -> tuple[HTTPStatus, bytes]:
         async with self._turn:
             try:
-                async with asyncio.timeout(PATIENCE_SECONDS):
+                async with asyncio.timeout(TIMEOUT_SECONDS):
                     return await _exchange(await self._running_checker(), pieces)
             except (OSError, EOFError) as error:
                 log.error("the process that validates over HTTP failed", error=repr(error))

@@ -15,7 +15,8 @@ Shape = TypeVar("Shape")
 class RefusalError(Exception):
     def __init__(self, status: HTTPStatus, reason: str, headers: dict[str, str] | None = None):
         super().__init__(reason)
-        self.status, self.headers = status, headers
+        self.status = status
+        self.headers = headers
 
 
 def answer(content: object, status: int = HTTPStatus.OK) -> web.Response:

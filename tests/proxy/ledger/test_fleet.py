@@ -65,6 +65,19 @@ def test_the_shipped_file_is_valid():
     assert (check.returncode, check.stderr) == (0, b"")
 
 
+def test_a_node_without_a_pool_keeps_its_miners_through_its_grace(farm, tmp_path):
+    pool = farm.pool()
+    broker = farm.enter_context(nats_server(tmp_path))
+    nodes = [farm.enter_context(node(tmp_path / name, pool, broker.url)) for name in "ab"]
+    balancer = farm.enter_context(haproxy(tmp_path, nodes))
+    with ScriptedMiner(balancer.port) as miner:
+        pool.close()
+        wait_for(lambda: "has no server available" in balancer.log.read_text())
+        revived = farm.pool(port=pool.port)
+        miner.read_until(lambda _: miner.job.prevhash == revived.job.prevhash)
+        assert miner.accepts()
+
+
 @pytest.mark.timeout(120 + 30 * KILLS)
 def test_every_acknowledged_share_is_collected_once(farm, tmp_path):
     pool, chance, total = farm.pool(2**-24), random.Random(8), tmp_path / "all"

@@ -197,7 +197,7 @@ async def test_shares_past_the_backlog_are_reported_lost(ledger, tmp_path, monke
 async def test_a_reader_that_holds_the_database_delays_only_the_checkpoint(
     open_ledger, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(database, "LOCK_PATIENCE", 0.01)
+    monkeypatch.setattr(database, "LOCK_TIMEOUT", 0.01)
     ledger = open_ledger()
     with closing(database.open_for_reading(tmp_path)):
         ledger.record(shares("alice"))
@@ -210,7 +210,7 @@ async def test_a_reader_that_holds_the_database_delays_only_the_checkpoint(
 
 async def test_a_reader_does_not_hold_up_a_start(open_ledger, tmp_path, monkeypatch):
     open_ledger().close()
-    monkeypatch.setattr(database, "LOCK_PATIENCE", 0.01)
+    monkeypatch.setattr(database, "LOCK_TIMEOUT", 0.01)
     with closing(database.open_for_reading(tmp_path)):
         ledger = open_ledger()
         ledger.record(shares("alice"))

@@ -35,7 +35,9 @@ class CauseSearch:
         self.finding: Finding | None = None
         self._known: Hypothesis | None = None
         self._contradictions = 0
-        self._examined = self._unexplained = self._skipped = 0
+        self._examined = 0
+        self._unexplained = 0
+        self._skipped = 0
         self._runs: dict[Hypothesis, Run] = {}
         self._leader: Hypothesis | None = None
         self._ruled_out: Counter[Cause] = Counter()
@@ -54,7 +56,9 @@ class CauseSearch:
         self._test_all(share)
         if self._is_proven() and self._leader:
             if len(self._runs[self._leader]) >= self._leader.fewest_shares:
-                self._known, self._contradictions, self._unexplained = self._leader, 0, 0
+                self._known = self._leader
+                self._contradictions = 0
+                self._unexplained = 0
                 self.finding = self._specific(self._leader, share)
         elif self._known is None and not self._is_promising():
             self.finding = self._vague(share, self._unexplained) or self.finding
@@ -89,13 +93,15 @@ class CauseSearch:
             return False
         fit = self._known.test(share)
         if fit and fit.value is not None:
-            self._contradictions = self._unexplained = 0
+            self._contradictions = 0
+            self._unexplained = 0
             self.finding = replace(self.finding, shares=self.finding.shares + 1)
             return True
         self._runs.pop(self._known, None)
         self._contradictions += 1
         if self._contradictions >= MOST_CONTRADICTIONS:
-            self._known = self.finding = None
+            self._known = None
+            self.finding = None
         return False
 
     def _test_all(self, share: RejectedShare) -> None:

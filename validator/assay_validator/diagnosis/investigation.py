@@ -82,7 +82,8 @@ class Investigation:
             if search.finding
             else pass_rate.passed_in_a_row >= FORGOTTEN_AFTER
         ):
-            self._search, self._pass_rate = None, PassRate()
+            self._search = None
+            self._pass_rate = PassRate()
         if self._excess is None and is_far_too_hard(verdict):
             self._excess = ExcessDifficulty(self._passed)
         if self._excess and not self._excess.extend(verdict, self.history.agent):

@@ -21,7 +21,9 @@ class PassRate:
     __slots__ = ("_luck", "_marks", "_passed", "missed", "passed_in_a_row")
 
     def __init__(self) -> None:
-        self._passed = self.passed_in_a_row = self.missed = 0
+        self._passed = 0
+        self.passed_in_a_row = 0
+        self.missed = 0
         self._luck = 0.0
         self._marks: tuple[Totals, ...] = (Totals(),)
 

@@ -25,8 +25,10 @@ class RejectedShare:
         opened, terms = verdict.share.job, verdict.share.terms
         assert opened is not None
         self.worker = verdict.share.submit.worker
-        self.history, self.likely_bits = history, likely_bits
-        self.algorithm, self.job = opened.algorithm, opened.job
+        self.history = history
+        self.likely_bits = likely_bits
+        self.algorithm = opened.algorithm
+        self.job = opened.job
         self.layout = opened.algorithm.layout
         self.value = int.from_bytes(verdict.value)
         self.difficulty = (terms.easier or terms).difficulty
@@ -34,7 +36,8 @@ class RejectedShare:
         self.mask = terms.version_mask
         bits = verdict.share.submit.version_bits
         self.bits = int(bits, 16) if bits and self.layout.version_size else None
-        self._template, self._row = opened.template, verdict.row
+        self._template = opened.template
+        self._row = verdict.row
         self.header = opened.template.header_of(verdict.row)
         self.extranonce1 = bytes.fromhex(terms.extranonce1_hex)
         self.extranonce2 = verdict.row[len(self.extranonce1) : opened.template.extranonce_size]

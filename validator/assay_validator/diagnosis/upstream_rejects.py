@@ -11,7 +11,7 @@ from assay_validator.diagnosis.catalogue import MULTIPLIERS
 from assay_validator.diagnosis.evidence import FALSE_FINDING
 from assay_validator.diagnosis.finding import Cause, Finding
 
-# A dispute begins when most of the latest answers, and at least a few, are rejections.
+# A finding becomes possible when most of the latest answers, and at least a few, are rejections.
 ANSWERS_KEPT = 64
 FEWEST_REJECTIONS = 3
 # It ends after this many acceptances in a row.
@@ -45,9 +45,12 @@ class UpstreamRejects:
     ) -> None:
         """`accepted` counts the good answers that came before."""
         self._accepted_before = accepted
-        self._algorithm, self._pool, self._worker = algorithm, pool, worker
+        self._algorithm = algorithm
+        self._pool = pool
+        self._worker = worker
         self._answers: deque[UpstreamAnswer] = deque(maxlen=ANSWERS_KEPT)
-        self._rejections = self._accepted_in_a_row = 0
+        self._rejections = 0
+        self._accepted_in_a_row = 0
         self.finding: Finding | None = None
 
     @property
@@ -59,7 +62,9 @@ class UpstreamRejects:
             self._answers.append(answer)
             self._accepted_in_a_row += 1
             if self.finding and self._accepted_in_a_row >= SETTLED_AFTER:
-                self.finding, self._rejections, self._accepted_before = None, 0, SETTLED_AFTER
+                self.finding = None
+                self._rejections = 0
+                self._accepted_before = SETTLED_AFTER
                 self._answers.clear()
         elif answer.code != Code.STALE and not _LATE.search(answer.text):
             self._answers.append(answer)

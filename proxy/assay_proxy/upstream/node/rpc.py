@@ -53,7 +53,8 @@ class Node:
     """Every failure is a `SourceError`. Calls may overlap: each has a connection to itself."""
 
     def __init__(self, settings: UpstreamSettings, session: aiohttp.ClientSession) -> None:
-        self._settings, self._session = settings, session
+        self._settings = settings
+        self._session = session
         try:
             self.address = NodeAddress.parse(settings.url.reveal)
         except ValueError as error:

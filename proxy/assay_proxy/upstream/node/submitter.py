@@ -28,7 +28,7 @@ from assay_stratum.text import printable
 log = structlog.get_logger()
 
 # Seconds that a block waits for a slow disk, while other miners' blocks race it.
-DISK_PATIENCE = 0.5
+DISK_TIMEOUT = 0.5
 LONGEST_RETRY_PAUSE = 2.0
 # Blocks that wait behind a rival, in case the node refuses it.
 MOST_RIVALS = 3
@@ -151,7 +151,7 @@ class BlockSubmitter:
         block = solution.work.block(solution.header, solution.coinbase)
         self._own_headers.add(solution.header)
         saving = asyncio.create_task(asyncio.to_thread(self._pending.put, block))
-        await asyncio.wait([saving], timeout=DISK_PATIENCE)
+        await asyncio.wait([saving], timeout=DISK_TIMEOUT)
         outcome = await self._submit_until_decided(block)
         self._start(self._remove_once_saved(block, outcome, saving))
         return outcome

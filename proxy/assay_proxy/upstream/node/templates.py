@@ -48,7 +48,8 @@ class TemplatePoller:
 
     async def next_template(self) -> BlockTemplate:
         """Waits for a new tip, or until the last template is due to be refreshed."""
-        self._template = self._pushed = await self._await_change(self._template)
+        self._template = await self._await_change(self._template)
+        self._pushed = self._template
         return self._template
 
     async def _await_change(self, last: BlockTemplate) -> BlockTemplate:

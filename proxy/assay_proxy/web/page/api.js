@@ -1,9 +1,9 @@
 // The page knows the daemon only through the documented routes.
 
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 
 async function call(path, options) {
-  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
   const response = await fetch(`api/v1/${path}`, { signal, ...options });
   const content = await response.json();
   if (!response.ok) throw new Error(content.error);
