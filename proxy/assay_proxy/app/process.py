@@ -13,7 +13,8 @@ from assay_proxy.config.settings import Settings
 THREAD_TURN_SECONDS = 100e-6
 # The collector runs after this many new objects, and looks at the survivors of this many runs once
 # more. Python's own 700 and 10 make logins dearer, and larger figures hold up replies.
-YOUNG_OBJECTS, YOUNG_RUNS = 2000, 2
+YOUNG_OBJECTS = 2000
+YOUNG_RUNS = 2
 # It looks at everything no sooner than after this many of those second looks.
 FULL_RUNS = 50
 

@@ -328,15 +328,13 @@ class Miner(Connection):
     def _charge(self, errors: float) -> None:
         self._errors += errors
         limits = self._context.rules.config.limits
-        if self._errors <= limits.errors_to_slow and self._errors <= limits.errors_to_close:
-            return
-        if self._errors <= limits.errors_to_close:
-            if not self._pauses & Pause.SLOWED:
-                self.pause(Pause.SLOWED)
-                asyncio.get_running_loop().call_later(SLOWED_SECONDS, self.resume, Pause.SLOWED)
-        elif not self.is_closing:
-            self.dismiss("errors")
-            self._context.admission.strike(self.address)
+        if self._errors > limits.errors_to_close:
+            if not self.is_closing:
+                self.dismiss("errors")
+                self._context.admission.strike(self.address)
+        elif self._errors > limits.errors_to_slow and not self._pauses & Pause.SLOWED:
+            self.pause(Pause.SLOWED)
+            asyncio.get_running_loop().call_later(SLOWED_SECONDS, self.resume, Pause.SLOWED)
 
     def _leave(self) -> None:
         """The miner keeps its place until its last shares have been judged and forwarded."""
