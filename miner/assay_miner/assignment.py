@@ -25,6 +25,8 @@ class Assignment:
         self.target = target_of(work.difficulty, algorithm.multiplier)
         self.positions: int = NONCES * 256**work.extranonce2_size
         """How many headers there are for each ntime."""
+        self.restart_at = (fault.shares_until_restart << 256) // (self.target + 1)
+        """The position at which a faulty search starts over, or 0."""
         self.space = hashlib.sha256(self.header(self.extranonce2_at(0), ntime=0)).digest()
         """Equal for jobs that yield the same headers, whatever their ids and times."""
 
@@ -46,7 +48,7 @@ class Assignment:
         nonces, layout = solution.nonces, self.algorithm.layout
         submit = Submit(
             worker,
-            self.told.job.id,
+            self._work.job.id,
             nonces.extranonce2.hex(),
             field_hex(nonces.ntime, layout),
             field_hex(solution.nonce, layout),

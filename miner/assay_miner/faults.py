@@ -8,7 +8,7 @@ import hashlib
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace as rewrite
 
@@ -16,12 +16,18 @@ from assay_kernels import ALGORITHMS, Algorithm
 from assay_kernels.algorithms import blake256
 from assay_kernels.layouts import CoinbaseHash, Layout
 from assay_stratum import Submit
-from assay_stratum.job import USUAL_VERSION_MASK, Work, swap_words
+from assay_stratum.job import USUAL_VERSION_MASK, Job, Work, swap_words
 
 # Stands for a difficulty of zero, which every hash meets under any multiplier in use.
 NO_DIFFICULTY = 2**-64
 # Often enough to be seen within a minute, yet most shares still pass.
 CORRUPT_ONE_IN = 8
+# More than any pool lets a miner add to ntime, and what one that rolls it may well add.
+FAR_AHEAD_SECONDS = 9000
+ROLLED_SECONDS = 3
+# Bytes that are missing from the end of a coinbase that is cut short.
+CUT_BYTES = 20
+RESTART_AFTER_SHARES = 8
 
 
 class FaultError(ValueError):
@@ -47,6 +53,10 @@ class Fault:
     applies: Callable[[Algorithm], bool] = lambda _: True
     version_mask: int = 0
     """The version bits to ask the pool for."""
+    copies: int = 1
+    """How often each share is sent."""
+    shares_until_restart: int = 0
+    """If it is set, the search starts over after about so many."""
 
 
 HONEST = Fault()
@@ -105,7 +115,22 @@ def _sent_reversed(field: str) -> Fault:
 
 def _earlier_job(told: JobHistory) -> Work:
     # The present time keeps the share from being refused for its ntime before it is hashed.
-    return replace(told.now, job=replace(told.before.job, ntime=told.now.job.ntime))
+    now = told.now.job
+    return replace(told.now, job=replace(told.before.job, id=now.id, ntime=now.ntime))
+
+
+def _job_with(**changes: Callable[[Job], Any]) -> Callable[[JobHistory], Work]:
+    def misread(told: JobHistory) -> Work:
+        job = told.now.job
+        return replace(told.now, job=replace(job, **{k: new(job) for k, new in changes.items()}))
+
+    return misread
+
+
+def _later_time(header: bytes, layout: Layout) -> bytes:
+    time = int.from_bytes(header[layout.time], "little") + ROLLED_SECONDS
+    later = time.to_bytes(layout.field_size, "little")
+    return header[: layout.time.start] + later + header[layout.time.stop :]
 
 
 def _free_bit(work: Work) -> int:
@@ -171,6 +196,17 @@ FAULTS = {
     "version-xor": _version(
         int.__xor__, lambda work: _free_bit(work) | work.job.version & work.version_mask
     ),
+    "version-unagreed": replace(_version(int.__or__, _free_bit), version_mask=0),
+    "ntime-ahead": Fault(work=_job_with(ntime=lambda job: job.ntime + FAR_AHEAD_SECONDS)),
+    "ntime-unsent": Fault(header=_later_time),
+    "coinbase-cut": Fault(work=_job_with(coinb2=lambda job: job.coinb2[:-CUT_BYTES])),
+    "extranonce2-size": Fault(
+        submit=lambda submit, _: rewrite(submit, extranonce2=submit.extranonce2 + "00")
+    ),
+    "job-id": Fault(work=_job_with(id=lambda job: "0" + job.id)),
+    "ignore-clean": Fault(work=lambda told: told.first),
+    "resend": Fault(copies=2),
+    "restart": Fault(shares_until_restart=RESTART_AFTER_SHARES),
     "hardware": _corrupt(CORRUPT_ONE_IN),
     "garbage": _corrupt(1),
 }

@@ -7,9 +7,9 @@ from functools import partial
 from time import monotonic
 
 from assay_kernels import Device, DeviceError, cpu_device, open_devices
-from assay_miner.assignment import Assignment
+from assay_miner.assignment import Assignment, Solution
 from assay_miner.counters import Counters
-from assay_miner.failover import Failover
+from assay_miner.failover import Connection, Failover
 from assay_miner.faults import HONEST, JobHistory, fault_named
 from assay_miner.scanning import Scanning
 from assay_miner.settings import MinerSettings, usable_cores
@@ -108,17 +108,16 @@ class Miner:
         while not (active and active.link.unanswered >= MOST_IN_FLIGHT):
             if (solution := self._queue.next_solution()) is None:
                 return
-            assignment = solution.nonces.assignment
-            if not (
-                active
-                and self._queue.is_good(solution)
-                and active.link.submit(
-                    assignment.submit(active.pool.login.user, solution),
-                    assignment.told.difficulty,
-                    doubtful=self._fault is not HONEST,
-                )
-            ):
+            if not (active and self._queue.is_good(solution) and self._submit(active, solution)):
                 self.counters.discarded += 1
+
+    def _submit(self, active: Connection, solution: Solution) -> bool:
+        assignment, is_faulty = solution.nonces.assignment, self._fault is not HONEST
+        submit = assignment.submit(active.pool.login.user, solution)
+        return all(
+            active.link.submit(submit, assignment.told.difficulty, doubtful=is_faulty)
+            for _ in range(self._fault.copies)
+        )
 
     async def _await_answers(self) -> None:
         self._submit_solutions()

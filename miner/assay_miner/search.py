@@ -33,7 +33,10 @@ class Search:
             return None
         first = position % NONCES
         count = min(most, NONCES - first, (WINNERS_PER_LAUNCH << 256) // (assignment.target + 1))
-        self._progress[key] = position + count
+        if assignment.restart_at:
+            count = min(count, max(assignment.restart_at - position, 1))
+        is_over = 0 < assignment.restart_at <= position + count
+        self._progress[key] = 0 if is_over else position + count
         extranonce2 = assignment.extranonce2_at(position)
         header = assignment.header(extranonce2, ntime)
         return NonceRange(assignment, extranonce2, ntime, header, first, count)

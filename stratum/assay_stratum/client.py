@@ -22,7 +22,7 @@ from assay_stratum.conversation import (
     Conversation,
     Handshake,
 )
-from assay_stratum.errors import Code, LineTooLongError, MalformedError, PoolError
+from assay_stratum.errors import Code, LineTooLongError, LoginError, MalformedError, PoolError
 from assay_stratum.events import Answer, Event, Excuse, Notice, Refused, Subscribed
 from assay_stratum.framing import LONGEST_POOL_LINE, LineBuffer
 from assay_stratum.job import Work
@@ -182,9 +182,10 @@ class Client:
                 self._configure()
                 if self._login:
                     self.log_in(self._login)
-            case Refused(method, text) if method in (SUBSCRIBE, AUTHORIZE):
-                step = "subscription" if method == SUBSCRIBE else "login"
-                raise PoolError(f"the pool refused the {step}: {text}")
+            case Refused(method, text) if method == SUBSCRIBE:
+                raise PoolError(f"the pool refused the subscription: {text}")
+            case Refused(method, text) if method == AUTHORIZE:
+                raise LoginError(text)
 
     def _answer_request(self, message: Message) -> None:
         match message.method:
@@ -202,7 +203,8 @@ class Client:
             return
         conversation = self._conversation
         excuse = Excuse.DOUBTFUL if doubtful else conversation.excuse_for_rejecting(job_id)
-        self._report(Answer(tag, False, *reply.refusal(conversation.secret), excuse))
+        code, text = reply.refusal(conversation.secret)
+        self._report(Answer(tag, False, code, text, excuse, conversation.change))
         if excuse is Excuse.NEW_TERMS:
             for event in conversation.raise_job_difficulty():
                 self._report(event)

@@ -21,7 +21,16 @@ from typing import Any
 from assay_kernels import Algorithm
 from assay_stratum import fields
 from assay_stratum.errors import MalformedError
-from assay_stratum.events import Amended, Event, Excuse, Notice, Redirect, Refused, Subscribed
+from assay_stratum.events import (
+    Amended,
+    DifficultyChange,
+    Event,
+    Excuse,
+    Notice,
+    Redirect,
+    Refused,
+    Subscribed,
+)
 from assay_stratum.job import Job, Work
 from assay_stratum.messages import NO_REASON, Message
 from assay_stratum.text import printable
@@ -76,21 +85,27 @@ class Conversation:
         """The job in hand, as it was last reported."""
         self.difficulty: float | None = None
         """The latest that the pool has announced, which the next job will have."""
+        self.change: DifficultyChange | None = None
+        """The latest, until the second job after it, by when every pool has applied it."""
         self.version_mask = granted_mask
         self.secret = ""
         """The password, which is hidden wherever the pool quotes it."""
-        self._algorithm = algorithm
+        self.algorithm = algorithm
         self._wanted_mask = version_mask
         self._requests: deque[tuple[object, str]] = deque(maxlen=MOST_OPEN_REQUESTS)
         self._extranonce = (b"", 0)
         self._job: Job | None = None
         self._job_difficulty: float | None = None
+        self._has_changed_since_job = False
         self._terms_have_tightened = False
         """Since the job in hand came: a higher difficulty, or a mask that lacks some bit."""
 
     @property
     def unanswered_methods(self) -> set[str]:
         return {method for _, method in self._requests}
+
+    def awaits_reply(self, request_id: object) -> bool:
+        return any(asked == request_id for asked, _ in self._requests)
 
     def hear_miner(self, message: Message) -> None:
         if message.method not in (None, SUBMIT) and message.id is not None:
@@ -106,9 +121,11 @@ class Conversation:
         first, second, third = [*message.arguments, None, None, None][:3]
         match message.method:
             case "mining.notify":
-                self._job = Job.from_params(message.arguments, self._algorithm)
+                self._job = Job.from_params(message.arguments, self.algorithm)
                 self._job_difficulty = self.difficulty
                 self._terms_have_tightened = False
+                self.change = self.change if self._has_changed_since_job else None
+                self._has_changed_since_job = False
                 return self._offer_job()
             case "mining.set_difficulty":
                 return self._set_difficulty(fields.positive_number("difficulty", first))
@@ -174,6 +191,9 @@ class Conversation:
         return self._offer_job()
 
     def _set_difficulty(self, difficulty: float) -> list[Event]:
+        if self.difficulty and difficulty != self.difficulty:
+            self.change = DifficultyChange(self.difficulty, difficulty)
+            self._has_changed_since_job = True
         self.difficulty = difficulty
         # A pool that sends its first job before any difficulty does not mean difficulty 1 by it.
         if self._job_difficulty is not None and difficulty >= self._job_difficulty:

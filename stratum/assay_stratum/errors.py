@@ -30,3 +30,11 @@ class PoolError(Exception):
 
 class UnpaidError(PoolError):
     """The pool gives work, but refuses or ignores the shares."""
+
+
+class LoginError(PoolError):
+    """The pool refused the login. `reason` is in its own words."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"the pool refused the login: {reason}")
+        self.reason = reason

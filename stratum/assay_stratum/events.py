@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any
+from typing import Any, NamedTuple
 
 from assay_stratum.job import Work
 
@@ -24,6 +24,11 @@ class Amended:
     work: Work
 
 
+class DifficultyChange(NamedTuple):
+    before: float
+    after: float
+
+
 class Excuse(Enum):
     """Why a pool that pays might have rejected a share all the same."""
 
@@ -41,7 +46,9 @@ class Answer:
     code: int | None = None
     text: str = ""
     excuse: Excuse | None = None
-    """Of a rejected share only."""
+    """Of a rejected share only, as is `change`."""
+    change: DifficultyChange | None = None
+    """The pool's latest, if that was recent."""
 
 
 @dataclass(frozen=True, slots=True)

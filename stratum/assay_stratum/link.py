@@ -14,7 +14,7 @@ from assay_kernels import Algorithm
 from assay_stratum.address import PoolAddress
 from assay_stratum.client import Client, Extra, Login
 from assay_stratum.conversation import CONFIGURE
-from assay_stratum.errors import PoolError
+from assay_stratum.errors import LoginError, PoolError
 from assay_stratum.events import Event, Notice, Redirect, Refused
 from assay_stratum.messages import Submit
 from assay_stratum.text import printable
@@ -139,6 +139,8 @@ class PoolLink:
         except OSError as error:
             self._learn_from_close(client, monotonic() - started)
             raise PoolError(self._with_last_words(f"the connection was lost: {error}")) from None
+        except LoginError:
+            raise
         except PoolError as error:
             raise type(error)(self._with_last_words(str(error))) from None
         finally:

@@ -150,7 +150,9 @@ def test_a_truncated_difficulty():
     rules = wire.SHA256D._replace(multiplier=2**25)
     talk = Conversation(Rig(difficulty=1.9))
     for _ in range(20):
-        talk.submit(talk.rig.mine(rules, difficulty=1), error=(21, "Stale"))
+        share = talk.rig.mine(rules, difficulty=1)
+        header = wire.header(talk.rig.job, talk.rig.extranonce1 + share[2], *share[3:])
+        talk.submit(share, "low" if wire.value(header) > wire.target(1.9, rules) else None)
     algorithm = replace(ALGORITHMS["sha256d"], multiplier=2**25)
     (finding,) = explain(talk.lines, algorithm).findings
     assert finding.cause == "difficulty"

@@ -124,7 +124,7 @@ def test_a_pool_that_rejects_only_rolled_shares():
     assert [each.cause for each in explain(talk.lines, SHA256D).findings] == ["version-rolling"]
 
 
-def test_late_shares_are_rejections_but_no_finding():
+def test_late_shares_are_rejections_with_a_cause():
     talk = Conversation(Rig())
     late = [talk.rig.mine() for _ in range(10)]
     for submit in late[:5]:
@@ -133,7 +133,8 @@ def test_late_shares_are_rejections_but_no_finding():
     for submit in late[5:]:
         talk.submit(submit, "Stale")
     explanation = explain(talk.lines, SHA256D)
-    assert (explanation.good, explanation.bad, explanation.findings) == (5, {"stale": 5}, [])
+    assert (explanation.good, explanation.bad) == (5, {"stale": 5})
+    assert [(each.cause, each.shares) for each in explanation.findings] == [("stale", 10)]
     assert (explanation.rejected_by_pool, explanation.all_well) == (10, False)
 
 

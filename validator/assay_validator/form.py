@@ -2,7 +2,8 @@
 
 from binascii import unhexlify
 
-from assay_stratum import MalformedError, Submit
+from assay_kernels.layouts import Layout
+from assay_stratum import Job, MalformedError, Submit
 from assay_stratum.fields import hex_bytes, hex_number
 from assay_stratum.job import field_hex
 from assay_validator.shares import OpenJob, Reason, Rejection, Terms
@@ -36,6 +37,11 @@ def read_row(submit: Submit, job: OpenJob | None, terms: Terms) -> tuple[bytes, 
         detail = f"version_bits {bits:08x} are outside the mask {mask:08x}"
         return row, Rejection(Reason.VERSION_BITS, detail)
     return row, None
+
+
+def ntime_offset(submit: Submit, job: Job, layout: Layout) -> int:
+    """Seconds from the job's ntime to the share's. Raises `MalformedError`."""
+    return hex_number("ntime", submit.ntime, layout.field_size, layout.field_order) - job.ntime
 
 
 def _row_as_sent(submit: Submit, job: OpenJob, extranonce1: str) -> bytes:

@@ -2,9 +2,10 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -35,28 +36,56 @@ class CheckResult(msgspec.Struct, omit_defaults=True, gc=False):
     """As the hash function emits it; None if the share could not be hashed."""
     share_difficulty: float | None
     diagnosis: Finding | None
+    is_block: bool
+    header: str | None
+    credit: float
+    """The difficulty that it is worth: nothing, unless it is accepted."""
     detail: str = ""
     """Of a malformed share only: which field is at fault."""
     unreadable: bool = False
     """Whether the line was no record of a share at all."""
 
 
-class _Record(msgspec.Struct, gc=False):
+def _schema(**keywords: object) -> msgspec.Meta:
+    """For a field that is read by hand, so that a wrong one is a malformed share."""
+    return msgspec.Meta(extra_json_schema=keywords)
+
+
+class ShareRecord(msgspec.Struct, gc=False):
+    """A submit, with the job and the terms that it was made on."""
+
     algorithm: str
-    extranonce1: Any
-    difficulty: Any
-    notify: msgspec.Raw
+    extranonce1: Annotated[Any, _schema(type="string")]
+    difficulty: Annotated[Any, _schema(type="number")]
+    notify: Annotated[msgspec.Raw, _schema(type="array")]
     submit: list[Any]
-    version_mask: Any = None
+    version_mask: Annotated[Any, _schema(type=["string", "null"])] = None
+    multiplier: Annotated[Any, _schema(type=["number", "null"])] = None
 
 
-_decode_record = msgspec.json.Decoder(_Record).decode
+_decode_record = msgspec.json.Decoder(ShareRecord).decode
 _decode_params = msgspec.json.Decoder(list[Any]).decode
 
 
 def record_in(line: bytes) -> bytes:
     """Empty if the line is blank."""
     return line.removeprefix(BOM_UTF8).strip()
+
+
+def records_of_array(text: bytes) -> list[bytes] | None:
+    """None if the text is no JSON array. Raises `MalformedError` for a broken one."""
+    if not (text := text.removeprefix(BOM_UTF8).lstrip()).startswith(b"["):
+        return None
+    try:
+        return [bytes(record) for record in msgspec.json.decode(text, type=list[msgspec.Raw])]
+    except UNDECODABLE as error:
+        raise MalformedError(str(error)) from None
+
+
+def _malformed(error: Exception, *, unreadable: bool = False) -> CheckResult:
+    return CheckResult(
+        False, Reason.MALFORMED, None, None, None, False, None, 0.0, str(error), unreadable
+    )
 
 
 class Checker:
@@ -90,11 +119,11 @@ class Checker:
             algorithm = algorithm_named(record.algorithm)
             return algorithm.name, self._share(record, algorithm)
         except MalformedError as error:
-            return CheckResult(False, Reason.MALFORMED, None, None, None, str(error))
+            return _malformed(error)
         except (*UNDECODABLE, UnknownAlgorithmError) as error:
-            return CheckResult(False, Reason.MALFORMED, None, None, None, str(error), True)
+            return _malformed(error, unreadable=True)
 
-    def _share(self, record: _Record, algorithm: Algorithm) -> Share:
+    def _share(self, record: ShareRecord, algorithm: Algorithm) -> Share:
         submit = Submit.from_params(record.submit)
         # A record does not say what size the pool asked for, so any that a pool might is right.
         size = min(len(submit.extranonce2) // 2, fields.LONGEST_EXTRANONCE)
@@ -104,12 +133,18 @@ class Checker:
         else:
             mask = 0 if submit.version_bits is None else USUAL_VERSION_MASK
         difficulty = fields.positive_number("difficulty", record.difficulty)
-        job = self._open(algorithm.name, bytes(record.notify), len(extranonce1) + extranonce2_size)
-        terms = self._terms(algorithm.name, extranonce1, difficulty, mask)
+        multiplier = algorithm.multiplier
+        if record.multiplier is not None:
+            multiplier = fields.positive_number("multiplier", record.multiplier)
+        size = len(extranonce1) + extranonce2_size
+        job = self._open(algorithm.name, multiplier, bytes(record.notify), size)
+        terms = self._terms(algorithm.name, multiplier, extranonce1, difficulty, mask)
         return Share(submit, job if job.job.id == submit.job_id else None, terms)
 
-    def _open_job(self, name: str, notify: bytes, extranonce_size: int) -> OpenJob:
-        algorithm = algorithm_named(name)
+    def _open_job(
+        self, name: str, multiplier: float, notify: bytes, extranonce_size: int
+    ) -> OpenJob:
+        algorithm = replace(algorithm_named(name), multiplier=multiplier)
         try:
             params = _decode_params(notify)
         except msgspec.ValidationError:
@@ -126,13 +161,16 @@ class Checker:
         return verdicts
 
     def _result(self, verdict: Verdict) -> CheckResult:
-        digest = verdict.digest
+        digest, header = verdict.digest, verdict.header
         return CheckResult(
             verdict.accepted,
             verdict.reason,
             digest.hex() if digest else None,
             verdict.share_difficulty,
             self._diagnose(verdict),
+            verdict.is_block,
+            header.hex() if header else None,
+            verdict.credit,
             verdict.detail if verdict.reason is Reason.MALFORMED else "",
         )
 
@@ -140,7 +178,7 @@ class Checker:
         job, terms = verdict.share.job, verdict.share.terms
         if job is None:
             return None
-        investigation = self._investigation(verdict.share.submit.worker, job.algorithm.name)
+        investigation = self._investigation(verdict.share.submit.worker, job.algorithm)
         investigation.history.note(job.job, bytes.fromhex(terms.extranonce1_hex), terms.difficulty)
         investigation.hear(verdict)
         if verdict.accepted:
@@ -148,5 +186,7 @@ class Checker:
         return investigation.finding if has_missed(verdict) else None
 
 
-def _terms(name: str, extranonce1: bytes, difficulty: float, mask: int) -> Terms:
-    return Terms(algorithm_named(name), extranonce1, difficulty, mask)
+def _terms(name: str, multiplier: float, extranonce1: bytes, difficulty: float, mask: int) -> Terms:
+    return Terms(
+        replace(algorithm_named(name), multiplier=multiplier), extranonce1, difficulty, mask
+    )

@@ -1,8 +1,11 @@
 """`assay check`: judges recorded shares."""
 
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from io import BufferedIOBase
+from itertools import chain
 from typing import Annotated, cast
 
 import msgspec
@@ -10,7 +13,7 @@ import typer
 
 from assay_cli.options import DeviceOption, fail
 from assay_kernels import DeviceError
-from assay_stratum.errors import LineTooLongError
+from assay_stratum.errors import LineTooLongError, MalformedError
 from assay_stratum.framing import LONGEST_POOL_LINE, LineBuffer
 
 # A record holds one notify, and may carry as much again in fields that are ignored.
@@ -18,11 +21,16 @@ LONGEST_RECORD = 2 * LONGEST_POOL_LINE
 READ_SIZE = 4 * 1024 * 1024
 # A result is far larger than a short line of junk, so about this many are held at a time.
 LINES_AT_ONCE = 16_384
+# An array is held whole, unlike lines.
+LARGEST_ARRAY = 64 * 1024 * 1024
+
+_ARRAY_OF_RECORDS = re.compile(rb"\[\s*(\{|\]$|$)")
 
 
 def command(
     file: Annotated[
-        typer.FileBinaryRead, typer.Argument(help="JSON Lines of shares; - is standard input.")
+        typer.FileBinaryRead,
+        typer.Argument(help="JSON Lines of shares, or a JSON array; - is standard input."),
     ],
     device: DeviceOption = "auto",
 ) -> None:
@@ -36,7 +44,8 @@ def command(
     all_well, lines_read, unreadable = True, 0, ""
     try:
         checker = Checker(device)
-        for lines in _arrivals(cast(BufferedIOBase, file)):
+        is_array, arrivals = _read(cast(BufferedIOBase, file))
+        for lines in arrivals:
             results = list(checker.check(lines))
             sys.stdout.buffer.write(encode_lines(results))
             sys.stdout.buffer.flush()
@@ -44,23 +53,42 @@ def command(
             for number, result in zip(numbers, results, strict=True):
                 all_well &= result.accepted and not result.diagnosis
                 if result.unreadable and not unreadable:
-                    unreadable = f"line {number}: {result.detail}"
+                    unreadable = f"{'record' if is_array else 'line'} {number}: {result.detail}"
             lines_read += len(lines)
     except DeviceError as error:
         fail(error)
     except LineTooLongError as error:
         unreadable = f"line {lines_read + 1}: {error}"
+    except MalformedError as error:
+        fail(error)
     if unreadable:
-        fail(f"{unreadable} (each line must be one share's JSON object, in UTF-8)")
+        fail(f"{unreadable} (each must be one share's JSON object, in UTF-8)")
     raise typer.Exit(0 if all_well else 1)
 
 
-def _arrivals(file: BufferedIOBase) -> Iterator[list[bytes]]:
+def _read(file: BufferedIOBase) -> tuple[bool, Iterator[list[bytes]]]:
+    """Whether the file is one JSON array, and its records."""
+    from assay_validator.recorded import record_in, records_of_array
+
+    start = file.read1(READ_SIZE)
+    # A line of junk may begin with a bracket too, and must spoil no other.
+    if not _ARRAY_OF_RECORDS.match(record_in(start[:1024])):
+        return False, _arrivals(chain([start], iter(partial(file.read1, READ_SIZE), b"")))
+    text = start + file.read(LARGEST_ARRAY + 1 - len(start))
+    if len(text) > LARGEST_ARRAY:
+        raise MalformedError(
+            f"an array may have {LARGEST_ARRAY >> 20} MiB; use JSON Lines for more"
+        )
+    records = records_of_array(text) or []
+    return True, (records[at : at + LINES_AT_ONCE] for at in range(0, len(records), LINES_AT_ONCE))
+
+
+def _arrivals(reads: Iterable[bytes]) -> Iterator[list[bytes]]:
     """The lines that are there to be read: a pipe is answered without waiting for more."""
     buffer = LineBuffer(LONGEST_RECORD)
     lines: list[bytes] = []
     try:
-        while data := file.read1(READ_SIZE):
+        for data in reads:
             for start in range(0, len(data), LINES_AT_ONCE):
                 end = start + LINES_AT_ONCE
                 lines += buffer.feed(data[start:end])

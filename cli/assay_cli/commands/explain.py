@@ -1,81 +1,77 @@
 """`assay explain`: diagnoses a recorded conversation."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, TextIO
+from io import BufferedReader
+from typing import Annotated, cast
 
 import msgspec
 import typer
 
-from assay_cli.options import AlgorithmOption, JsonOption, fail
-from assay_stratum import MalformedError, fields
-from assay_stratum.framing import LONGEST_POOL_LINE
-from assay_stratum.text import printable
+from assay_cli.options import ALGORITHM_HELP, JsonOption, fail, parse_algorithm
+from assay_kernels import Algorithm
+from assay_stratum import MalformedError
 
-if TYPE_CHECKING:
-    from assay_validator.replay import Explanation
-
-# The longest stratum line, with room for being quoted in a record.
-LONGEST_LINE = 2 * LONGEST_POOL_LINE
+_MID_SESSION = "For a recording that begins mid-session"
 
 
 def command(
     file: Annotated[
-        typer.FileText,
-        typer.Argument(
-            encoding="utf-8-sig",
-            errors="replace",
-            help="A transcript, or a miner's output with -P; - is standard input.",
-        ),
+        typer.FileBinaryRead,
+        typer.Argument(help="A log, a transcript or a packet capture; - is standard input."),
     ],
-    algorithm: AlgorithmOption,
+    algorithm: Annotated[
+        Algorithm | None,
+        typer.Option(
+            "--algorithm",
+            "-a",
+            parser=parse_algorithm,
+            metavar="NAME",
+            help=f"The pool's. By default it is found from the shares. {ALGORITHM_HELP}",
+        ),
+    ] = None,
     multiplier: Annotated[
         float | None, typer.Option(help="The pool's, if it is not the algorithm's usual one.")
     ] = None,
+    extranonce1: Annotated[
+        str | None,
+        typer.Option(metavar="HEX", help="The miner's.", rich_help_panel=_MID_SESSION),
+    ] = None,
+    difficulty: Annotated[
+        float | None, typer.Option(help="The pool's, at the start.", rich_help_panel=_MID_SESSION)
+    ] = None,
+    version_mask: Annotated[
+        str | None,
+        typer.Option(metavar="HEX", help="What the pool granted.", rich_help_panel=_MID_SESSION),
+    ] = None,
     as_json: JsonOption = False,
+    share: Annotated[
+        bool, typer.Option("--share", help="Print a summary for a bug report, with no secret.")
+    ] = False,
 ) -> None:
-    """Say why the shares in a recorded conversation were rejected. Give the pool's algorithm.
+    """Say why the shares in a log or a capture were rejected.
 
-    Exits 0 if all is well, 1 if something was rejected or found, 2 if the file cannot be read.
+    Exits 0 if all is well, 1 if something was rejected or found, 2 if nothing can be examined.
     """
-    from assay_validator.replay import UnreadableError, explain
+    from assay_validator.replay import Given, UnreadableError, explain_file
+    from assay_validator.replay.explanation import for_a_bug_report, in_full
 
+    if as_json and share:
+        fail("give --json or --share, not both")
     try:
-        if multiplier is not None:
-            multiplier = fields.positive_number("--multiplier", multiplier)
-            algorithm = replace(algorithm, multiplier=multiplier)
-        explanation = explain(_lines(file), algorithm)
+        given = Given.from_text(algorithm, multiplier, extranonce1, difficulty, version_mask)
+        explanation = explain_file(cast(BufferedReader, file), given)
     except (MalformedError, UnreadableError) as error:
         fail(error)
     if explanation.warning:
         typer.echo(f"assay: {explanation.warning}", err=True)
     if as_json:
-        typer.echo(msgspec.json.encode({"findings": explanation.findings}))
+        found = {
+            "algorithm": None if algorithm else explanation.algorithm,
+            "notes": explanation.notes,
+        }
+        extras = {key: value for key, value in found.items() if value}
+        typer.echo(msgspec.json.encode({"findings": explanation.findings, **extras}))
+    elif share:
+        typer.echo("\n".join(for_a_bug_report(explanation)))
     else:
-        typer.echo("\n".join(_report(explanation, algorithm.name)))
+        typer.echo("\n".join(in_full(explanation)))
     raise typer.Exit(0 if explanation.all_well else 1)
-
-
-def _lines(file: TextIO) -> Iterator[str]:
-    for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), ""), 1):
-        if len(line) == LONGEST_LINE:
-            raise MalformedError(f"line {number} is longer than {LONGEST_LINE - 1} characters")
-        yield line
-
-
-def _report(explanation: Explanation, algorithm: str) -> Iterator[str]:
-    counts = [
-        ("good", explanation.good),
-        *explanation.bad.items(),
-        ("not judged", explanation.unjudged),
-    ]
-    shares = ", ".join(f"{count} {kind}" for kind, count in counts if count) or "none"
-    yield f"Shares as {algorithm}: {shares}. The pool rejected {explanation.rejected_by_pool}."
-    for finding in explanation.findings:
-        shares = f"{finding.shares} share{'s' * (finding.shares != 1)}"
-        yield f"\n{printable(finding.worker)}: {finding.cause} ({shares})"
-        yield f"  {finding.message}\n  Fix: {finding.fix}"
-    if not explanation.findings:
-        yield "No finding."

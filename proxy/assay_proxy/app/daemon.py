@@ -20,7 +20,7 @@ from assay_proxy.downstream.recording import TranscriptFolder
 from assay_proxy.ledger import Ledger, LedgerError
 from assay_proxy.shares.accounting import RecentBlocks
 from assay_proxy.shares.diagnosis.budget import CpuBudget
-from assay_proxy.shares.diagnosis.findings import OpenFindings
+from assay_proxy.shares.diagnosis.findings import RECOVERY_SHARES, Departed, OpenFindings
 from assay_proxy.snapshot import BLOCKS_LISTED, FindingState, Snapshot, WorkerState
 from assay_proxy.upstream.opening import SourceOpener, open_source
 from assay_proxy.upstream.source import WorkSource
@@ -118,6 +118,22 @@ class Daemon:
         for miner in miners:
             miner.dismiss("operator")
         return len(miners)
+
+    async def departed(self) -> list[Departed]:
+        return self._findings.departed()
+
+    async def repaired(self, departed: list[Departed]) -> list[Departed]:
+        """Which of the miners that left another process with a finding are sound in this one."""
+        workers = {port.name: port.workers.by_name for port in self.ports.values()}
+        return [
+            each
+            for each in departed
+            if (worker := workers.get(each.port, {}).get(each.worker))
+            and worker.accepted_after_return(each.time) >= RECOVERY_SHARES
+        ]
+
+    async def clear_departed(self, repaired: set[Departed]) -> None:
+        self._findings.clear_departed(repaired)
 
     def _apply(self, settings: Settings) -> None:
         # Everything that can fail comes first.

@@ -22,6 +22,8 @@ from assay_proxy.shares.accounting import Accounting, RecentBlocks
 from assay_proxy.shares.diagnosis.budget import CpuBudget
 from assay_proxy.shares.diagnosis.findings import OpenFindings
 from assay_proxy.shares.diagnosis.live import PortDiagnosis
+from assay_proxy.shares.diagnosis.logins import RefusedLogins
+from assay_proxy.shares.diagnosis.upstreams import UpstreamDiagnosis
 from assay_proxy.shares.forwarder import ShareForwarder
 from assay_proxy.shares.queue import Consumers, ShareQueue
 from assay_proxy.shares.stats import ShareStats
@@ -32,6 +34,7 @@ from assay_proxy.upstream.connection import Change, Lost, OnChange, UpstreamConn
 from assay_proxy.upstream.record import Upstream
 from assay_proxy.upstream.source import (
     Outcome,
+    RefusedLoginError,
     SavedBlock,
     Solution,
     UnusableSourceError,
@@ -94,6 +97,8 @@ class Port:
         self._diagnosis = PortDiagnosis(
             config, self.chain, services.diagnosis_budget, services.findings
         )
+        self._upstream_diagnosis = UpstreamDiagnosis(self.name, self.chain, services.findings)
+        self._refused_logins = RefusedLogins(self.name, services.findings, self.workers)
         consumers = Consumers(
             self._consume, self._diagnosis.explain, self.router.renew_crowded_work
         )
@@ -108,6 +113,7 @@ class Port:
             disconnects=self.disconnects,
             connected=self.miners,
             ledger_entry=self._accounting.entry,
+            on_refused_login=self._refused_logins.by_the_port,
             on_gone=self._diagnosis.forget,
         )
         self._listener = Listener(listening, miner_context, services.transcripts)
@@ -125,7 +131,8 @@ class Port:
         return is_known
 
     def review_findings(self) -> None:
-        self._diagnosis.review(self.miners, self.upstreams.configured)
+        self._diagnosis.review(self.miners)
+        self._upstream_diagnosis.keep_only(self.upstreams.configured)
 
     async def tick(self, elapsed: float) -> None:
         """Every time limit, failover and variable difficulty go by this, about once a second."""
@@ -156,6 +163,7 @@ class Port:
         self.router.close()
         await asyncio.gather(*self._closing)
         self._diagnosis.close()
+        self._upstream_diagnosis.keep_only(())
 
     def _consume(self, batch: VerdictBatch) -> None:
         # Forwarding comes first, since a block is in a race.
@@ -169,7 +177,7 @@ class Port:
     ) -> None:
         if isinstance(solution, Solution):
             self._accounting.record_answer(upstream, solution, outcome)
-            self._diagnosis.upstream_answered(upstream, solution, outcome)
+            self._upstream_diagnosis.hear(upstream, solution, outcome)
         if isinstance(solution, SavedBlock) or solution.is_block:
             self._accounting.record_block_answer(upstream, solution, outcome)
             self.stats.count_block(outcome)
@@ -178,6 +186,8 @@ class Port:
         def hear(connection: UpstreamConnection, change: Change) -> None:
             if isinstance(change, Lost) and isinstance(change.error, UnusableSourceError):
                 self._note_unusable(upstream, change.error)
+            elif isinstance(change, Lost) and isinstance(change.error, RefusedLoginError):
+                self._refused_logins.by_an_upstream(upstream, change.error)
             on_change(connection, change)
 
         source = self._services.open_source(upstream.settings, self.chain.algorithm)

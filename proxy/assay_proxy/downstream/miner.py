@@ -12,7 +12,7 @@ from assay_proxy.downstream.recording import TranscriptWriter
 from assay_proxy.jobs.extranonce import ExtranonceSlot
 from assay_proxy.jobs.store import IssuedJob, JobStore
 from assay_proxy.routing.router import Router
-from assay_proxy.session.session import Close, Event, LoggedIn, Rules, Session
+from assay_proxy.session.session import Close, Event, LoggedIn, LoginRefused, Rules, Session
 from assay_proxy.shares.queue import ShareQueue
 from assay_proxy.shares.verdicts import Assignment, Sender
 from assay_proxy.shares.workers import Workers
@@ -42,6 +42,8 @@ class MinerContext:
     disconnects: Disconnects
     connected: dict["Miner", None]
     ledger_entry: Callable[[str, str, float], bytes]
+    on_refused_login: Callable[[str, str, str], None]
+    """Takes the worker's name, its agent and the reason."""
     on_gone: Callable[[Sender], None]
 
 
@@ -292,6 +294,8 @@ class Miner(Connection):
                 data += event.line
             elif type(event) is LoggedIn:
                 self._log_in(event)
+            elif type(event) is LoginRefused:
+                self._context.on_refused_login(event.worker, self.session.agent, event.reason)
             elif type(event) is Close:
                 cause = event.cause
             else:
@@ -305,7 +309,8 @@ class Miner(Connection):
 
     def _log_in(self, event: LoggedIn) -> None:
         context, session = self._context, self.session
-        worker = context.workers.join(event.worker, context.rules.config.limits.workers)
+        limit = context.rules.config.limits.workers
+        worker = context.workers.join(event.worker, limit, time.monotonic())
         worker.describe(session.agent)
         if event.worker == session.worker:
             self._login = event

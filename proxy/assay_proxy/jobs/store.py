@@ -4,12 +4,15 @@ Most firmware restarts its search on every job. So when one upstream job must be
 gets a new salt, which makes it new work. The jobs made from one upstream job are its variants.
 """
 
+import re
 import time
 from bisect import bisect_right
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import count
 from operator import attrgetter
+from typing import NamedTuple
 
 from cachetools import LRUCache
 
@@ -36,6 +39,19 @@ LARGEST_NTIME_SHIFT = 540
 
 # Starting from the clock keeps a restart from repeating ids, which NiceHash cannot bear.
 _serials = count(int(time.time()) * 16 % 2**30 + 1)
+_JOB_ID = re.compile("[1-9a-f][0-9a-f]{0,7}")
+
+
+class Replacement(NamedTuple):
+    """The first job that miners were sent after another had become void."""
+
+    job_id: str
+    time: float
+
+
+def serial_of(job_id: str) -> int | None:
+    """None if no job could have that id."""
+    return int(job_id, 16) if _JOB_ID.fullmatch(job_id) else None
 
 
 class IssuedJob(OpenJob):
@@ -47,6 +63,7 @@ class IssuedJob(OpenJob):
         "forward_target",
         "layout",
         "origin",
+        "replacement",
         "salt",
         "serial",
         "work",
@@ -70,6 +87,7 @@ class IssuedJob(OpenJob):
         self.destination = destination
         self.layout = layout
         self.salt = salt
+        self.replacement: Replacement | None = None
         self._chain = chain
         self._notifications: dict[bool, Notify] = {}
         job = replace(
@@ -94,6 +112,9 @@ class IssuedJob(OpenJob):
     def retire(self) -> None:
         self.stale = True
 
+    def note_replacement(self, replacement: Replacement) -> None:
+        self.replacement = self.replacement or replacement
+
     def notification(self, clean: bool) -> Notify:
         if clean not in self._notifications:
             self._notifications[clean] = self._chain.codec.notify(replace(self.job, clean=clean))
@@ -112,9 +133,12 @@ class _SaltsUsed:
 class JobStore:
     """One group's jobs by id, and the version bits that its miners may roll."""
 
-    def __init__(self, chain: Chain, validator: Validator) -> None:
+    def __init__(self, chain: Chain, validator: Validator, clock: Callable[[], float]) -> None:
         self.by_id: dict[str, IssuedJob] = {}
         self.version_mask = 0
+        self.last_forgotten: Replacement | None = None
+        """What replaced the void job that was forgotten last."""
+        self._clock = clock
         self._chain = chain
         self._validator = validator
         self._variants: deque[list[IssuedJob]] = deque()
@@ -136,6 +160,10 @@ class JobStore:
         job = self._salted(destination, work, layout)
         self._variants.append([job])
         stale = [variants for variants in self._variants if variants[0].stale]
+        replacement = Replacement(job.job.id, self._clock())
+        for variants in stale:
+            for void in variants:
+                void.note_replacement(replacement)
         for variants in stale[:-STALE_JOBS_KEPT]:
             self._forget(variants)
         while len(self._variants) > limit:
@@ -234,6 +262,7 @@ class JobStore:
 
     def _forget(self, variants: list[IssuedJob]) -> None:
         self._variants.remove(variants)
+        self.last_forgotten = variants[0].replacement or self.last_forgotten
         for job in variants:
             job.retire()
             del self.by_id[job.job.id]

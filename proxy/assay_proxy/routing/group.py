@@ -64,7 +64,7 @@ class UpstreamGroup:
     ) -> None:
         """`on_change` is called whenever the group may have gained or lost work, or room."""
         now = context.clock()
-        self.jobs = JobStore(context.chain, context.validator)
+        self.jobs = JobStore(context.chain, context.validator, context.clock)
         self.failovers = 0
         self.occupied_at = now
         self._context = context

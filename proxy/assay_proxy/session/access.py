@@ -7,12 +7,13 @@ from assay_proxy.config.settings import PortSettings
 from assay_stratum.server_events import Authorize
 
 
-def may_mine(login: Authorize, port: PortSettings) -> bool:
+def why_refused(login: Authorize, port: PortSettings) -> str | None:
     patterns = port.allow_workers
     if patterns and not any(fnmatchcase(login.worker, pattern) for pattern in patterns):
-        return False
+        return "the name matches none of allow_workers"
     if port.miner_password is None:
-        return True
+        return None
     secret = port.miner_password.reveal.encode()
     candidates = (login.password, *login.password_parts)
-    return any(compare_digest(candidate.encode(), secret) for candidate in candidates)
+    is_right = any(compare_digest(candidate.encode(), secret) for candidate in candidates)
+    return None if is_right else "its password is not miner_password"

@@ -16,8 +16,8 @@ from msgspec.structs import replace
 
 from assay_proxy.config.live import PortConfig
 from assay_proxy.jobs.extranonce import ExtranonceSlot
-from assay_proxy.jobs.store import IssuedJob, JobStore
-from assay_proxy.session.access import may_mine
+from assay_proxy.jobs.store import IssuedJob, JobStore, serial_of
+from assay_proxy.session.access import why_refused
 from assay_proxy.session.difficulty import DifficultyPolicy, hint_floor
 from assay_proxy.session.rate import WorkRate
 from assay_proxy.session.terms import Change, TermsHistory
@@ -63,11 +63,18 @@ class LoggedIn(Struct, gc=False):
 
 
 @final
+class LoginRefused(Struct, gc=False):
+    worker: str
+    reason: str
+    """For the operator. The miner is told less, so that names cannot be tried one by one."""
+
+
+@final
 class Close(Struct, gc=False):
     cause: str
 
 
-Event = wire.Response | LoggedIn | Close
+Event = wire.Response | LoggedIn | LoginRefused | Close
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,6 +152,11 @@ class Session(Struct, gc=False):
     def terms_for(self, job: IssuedJob) -> Terms | None:
         """None for a job after the miner's latest, since its terms are not yet fixed."""
         return self.terms.terms_for(job) if job.serial <= self.last_job else None
+
+    def was_given(self, job_id: str) -> bool:
+        """Whether that is the id of a job from this miner's time, even one that is forgotten."""
+        serial = serial_of(job_id)
+        return serial is not None and self.terms.changes[-1].since <= serial <= self.last_job
 
     def take_slot(self, slot: ExtranonceSlot) -> None:
         self.slot = slot
@@ -264,8 +276,9 @@ class Session(Struct, gc=False):
 
     def _authorize(self, request: wire.Authorize, rules: Rules) -> list[Event]:
         name, port = request.worker, rules.config.port
-        if not may_mine(request, port):
-            return [wire.Refusal(request.id, Code.UNAUTHORIZED, "unknown worker or wrong password")]
+        if reason := why_refused(request, port):
+            text = "unknown worker or wrong password"
+            return [LoginRefused(name, reason), wire.Refusal(request.id, Code.UNAUTHORIZED, text)]
         events: list[Event] = [LoggedIn(name, request.password), wire.Reply(request.id)]
         if self.worker is None:
             self.worker = name

@@ -23,13 +23,29 @@ class Worker(Struct, gc=False, eq=False):
     averaged_shares: int = 0
     """What `accepted` was when `rate` was last brought up to date. Likewise `averaged_work`."""
     averaged_work: float = 0.0
+    joined_at: float = 0.0
+    """When its latest connection logged in, on the monotonic clock."""
+    accepted_before_joining: int = 0
+
+    def accepted_shares(self) -> int:
+        return self.accepted
+
+    def accepted_after_return(self, left_at: float) -> int:
+        """For a miner that left another process at that time, and may have come to this one."""
+        has_returned = self.connections or self.joined_at >= left_at
+        return self.accepted - self.accepted_before_joining if has_returned else 0
 
     def describe(self, agent: str, difficulty: float | None = None) -> None:
         self.agent = agent
         self.difficulty = difficulty or self.difficulty
 
-    def count_connection(self, change: int) -> None:
-        self.connections += change
+    def connect(self, now: float) -> None:
+        self.connections += 1
+        self.joined_at = now
+        self.accepted_before_joining = self.accepted
+
+    def disconnect(self) -> None:
+        self.connections -= 1
 
     def count_accepted(self, credit: float) -> None:
         self.accepted += 1
@@ -51,7 +67,7 @@ class Workers:
         self.by_name: dict[str, Worker] = {}
         self._left_at: OrderedDict[str, float] = OrderedDict()
 
-    def join(self, name: str, limit: int) -> Worker:
+    def join(self, name: str, limit: int, now: float) -> Worker:
         """Room is made by forgetting the longest absent. A connected worker is always listed."""
         if name in self.by_name:
             self._left_at.pop(name, None)
@@ -60,18 +76,21 @@ class Workers:
                 self._forget_longest_absent()
             self.by_name[name] = Worker(name)
         worker = self.by_name[name]
-        worker.count_connection(+1)
+        worker.connect(now)
         return worker
 
     def leave(self, name: str, now: float) -> None:
         worker = self.by_name[name]
-        worker.count_connection(-1)
+        worker.disconnect()
         if worker.connections:
             return
         if worker.accepted or worker.rejected:
             self._left_at[name] = now
         else:
             del self.by_name[name]
+
+    def accepted_shares(self, name: str) -> int:
+        return self.by_name[name].accepted if name in self.by_name else 0
 
     def forget_absent(self, now: float) -> None:
         while self._left_at and now - next(iter(self._left_at.values())) > ABSENT_SECONDS:

@@ -11,6 +11,7 @@ from assay_kernels import Algorithm
 from assay_proxy.config.settings import UpstreamSettings
 from assay_proxy.upstream.source import (
     Outcome,
+    RefusedLoginError,
     Solution,
     SourceError,
     SourceListener,
@@ -19,8 +20,16 @@ from assay_proxy.upstream.source import (
 from assay_stratum import Submit
 from assay_stratum.address import PoolAddress
 from assay_stratum.client import Login
-from assay_stratum.errors import PoolError, UnpaidError
-from assay_stratum.events import Amended, Answer, Event, Notice, Refused, Subscribed
+from assay_stratum.errors import LoginError, PoolError, UnpaidError
+from assay_stratum.events import (
+    Amended,
+    Answer,
+    DifficultyChange,
+    Event,
+    Notice,
+    Refused,
+    Subscribed,
+)
 from assay_stratum.job import WIDEST_VERSION_MASK, Work, field_hex
 from assay_stratum.link import PoolLink
 from assay_stratum.watchdog import Timeouts
@@ -57,6 +66,8 @@ class PoolSource:
             await self._link.run(partial(self._hear, listener))
         except UnpaidError as error:
             raise UnpaidSourceError(str(error)) from None
+        except LoginError as error:
+            raise RefusedLoginError(str(error), self._user, error.reason) from None
         except PoolError as error:
             raise SourceError(str(error)) from None
 
@@ -107,7 +118,8 @@ class PoolSource:
                 listener.amended(self._in_port_units(work))
             case Answer():
                 excused = event.excuse is not None
-                outcome = Outcome(event.accepted, event.text, event.code, excused)
+                change = event.change and DifficultyChange(*(self._scale * d for d in event.change))
+                outcome = Outcome(event.accepted, event.text, event.code, excused, change)
                 listener.answered(event.tag, outcome)
             case Subscribed():
                 listener.subscribed(event.extranonce1, event.extranonce2_size)

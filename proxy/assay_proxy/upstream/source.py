@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NoReturn, Protocol
 
 from assay_stratum.client import Login
+from assay_stratum.events import DifficultyChange
 from assay_stratum.job import Work
 
 
@@ -17,6 +18,13 @@ class UnusableSourceError(SourceError):
 
 class UnpaidSourceError(SourceError):
     """The source gives work, but refuses or ignores the solutions."""
+
+
+class RefusedLoginError(SourceError):
+    def __init__(self, message: str, user: str, reason: str) -> None:
+        super().__init__(message)
+        self.user = user
+        self.reason = reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +65,8 @@ class Outcome:
     code: int | None = None
     excused: bool = False
     """Whether a rejection is no sign of a fault, as when the solution was merely late."""
+    change: DifficultyChange | None = None
+    """Of a rejection: the source's latest change of difficulty, if that was recent."""
 
     @property
     def word(self) -> str:

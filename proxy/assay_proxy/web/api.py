@@ -4,27 +4,40 @@ import time
 from collections.abc import Callable
 from http import HTTPStatus
 from operator import attrgetter
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any
 
 import msgspec
 import structlog
 from aiohttp import web
-from msgspec import Meta, Struct
 
 from assay_proxy.slices import slices
 from assay_proxy.snapshot import Control, PortState, WorkerState
 from assay_proxy.web.access import Actions
-from assay_proxy.web.history import History, Span, accepted_and_rejected
+from assay_proxy.web.history import History, Past, accepted_and_rejected
 from assay_proxy.web.metrics import VERSION
 from assay_proxy.web.probes import why_not_ready
+from assay_proxy.web.routes import Route
+from assay_proxy.web.shapes import (
+    Blocks,
+    Disconnect,
+    Disconnected,
+    Findings,
+    HistoryQuery,
+    Page,
+    PortSummary,
+    PortUpstream,
+    Status,
+    Switch,
+    Switched,
+    Upstreams,
+    WorkerQuery,
+    Workers,
+)
 from assay_proxy.web.wire import RefusalError, answer, body_of, query_of
 from assay_stratum.text import printable
 
 log = structlog.get_logger()
-Item = TypeVar("Item")
 
-# Rows in one answer: encoding that many holds up miners for about a millisecond.
-LARGEST_PAGE = 1000
 SEARCHED_IN_A_TURN = 4000
 
 _SORT_KEYS: dict[str, Callable[[WorkerState], Any]] = {
@@ -34,44 +47,10 @@ _SORT_KEYS: dict[str, Callable[[WorkerState], Any]] = {
 }
 
 
-class _Request(Struct, forbid_unknown_fields=True):
-    pass
-
-
-class _Page(_Request):
-    offset: Annotated[int, Meta(ge=0)] = 0
-    limit: Annotated[int, Meta(ge=0, le=LARGEST_PAGE)] = 100
-
-    def of(self, items: list[Item]) -> list[Item]:
-        return items[self.offset : self.offset + self.limit]
-
-
-class _WorkerQuery(_Page):
-    search: str = ""
-    port: str | None = None
-    sort: str = "hashrate"
-    order: Literal["asc", "desc"] | None = None
-
-
-class _HistoryQuery(_Request):
-    span: Span = "hour"
-
-
-class _Switch(_Request):
-    upstream: str | None
-    port: str | None = None
-
-
-class _Disconnect(_Request):
-    worker: str
-
-
-def _summary(port: PortState) -> dict[str, object]:
+def _summary(port: PortState) -> PortSummary:
     accepted, rejected = accepted_and_rejected(port.shares)
-    fields = ("name", "algorithm", "listen", "device", "ready", "connections", "hashrate")
-    counts = ("shares", "work", "blocks", "blocks_refused", "failovers", "gpu_fallbacks")
-    summary = {field: getattr(port, field) for field in fields + counts}
-    return summary | {"accepted": accepted, "rejected": rejected}
+    fields = msgspec.structs.asdict(port) | {"accepted": accepted, "rejected": rejected}
+    return msgspec.convert(fields, PortSummary)
 
 
 class Api:
@@ -81,39 +60,54 @@ class Api:
         self._actions = actions
         self._started = time.time()
 
-    def routes(self) -> list[web.RouteDef]:
+    def routes(self) -> list[Route]:
         return [
-            web.get("/api/v1/status", self._status),
-            web.get("/api/v1/history", self._history),
-            web.get("/api/v1/workers", self._workers),
-            web.get("/api/v1/upstreams", self._upstreams),
-            web.get("/api/v1/blocks", self._blocks),
-            web.get("/api/v1/findings", self._findings),
-            web.post("/api/v1/upstreams/switch", self._switch),
-            web.post("/api/v1/workers/disconnect", self._disconnect),
+            Route("GET", "status", self._status, "The daemon and its ports", Status),
+            Route("GET", "history", self._history, "Each port's recent past", Past, HistoryQuery),
+            Route(
+                "GET", "workers", self._workers, "Workers, a page at a time", Workers, WorkerQuery
+            ),
+            Route("GET", "upstreams", self._upstreams, "Pools and nodes", Upstreams),
+            Route("GET", "blocks", self._blocks, "The latest blocks, newest first", Blocks),
+            Route("GET", "findings", self._findings, "The open findings", Findings, Page),
+            Route(
+                "POST",
+                "upstreams/switch",
+                self._switch,
+                "Put an upstream first",
+                Switched,
+                body=Switch,
+            ),
+            Route(
+                "POST",
+                "workers/disconnect",
+                self._disconnect,
+                "End a worker's connections",
+                Disconnected,
+                body=Disconnect,
+            ),
         ]
 
     async def _status(self, _: web.Request) -> web.Response:
         snapshot = await self._control.snapshot()
-        return answer(
-            {
-                "version": VERSION,
-                "time": time.time(),
-                "started": self._started,
-                "ready": why_not_ready(snapshot) is None,
-                "stopping": snapshot.stopping,
-                "ledger_failing": snapshot.ledger_failing,
-                "reload_failed": snapshot.reload_failed,
-                "actions": self._actions,
-                "ports": [_summary(port) for port in snapshot.ports],
-            }
+        status = Status(
+            version=VERSION,
+            time=time.time(),
+            started=self._started,
+            ready=why_not_ready(snapshot) is None,
+            stopping=snapshot.stopping,
+            ledger_failing=snapshot.ledger_failing,
+            reload_failed=snapshot.reload_failed,
+            actions=self._actions,
+            ports=[_summary(port) for port in snapshot.ports],
         )
+        return answer(status)
 
     async def _history(self, request: web.Request) -> web.Response:
-        return answer(self._past.over(query_of(request, _HistoryQuery).span))
+        return answer(self._past.over(query_of(request, HistoryQuery).span))
 
     async def _workers(self, request: web.Request) -> web.Response:
-        query = query_of(request, _WorkerQuery)
+        query = query_of(request, WorkerQuery)
         if query.sort not in _SORT_KEYS:
             choices = ", ".join(_SORT_KEYS)
             raise RefusalError(HTTPStatus.BAD_REQUEST, f"sort must be one of {choices}")
@@ -127,33 +121,33 @@ class Api:
         ]
         order = query.order or ("asc" if query.sort in ("worker", "port", "agent") else "desc")
         found.sort(key=_SORT_KEYS[query.sort], reverse=order == "desc")
-        return answer({"total": len(found), "workers": query.of(found)})
+        return answer(Workers(len(found), query.of(found)))
 
     async def _upstreams(self, _: web.Request) -> web.Response:
         upstreams = [
-            {"port": port.name} | msgspec.structs.asdict(upstream)
+            PortUpstream(**msgspec.structs.asdict(upstream), port=port.name)
             for port in (await self._control.snapshot()).ports
             for upstream in port.upstreams
         ]
-        return answer({"upstreams": upstreams})
+        return answer(Upstreams(upstreams))
 
     async def _blocks(self, _: web.Request) -> web.Response:
-        return answer({"blocks": (await self._control.snapshot()).blocks[::-1]})
+        return answer(Blocks((await self._control.snapshot()).blocks[::-1]))
 
     async def _findings(self, request: web.Request) -> web.Response:
-        page = query_of(request, _Page)
+        page = query_of(request, Page)
         findings = (await self._control.snapshot()).findings
-        return answer({"total": len(findings), "findings": page.of(findings)})
+        return answer(Findings(len(findings), page.of(findings)))
 
     async def _switch(self, request: web.Request) -> web.Response:
-        order = await body_of(request, _Switch)
+        order = await body_of(request, Switch)
         port = await self._only_port() if order.port is None else order.port
         if not await self._control.prefer_upstream(port, order.upstream):
             raise RefusalError(
                 HTTPStatus.NOT_FOUND, "no such port and upstream; /api/v1/upstreams lists them"
             )
         log.info("upstream chosen over HTTP", port=port, upstream=order.upstream, by=request.remote)
-        return answer({"port": port, "preferred": order.upstream})
+        return answer(Switched(port, order.upstream))
 
     async def _only_port(self) -> str:
         ports = (await self._control.snapshot()).ports
@@ -162,9 +156,9 @@ class Api:
         return ports[0].name
 
     async def _disconnect(self, request: web.Request) -> web.Response:
-        worker = (await body_of(request, _Disconnect)).worker
+        worker = (await body_of(request, Disconnect)).worker
         ended = await self._control.disconnect_worker(worker)
         if not ended:
             raise RefusalError(HTTPStatus.NOT_FOUND, "no worker of that name is connected")
         log.info("worker disconnected over HTTP", worker=printable(worker), by=request.remote)
-        return answer({"disconnected": ended})
+        return answer(Disconnected(ended))

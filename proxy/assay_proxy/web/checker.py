@@ -1,25 +1,27 @@
-"""The process behind POST /api/v1/validate.
+"""The process behind POST /api/v1/validate and /explain.
 
 Reading a batch is seconds of Python. In a thread it would hold the GIL against miners, so it has
-a process of its own, which ends when the daemon closes its channel. A request comes as pieces of
-its body and then None, and is answered with a status and a body.
+a process of its own, which ends when the daemon closes its channel. A request comes as its query
+(None for validation), the pieces of its body, and None. It is answered with a status and a body.
 """
 
 import asyncio
 import os
-from codecs import BOM_UTF8
 from contextlib import suppress
 from http import HTTPStatus
-from io import BytesIO
+from io import BufferedReader, BytesIO
 from itertools import islice
 
 import msgspec
 
-from assay_kernels import DeviceError
+from assay_kernels import DeviceError, UnknownAlgorithmError, algorithm_named
 from assay_proxy.channel import Channel
-from assay_stratum.messages import UNDECODABLE
+from assay_stratum import MalformedError
 from assay_stratum.text import printable
-from assay_validator.recorded import Checker
+from assay_validator import Finding, Reason
+from assay_validator.recorded import Checker, record_in, records_of_array
+from assay_validator.replay import Given, UnreadableError, explain_file
+from assay_validator.replay.explanation import for_a_bug_report
 
 # In one request: about a second of the dearest algorithm.
 MOST_SHARES = 10_000
@@ -29,15 +31,36 @@ NICENESS = 10
 _FORM = "send JSON Lines or a JSON array of shares, in UTF-8 (with curl, use --data-binary)"
 
 
+class ExplainQuery(msgspec.Struct, forbid_unknown_fields=True):
+    algorithm: str | None = None
+    multiplier: float | None = None
+    extranonce1: str | None = None
+    difficulty: float | None = None
+    version_mask: str | None = None
+
+
+class Explained(msgspec.Struct):
+    all_well: bool
+    summary: str
+    algorithm: str | None
+    good: int
+    bad: dict[Reason, int]
+    unjudged: int
+    rejected_by_pool: int
+    findings: list[Finding]
+    notes: list[str]
+    warning: str
+    report: str
+
+
 def judge(body: bytes, device: str) -> tuple[HTTPStatus, bytes]:
     """The verdicts, as an array if `body` is one and otherwise as lines; or why there are none."""
-    body = body.removeprefix(BOM_UTF8).lstrip()
-    is_array = body.startswith(b"[")
     try:
-        records = msgspec.json.decode(body, type=list[msgspec.Raw]) if is_array else BytesIO(body)
-    except UNDECODABLE as error:
+        array = records_of_array(body)
+    except MalformedError as error:
         return HTTPStatus.BAD_REQUEST, f"{printable(error)}; {_FORM}".encode()
-    lines = list(islice(filter(bytes.strip, map(bytes, records)), MOST_SHARES + 1))
+    records = BytesIO(body) if array is None else array
+    lines = list(islice(filter(record_in, records), MOST_SHARES + 1))
     if len(lines) > MOST_SHARES:
         return HTTPStatus.REQUEST_ENTITY_TOO_LARGE, b"a request may hold %d shares" % MOST_SHARES
     try:
@@ -47,7 +70,26 @@ def judge(body: bytes, device: str) -> tuple[HTTPStatus, bytes]:
     if results and all(result.unreadable for result in results):
         return HTTPStatus.BAD_REQUEST, f"record 1: {printable(results[0].detail)}; {_FORM}".encode()
     encoder = msgspec.json.Encoder()
-    return HTTPStatus.OK, encoder.encode(results) if is_array else encoder.encode_lines(results)
+    return HTTPStatus.OK, (encoder.encode_lines if array is None else encoder.encode)(results)
+
+
+def explain(body: bytes, query: ExplainQuery) -> tuple[HTTPStatus, bytes]:
+    try:
+        algorithm = None if query.algorithm is None else algorithm_named(query.algorithm)
+        given = Given.from_text(
+            algorithm, query.multiplier, query.extranonce1, query.difficulty, query.version_mask
+        )
+        explanation = explain_file(BufferedReader(BytesIO(body)), given)
+    except (MalformedError, UnknownAlgorithmError, UnreadableError) as error:
+        return HTTPStatus.BAD_REQUEST, str(error).encode()
+    fields = {
+        **vars(explanation),
+        "all_well": explanation.all_well,
+        "summary": explanation.summary,
+        "report": "\n".join(for_a_bug_report(explanation)),
+    }
+    answer = Explained(**{name: fields[name] for name in Explained.__struct_fields__})
+    return HTTPStatus.OK, msgspec.json.encode(answer)
 
 
 def serve(device: str) -> None:
@@ -59,7 +101,8 @@ def serve(device: str) -> None:
 async def _answer_requests(device: str) -> None:
     channel = await Channel.to_parent()
     while True:
-        pieces = []
+        query, pieces = await channel.receive(), []
         while (piece := await channel.receive()) is not None:
             pieces.append(piece)
-        channel.send(judge(b"".join(pieces), device))
+        body = b"".join(pieces)
+        channel.send(judge(body, device) if query is None else explain(body, query))

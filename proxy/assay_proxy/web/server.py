@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 import structlog
@@ -17,8 +18,9 @@ from assay_proxy.web.api import Api
 from assay_proxy.web.history import History
 from assay_proxy.web.metrics import Metrics
 from assay_proxy.web.probes import Probes
+from assay_proxy.web.routes import Route, openapi
 from assay_proxy.web.validation import Validation
-from assay_proxy.web.wire import refusals_as_json
+from assay_proxy.web.wire import answer, refusals_as_json
 from assay_stratum.address import host_and_port
 
 log = structlog.get_logger()
@@ -52,6 +54,10 @@ async def _status_page(_: web.Request) -> web.FileResponse:
     return web.FileResponse(PAGE / "index.html")
 
 
+async def _describe(api: list[Route], _: web.Request) -> web.Response:
+    return answer(openapi(api))
+
+
 @asynccontextmanager
 async def serve_http(control: Control, settings: Settings) -> AsyncIterator[int]:
     """Listen on `settings.http` and yield the port. Raises `OSError` if it cannot be bound."""
@@ -64,14 +70,15 @@ async def serve_http(control: Control, settings: Settings) -> AsyncIterator[int]
         middlewares=[refusals_as_json, access.guard], client_max_size=LARGEST_ACTION_BYTES
     )
     app.on_response_prepare.append(add_browser_rules)
+    api = [*Api(control, history, access.actions).routes(), *validation.routes()]
     app.add_routes(
         [
             web.get("/", _status_page),
             web.static("/page", PAGE),
             *Probes(control).routes(),
             *Metrics(control, settings.limits.metric_workers).routes(),
-            *Api(control, history, access.actions).routes(),
-            *validation.routes(),
+            *(route.definition() for route in api),
+            web.get("/openapi.json", partial(_describe, api)),
         ]
     )
     runner = web.AppRunner(

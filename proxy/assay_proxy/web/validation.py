@@ -1,4 +1,4 @@
-"""POST /api/v1/validate. Here bytes are only passed along; checker.py reads them."""
+"""POST /api/v1/validate and /explain. Here bytes are only passed along; checker.py reads them."""
 
 import asyncio
 from asyncio.subprocess import DEVNULL, Process
@@ -10,7 +10,9 @@ from aiohttp import web
 
 from assay_proxy.channel import Channel
 from assay_proxy.web import checker
-from assay_proxy.web.wire import RefusalError
+from assay_proxy.web.routes import Route
+from assay_proxy.web.wire import RefusalError, query_of
+from assay_validator.recorded import CheckResult, ShareRecord
 
 log = structlog.get_logger()
 
@@ -52,8 +54,26 @@ class Validation:
         self._turn = asyncio.Lock()
         self._requests = 0
 
-    def routes(self) -> list[web.RouteDef]:
-        return [web.post("/api/v1/validate", self._validate)]
+    def routes(self) -> list[Route]:
+        return [
+            Route(
+                "POST",
+                "validate",
+                self._validate,
+                "Judge shares. JSON Lines are taken too, and are answered in kind.",
+                list[CheckResult],
+                body=list[ShareRecord],
+            ),
+            Route(
+                "POST",
+                "explain",
+                self._explain,
+                "Say why the shares in a log or a packet capture were rejected",
+                checker.Explained,
+                checker.ExplainQuery,
+                bytes,
+            ),
+        ]
 
     async def close(self) -> None:
         if self._checker:
@@ -64,20 +84,28 @@ class Validation:
             await process.wait()
 
     async def _validate(self, request: web.Request) -> web.Response:
+        reply = await self._ask(request, None)
+        kind = "application/json" if reply.startswith(b"[") else "application/x-ndjson"
+        return web.Response(body=reply, content_type=kind)
+
+    async def _explain(self, request: web.Request) -> web.Response:
+        reply = await self._ask(request, query_of(request, checker.ExplainQuery))
+        return web.Response(body=reply, content_type="application/json")
+
+    async def _ask(self, request: web.Request, query: checker.ExplainQuery | None) -> bytes:
         if self._requests >= MOST_REQUESTS:
             reason = f"{MOST_REQUESTS} requests are already being validated"
             raise RefusalError(HTTPStatus.TOO_MANY_REQUESTS, reason, _RETRY_SOON)
         self._requests += 1
         try:
-            status, reply = await self._judge(await _receive(request))
+            status, reply = await self._judge([query, *await _receive(request), None])
         finally:
             self._requests -= 1
         if status is not HTTPStatus.OK:
             raise RefusalError(status, reply.decode())
-        kind = "application/json" if reply.startswith(b"[") else "application/x-ndjson"
-        return web.Response(body=reply, content_type=kind)
+        return reply
 
-    async def _judge(self, pieces: list[bytes]) -> tuple[HTTPStatus, bytes]:
+    async def _judge(self, pieces: list[object]) -> tuple[HTTPStatus, bytes]:
         async with self._turn:
             try:
                 async with asyncio.timeout(TIMEOUT_SECONDS):
@@ -98,8 +126,8 @@ class Validation:
         return self._checker[0]
 
 
-async def _exchange(channel: Channel, pieces: list[bytes]) -> tuple[HTTPStatus, bytes]:
-    for piece in (*pieces, None):
+async def _exchange(channel: Channel, pieces: list[object]) -> tuple[HTTPStatus, bytes]:
+    for piece in pieces:
         channel.send(piece)
         await channel.drain()
     status, reply = await channel.receive()

@@ -215,6 +215,7 @@ class Simulation:
             disconnects=Disconnects("main"),
             connected={},
             ledger_entry=lambda *_: b"",
+            on_refused_login=lambda *_: None,
             on_gone=lambda _: None,
         )
 

@@ -8,10 +8,11 @@ from assay_kernels import ALGORITHMS, Algorithm
 from assay_kernels.layouts import CoinbaseHash
 from assay_stratum.job import swap_words
 from assay_validator.diagnosis.finding import Cause
-from assay_validator.diagnosis.hypothesis import EasierTarget, Hypothesis, OtherHash
+from assay_validator.diagnosis.hypothesis import EasierTarget, Hypothesis, OtherHash, Words
 from assay_validator.diagnosis.rejected_share import RejectedShare
-from assay_validator.diagnosis.software import how_to_run, how_to_scale
+from assay_validator.diagnosis.software import how_to_replace, how_to_run, how_to_scale, software_of
 from assay_validator.diagnosis.unsent_bits import AnyVersion, likely_versions
+from assay_validator.diagnosis.unsent_work import UNSENT_WORK
 
 MULTIPLIERS = (256, 65536)
 """The factors by which real software disagrees about what a difficulty means."""
@@ -21,7 +22,8 @@ Headers = Callable[[RejectedShare], Iterable[bytes]]
 
 @lru_cache(maxsize=64)
 def catalogue(algorithm: Algorithm) -> tuple[Hypothesis, ...]:
-    return (*_other_algorithms(algorithm), *_byte_orders(algorithm), *_OTHER_WORK, *_EASIER)
+    hashing = (*_other_algorithms(algorithm), *_byte_orders(algorithm))
+    return (*hashing, *_OTHER_WORK, *_EASIER, *UNSENT_WORK)
 
 
 def _other_algorithms(own: Algorithm) -> Iterator[Hypothesis]:
@@ -33,18 +35,28 @@ def _other_algorithms(own: Algorithm) -> Iterator[Hypothesis]:
         if way in tried or way == (own.hash, own.coinbase_hash, own.digest_order):
             continue
         tried.add(way)
+        # A variant that no pool runs is a flaw in the miner, which no option puts right.
+        is_flawed = other.name not in ALGORITHMS and other.hash in (own.hash, *own.lookalikes)
         # It may have been told to scale its difficulty as the pool does.
         for multiplier in sorted({other.multiplier, max(other.multiplier, own.multiplier)}):
             yield OtherHash(
                 Cause.ALGORITHM,
                 claim,
-                lambda share: how_to_run(share.algorithm, share.history.agent),
+                _for_the_agent(how_to_replace if is_flawed else how_to_run),
                 _with_coinbase_hash(coinbase_hash),
                 function=other.hash,
                 digest_order=other.digest_order,
                 multiplier=multiplier,
                 miner_algorithm=other.name or None,
             )
+
+
+def _for_the_agent(fix: Callable[[Algorithm, str], str]) -> Words:
+    return lambda share: fix(share.algorithm, share.history.agent)
+
+
+def _and_update(fix: str) -> Words:
+    return lambda share: f"{fix} {software_of(share.history.agent).update}"
 
 
 def _with_coinbase_hash(function: CoinbaseHash) -> Headers:
@@ -90,7 +102,7 @@ def _byte_order(what: str, headers: Headers, how: str = "reversed") -> OtherHash
     return OtherHash(
         Cause.BYTE_ORDER,
         f"has the {what} in the wrong byte order ({how})",
-        f"This is a bug in the miner, or in a proxy before it: correct the order of the {what}.",
+        _and_update(f"The order of the {what} is a bug in the miner, or in a proxy before it."),
         headers,
     )
 
@@ -162,14 +174,13 @@ _OTHER_WORK = (
     OtherHash(
         Cause.EXTRANONCE,
         "hashes zeros in place of extranonce1",
-        "The miner must take extranonce1 from the reply to mining.subscribe.",
+        _and_update("The miner must take extranonce1 from the reply to mining.subscribe."),
         lambda e: [e.with_extranonce(bytes(len(e.extranonce1)) + e.extranonce2)],
     ),
     OtherHash(
         Cause.WRONG_JOB,
         "works on one job and submits under another's id",
-        "The miner, or a proxy before it, must keep each job's id with its work. "
-        "Update it, or connect the miner directly.",
+        _and_update("The miner, and any proxy before it, must keep each job's id with its work."),
         _other_jobs,
     ),
     OtherHash(
@@ -200,7 +211,7 @@ def _lower(share: RejectedShare) -> list[float]:
     return [old for old in share.history.difficulties if old < share.difficulty] or [0]
 
 
-def _works_to(what: str, fix: str, difficulty: Callable[[RejectedShare], float]) -> EasierTarget:
+def _works_to(what: str, fix: Words, difficulty: Callable[[RejectedShare], float]) -> EasierTarget:
     return EasierTarget(
         Cause.DIFFICULTY,
         lambda e: f"works to {what} ({difficulty(e):.6g}), not to {e.difficulty:.6g}",
@@ -228,27 +239,34 @@ def _falls_short(factor: int, fewest_shares: int) -> EasierTarget:
     return EasierTarget(
         Cause.DIFFICULTY,
         f"does real work, but to a difficulty of its own, up to {factor} times too low",
-        _FOLLOW_THE_POOL,
+        _follow_the_pool,
         lambda share: share.difficulty / factor,
         fewest_shares=fewest_shares,
     )
 
 
-_FOLLOW_THE_POOL = (
-    "The miner must follow mining.set_difficulty. Remove any difficulty or factor set in it, "
-    "or give it a fixed difficulty (d=N in the password)."
-)
+def _follow_the_pool(share: RejectedShare) -> str:
+    return (
+        "The miner must follow mining.set_difficulty. Remove any difficulty or factor set in it. "
+        f"{software_of(share.history.agent).set_difficulty}"
+    )
+
+
+def _avoid_fractions(share: RejectedShare) -> str:
+    software = software_of(share.history.agent)
+    return f"{software.set_difficulty} {software.update}"
+
 
 _EASIER = (
-    _works_to("an earlier difficulty", _FOLLOW_THE_POOL, lambda e: _lower(e)[0]),
-    _works_to("an earlier difficulty", _FOLLOW_THE_POOL, lambda e: min(_lower(e))),
+    _works_to("an earlier difficulty", _follow_the_pool, lambda e: _lower(e)[0]),
+    _works_to("an earlier difficulty", _follow_the_pool, lambda e: min(_lower(e))),
     *map(_multiplier, MULTIPLIERS),
     _works_to(
         "a truncated difficulty",
-        "Update the miner's firmware, or give it a difficulty that is a whole number.",
+        _avoid_fractions,
         lambda share: share.difficulty // 1,
     ),
-    _works_to("the default difficulty", _FOLLOW_THE_POOL, lambda _: 1),
+    _works_to("the default difficulty", _follow_the_pool, lambda _: 1),
     _falls_short(16, fewest_shares=5),
     _falls_short(64, fewest_shares=10),
     _falls_short(4096, fewest_shares=5),

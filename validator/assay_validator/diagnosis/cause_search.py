@@ -6,12 +6,12 @@ from msgspec.structs import replace
 
 from assay_validator.diagnosis.catalogue import catalogue
 from assay_validator.diagnosis.evidence import Run, bits_above_luck, bits_needed
-from assay_validator.diagnosis.excess_difficulty import OTHER_TESTS
 from assay_validator.diagnosis.finding import Cause, Finding
 from assay_validator.diagnosis.history import History
 from assay_validator.diagnosis.hypothesis import Hypothesis, hash_ahead
 from assay_validator.diagnosis.pass_rate import PassRate
 from assay_validator.diagnosis.rejected_share import RejectedShare
+from assay_validator.diagnosis.software import software_of
 from assay_validator.shares import Verdict
 
 # Shares that fit nothing before that is reported: among good ones, and on their own.
@@ -30,7 +30,9 @@ SAMPLE_AFTER, SAMPLE = 64, 16
 class CauseSearch:
     """Lasts from a miner's first bad share until it recovers."""
 
-    def __init__(self, pass_rate: PassRate) -> None:
+    def __init__(self, pass_rate: PassRate, hypotheses: int) -> None:
+        """The risk of a false finding is divided among that many `hypotheses`."""
+        self._hypotheses = hypotheses
         self.pass_rate = pass_rate
         self.finding: Finding | None = None
         self._known: Hypothesis | None = None
@@ -131,12 +133,8 @@ class CauseSearch:
         explained = any(self._runs[each].bits >= PROMISING_BITS for each in fitting)
         return self._examined.bit_count() == 1 and not explained
 
-    def _tests(self) -> int:
-        assert self._latest is not None
-        return len(catalogue(self._latest.algorithm)) + OTHER_TESTS
-
     def _is_proven(self) -> bool:
-        return self._leader is not None and self._runs[self._leader].is_convincing(self._tests())
+        return self._leader is not None and self._runs[self._leader].is_convincing(self._hypotheses)
 
     def _is_promising(self) -> bool:
         run = self._runs.get(self._leader) if self._leader else None
@@ -158,7 +156,7 @@ class CauseSearch:
         if (
             unexplained >= FEWEST_FOR_HARDWARE
             and rate < (LASTING_HARDWARE_RATE if blamed else HARDWARE_RATE)
-            and (blamed or real_work >= bits_needed(self._tests(), self._examined))
+            and (blamed or real_work >= bits_needed(self._hypotheses, self._examined))
         ):
             return Finding(
                 share.worker,
@@ -167,7 +165,7 @@ class CauseSearch:
                 self.pass_rate.missed,
                 f"Most of the miner's shares are good, but {100 * rate:.3g}% "
                 f"({missed} of {passed + missed}) fit nothing: it miscalculates.",
-                "Lower its clock speed, and check its cooling, power supply and driver.",
+                software_of(share.history.agent).slow_down,
             )
         if unexplained < FEWEST_FOR_UNKNOWN:
             return None

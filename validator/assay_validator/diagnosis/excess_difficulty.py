@@ -1,6 +1,6 @@
 """The silent fault: every share passes, but is far harder than the miner is credited for."""
 
-from assay_validator.diagnosis.catalogue import MULTIPLIERS, catalogue
+from assay_validator.diagnosis.catalogue import MULTIPLIERS
 from assay_validator.diagnosis.evidence import Run
 from assay_validator.diagnosis.finding import Cause, Finding
 from assay_validator.diagnosis.software import how_to_scale
@@ -10,8 +10,6 @@ from assay_validator.shares import Verdict
 CLOSE = 4
 # A run this long whose easiest share is near no multiplier is not going to name one.
 LONGEST_RUN = 32
-OTHER_TESTS = 2
-"""This test and the one for faulty hardware, which take their part of the risk too."""
 
 
 def _excess(verdict: Verdict) -> int:
@@ -36,16 +34,16 @@ class ExcessDifficulty:
         self._least = 1 << 256
         self.finding: Finding | None = None
 
-    def extend(self, verdict: Verdict, agent: str) -> bool:
+    def extend(self, verdict: Verdict, agent: str, hypotheses: int) -> bool:
         """False if this share ends the run, and with it any finding."""
-        excess, job = _excess(verdict), verdict.share.job
-        if excess < MULTIPLIERS[0] or job is None:
+        excess = _excess(verdict)
+        if excess < MULTIPLIERS[0]:
             return False
         self._least = min(self._least, excess)
         if len(self._run) < LONGEST_RUN:
             self._run.extend(1 / MULTIPLIERS[0], int.from_bytes(verdict.value))
         factor = next((f for f in MULTIPLIERS if f <= self._least < CLOSE * f), None)
-        if factor and self._run.is_convincing(len(catalogue(job.algorithm)) + OTHER_TESTS):
+        if factor and self._run.is_convincing(hypotheses):
             self.finding = Finding(
                 verdict.share.submit.worker,
                 Cause.MULTIPLIER,

@@ -13,8 +13,19 @@ class Cause(StrEnum):
     VERSION_ROLLING = "version-rolling"
     WRONG_JOB = "wrong-job"
     DIFFICULTY = "difficulty"
+    COINBASE = "coinbase"
+    STALE = "stale"
+    DUPLICATE = "duplicate"
+    NTIME = "ntime"
+    MALFORMED = "malformed"
+    LOGIN = "login"
     HARDWARE = "hardware"
     UNKNOWN = "unknown"
+
+    @property
+    def is_vague(self) -> bool:
+        """Whether it says only that no known mistake fits."""
+        return self in (Cause.HARDWARE, Cause.UNKNOWN)
 
 
 class Finding(msgspec.Struct, frozen=True):

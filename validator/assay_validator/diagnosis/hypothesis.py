@@ -25,7 +25,7 @@ class Hypothesis(ABC):
     fewest_shares: int = 1
     """Above 1 where another fault's shares often fit this hypothesis too."""
     is_search: bool = False
-    """Whether a test takes thousands of hashes."""
+    """Whether a test takes hundreds of hashes, or more."""
 
     @abstractmethod
     def test(self, share: RejectedShare) -> Fit | None:
@@ -85,4 +85,5 @@ def hash_ahead(hypotheses: Iterable[Hypothesis], share: RejectedShare) -> None:
     """Saves most of the time that testing them all takes, if the pool's function is costly."""
     if share.algorithm.hash.costly:
         own = (each for each in hypotheses if isinstance(each, OtherHash) and not each.function)
-        share.hash_ahead(list({header for each in own for header in each.headers(share)}))
+        headers = {header for each in own if not each.is_search for header in each.headers(share)}
+        share.hash_ahead(list(headers))

@@ -1,9 +1,11 @@
 """Follows one miner's shares, good and bad."""
 
+from assay_validator.diagnosis.catalogue import catalogue
 from assay_validator.diagnosis.cause_search import CauseSearch
+from assay_validator.diagnosis.every_hash import EveryHash
 from assay_validator.diagnosis.evidence import chance_of
 from assay_validator.diagnosis.excess_difficulty import ExcessDifficulty, is_far_too_hard
-from assay_validator.diagnosis.finding import Finding
+from assay_validator.diagnosis.finding import Cause, Finding
 from assay_validator.diagnosis.history import History
 from assay_validator.diagnosis.pass_rate import PassRate
 from assay_validator.diagnosis.rejected_share import has_missed
@@ -11,6 +13,8 @@ from assay_validator.shares import Terms, Verdict
 
 # Bad shares that are further apart than this, and have no finding, are forgotten.
 FORGOTTEN_AFTER = 1000
+# Those for faulty hardware, shares that are too hard and a difficulty of 0 share the risk too.
+OTHER_TESTS = 3
 
 
 class Investigation:
@@ -20,19 +24,30 @@ class Investigation:
     returns True to `examine`.
     """
 
-    __slots__ = ("_excess", "_pass_rate", "_passed", "_search", "history")
+    __slots__ = (
+        "_algorithms_tried",
+        "_every_hash",
+        "_excess",
+        "_pass_rate",
+        "_passed",
+        "_search",
+        "history",
+    )
 
-    def __init__(self, history: History | None = None) -> None:
+    def __init__(self, history: History | None = None, *, algorithms_tried: int = 1) -> None:
+        """A caller that tries several algorithms for the pool's must say so, to keep the bound."""
         self.history = history or History()
+        self._algorithms_tried = algorithms_tried
         self._passed = 0
         self._pass_rate = PassRate()
         self._search: CauseSearch | None = None
+        self._every_hash: EveryHash | None = None
         self._excess: ExcessDifficulty | None = None
 
     @property
     def finding(self) -> Finding | None:
         """None again once the miner has recovered."""
-        return (self._search and self._search.finding) or self.silent_finding
+        return self._best(self._search.finding if self._search else None)
 
     @property
     def silent_finding(self) -> Finding | None:
@@ -55,7 +70,10 @@ class Investigation:
             return False
         if not has_missed(verdict):
             return False
-        self._search = self._search or CauseSearch(self._pass_rate)
+        hypotheses = self._hypotheses(verdict)
+        self._search = self._search or CauseSearch(self._pass_rate, hypotheses)
+        self._every_hash = self._every_hash or EveryHash()
+        self._every_hash.hear(verdict, self.history.agent, hypotheses)
         self._pass_rate.add_miss(_chance_of_passing(verdict.share.terms))
         return True
 
@@ -71,7 +89,18 @@ class Investigation:
 
     def conclude(self) -> Finding | None:
         """The most that can be said if no more shares are to come."""
-        return (self._search and self._search.conclude()) or self.silent_finding
+        return self._best(self._search.conclude() if self._search else None)
+
+    def _best(self, searched: Finding | None) -> Finding | None:
+        every_hash = self._every_hash.finding if self._every_hash else None
+        if every_hash and (searched is None or searched.cause is Cause.UNKNOWN):
+            return every_hash
+        return searched or self.silent_finding
+
+    def _hypotheses(self, verdict: Verdict) -> int:
+        job = verdict.share.job
+        assert job is not None
+        return self._algorithms_tried * (len(catalogue(job.algorithm)) + OTHER_TESTS)
 
     def _count_pass(self, verdict: Verdict) -> None:
         self._passed += 1
@@ -79,14 +108,16 @@ class Investigation:
         pass_rate.add_passes(1, _chance_of_passing(verdict.share.terms))
         if search and (
             pass_rate.has_recovered()
-            if search.finding
+            if self.finding is not self.silent_finding
             else pass_rate.passed_in_a_row >= FORGOTTEN_AFTER
         ):
             self._search = None
+            self._every_hash = None
             self._pass_rate = PassRate()
         if self._excess is None and is_far_too_hard(verdict):
             self._excess = ExcessDifficulty(self._passed)
-        if self._excess and not self._excess.extend(verdict, self.history.agent):
+        excess = self._excess
+        if excess and not excess.extend(verdict, self.history.agent, self._hypotheses(verdict)):
             self._excess = None
 
 

@@ -39,6 +39,7 @@ class RejectedShare:
         self._template = opened.template
         self._row = verdict.row
         self.header = opened.template.header_of(verdict.row)
+        self.coinbase = opened.template.coinbase(verdict.row)
         self.extranonce1 = bytes.fromhex(terms.extranonce1_hex)
         self.extranonce2 = verdict.row[len(self.extranonce1) : opened.template.extranonce_size]
         self._by_coinbase_hash = {self.algorithm.coinbase_hash: self.header}
@@ -77,9 +78,20 @@ class RejectedShare:
 
     def with_coinbase_hash(self, function: CoinbaseHash) -> bytes:
         if function not in self._by_coinbase_hash:
-            leaf = function(self._template.coinbase(self._row))
+            leaf = function(self.coinbase)
             self._by_coinbase_hash[function] = self._with_leaf(leaf, self.job.branches)
         return self._by_coinbase_hash[function]
+
+    def with_later_time(self, seconds: int) -> bytes:
+        place, size = self.layout.time, self.layout.field_size
+        time: int = (int.from_bytes(self.header[place], "little") + seconds) % 256**size
+        return (
+            self.header[: place.start] + time.to_bytes(size, "little") + self.header[place.stop :]
+        )
+
+    def with_coinbase_cut_to(self, length: int) -> bytes:
+        leaf = self.algorithm.coinbase_hash(self.coinbase[:length])
+        return self._with_leaf(leaf, self.job.branches)
 
     def with_extranonce(self, extranonce: bytes) -> bytes:
         return self._with_leaf(self._leaf(self.job, extranonce), self.job.branches)

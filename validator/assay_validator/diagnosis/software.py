@@ -1,66 +1,156 @@
 """How each mining program spells the options that a fix calls for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from assay_kernels import Algorithm
 
 
 @dataclass(frozen=True, slots=True)
 class Software:
-    name: str
-    """The command. Its first word is how the user agent begins."""
-    algorithm_flag: str
+    """The sentences are advice for its owner. Those left out suit any miner."""
+
+    name: str = ""
+    agents: tuple[str, ...] = ()
+    """How its user agent begins, in lower case."""
+    algorithm_flag: str = ""
     spellings: Mapping[str, str] = field(default_factory=dict)
     unable: tuple[str, ...] = ()
     """Algorithms that it lacks, gets wrong, or speaks in another dialect."""
+    only_algorithm: str = ""
     harder_flag: str = ""
     """Multiplies the difficulty that it works to."""
     easier_flag: str = ""
+    update: str = "Update the miner's software or firmware."
+    set_login: str = "Correct the miner's user name and password."
+    set_difficulty: str = "Ask for a fixed whole difficulty, with d=N in the password."
+    slow_down: str = "Lower its clock speed, and check its cooling, power supply and driver."
+    check_network: str = "Use a nearer pool or proxy, and check the miner's network."
 
 
-_DIFFICULTY_FLAGS = ("--diff-multiplier", "--diff-factor")
+_ANY = Software()
+_CPUMINER = Software(
+    algorithm_flag="-a",
+    harder_flag="--diff-multiplier",
+    easier_flag="--diff-factor",
+    set_login="Correct the miner's -u and -p.",
+    set_difficulty="Ask for a fixed whole difficulty, with -p d=N.",
+)
+_CGMINER = Software(
+    set_login="Correct the miner's -u and -p, or user and pass in its configuration file.",
+    set_difficulty="Ask for a fixed whole difficulty, with -p d=N.",
+)
 _KNOWN = (
-    Software("cpuminer-multi", "-a", {}, ("animecoin", "whirlpoolx", "sia"), *_DIFFICULTY_FLAGS),
-    Software(
-        "cpuminer-opt",
-        "-a",
-        {"animecoin": "anime"},
-        ("blake", "whirlpoolx", "sia"),
-        *_DIFFICULTY_FLAGS,
+    replace(
+        _CPUMINER,
+        name="cpuminer-multi",
+        agents=("cpuminer-multi",),
+        unable=("animecoin", "whirlpoolx", "sia"),
     ),
-    Software("ccminer", "-a", {}, ("animecoin", "whirlpoolx", "sia"), *_DIFFICULTY_FLAGS),
-    Software(
-        "sgminer",
-        "--algorithm",
-        {"blakecoin": "blake256r8", "blake": "blake256r14", "quark": "quarkcoin"},
-        ("sha256d", "sia"),
+    replace(
+        _CPUMINER,
+        name="cpuminer-opt",
+        agents=("cpuminer-opt",),
+        spellings={"animecoin": "anime"},
+        unable=("blake", "whirlpoolx", "sia"),
     ),
-    Software("assay mine", "--algorithm"),
+    replace(
+        _CPUMINER, name="ccminer", agents=("ccminer",), unable=("animecoin", "whirlpoolx", "sia")
+    ),
+    replace(
+        _CGMINER,
+        name="sgminer",
+        agents=("sgminer",),
+        algorithm_flag="--algorithm",
+        spellings={"blakecoin": "blake256r8", "blake": "blake256r14", "quark": "quarkcoin"},
+        unable=("sha256d", "sia"),
+    ),
+    replace(
+        _CGMINER,
+        name="cgminer",
+        agents=("cgminer",),
+        update="Update cgminer, or the firmware that holds it.",
+        set_difficulty="Ask for a whole difficulty, with --suggest-diff N or -p d=N.",
+    ),
+    replace(
+        _CGMINER,
+        name="bfgminer",
+        agents=("bfgminer",),
+        update="Update bfgminer.",
+        set_difficulty="Ask for a whole difficulty, with --request-diff N or -p d=N.",
+    ),
+    Software(
+        "The Antminer",
+        ("bmminer", "antminer"),
+        update="Update the firmware, on the Antminer's own web page.",
+        set_login="Correct Worker and Password in the pool settings on the Antminer's web page.",
+        slow_down="Lower its frequency or work mode, and check its fans, power and hash boards.",
+    ),
+    Software(
+        "AxeOS",
+        ("bitaxe", "nerdaxe", "nerdqaxe", "nerdoctaxe"),
+        only_algorithm="sha256d",
+        update="In AxeOS, update the firmware (esp-miner.bin) to the latest release.",
+        set_login="In AxeOS, correct the pool's User and Password, then save and restart.",
+        set_difficulty="In AxeOS, set the pool's Suggested Difficulty to a whole number, "
+        "or put d=N in its Password.",
+        slow_down="In AxeOS, lower Frequency or go back to the default Core Voltage, and check "
+        "the temperature and the power supply.",
+        check_network="Check the Wi-Fi signal that AxeOS shows, and use a nearer pool.",
+    ),
+    Software(
+        "NerdMiner",
+        ("nerdminer",),
+        only_algorithm="sha256d",
+        update="Flash the latest NerdMiner firmware.",
+        set_login="Open NerdMiner's setup portal (the NerdMinerAP network), and correct the "
+        "address and the pool's password.",
+        set_difficulty="In NerdMiner's setup portal (the NerdMinerAP network), choose a pool "
+        "that allows a low difficulty.",
+        slow_down="Try another USB cable and power supply, and flash the latest NerdMiner.",
+        check_network="Move the NerdMiner nearer to its Wi-Fi access point, and use a nearer pool.",
+    ),
+    Software(
+        "assay mine",
+        ("assay",),
+        algorithm_flag="--algorithm",
+        set_login="Correct the miner's --user and --password.",
+    ),
 )
 
 
-def _software(agent: str) -> Software | None:
-    return next(
-        (known for known in _KNOWN if agent.lower().startswith(known.name.split()[0])), None
-    )
+def software_of(agent: str) -> Software:
+    agent = agent.lower()
+    return next((known for known in _KNOWN if agent.startswith(known.agents)), _ANY)
 
 
 def how_to_run(algorithm: Algorithm, agent: str) -> str:
-    name, software = algorithm.name, _software(agent)
-    if software is None:
-        return f"Set the miner's algorithm to {name}."
+    name, software = algorithm.name, software_of(agent)
+    if software.only_algorithm not in ("", name):
+        return f"{software.name} mines only {software.only_algorithm}; use a pool for that."
     if name in software.unable:
         return f"{software.name} cannot mine {name} here; use a miner that can."
+    if not software.algorithm_flag:
+        return f"Set the miner's algorithm to {name}."
     return (
         f"Run {software.name} with {software.algorithm_flag} {software.spellings.get(name, name)}."
     )
 
 
+def how_to_replace(algorithm: Algorithm, agent: str) -> str:
+    """For a miner that is set to the right algorithm, and computes something a little different."""
+    software = software_of(agent)
+    if algorithm.name in software.unable:
+        return how_to_run(algorithm, agent)
+    return (
+        f"What this miner computes is not the pool's {algorithm.name}, whatever it calls it. "
+        f"{software.update} If that does not help, use other mining software."
+    )
+
+
 def how_to_scale(factor: int, agent: str, *, harder: bool) -> str:
-    software = _software(agent)
-    flag = software and (software.harder_flag if harder else software.easier_flag)
-    if software and flag:
+    software = software_of(agent)
+    if flag := software.harder_flag if harder else software.easier_flag:
         return (
             f"Remove any {software.harder_flag} (-m) or {software.easier_flag} (-f) from "
             f"{software.name}'s options; if there is none, add {flag} {factor}."

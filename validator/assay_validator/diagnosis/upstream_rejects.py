@@ -1,15 +1,15 @@
 """What it means when a pool rejects shares that Assay found good."""
 
-import re
 from collections import deque
 from math import comb
 from typing import NamedTuple
 
 from assay_kernels import Algorithm
-from assay_stratum.errors import Code
 from assay_validator.diagnosis.catalogue import MULTIPLIERS
 from assay_validator.diagnosis.evidence import FALSE_FINDING
 from assay_validator.diagnosis.finding import Cause, Finding
+from assay_validator.diagnosis.pool_words import MISSED, meaning_of
+from assay_validator.diagnosis.symptoms import in_the_pools_words
 
 # A finding becomes possible when most of the latest answers, and at least a few, are rejections.
 ANSWERS_KEPT = 64
@@ -18,13 +18,6 @@ FEWEST_REJECTIONS = 3
 SETTLED_AFTER = 8
 # A pool whose easiest accepted share is this much too hard differs by a multiplier.
 LEAST_MULTIPLIER = MULTIPLIERS[0] / 2
-
-# Pools number their errors differently, so only the words tell. They choose what is reported,
-# never what is done with a share.
-_LATE = re.compile(
-    "stale|job not found|invalid job|unknown.work|prevblk|inconclusive", re.IGNORECASE
-)
-_MISSED = re.compile("low.?diff|above target|high-hash|h-not-zero|invalid share", re.IGNORECASE)
 
 
 class UpstreamAnswer(NamedTuple):
@@ -38,7 +31,7 @@ class UpstreamAnswer(NamedTuple):
 
 
 class UpstreamRejects:
-    """Give it the pool's answers to shares that met the pool's difficulty."""
+    """Give it the pool's answers to shares that met its difficulty and were not late."""
 
     def __init__(
         self, algorithm: Algorithm, pool: str = "The pool", worker: str = "", accepted: int = 0
@@ -53,10 +46,6 @@ class UpstreamRejects:
         self._accepted_in_a_row = 0
         self.finding: Finding | None = None
 
-    @property
-    def is_over(self) -> bool:
-        return self._accepted_in_a_row >= ANSWERS_KEPT
-
     def hear(self, answer: UpstreamAnswer) -> None:
         if answer.accepted:
             self._answers.append(answer)
@@ -66,7 +55,7 @@ class UpstreamRejects:
                 self._rejections = 0
                 self._accepted_before = SETTLED_AFTER
                 self._answers.clear()
-        elif answer.code != Code.STALE and not _LATE.search(answer.text):
+        else:
             self._answers.append(answer)
             self._rejections += 1
             self._accepted_in_a_row = 0
@@ -81,7 +70,7 @@ class UpstreamRejects:
         message = (
             f"{self._pool} rejected {len(bad)} of the last {len(self._answers)} shares that are "
             f'good as {self._algorithm.name}, saying "{latest.text}". {points_to}'
-        )
+        ).rstrip()
         return Finding(self._worker, cause, None, self._rejections, message, fix)
 
     def _meaning(
@@ -99,7 +88,10 @@ class UpstreamRejects:
                 return _MULTIPLIER if easiest >= LEAST_MULTIPLIER else _DIFFICULTY
         if not mostly_bad:
             return None
-        if good or earlier or not _MISSED.search(latest.text):
+        meaning = meaning_of(latest.code, latest.text)
+        if symptom := in_the_pools_words(meaning, latest.text):
+            return symptom.cause, "", symptom.fix
+        if good or earlier or meaning is not MISSED:
             return _UNKNOWN
         if all(each.rolled for each in bad):
             return _ALGORITHM_OR_ROLLING
@@ -138,6 +130,6 @@ _ALGORITHM_OR_ROLLING = (
 )
 _UNKNOWN = (
     Cause.UNKNOWN,
-    "That points to the login, or to a rule of the pool's own.",
-    "Check the user name, and the pool's limits on ntime and duplicates.",
+    "That points to a rule of the pool's own, or to a fault in it.",
+    "Ask the pool's operator what those words mean.",
 )

@@ -92,6 +92,8 @@ class Supervisor:
         await asyncio.gather(*(member.stop() for member in self._members.values()))
 
     async def snapshot(self) -> Snapshot:
+        if any(member.snapshot and member.snapshot.findings for member in self._members.values()):
+            await self._clear_repaired()
         await self._refresh("snapshot")
         snapshots = [
             totals.not_ready(member.snapshot) if member.is_overdue else member.snapshot
@@ -125,11 +127,28 @@ class Supervisor:
             for port in self._settings.port
         }
 
+    async def _clear_repaired(self) -> None:
+        """A miner that has been put right may come back to any process."""
+        await self._started.wait()
+        departed = {member: member.request("departed") for member in self._prompt_members()}
+        await _answers(list(departed.values()))
+        asked = [
+            member.request("repaired", others)
+            for member in self._prompt_members()
+            if (others := _from_others(departed, member))
+        ]
+        if repaired := set(chain.from_iterable(await _answers(asked))):
+            await _answers(
+                [it.request("clear_departed", repaired) for it in self._prompt_members()]
+            )
+
+    def _prompt_members(self) -> list[Handle]:
+        return [member for member in self._members.values() if not member.is_overdue]
+
     async def _refresh(self, method: str) -> None:
         # Until the members have started there would be no ports to report, which reads as ready.
         await self._started.wait()
-        prompt = [member for member in self._members.values() if not member.is_overdue]
-        await _answers([member.request(method) for member in prompt])
+        await _answers([member.request(method) for member in self._prompt_members()])
 
     async def _tell_all(self, method: str, *arguments: object) -> list[Any]:
         await self._started.wait()
@@ -224,6 +243,11 @@ async def _answers(replies: list[asyncio.Future[Any]]) -> list[Any]:
     """Those that come in time."""
     done = (await asyncio.wait(replies, timeout=ANSWER_SECONDS))[0] if replies else set()
     return [reply.result() for reply in done if not isinstance(reply.result(), Exception)]
+
+
+def _from_others(replies: dict[Handle, asyncio.Future[Any]], member: Handle) -> list[Any]:
+    results = (it.result() for other, it in replies.items() if other is not member and it.done())
+    return [item for result in results if not isinstance(result, Exception) for item in result]
 
 
 async def _reload(member: Handle, settings: Settings) -> bool:

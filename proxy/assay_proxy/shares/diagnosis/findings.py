@@ -1,14 +1,13 @@
 """The open findings, each logged once however many connections and reconnects show it."""
 
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import structlog
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
-from assay_proxy.shares.workers import Worker
 from assay_proxy.snapshot import FindingState
 from assay_validator import Finding
 
@@ -39,13 +38,29 @@ class _Posting:
         return FindingState(port=self.port, since=self.since, **facts)
 
 
+class Departed(NamedTuple):
+    """A miner that left with a finding."""
+
+    port: str
+    worker: str
+    time: float
+    """On the monotonic clock, which all the processes of a machine share."""
+
+
+class _Departure(NamedTuple):
+    time: float
+    accepted_then: int
+    accepted: Callable[[], int]
+    """Counts the shares that have been accepted under its name."""
+
+
 class OpenFindings:
     def __init__(self, record: Callable[[FindingState], object]) -> None:
         """`record` is told of a finding when it is made, and when nothing shows it any more."""
         self._record = record
         self._postings: dict[Key, _Posting] = {}
         self._by_source: dict[Hashable, Key] = {}
-        self._lingering: dict[Key, tuple[Worker, int, float]] = {}
+        self._lingering: dict[Key, _Departure] = {}
 
     def post(self, source: Hashable, port: str, finding: Finding | None) -> None:
         """Say what `source` shows now, in place of what it showed before."""
@@ -56,33 +71,32 @@ class OpenFindings:
             return
         self._by_source[source] = key
         self._lingering.pop(key, None)
-        if posting := self._postings.get(key):
-            posting.latest = finding
-            posting.shares[source] = finding.shares
-            return
-        self._postings[key] = _Posting(port, finding, time.time(), {source: finding.shares})
-        self._record(self._postings[key].state())
-        log.warning(
-            "finding",
-            port=port,
-            worker=finding.worker,
-            cause=finding.cause.value,
-            miner_algorithm=finding.miner_algorithm,
-            message=finding.message,
-            fix=finding.fix,
-        )
+        self._posting(key, finding).shares[source] = finding.shares
 
-    def depart(self, source: Hashable, worker: Worker) -> None:
-        """`source` has gone without recovering."""
+    def post_departed(self, port: str, finding: Finding, accepted: Callable[[], int]) -> None:
+        """For a finding that no connection shows, such as that of a refused login."""
+        key = port, finding.worker, finding.kind
+        self._posting(key, finding)
+        self._linger(key, accepted)
+
+    def depart(self, source: Hashable, accepted: Callable[[], int]) -> None:
+        """`source` has gone without recovering. `accepted` counts its worker's shares."""
         if unshown := self._release(source):
-            self._lingering[unshown] = worker, worker.accepted, time.monotonic()
-        if len(self._lingering) > MOST_LINGERING:
-            self._clear(next(iter(self._lingering)))
+            self._linger(unshown, accepted)
 
     def expire(self) -> None:
         now = time.monotonic()
-        for key, (worker, accepted, left_at) in list(self._lingering.items()):
-            if worker.accepted >= accepted + RECOVERY_SHARES or now - left_at > LINGER_SECONDS:
+        for key, (left_at, accepted_then, accepted) in list(self._lingering.items()):
+            if accepted() >= accepted_then + RECOVERY_SHARES or now - left_at > LINGER_SECONDS:
+                self._clear(key)
+
+    def departed(self) -> list[Departed]:
+        return [Departed(key[0], key[1], it.time) for key, it in self._lingering.items() if key[1]]
+
+    def clear_departed(self, repaired: Collection[Departed]) -> None:
+        """These miners have come back to another process, and are sound there."""
+        for key, departure in list(self._lingering.items()):
+            if (key[0], key[1], departure.time) in repaired:
                 self._clear(key)
 
     def has_any(self, port: str) -> bool:
@@ -94,6 +108,28 @@ class OpenFindings:
 
     def states(self) -> list[FindingState]:
         return [posting.state() for posting in self._postings.values()]
+
+    def _posting(self, key: Key, finding: Finding) -> _Posting:
+        if posting := self._postings.get(key):
+            posting.latest = finding
+            return posting
+        posting = self._postings[key] = _Posting(key[0], finding, time.time(), {})
+        self._record(replace(posting.state(), shares=finding.shares))
+        log.warning(
+            "finding",
+            port=key[0],
+            worker=finding.worker,
+            cause=finding.cause.value,
+            miner_algorithm=finding.miner_algorithm,
+            message=finding.message,
+            fix=finding.fix,
+        )
+        return posting
+
+    def _linger(self, key: Key, accepted: Callable[[], int]) -> None:
+        self._lingering[key] = _Departure(time.monotonic(), accepted(), accepted)
+        if len(self._lingering) > MOST_LINGERING:
+            self._clear(next(iter(self._lingering)))
 
     def _release(self, source: Hashable) -> Key | None:
         """Returns the key of its posting, if no other source shows that."""

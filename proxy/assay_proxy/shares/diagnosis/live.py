@@ -12,16 +12,13 @@ from assay_proxy.jobs.store import IssuedJob
 from assay_proxy.shares.diagnosis.budget import CpuBudget
 from assay_proxy.shares.diagnosis.consensus import consensus
 from assay_proxy.shares.diagnosis.findings import OpenFindings
+from assay_proxy.shares.diagnosis.rejections import PersistentRejections
 from assay_proxy.shares.verdicts import Assignment, Sender, VerdictBatch
 from assay_proxy.shares.workers import Worker
-from assay_proxy.upstream.record import Upstream
-from assay_proxy.upstream.source import Outcome, Solution
-from assay_validator import History, Investigation, Reason, Verdict
+from assay_validator import Cause, History, Investigation, Reason, Verdict
 from assay_validator.chain import Chain
 from assay_validator.diagnosis import (
     REMEMBERED,
-    UpstreamAnswer,
-    UpstreamRejects,
     has_missed,
     is_far_too_hard,
     with_newest,
@@ -31,6 +28,8 @@ log = structlog.get_logger()
 
 # Worker names whose last extranonces are kept, in case one is used again after a reconnect.
 MOST_DEPARTED = 10_000
+
+_NOT_OF_HASHES = (Cause.LOGIN, Cause.STALE, Cause.DUPLICATE, Cause.MALFORMED)
 
 
 class WorkerDiagnosis(Investigation):
@@ -65,12 +64,14 @@ class PortDiagnosis:
         self._cleared_at: dict[Sender, int] = {}
         """For those that were under investigation: their count of accepted shares at its end."""
         self._open: dict[Sender, dict[Worker, WorkerDiagnosis]] = {}
-        self._rejecting: dict[Upstream, UpstreamRejects] = {}
+        self._rejections = PersistentRejections(config.name, findings)
         self._last_extranonces: LRUCache[str, tuple[bytes, ...]] = LRUCache(MOST_DEPARTED)
 
     def observe(self, batch: VerdictBatch) -> None:
         """Called with each batch, before its replies."""
         trusted, rejections = self._trusted, batch.rejections
+        if self._config.limits.diagnosis_cpu:
+            self._rejections.observe(batch)
         if not rejections and trusted.issuperset(batch.senders):
             return
         for index, sender in enumerate(batch.senders):
@@ -78,49 +79,34 @@ class PortDiagnosis:
                 self._look_at(batch, index)
 
     def explain(self, batch: VerdictBatch, index: int) -> str:
-        assignment, detail = batch.assignments[index], batch.rejections[index].detail
+        assignment, rejection = batch.assignments[index], batch.rejections[index]
         diagnosis = self._open.get(assignment.sender, {}).get(assignment.worker)
-        if diagnosis and (finding := diagnosis.finding) and has_missed(batch.verdict(index)):
-            return f"{detail}. {finding.message} {finding.fix}"
-        return detail
-
-    def upstream_answered(self, upstream: Upstream, solution: Solution, outcome: Outcome) -> None:
-        """Called for each share that was forwarded."""
-        if not (outcome.refused or (outcome.accepted and upstream in self._rejecting)):
-            return
-        if upstream not in self._rejecting:
-            self._rejecting[upstream] = UpstreamRejects(
-                self._chain.algorithm,
-                f"The upstream {upstream.name}",
-                accepted=upstream.shares["accepted"],
-            )
-        rejects = self._rejecting[upstream]
-        excess = self._chain.difficulty(int.from_bytes(solution.value)) / solution.work.difficulty
-        rolled = solution.version != solution.work.job.version
-        accepted = bool(outcome.accepted)
-        rejects.hear(UpstreamAnswer(accepted, excess, rolled, outcome.code, outcome.text))
-        self._findings.post(upstream, self._config.name, rejects.finding)
-        if rejects.is_over:
-            del self._rejecting[upstream]
+        finding = diagnosis.finding if diagnosis and has_missed(batch.verdict(index)) else None
+        finding = finding or self._rejections.finding_for(assignment.worker, rejection.reason)
+        return (
+            f"{rejection.detail}. {finding.message} {finding.fix}" if finding else rejection.detail
+        )
 
     def forget(self, sender: Sender) -> None:
         """The miner has gone, and all its shares have been observed."""
         self._budget.withdraw(sender)
+        self._rejections.forget(sender)
         self._trusted.discard(sender)
         self._cleared_at.pop(sender, None)
         for worker, diagnosis in self._open.pop(sender, {}).items():
-            self._findings.depart(diagnosis, worker)
+            self._findings.depart(diagnosis, worker.accepted_shares)
         session = sender.session
         if session.worker is not None and session.is_mining:
             earlier = self._last_extranonces.get(session.worker, ())
             latest = session.terms.changes[0].extranonce1
             self._last_extranonces[session.worker] = with_newest(latest, earlier)
 
-    def review(self, miners: Collection[Sender], upstreams: Collection[Upstream]) -> None:
-        """Bring the findings about the port and its upstreams up to date."""
+    def review(self, miners: Collection[Sender]) -> None:
+        """Bring the findings up to date that no single share decides."""
+        self._rejections.review()
         name, finding = self._config.name, None
         if not self._trusted and self._findings.has_any(name):
-            found = self._findings.lingering(name)
+            found = [it for it in self._findings.lingering(name) if it.cause not in _NOT_OF_HASHES]
             undecided = 0
             for miner in miners:
                 own = [it.finding for it in self._open.get(miner, {}).values() if it.finding]
@@ -128,12 +114,9 @@ class PortDiagnosis:
                 undecided += miner.session.is_mining and not own
             finding = consensus(self._chain.algorithm.name, found, undecided)
         self._findings.post(self, name, finding)
-        for upstream in [each for each in self._rejecting if each not in upstreams]:
-            self._findings.post(upstream, name, None)
-            del self._rejecting[upstream]
 
     def close(self) -> None:
-        self.review((), ())
+        self._rejections.close()
         self._findings.post(self, self._config.name, None)
 
     def _look_at(self, batch: VerdictBatch, index: int) -> None:

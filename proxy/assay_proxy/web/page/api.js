@@ -12,7 +12,14 @@ async function call(path, options) {
 
 export const get = (path, query = {}) => call(`${path}?${new URLSearchParams(query)}`);
 
+const authorization = (token) => (token ? { Authorization: `Bearer ${token}` } : {});
+
+// The daemon allows a minute for the body to arrive, and another to read it.
+export function upload(path, query, body, token) {
+  const options = { method: "POST", headers: authorization(token), body, signal: null };
+  return call(`${path}?${new URLSearchParams(query)}`, options);
+}
+
 export function post(path, body, token) {
-  const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  return call(path, { method: "POST", headers, body: JSON.stringify(body) });
+  return call(path, { method: "POST", headers: authorization(token), body: JSON.stringify(body) });
 }

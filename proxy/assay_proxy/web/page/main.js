@@ -3,6 +3,7 @@
 import { allowActions, listenForActions } from "./actions.js";
 import { get } from "./api.js";
 import { byId, fill } from "./dom.js";
+import { allowExplaining, listenToExplainControls } from "./explain.js";
 import { duration } from "./format.js";
 import { showBlocks, showCharts, showFigures, showUpstreams } from "./port.js";
 import { showProblems, showUnreachable } from "./problems.js";
@@ -39,6 +40,7 @@ async function load() {
 
 function show({ status, port, findings, history, upstreams, blocks, workers }) {
   allowActions(status.actions);
+  allowExplaining(status.actions);
   showProblems(status, findings);
   byId("version").textContent = `Assay ${status.version}, up ${duration(status.time - status.started)}`;
   byId("about").textContent = port ? `${port.algorithm} on ${port.listen} · ${port.device}` : "";
@@ -67,7 +69,14 @@ async function refresh() {
   render();
 }
 
+function showView() {
+  byId("explain").hidden = location.hash !== "#explain";
+  byId("status").hidden = !byId("explain").hidden;
+  refresh();
+}
+
 listenForActions(refresh);
+listenToExplainControls();
 listenToWorkerControls(refresh);
 byId("span").onchange = refresh;
 byId("port").onchange = () => {
@@ -76,4 +85,5 @@ byId("port").onchange = () => {
 };
 document.addEventListener("visibilitychange", refresh);
 window.addEventListener("resize", () => showCharts(samples));
-refresh();
+window.addEventListener("hashchange", showView);
+showView();

@@ -50,7 +50,7 @@ function card(group, now) {
       { className: "bar" },
       pill(cause, "warn"),
       element("h2", {}, names.join(", ") + more),
-      element("span", { className: "quiet" }, `${plural(shares, "share")} · open for ${age}`),
+      element("span", { className: "quiet" }, `${shares ? `${plural(shares, "share")} · ` : ""}open for ${age}`),
     ),
     element("p", {}, message),
     element("p", { className: "fix" }, element("strong", {}, "Fix "), fix),

@@ -1,0 +1,107 @@
+"""The requests and answers of /api/v1."""
+
+from typing import Annotated, Literal, TypeVar
+
+from msgspec import Meta, Struct
+
+from assay_proxy.snapshot import BlockState, FindingState, UpstreamState, WorkerState
+from assay_proxy.web.access import Actions
+from assay_proxy.web.history import Span
+
+Item = TypeVar("Item")
+
+# Rows in one answer: encoding that many holds up miners for about a millisecond.
+LARGEST_PAGE = 1000
+
+
+class Request(Struct, forbid_unknown_fields=True):
+    pass
+
+
+class Page(Request):
+    offset: Annotated[int, Meta(ge=0)] = 0
+    limit: Annotated[int, Meta(ge=0, le=LARGEST_PAGE)] = 100
+
+    def of(self, items: list[Item]) -> list[Item]:
+        return items[self.offset : self.offset + self.limit]
+
+
+class WorkerQuery(Page):
+    search: str = ""
+    port: str | None = None
+    sort: str = "hashrate"
+    order: Literal["asc", "desc"] | None = None
+
+
+class HistoryQuery(Request):
+    span: Span = "hour"
+
+
+class Switch(Request):
+    upstream: str | None
+    port: str | None = None
+
+
+class Disconnect(Request):
+    worker: str
+
+
+class PortSummary(Struct):
+    name: str
+    algorithm: str
+    listen: str
+    device: str
+    ready: bool
+    connections: int
+    hashrate: float
+    shares: dict[str, int]
+    work: float
+    blocks: int
+    blocks_refused: int
+    failovers: int
+    gpu_fallbacks: int
+    accepted: int
+    rejected: int
+
+
+class Status(Struct):
+    version: str
+    time: float
+    started: float
+    ready: bool
+    stopping: bool
+    ledger_failing: bool
+    reload_failed: bool
+    actions: Actions
+    ports: list[PortSummary]
+
+
+class Workers(Struct):
+    total: int
+    workers: list[WorkerState]
+
+
+class PortUpstream(UpstreamState, kw_only=True):
+    port: str
+
+
+class Upstreams(Struct):
+    upstreams: list[PortUpstream]
+
+
+class Blocks(Struct):
+    blocks: list[BlockState]
+
+
+class Findings(Struct):
+    total: int
+    findings: list[FindingState]
+
+
+class Switched(Struct):
+    port: str
+    preferred: str | None
+
+
+class Disconnected(Struct):
+    disconnected: int

@@ -1,0 +1,91 @@
+"""Hypotheses about a miner that hashes another ntime than it sends, or a part of the coinbase."""
+
+from collections.abc import Callable, Iterable
+
+from assay_validator.diagnosis.finding import Cause
+from assay_validator.diagnosis.hypothesis import OtherHash
+from assay_validator.diagnosis.rejected_share import RejectedShare
+from assay_validator.diagnosis.software import software_of
+from assay_validator.shares import NTIME_ROLL
+
+# Seconds added to ntime: by a miner that has just begun to roll, and by chips that roll 7 bits.
+FIRST_SECONDS = 8
+CHIP_SECONDS = 128
+# A firmware's buffer has a round size, less perhaps the byte that ends a string.
+_ROUND_SIZES = (64, 100, 128, 150, 200, 250, 256, 300, 400, 500, 512, 750, 1000, 1024, 2048, 4096)
+BUFFER_SIZES = sorted({size - less for size in _ROUND_SIZES for less in (0, 1)})
+# Each length takes a merkle path, so a search of this many takes a few milliseconds.
+MOST_LENGTHS = 256
+
+Choices = Callable[[RejectedShare], Iterable[int]]
+
+
+def _one_that_fits(share: RejectedShare, choices: Choices, header: Callable[[int], bytes]) -> int:
+    headers = {choice: header(choice) for choice in choices(share)}
+    digests = share.hash(share.algorithm.hash, headers.values())
+    values = [int.from_bytes(digest, share.algorithm.digest_order) for digest in digests]
+    return min(zip(values, headers, strict=True))[1]
+
+
+def _unsent_ntime(offsets: Choices, *, is_search: bool = False) -> OtherHash:
+    def claim(share: RejectedShare) -> str:
+        offset = _one_that_fits(share, offsets, share.with_later_time)
+        return f"rolls ntime but does not send the one that it hashed (off by {offset:+} s)"
+
+    return OtherHash(
+        Cause.NTIME,
+        claim,
+        lambda share: (
+            "The miner, and any proxy before it, must submit the ntime that was hashed. "
+            f"Turn ntime rolling off. {software_of(share.history.agent).update}"
+        ),
+        lambda share: map(share.with_later_time, offsets(share)),
+        is_search=is_search,
+    )
+
+
+def _first_offsets(share: RejectedShare) -> Iterable[int]:
+    back_to_the_jobs = share.job.ntime - int.from_bytes(share.field("time"), "little")
+    return {back_to_the_jobs, *range(1, FIRST_SECONDS + 1)} - {0}
+
+
+def _all_offsets(share: RejectedShare) -> Iterable[int]:
+    return () if share.algorithm.hash.costly else range(1, NTIME_ROLL + 1)
+
+
+def _cut_coinbase(lengths: Choices, *, is_search: bool = False) -> OtherHash:
+    def claim(share: RejectedShare) -> str:
+        length = _one_that_fits(share, lengths, share.with_coinbase_cut_to)
+        return f"cuts the coinbase short: it hashes {length} of its {len(share.coinbase)} bytes"
+
+    return OtherHash(
+        Cause.COINBASE,
+        claim,
+        lambda share: (
+            "Its firmware has too little room for this pool's coinbase. Use a pool or port with "
+            f"a smaller one. {software_of(share.history.agent).update}"
+        ),
+        lambda share: map(share.with_coinbase_cut_to, lengths(share)),
+        is_search=is_search,
+    )
+
+
+def _buffer_lengths(share: RejectedShare) -> Iterable[int]:
+    """The buffer may hold the whole coinbase, or coinb2 alone."""
+    whole = len(share.coinbase)
+    starts = (0, whole - len(share.job.coinb2))
+    return {start + size for start in starts for size in BUFFER_SIZES if start + size < whole}
+
+
+def _last_lengths(share: RejectedShare) -> Iterable[int]:
+    whole = len(share.coinbase)
+    return () if share.algorithm.hash.costly else range(max(whole - MOST_LENGTHS, 1), whole)
+
+
+UNSENT_WORK = (
+    _unsent_ntime(_first_offsets),
+    _unsent_ntime(lambda _: range(1, CHIP_SECONDS + 1), is_search=True),
+    _unsent_ntime(_all_offsets, is_search=True),
+    _cut_coinbase(_buffer_lengths),
+    _cut_coinbase(_last_lengths, is_search=True),
+)

@@ -1,0 +1,94 @@
+"""Explains a recorded conversation: what `assay explain` runs.
+
+reading -> connection -> examination -> explanation
+           (terms and     (hashes and
+            answers)       findings)
+"""
+
+import io
+from collections import OrderedDict
+from collections.abc import Hashable, Iterable
+
+from assay_kernels import Algorithm
+from assay_validator.diagnosis import Cause
+from assay_validator.reading import read_file, read_lines
+from assay_validator.reading.heard import MOST_CONNECTIONS, Damage, Heard, UnreadableError
+from assay_validator.replay.connection import Connection
+from assay_validator.replay.examination import Examination
+from assay_validator.replay.exchange import Given
+from assay_validator.replay.explanation import Explanation, anonymous
+from assay_validator.replay.subscription import Memory
+
+__all__ = ["Explanation", "Given", "UnreadableError", "explain", "explain_file"]
+
+_THROUGH_ASSAY = (
+    "point the miner at `assay serve --algorithm NAME --upstream POOL --record '*'`, which "
+    "diagnoses it and writes a transcript"
+)
+_NO_STRATUM = (
+    "no stratum messages were found in this capture or UTF-8 text. To get a recording, "
+    f"{_THROUGH_ASSAY}; or capture it on its router with `tcpdump -w FILE port PORT`; or run "
+    "cpuminer, ccminer or cgminer with -P; or copy a Bitaxe's log from AxeOS"
+)
+_ENCRYPTED = (
+    "no stratum messages were found: the capture holds TLS, which cannot be read. Capture the "
+    f"miner on the pool's plain port; or {_THROUGH_ASSAY}, and speaks TLS to the pool"
+)
+
+
+def explain(lines: Iterable[str], algorithm: Algorithm | None = None) -> Explanation:
+    """Diagnose a log, taking the pool to run `algorithm`, or else what the log shows."""
+    damage = Damage()
+    return _explain(read_lines(lines, damage), damage, Given(algorithm))
+
+
+def explain_file(file: io.BufferedReader, given: Given) -> Explanation:
+    """The same for a log or a capture."""
+    damage = Damage()
+    return _explain(read_file(file, damage), damage, given)
+
+
+def _explain(recording: Iterable[Heard], damage: Damage, given: Given) -> Explanation:
+    examination, memory = Examination(given), Memory()
+    connections: OrderedDict[Hashable, Connection] = OrderedDict()
+    for heard in recording:
+        key = heard.connection
+        if key is None and connections:
+            key = next(reversed(connections))
+        elif key not in connections:
+            # A log may name a connection only once it has something to call it.
+            unnamed = connections.pop(None, None)
+            connections[key] = unnamed or Connection(given, memory, examination.hear)
+        connections.move_to_end(key)
+        connections[key].hear(heard)
+        if len(connections) > MOST_CONNECTIONS:
+            connections.popitem(last=False)[1].end()
+    aside = f" ({damage})" if damage.lines else ""
+    if not connections:
+        raise UnreadableError((_ENCRYPTED if damage.has_tls else _NO_STRATUM) + aside)
+    for connection in connections.values():
+        connection.end()
+    explanation = examination.conclude()
+    explanation.warning = str(damage)
+    if damage.has_tls:
+        explanation.notes.append("Some connections use TLS, which cannot be read.")
+    if not _has_examined(explanation):
+        unreadable = next((it.unreadable for it in connections.values() if it.unreadable), "")
+        raise UnreadableError(_why_not_judged(explanation, unreadable) + aside)
+    return explanation
+
+
+def _has_examined(explanation: Explanation) -> bool:
+    findings = explanation.findings
+    return bool(explanation.good or explanation.bad) or any(
+        finding.cause is not Cause.UNKNOWN or explanation.could_be_hashed for finding in findings
+    )
+
+
+def _why_not_judged(explanation: Explanation, unreadable: str) -> str:
+    reasons = [f"The pool's {unreadable}."] if unreadable else []
+    reasons += [anonymous(it.message, [it.worker]) for it in explanation.findings[:1]]
+    reasons += explanation.notes
+    if not reasons:
+        return "no share can be judged: there is none. Record until the miner has sent a few"
+    return f"no share can be judged. {' '.join(reasons)}"

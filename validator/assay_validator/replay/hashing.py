@@ -1,0 +1,66 @@
+"""Gives a recording's shares their verdicts under one algorithm."""
+
+from functools import lru_cache
+
+from assay_kernels import Algorithm, ShareHasher
+from assay_stratum import MalformedError, fields
+from assay_stratum.job import USUAL_VERSION_MASK, Job
+from assay_validator.batch import judge
+from assay_validator.duplicates import RecentShares
+from assay_validator.form import read_row
+from assay_validator.replay.exchange import Exchange
+from assay_validator.shares import OpenJob, Rejection, Share, Terms, Verdict
+
+KEPT_READY = 256
+REMEMBERED_SHARES = 1_000_000
+# Where the difficulty is not known, a hash that is the best of this many counts as work. Two such
+# shares are proof, and hardly any pool asks for less.
+HASHES_THAT_SHOW_WORK = 2**15
+
+
+class Hashing:
+    def __init__(self, algorithm: Algorithm) -> None:
+        self.algorithm = algorithm
+        self._hasher = ShareHasher("cpu", [algorithm])
+        self._seen = RecentShares(REMEMBERED_SHARES)
+        self._open = lru_cache(KEPT_READY)(self._open_job)
+
+    def verdict(self, exchange: Exchange) -> Verdict | None:
+        """It leaves aside whether the share was stale."""
+        if not (exchange.can_be_hashed and (share := self._share(exchange))):
+            return None
+        return judge(self._hasher, [share])[0]
+
+    def fault_of_form(self, exchange: Exchange) -> Rejection | None:
+        """This needs neither the extranonce1 nor the right algorithm."""
+        share = self._share(exchange)
+        return read_row(share.submit, share.job, share.terms)[1] if share else None
+
+    def _share(self, exchange: Exchange) -> Share | None:
+        submit, known, algorithm = exchange.submit, exchange.terms, self.algorithm
+        if not (submit and known and known.job_algorithm.layout is algorithm.layout):
+            return None
+        extranonce1, size = known.extranonce1 or b"", known.extranonce2_size
+        if size is None:
+            size = min(len(submit.extranonce2) // 2, fields.LONGEST_EXTRANONCE)
+        difficulty = known.difficulty or HASHES_THAT_SHOW_WORK / 2**32 * algorithm.multiplier
+        terms = Terms(algorithm, extranonce1, difficulty, _mask_for(exchange))
+        if known.easier:
+            terms.easier = Terms(algorithm, extranonce1, known.easier)
+        return Share(submit, self._open(known.job, len(extranonce1) + size), terms)
+
+    def _open_job(self, job: Job, extranonce_size: int) -> OpenJob:
+        return OpenJob(self.algorithm, job, extranonce_size, self._seen)
+
+
+def version_bits(exchange: Exchange) -> int:
+    try:
+        return fields.hex_number("version_bits", exchange.submit and exchange.submit.version_bits)
+    except MalformedError:
+        return 0
+
+
+def _mask_for(exchange: Exchange) -> int:
+    # Some pools take version bits that were never negotiated.
+    bits = version_bits(exchange)
+    return exchange.version_mask or (USUAL_VERSION_MASK | bits if bits else 0)
