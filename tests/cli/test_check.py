@@ -35,9 +35,40 @@ def test_good_shares(device):
             "digest": vector["digest"],
             "share_difficulty": pytest.approx(vector["share_difficulty"]),
             "diagnosis": None,
+            "is_block": False,
+            "header": vector["header"],
+            "credit": vector["difficulty"],
         }
         for vector in vectors
     ]
+
+
+@pytest.mark.parametrize("start", ["", "\ufeff\r\n"])
+def test_an_array_gives_the_same_as_lines(start):
+    array = assay("check", "-", input=start + json.dumps(SHARES, indent=1))
+    assert (array.returncode, array.stdout) == (
+        0,
+        assay("check", "-", input=json_lines(SHARES)).stdout,
+    )
+
+
+def test_a_broken_array_says_where():
+    process = assay("check", "-", input=f"[{GOOD}, 7]")
+    assert (process.returncode, "record 2" in process.stderr) == (2, True)
+    process = assay("check", "-", input=f"[{GOOD}")
+    assert (process.returncode, "truncated" in process.stderr) == (2, True)
+
+
+def test_a_pools_own_multiplier_and_a_block():
+    share = SHARES[0]
+    harder = share | {"difficulty": share["difficulty"] * 256}
+    easy_network = [*share["notify"][:6], "2100ffff", *share["notify"][7:]]
+    records = [harder, harder | {"multiplier": 256}, harder | {"multiplier": 0}]
+    records.append(share | {"notify": easy_network})
+    results = results_of(assay("check", "-", input=json_lines(records)))
+    assert [each["credit"] for each in results] == [0, harder["difficulty"], 0, 0]
+    assert results[2]["detail"] == "multiplier must be a positive number"
+    assert [each["is_block"] for each in results] == [False, False, False, True]
 
 
 def test_mismatches_are_named():

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.programs import assay
 from tests.support.vectors import VECTORS
+from tests.validator.formats import FORMATS, PASSWORD, reversed_nonces
 from tests.validator.rigs import EASY, Conversation, Rig
 from tests.validator.test_replay import MISMATCH, WRONG_ROUNDS
 
@@ -49,3 +50,16 @@ def test_what_cannot_be_read(text, words):
     process = assay("explain", "-", "-a", "blake", "--json", input=text)
     assert (process.returncode, process.stdout) == (2, "")
     assert words in process.stderr
+
+
+def test_with_no_flag_it_says_which_algorithm_it_found():
+    process = assay("explain", VECTORS / "transcripts" / "sia.gominer.jsonl", "--json")
+    assert json.loads(process.stdout) == {"findings": [], "algorithm": "sia"}
+
+
+def test_an_excerpt_with_what_it_lacks_and_a_summary_to_share():
+    excerpt = FORMATS["nerdqaxe"](reversed_nonces()[2:])
+    given = ("--extranonce1", "0xA1B2C3D4", "--difficulty", 1e-6, "--version-mask", "1fffe000")
+    process = assay("explain", "-", *given, "--share", input=excerpt)
+    assert (process.returncode, "- byte-order (4 shares)" in process.stdout) == (1, True)
+    assert PASSWORD not in process.stdout and "shed" not in process.stdout

@@ -45,7 +45,7 @@ class Pool(contextlib.AbstractContextManager):
         self.version_mask, self.version, self.nbits = version_mask, version, nbits
         self.rules, self.combine, self.tls = rules, combine, tls
         self.silent, self.refusal, self.answer_delay = False, None, 0
-        self.ignores_submits = False
+        self.ignores_submits, self.login_refusal = False, None
         self.verdicts, self.shares, self.sessions, self.requests = Counter(), [], [], []
         self._seen, self._lock, self._random = set(), threading.RLock(), random.Random()
         self.job = None
@@ -188,6 +188,9 @@ class Pool(contextlib.AbstractContextManager):
             if self.refusal or verdict != "good":
                 error = [CODES.get(verdict, 20), verdict, None]
                 reply = self.refusal or {"result": None, "error": error}
+        elif method == "mining.authorize" and self.login_refusal:
+            self._send(session, line(id=request.get("id"), error=[24, self.login_refusal, None]))
+            return
         elif method not in ("mining.authorize", "mining.extranonce.subscribe"):
             reply = {"result": None, "error": [20, "unknown method", None]}
         self._send(session, line(id=request.get("id"), **reply))
@@ -208,6 +211,8 @@ class Pool(contextlib.AbstractContextManager):
             return "malformed"
         if text != text.lower():
             return "malformed"
+        if not self.rules.sia and not 0 <= int(ntime, 16) - int(job.ntime, 16) <= 7200:
+            return "ntime out of range"
         version = None
         if bits:
             if int(bits[0], 16) & ~session.mask:

@@ -57,9 +57,11 @@ class Rig:
         version=None,
         tamper=lambda header: header,
         bits=None,
+        extranonce2=None,
+        ntime=None,
     ):
         """A submit's params. What is given here is what the miner believes or does."""
-        job, extranonce2 = job or self.job, f"{next(self._serials):08x}"
+        job, extranonce2 = job or self.job, extranonce2 or f"{next(self._serials):08x}"
         target = wire.target(difficulty or self.difficulty, rules)
         both, size = extranonce(self.extranonce1, extranonce2), len(job.ntime) // 2
         blank = wire.header(job, both, job.ntime, "00" * size, version, rules)
@@ -70,7 +72,7 @@ class Rig:
                 break
         sent = nonce.hex() if rules.sia else nonce[::-1].hex()
         rolled = [] if bits is None else [f"{bits:08x}"]
-        return [self.worker, self.job.id, extranonce2, job.ntime, sent, *rolled]
+        return [self.worker, self.job.id, extranonce2, ntime or job.ntime, sent, *rolled]
 
     def guess(self):
         """A submit with no work behind it."""
@@ -110,24 +112,29 @@ def only_finding(records):
 class Conversation:
     """Writes a transcript. Its pool answers as it is told to."""
 
-    def __init__(self, rig, agent="scripted/1.0"):
-        self.rig, self.agent, self.lines = rig, agent, []
+    def __init__(self, rig, agent="scripted/1.0", password="x"):
+        self.rig, self.agent, self.password, self.lines = rig, agent, password, []
+        self.seconds = None
         self.connect(rig.extranonce1)
 
     def connect(self, extranonce1):
         self.rig.extranonce1 = extranonce1
         self.miner(id=1, method="mining.subscribe", params=[self.agent])
         self.pool(id=1, result=[[], extranonce1, 4], error=None)
-        self.miner(id=2, method="mining.authorize", params=[self.rig.worker, "x"])
+        self.miner(id=2, method="mining.authorize", params=[self.rig.worker, self.password])
         self.pool(id=2, result=True, error=None)
         self.set_difficulty(self.rig.difficulty)
         self.notify(self.rig.job)
 
     def miner(self, **message):
-        self.lines.append(json.dumps({"direction": "miner->pool", "line": json.dumps(message)}))
+        self._record("miner->pool", message)
 
     def pool(self, **message):
-        self.lines.append(json.dumps({"direction": "pool->miner", "line": json.dumps(message)}))
+        self._record("pool->miner", message)
+
+    def _record(self, direction, message):
+        time = {} if self.seconds is None else {"t": self.seconds}
+        self.lines.append(json.dumps(time | {"direction": direction, "line": json.dumps(message)}))
 
     def set_difficulty(self, difficulty):
         self.rig.difficulty = difficulty

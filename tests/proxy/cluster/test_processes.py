@@ -212,3 +212,16 @@ def test_an_unusable_upstream_stops_them_all(tmp_path):
     node = ("--node", f"http://127.0.0.1:{free_port()}", "--payout", "me")
     result = serve(tmp_path, free_port(), *node, "--config", tmp_path / "assay.toml")
     assert_refused_once(result, "coinbase_tag")
+
+
+def test_a_repaired_rig_is_cleared_whichever_process_it_returns_to(tmp_path, stack):
+    cluster = Cluster(tmp_path, stack)
+    faulty, repaired = cluster.miners_everywhere()
+    for _ in range(6):
+        faulty.submit([faulty.job.id, "00", faulty.job.ntime, "00000000"])
+    faulty.__exit__()
+    wait_for(lambda: cluster.metric("assay_connections") == 1)
+    assert cluster.api("findings")["total"] == 1
+    for _ in range(5):
+        assert repaired.accepts()
+    wait_for(lambda: not cluster.api("findings")["total"])

@@ -15,6 +15,7 @@ from assay_proxy.config.settings import Secret
 from assay_proxy.web import history
 from tests.proxy.web.farm import HOSTILE, block, finding, port, served, upstream, worker
 from tests.support.programs import require
+from tests.validator.formats import FORMATS, PASSWORD, pcap, reversed_nonces, segments
 
 
 class Page:
@@ -167,3 +168,24 @@ def test_it_fits_a_phone_in_light_and_dark(farm, visit):
         backgrounds.add(driver.execute_script("return getComputedStyle(document.body).background"))
         assert driver.execute_script("return document.documentElement.scrollWidth") <= 360
     assert len(backgrounds) == 2
+
+
+@pytest.mark.parametrize("width", [1280, 375])
+def test_a_log_is_pasted_and_a_capture_is_chosen(visit, tmp_path, width):
+    talk = reversed_nonces(worker=HOSTILE)
+    page = visit(width, http_token=Secret("sesame"))
+    page.find("a[href='#explain']").click()
+    text = page.find("#explain-text")
+    page.driver.execute_script("arguments[0].value = arguments[1]", text, FORMATS["sri"](talk))
+    page.find("#explain-button").click()
+    page.shows("#explanation", "token")
+    page.find("#explain-token input").send_keys("sesame")
+    page.find("#explain-button").click()
+    page.shows("#explanation .finding", "nonce in the wrong byte order")
+    assert page.texts("#explanation .finding h2") == [HOSTILE]
+    assert PASSWORD not in "".join(page.texts("#explanation"))
+    assert page.driver.execute_script("return document.documentElement.scrollWidth") <= width
+
+    (tmp_path / "capture.pcap").write_bytes(pcap(segments(reversed_nonces("captured"))))
+    page.find("#explain-file").send_keys(str(tmp_path / "capture.pcap"))
+    page.shows("#explanation .finding h2", "captured")

@@ -34,9 +34,19 @@ class UpstreamRejects:
     """Give it the pool's answers to shares that met its difficulty and were not late."""
 
     def __init__(
-        self, algorithm: Algorithm, pool: str = "The pool", worker: str = "", accepted: int = 0
+        self,
+        algorithm: Algorithm,
+        pool: str = "The pool",
+        worker: str = "",
+        accepted: int = 0,
+        *,
+        is_only_the_miners: bool = False,
     ) -> None:
-        """`accepted` counts the good answers that came before."""
+        """`accepted` counts the good answers that came before.
+
+        `is_only_the_miners` says that nobody has named `algorithm` as the pool's.
+        """
+        self._is_only_the_miners = is_only_the_miners
         self._accepted_before = accepted
         self._algorithm = algorithm
         self._pool = pool
@@ -95,7 +105,10 @@ class UpstreamRejects:
             return _UNKNOWN
         if all(each.rolled for each in bad):
             return _ALGORITHM_OR_ROLLING
-        return _ALGORITHM_OR_MULTIPLIER if self._algorithm.multiplier > 1 else _ALGORITHM
+        if self._algorithm.multiplier <= 1:
+            return _ALGORITHM
+        cause = Cause.ALGORITHM if self._is_only_the_miners else Cause.UNKNOWN
+        return cause, *_ALGORITHM_OR_MULTIPLIER
 
 
 _ROLLING = (
@@ -119,7 +132,6 @@ _ALGORITHM = (
     "Look up which algorithm the pool runs on that port, and set that one.",
 )
 _ALGORITHM_OR_MULTIPLIER = (
-    Cause.UNKNOWN,
     "That points to a pool that runs another algorithm, or has a smaller multiplier.",
     "Look up the algorithm and multiplier that the pool has on that port, and set those.",
 )

@@ -67,8 +67,9 @@ class DumpReader:
         source = Endpoint(heading["source"], heading["source_port"])
         destination = Endpoint(heading["to"], heading["to_port"])
         is_syn = "S" in (heading["flags"] or "")
-        # The numbers after a SYN's are relative to it, unless tcpdump was run with -S.
-        sequence = int(heading["sequence"]) if heading["sequence"] and not is_syn else None
+        # tcpdump prints a connection's first number as it is, and the rest relative to that.
+        is_first = is_syn or not self._streams.has_seen(source, destination)
+        sequence = int(heading["sequence"]) if heading["sequence"] and not is_first else None
         seconds = self._seconds if seconds is None else seconds
         self._heading = Segment(source, destination, sequence, b"", seconds, place, is_syn)
         self._length = int(heading["length"])

@@ -9,8 +9,8 @@ from assay_validator.reading.heard import MOST_CONNECTIONS, Damage, Heard
 
 # Segments that may wait for an earlier one. After that it is taken to be missing from the capture.
 MOST_EARLY = 16
-# A sequence number further than this from the expected one starts the count anew. tcpdump prints
-# a connection's first number as it is, and the later ones relative to that.
+# A sequence number further than this from the expected one starts the count anew, as when a port
+# is used again and the capture lacks the SYN.
 LARGEST_WINDOW = 1 << 24
 # Bytes in all unfinished lines and waiting segments together.
 MOST_HELD = 64 * 1024 * 1024
@@ -38,6 +38,9 @@ class Streams:
         self._damage = damage
         self._streams: OrderedDict[tuple[Endpoint, Endpoint], _Stream] = OrderedDict()
         self._held = 0
+
+    def has_seen(self, one: Endpoint, other: Endpoint) -> bool:
+        return (one, other) in self._streams or (other, one) in self._streams
 
     def feed(self, segment: Segment) -> Iterator[Heard]:
         key = segment.source, segment.destination

@@ -165,7 +165,9 @@ class WorkerFindings:
     def _compare(self, exchange: Exchange, verdict: Verdict, choice: Choice) -> None:
         reply, terms = exchange.reply, verdict.share.terms
         assert reply is not None
-        self._rejects = self._rejects or UpstreamRejects(choice.algorithm, worker=self._name)
+        self._rejects = self._rejects or UpstreamRejects(
+            choice.algorithm, worker=self._name, is_only_the_miners=choice.basis is Basis.MINER
+        )
         met = verdict.credit or (terms.easier or terms).difficulty
         excess = (verdict.share_difficulty or 0) / met
         rolled = bool(version_bits(exchange))
