@@ -1,13 +1,30 @@
 """What several commands share: their common options, and how they refuse."""
 
 import sys
-from typing import Annotated, NoReturn
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from assay_kernels import ALGORITHMS, Algorithm, UnknownAlgorithmError, algorithm_named
 
 UNUSABLE_INPUT = 2
+
+
+ConfigOption = Annotated[
+    Path | None,
+    typer.Option(envvar="ASSAY_CONFIG", metavar="FILE", help="The daemon's TOML file."),
+]
+
+
+def daemon_setting(config: Path | None, key: str) -> Any:
+    """What `assay serve --config` would have for this top-level key."""
+    from assay_proxy.config import ConfigError, load_key
+
+    try:
+        return load_key(config, key)
+    except ConfigError as error:
+        fail(error)
 
 
 def fail(message: object, status: int = UNUSABLE_INPUT) -> NoReturn:

@@ -15,6 +15,37 @@ groups:
         annotations:
           summary: "No upstream has work for port {{ $labels.port }}, so its miners are idle."
 
+      # A port whose routes all lack work has the alert above.
+      - alert: AssayRouteNoWork
+        expr: assay_route_ready == 0 and ignoring (route) assay_port_ready == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "No upstream has work for route {{ $labels.route }} of port {{ $labels.port }}."
+
+      - alert: AssayOnBackup
+        expr: assay_route_on_backup == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "Route {{ $labels.route }} of port {{ $labels.port }} is on its backup."
+
+      - alert: AssayUnderpaid
+        expr: assay_upstream_underpaying == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.upstream }} credits less work than it is sent."
+
+      # The daemon has proved the other states already, but a rig is offline as soon as it leaves.
+      - alert: AssayRigs
+        expr: assay_rigs{state!="mining"} > 0
+        for: 30s
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $value }} rig(s) on route {{ $labels.route }} of port {{ $labels.port }}:
+            {{ $labels.state }}.
+
       # An upstream that nothing has tried to reach is not down.
       - alert: AssayUpstreamDown
         expr: assay_upstream_up == 0 and increase(assay_upstream_failures_total[15m]) > 0
@@ -95,3 +126,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The configuration on {{ $labels.instance }} is bad: a restart may fail."
+
+      - alert: AssayUpgradeFailed
+        expr: assay_upgrade_failed == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The version installed on {{ $labels.instance }} cannot take over."

@@ -7,7 +7,7 @@ import socket
 import struct
 import sys
 from asyncio.subprocess import Process
-from typing import Any
+from typing import Any, cast
 
 _SIZE = struct.Struct("!Q")
 
@@ -36,8 +36,19 @@ class Channel:
     @classmethod
     async def to_parent(cls) -> "Channel":
         # It is a copy because libuv will not close descriptor 0.
-        parent = socket.socket(fileno=os.dup(sys.stdin.fileno()))
-        return cls(*await asyncio.open_unix_connection(sock=parent))
+        return await cls.on(os.dup(sys.stdin.fileno()))
+
+    @classmethod
+    async def on(cls, descriptor: int) -> "Channel":
+        return cls(*await asyncio.open_unix_connection(sock=socket.socket(fileno=descriptor)))
+
+    @property
+    def descriptor(self) -> int:
+        return int(self._writer.get_extra_info("socket").fileno())
+
+    def stop_reading(self) -> None:
+        """What comes next is for the program that this one is about to become."""
+        cast(asyncio.Transport, self._writer.transport).pause_reading()
 
     @property
     def is_closed(self) -> bool:

@@ -2,14 +2,19 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Literal, Protocol, get_args
 
 from msgspec import Struct
+
+from assay_proxy.config.settings import DEFAULT_ROUTE
 
 # Upper bounds; a histogram has one more count, for what exceeds the last.
 LATENCY_BUCKETS = (25e-6, 50e-6, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.05, 0.25, 1.0)
 BATCH_BUCKETS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 4096)
 BLOCKS_LISTED = 100
+
+RigState = Literal["mining", "slow", "silent", "rejected", "offline"]
+RIG_STATES: tuple[RigState, ...] = get_args(RigState)
 
 
 class Histogram(Struct):
@@ -28,7 +33,7 @@ class Histogram(Struct):
 
 class UpstreamState(Struct):
     name: str
-    """Unique within its port, and free of passwords."""
+    """Unique within its route, and free of passwords."""
     connections: int
     """Those that have work."""
     active: bool
@@ -43,6 +48,31 @@ class UpstreamState(Struct):
     accepted_work: float
     last_rejection: str | None = None
     """What it said when it last rejected a share."""
+    route: str = DEFAULT_ROUTE
+    underpaying: bool = False
+    """Whether it has lately accepted clearly less than it was sent."""
+
+
+class SplitState(Struct):
+    """The part of a route's work that goes to the route `to`."""
+
+    to: str
+    fraction: float
+    connections: int
+    work: float
+    owed: float
+    arrears: float
+
+
+class RouteState(Struct):
+    name: str
+    ready: bool
+    on_backup: bool
+    connections: int
+    hashrate: float
+    work: float
+    splits: list[SplitState]
+    rigs: dict[RigState, int] = {}
 
 
 class WorkerState(Struct, gc=False):
@@ -57,6 +87,11 @@ class WorkerState(Struct, gc=False):
     hashrate: float
     last_share: float | None
     """Unix time, to the second or two."""
+    route: str = DEFAULT_ROUTE
+    address: str = ""
+    rejections: dict[str, int] = {}
+    state: RigState = "mining"
+    usual_hashrate: float | None = None
 
 
 class BlockState(Struct):
@@ -92,6 +127,7 @@ class PortState(Struct):
     """Seconds from a batch's first share to its last reply."""
     batch_size: Histogram
     upstreams: list[UpstreamState]
+    routes: list[RouteState] = []
 
 
 class FindingState(Struct):
@@ -107,6 +143,16 @@ class FindingState(Struct):
     since: float
 
 
+class Problem(Struct):
+    """Something that needs the operator. `kind` may be a rig's state."""
+
+    kind: str
+    text: str
+    port: str = ""
+    route: str = ""
+    upstream: str = ""
+
+
 class Snapshot(Struct):
     ports: list[PortState]
     findings: list[FindingState]
@@ -115,20 +161,44 @@ class Snapshot(Struct):
     ledger_failing: bool
     ledger_errors: int
     diagnosis_seconds: float
-    reload_failed: bool
-    """Whether the last SIGHUP found a bad configuration."""
     stopping: bool
+    reload_failed: bool = False
+    """Whether the last SIGHUP changed nothing because of a fault. Likewise for SIGUSR2."""
+    upgrade_failed: bool = False
+    problems: list[Problem] = []
 
 
-class Control(Protocol):
+class Proxy(Protocol):
     """A running daemon, in this process or spread over several."""
+
+    @property
+    def port_names(self) -> list[str]:
+        """In the order of the settings, which cannot name a port whose number is 0."""
 
     async def snapshot(self) -> Snapshot: ...
 
     async def workers(self) -> list[WorkerState]: ...
 
-    async def prefer_upstream(self, port: str, upstream: str | None) -> bool:
+    async def prefer_upstream(self, port: str, route: str, upstream: str | None) -> bool:
         """Put an upstream first, or with None restore the order. False if there is no such."""
 
-    async def disconnect_worker(self, worker: str) -> int:
-        """Returns how many connections were ended."""
+    async def disconnect_worker(self, worker: str, port: str | None) -> int:
+        """With no port, on all of them. Returns how many connections were ended."""
+
+    async def carry_over(self, port: str, route: str, splits: list[SplitState]) -> None:
+        """Take on what a route's splits were owed when the daemon last ran."""
+
+
+class Control(Protocol):
+    """The same as an operator sees it: with the rigs' states, and the problems."""
+
+    async def snapshot(self) -> Snapshot: ...
+
+    async def workers(self) -> list[WorkerState]: ...
+
+    async def prefer_upstream(self, port: str, route: str, upstream: str | None) -> bool: ...
+
+    async def disconnect_worker(self, worker: str, port: str | None) -> int: ...
+
+    async def retire_worker(self, worker: str, port: str | None) -> int:
+        """Forget a rig, and its usual hashrate. Returns on how many ports it was known."""

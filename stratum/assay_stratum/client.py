@@ -12,6 +12,8 @@ from enum import Enum
 from itertools import count, islice
 from typing import Any
 
+from msgspec import Struct
+
 from assay_kernels import Algorithm
 from assay_stratum import messages
 from assay_stratum.conversation import (
@@ -21,9 +23,11 @@ from assay_stratum.conversation import (
     SUBSCRIBE,
     Conversation,
     Handshake,
+    SavedTerms,
+    agrees,
 )
 from assay_stratum.errors import Code, LineTooLongError, LoginError, MalformedError, PoolError
-from assay_stratum.events import Answer, Event, Excuse, Notice, Refused, Subscribed
+from assay_stratum.events import Answer, Event, Excuse, NameAnswer, Notice, Refused, Subscribed
 from assay_stratum.framing import LONGEST_POOL_LINE, LineBuffer
 from assay_stratum.job import Work
 from assay_stratum.messages import Message, Submit
@@ -49,6 +53,12 @@ class Extra(Enum):
     EXTRANONCE_SUBSCRIBE = "mining.extranonce.subscribe"
 
 
+class SavedClient(Struct):
+    terms: SavedTerms
+    next_id: int
+    unfinished_line: bytes
+
+
 class Client:
     """One connection's state. `report` and `send` are called from within its methods."""
 
@@ -60,7 +70,9 @@ class Client:
         *,
         version_mask: int = 0,
         avoid: Collection[Extra] = (),
+        resumes: bool = False,
     ) -> None:
+        """It opens the handshake, unless it `resumes` another's connection."""
         self._conversation = Conversation(algorithm, version_mask=version_mask)
         self._send = send
         self._report = report
@@ -71,8 +83,12 @@ class Client:
         self._login: Login | None = None
         self._submits: dict[int, tuple[Any, str, bool]] = {}
         """The tag, the job's id and whether the share is doubtful, by the request's id."""
+        self._names: dict[int, str] = {}
+        """The further names that the pool has yet to answer, by the request's id."""
         self._latest_submit = 0
         self._nonsense = 0
+        if resumes:
+            return
         if Extra.EARLY_CONFIGURE not in avoid:
             self._configure()
         self._request(SUBSCRIBE, [AGENT])
@@ -104,11 +120,29 @@ class Client:
         """Whether the latest submit is open. If only earlier ones are, the pool skipped them."""
         return self._latest_submit in self._submits
 
+    def save(self) -> SavedClient | None:
+        """None until the handshake is complete. Open requests are left behind."""
+        terms = self._conversation.save()
+        return SavedClient(terms, next(self._ids), self._lines.unfinished) if terms else None
+
+    def resume(self, saved: SavedClient, login: Login) -> None:
+        self._login = login
+        self._ids = count(saved.next_id)
+        self._mask_to_ask_for = 0
+        self._lines.feed(saved.unfinished_line)
+        self._report(self._conversation.resume(saved.terms, login.password))
+
     def log_in(self, login: Login) -> None:
         """May be called before the pool has answered anything."""
         self._login = login
         if self.subscribed:
             self._request(AUTHORIZE, [login.user, login.password])
+
+    def add_name(self, login: Login) -> None:
+        """A `NameAnswer` follows, unless the pool ignores the request."""
+        request_id = next(self._ids)
+        self._names[request_id] = login.user
+        self._send(messages.request(request_id, AUTHORIZE, [login.user, login.password]))
 
     def submit(self, submit: Submit, tag: object = None, *, doubtful: bool = False) -> None:
         """If the pool rejects a share that is `doubtful`, that is not held against it."""
@@ -161,8 +195,14 @@ class Client:
                 self._report(Notice(str(error), nonsense=True))
 
     def _hear(self, message: Message) -> None:
-        if message.method is None and type(message.id) is int and message.id in self._submits:
+        is_reply = message.method is None and type(message.id) is int
+        if is_reply and message.id in self._submits:
             self._hear_answer(message)
+            return
+        if is_reply and message.id in self._names:
+            _, text = message.refusal(self._conversation.secret)
+            refusal = None if agrees(message, AUTHORIZE) else text
+            self._report(NameAnswer(self._names.pop(message.id), refusal))
             return
         before = self._conversation.handshake
         events = self._conversation.hear_pool(message)

@@ -18,6 +18,8 @@ from dataclasses import replace
 from enum import Flag, auto
 from typing import Any
 
+from msgspec import Struct
+
 from assay_kernels import Algorithm
 from assay_stratum import fields
 from assay_stratum.errors import MalformedError
@@ -52,6 +54,15 @@ class Handshake(Flag):
     SUBSCRIBED = auto()
     AUTHORIZED = auto()
     COMPLETE = SUBSCRIBED | AUTHORIZED
+
+
+class SavedTerms(Struct):
+    """All that is needed to go on with a conversation whose handshake is complete."""
+
+    work: Work
+    difficulty: float | None
+    extranonce: tuple[bytes, int]
+    """These two hold from the next job."""
 
 
 class Conversation:
@@ -107,6 +118,21 @@ class Conversation:
     def awaits_reply(self, request_id: object) -> bool:
         return any(asked == request_id for asked, _ in self._requests)
 
+    def save(self) -> SavedTerms | None:
+        return SavedTerms(self.work, self.difficulty, self._extranonce) if self.work else None
+
+    def resume(self, saved: SavedTerms, password: str) -> Work:
+        """Returns the job in hand, which voids nothing this time."""
+        self.handshake = Handshake.COMPLETE
+        self.secret = password if len(password) >= SHORTEST_SECRET else ""
+        self.difficulty = saved.difficulty
+        self.version_mask = saved.work.version_mask
+        self._extranonce = saved.extranonce
+        self._job = replace(saved.work.job, clean=False)
+        self._job_difficulty = saved.work.difficulty
+        self.work = replace(saved.work, job=self._job)
+        return self.work
+
     def hear_miner(self, message: Message) -> None:
         if message.method not in (None, SUBMIT) and message.id is not None:
             self._requests.append((message.id, str(message.method)))
@@ -156,7 +182,7 @@ class Conversation:
         if method is None:
             # Pools explain a ban or a shutdown in an error that answers nothing.
             return [Notice(reason)] if reply.error and reason != NO_REASON else []
-        if not _agrees(reply, method):
+        if not agrees(reply, method):
             return [Refused(method, reason)]
         if method == SUBSCRIBE:
             self._extranonce = fields.extranonce(*reply.result[1:3])
@@ -224,7 +250,7 @@ class Conversation:
         return [Amended(amended)]
 
 
-def _agrees(reply: Message, method: str) -> bool:
+def agrees(reply: Message, method: str) -> bool:
     if method == SUBSCRIBE:
         return isinstance(reply.result, list) and len(reply.result) >= 3
     # p2pool says yes with a null result, and ckpool says no with a result that is a string.

@@ -52,6 +52,14 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True)
+class NameAnswer:
+    """What the pool said to a further name on a connection that is logged in."""
+
+    user: str
+    refusal: str | None
+
+
+@dataclass(frozen=True, slots=True)
 class Refused:
     """The pool said no to a request other than a submit."""
 
@@ -74,4 +82,4 @@ class Notice:
     nonsense: bool = False
 
 
-Event = Work | Amended | Subscribed | Answer | Refused | Redirect | Notice
+Event = Work | Amended | Subscribed | Answer | NameAnswer | Refused | Redirect | Notice

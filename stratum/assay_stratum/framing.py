@@ -21,6 +21,10 @@ class LineBuffer:
     def is_empty(self) -> bool:
         return self._unfinished is None
 
+    @property
+    def unfinished(self) -> bytes:
+        return bytes(self._unfinished or b"")
+
     def feed(self, data: bytes) -> list[bytes]:
         """The lines that `data` completes, blank ones included, without their `\\n`.
 

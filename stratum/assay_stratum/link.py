@@ -2,17 +2,18 @@
 
 import asyncio
 import random
+import socket
 import ssl
 from collections.abc import Callable
 from dataclasses import astuple, replace
 from functools import lru_cache
 from pathlib import Path
 from time import monotonic
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from assay_kernels import Algorithm
 from assay_stratum.address import PoolAddress
-from assay_stratum.client import Client, Extra, Login
+from assay_stratum.client import Client, Extra, Login, SavedClient
 from assay_stratum.conversation import CONFIGURE
 from assay_stratum.errors import LoginError, PoolError
 from assay_stratum.events import Event, Notice, Redirect, Refused
@@ -78,6 +79,8 @@ class PoolLink:
         self._ca_file = ca_file
         self._timeouts = timeouts
         self._client: Client | None = None
+        self._transport: asyncio.Transport | None = None
+        self._resumed: tuple[socket.socket, SavedClient] | None = None
         self._watchdog = Watchdog(timeouts, monotonic())
         self._avoid: set[Extra] = set()
         self._has_retried_early_configure = False
@@ -93,12 +96,21 @@ class PoolLink:
     def unanswered(self) -> int:
         return self._client.unanswered_submits if self._client else 0
 
+    @property
+    def has_work(self) -> bool:
+        return bool(self._client and self._client.work)
+
     def log_in(self, login: Login) -> None:
         """For a link that was made before its login was known."""
         self._login = login
         self._watchdog.job_at = monotonic()
         if self._client:
             self._client.log_in(login)
+
+    def add_name(self, user: str) -> None:
+        """Log in under a further name, with the same password."""
+        if self._client and self._login:
+            self._client.add_name(replace(self._login, user=user))
 
     def submit(self, submit: Submit, tag: object = None, *, doubtful: bool = False) -> bool:
         """False if there is no connection. Otherwise an `Answer` with this tag will follow."""
@@ -115,9 +127,32 @@ class PoolLink:
             self._long_wait = None
         return True
 
+    def stop_reading(self) -> None:
+        """`save` may follow a few turns of the loop later, when all that was read is heard."""
+        if self._client and self._transport and not self._transport.is_closing():
+            self._transport.pause_reading()
+
+    def save(self) -> tuple[int, SavedClient] | None:
+        """The socket's descriptor and its state, if another program could go on with it."""
+        client, transport = self._client, self._transport
+        if not (client and transport):
+            return None
+        client.abandon_submits()
+        if self.address.tls or transport.is_closing() or transport.get_write_buffer_size():
+            return None
+        saved = client.save()
+        return (transport.get_extra_info("socket").fileno(), saved) if saved else None
+
+    def resume(self, descriptor: int, saved: SavedClient) -> None:
+        """Have the next `run` go on with that connection."""
+        self._resumed = socket.socket(fileno=descriptor), saved
+
     async def run(self, report: Callable[[Event], object]) -> NoReturn:
         """Connect and report events until the connection fails, then raise `PoolError`."""
-        reader, writer = await self._connect()
+        resumed, self._resumed = self._resumed, None
+        opening = asyncio.open_connection(sock=resumed[0]) if resumed else self._connect()
+        reader, writer = await opening
+        self._transport = cast(asyncio.Transport, writer.transport)
 
         def send(data: bytes) -> None:
             if not writer.is_closing():
@@ -131,10 +166,13 @@ class PoolLink:
             lambda event: self._hear(event, report),
             version_mask=self._version_mask,
             avoid=frozenset(self._avoid),
+            resumes=resumed is not None,
         )
-        if self._login:
-            client.log_in(self._login)
         try:
+            if resumed and self._login:
+                client.resume(resumed[1], self._login)
+            elif self._login:
+                client.log_in(self._login)
             await self._converse(client, reader, writer.transport)
         except OSError as error:
             self._learn_from_close(client, monotonic() - started)

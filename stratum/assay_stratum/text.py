@@ -1,6 +1,15 @@
 """Makes what a peer wrote safe to show."""
 
+import re
+
 LONGEST_QUOTE = 200
+
+_NUMBER = re.compile("[0-9]+")
+
+
+def natural(name: str) -> str:
+    """A key for sorting, by which rig2 comes before rig10."""
+    return _NUMBER.sub(lambda number: number[0].zfill(20), name.casefold())
 
 
 def printable(text: object, limit: int = LONGEST_QUOTE, *, secret: str = "") -> str:

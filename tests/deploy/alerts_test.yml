@@ -153,3 +153,47 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations: {summary: "The configuration on bad is bad: a restart may fail."}
+
+  - name: a farm's troubles within two minutes, but not a rig that reconnects
+    interval: 15s
+    input_series:
+      - {series: 'assay_rigs{port="a", route="acme", state="mining"}', values: 90x8}
+      - {series: 'assay_rigs{port="a", route="acme", state="slow"}', values: 0 3x8}
+      - {series: 'assay_rigs{port="a", route="acme", state="offline"}', values: 0x6 1 0}
+      - {series: 'assay_port_ready{port="a"}', values: 1x8}
+      - {series: 'assay_port_ready{port="b"}', values: 0x8}
+      - {series: 'assay_route_ready{port="a", route="acme"}', values: 1x8}
+      - {series: 'assay_route_ready{port="a", route="dead"}', values: 1 0x8}
+      - {series: 'assay_route_ready{port="b", route="default"}', values: 0x8}
+      - {series: 'assay_route_on_backup{port="a", route="acme"}', values: 0 1x8}
+      - {series: 'assay_route_on_backup{port="a", route="dead"}', values: 0x8}
+      - {series: 'assay_upstream_underpaying{port="a", upstream="mean"}', values: 0 1x8}
+      - {series: 'assay_upstream_underpaying{port="a", upstream="fair"}', values: 0x8}
+      - {series: 'assay_upgrade_failed{instance="one"}', values: 0 1x8}
+      - {series: 'assay_upgrade_failed{instance="two"}', values: 0x8}
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: AssayRigs
+        exp_alerts:
+          - exp_labels: {severity: warning, port: a, route: acme, state: slow}
+            exp_annotations: {summary: "3 rig(s) on route acme of port a: slow."}
+      - eval_time: 2m
+        alertname: AssayRouteNoWork
+        exp_alerts:
+          - exp_labels: {severity: critical, port: a, route: dead}
+            exp_annotations: {summary: No upstream has work for route dead of port a.}
+      - eval_time: 2m
+        alertname: AssayOnBackup
+        exp_alerts:
+          - exp_labels: {severity: warning, port: a, route: acme}
+            exp_annotations: {summary: Route acme of port a is on its backup.}
+      - eval_time: 2m
+        alertname: AssayUnderpaid
+        exp_alerts:
+          - exp_labels: {severity: critical, port: a, upstream: mean}
+            exp_annotations: {summary: mean credits less work than it is sent.}
+      - eval_time: 2m
+        alertname: AssayUpgradeFailed
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: one}
+            exp_annotations: {summary: The version installed on one cannot take over.}

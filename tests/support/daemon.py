@@ -90,6 +90,13 @@ class Served(contextlib.AbstractContextManager):
         self.process.send_signal(signal.SIGHUP)
         wait_for(lambda: outcomes() > before)
 
+    def upgrade(self):
+        """Returns once the new version serves HTTP, or the old one has given the upgrade up."""
+        outcomes = lambda: self.log.count("upgraded") + self.log.count("upgrade failed")  # noqa: E731
+        before = outcomes()
+        self.process.send_signal(signal.SIGUSR2)
+        wait_for(lambda: outcomes() > before or self.process.poll() is not None, 90)
+
     def get(self, path):
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open(self.http + path, timeout=20) as response:

@@ -19,6 +19,7 @@ class Session:
     def __init__(self, sock, extranonce1):
         self.sock, self.extranonce1 = sock, extranonce1
         self.user = self.password = None
+        self.names = set()
         self.mask = 0
         self.jobs = {}
         """Job id -> (job, extranonce1, difficulty) as this connection was told."""
@@ -26,7 +27,11 @@ class Session:
 
 class Pool(contextlib.AbstractContextManager):
     """`verdicts` counts "good" and each fault. Set `silent` to stop answering,
-    `ignores_submits` to answer all else, or `refusal` to the keys of a reply for every submit."""
+    `ignores_submits` to answer all else, or `refusal` to the keys of a reply for every submit.
+
+    `second_name` says what it does with a further login on a connection: "take" it, "refuse" it,
+    "ignore" it, "hang up", "feign" to take it, or let it "replace" the first.
+    """
 
     def __init__(
         self,
@@ -46,6 +51,7 @@ class Pool(contextlib.AbstractContextManager):
         self.rules, self.combine, self.tls = rules, combine, tls
         self.silent, self.refusal, self.answer_delay = False, None, 0
         self.ignores_submits, self.login_refusal = False, None
+        self.second_name = "take"
         self.verdicts, self.shares, self.sessions, self.requests = Counter(), [], [], []
         self._seen, self._lock, self._random = set(), threading.RLock(), random.Random()
         self.job = None
@@ -191,6 +197,18 @@ class Pool(contextlib.AbstractContextManager):
         elif method == "mining.authorize" and self.login_refusal:
             self._send(session, line(id=request.get("id"), error=[24, self.login_refusal, None]))
             return
+        elif method == "mining.authorize" and session.user not in (None, params[0]):
+            match self.second_name:
+                case "take":
+                    session.names.add(params[0])
+                case "replace":
+                    session.user = params[0]
+                case "refuse":
+                    reply = {"result": False, "error": [24, "already authorized", None]}
+                case "hang up":
+                    raise ConnectionResetError
+                case "ignore":
+                    return
         elif method not in ("mining.authorize", "mining.extranonce.subscribe"):
             reply = {"result": None, "error": [20, "unknown method", None]}
         self._send(session, line(id=request.get("id"), **reply))
@@ -201,7 +219,7 @@ class Pool(contextlib.AbstractContextManager):
 
     def _judge(self, session, params):
         user, job_id, extranonce2, ntime, nonce, *bits = params
-        if user != session.user:
+        if user != session.user and user not in session.names:
             return "unauthorized"
         if job_id not in session.jobs:
             return "stale"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from assay_kernels import ALGORITHMS
 from assay_validator.reading import read_file, streams
 from assay_validator.reading.clock import LogClock
 from assay_validator.reading.heard import Damage
@@ -30,7 +31,8 @@ def explained(content, **given):
 
 
 def assert_diagnosed(content):
-    explanation = explained(content)
+    # Finding the algorithm of shares that are all bad takes seconds, and is tested elsewhere.
+    explanation = explained(content, algorithm=ALGORITHMS["sha256d"])
     assert [(each.cause, each.shares) for each in explanation.findings] == [("byte-order", 4)]
     assert (explanation.algorithm, explanation.rejected_by_pool) == ("sha256d", 4)
     assert (explanation.bad, explanation.warning) == ({"low-difficulty": 4}, "")

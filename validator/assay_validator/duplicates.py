@@ -5,6 +5,8 @@ Among ten million shares, a new one is mistaken for a duplicate less than once i
 
 import secrets
 
+from msgspec import Struct
+
 from assay_validator import _fingerprints
 
 # For each job's transactions. 10,000 miners at a share in 10 s take over an hour to reach it.
@@ -18,16 +20,23 @@ _HIGHEST_LOAD = 0.7
 _KEY = secrets.randbits(64)
 
 
+class SavedShares(Struct):
+    key: int
+    count: int
+    table: bytearray
+
+
 class SeenShares:
     """It never forgets. At `limit` shares it is crowded, and at twice as many it is full."""
 
-    __slots__ = ("__weakref__", "_room", "_table", "count", "limit")
+    __slots__ = ("__weakref__", "_key", "_room", "_table", "count", "limit")
 
     def __init__(self, limit: int = REMEMBERED_SHARES) -> None:
         self.limit = limit
         self.count = 0
         self._table = bytearray()
         self._room = 0
+        self._key = _KEY
 
     @property
     def is_crowded(self) -> bool:
@@ -41,9 +50,21 @@ class SeenShares:
         """Returns the indexes of the values that had been seen before."""
         if self.count + len(values) > self._room:
             self._grow(self.count + len(values))
-        repeats = _fingerprints.add(self._table, _KEY, values)
+        repeats = _fingerprints.add(self._table, self._key, values)
         self.count += len(values) - len(repeats)
         return repeats
+
+    def save(self) -> SavedShares:
+        return SavedShares(self._key, self.count, self._table)
+
+    @classmethod
+    def resumed(cls, saved: SavedShares, limit: int) -> "SeenShares":
+        seen = cls(limit)
+        seen.count = saved.count
+        seen._key = saved.key
+        seen._table = saved.table
+        seen._room = int(len(saved.table) // _SLOT_SIZE * _HIGHEST_LOAD)
+        return seen
 
     def _grow(self, count: int) -> None:
         slots = max(len(self._table) // _SLOT_SIZE, _FIRST_SLOTS)

@@ -35,17 +35,18 @@ class Validator:
         """
         return OpenJob(self.algorithm, job, extranonce_size, self.seen_in(job), self.ntime_roll)
 
-    def seen_in(self, job: Job) -> SeenShares:
+    def seen_in(self, job: Job, known: SeenShares | None = None) -> SeenShares:
         """The memory of duplicates, which all jobs that could give the same header share.
 
-        Once it is crowded, a job with another coinbase starts a new one.
+        Once it is crowded, a job with another coinbase starts a new one. `known` is the memory
+        that the job had before an upgrade.
         """
         transactions = (job.prevhash, job.branches)
         coinbase = hash((transactions, job.coinb1, job.coinb2))
         if (seen := self._seen_by_coinbase.get(coinbase)) is None:
             seen = self._seen_by_transactions.get(transactions)
-            if seen is None or seen.is_crowded:
-                seen = SeenShares(self._remembered_shares)
+            if known or seen is None or seen.is_crowded:
+                seen = known or SeenShares(self._remembered_shares)
                 self._seen_by_transactions[transactions] = seen
             self._seen_by_coinbase[coinbase] = seen
         return seen

@@ -5,23 +5,23 @@ import time
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-import platformdirs
 import typer
 
-from assay_cli.options import JsonOption, fail
+from assay_cli.options import ConfigOption, JsonOption, daemon_setting, fail
 
 command = typer.Typer()
 
 _SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
-_DEFAULT_DATA_DIR = platformdirs.user_data_path("assay")
+_GROUPS = ("port", "route", "upstream", "account", "worker")
 
 
 class Span(StrEnum):
     MINUTE = "minute"
     HOUR = "hour"
     DAY = "day"
+    MONTH = "month"
 
 
 class LogFormat(StrEnum):
@@ -43,15 +43,27 @@ def _parse_time(text: str) -> int:
 
 
 DataDirOption = Annotated[
-    Path,
+    Path | None,
     typer.Option(envvar="ASSAY_DATA_DIR", metavar="DIR", help="The directory of the ledger."),
 ]
+
+
+def _only(what: str) -> Any:
+    return typer.Option(metavar="PATTERN", help=f"Only these {what}; * and ? are wild.")
+
+
+def _fields_in(groups: list[str]) -> list[str]:
+    fields = list(dict.fromkeys(",".join(groups).lower().replace(",", " ").split()))
+    if not fields or set(fields) - set(_GROUPS):
+        fail(f"--group takes {', '.join(_GROUPS)}")
+    return fields
 
 
 @command.callback(invoke_without_command=True)
 def report(
     context: typer.Context,
-    data_dir: DataDirOption = _DEFAULT_DATA_DIR,
+    data_dir: DataDirOption = None,
+    config: ConfigOption = None,
     since: Annotated[
         int | None,
         typer.Option(
@@ -63,9 +75,18 @@ def report(
         typer.Option(parser=_parse_time, metavar="TIME", help="The first moment to leave out."),
     ] = None,
     by: Annotated[Span | None, typer.Option(case_sensitive=False, help="A row for each.")] = None,
-    worker: Annotated[
-        str, typer.Option(metavar="PATTERN", help="Only these workers; * and ? are wild.")
-    ] = "*",
+    group: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FIELD", help=f"A statement, with a row for each: {', '.join(_GROUPS)}."
+        ),
+    ] = None,
+    totals: Annotated[bool, typer.Option("--totals", help="The same as --group worker.")] = False,
+    worker: Annotated[str, _only("workers")] = "*",
+    account: Annotated[str, _only("accounts")] = "*",
+    port: Annotated[str, _only("ports")] = "*",
+    route: Annotated[str, _only("routes")] = "*",
+    upstream: Annotated[str, _only("upstreams")] = "*",
     blocks: Annotated[bool, typer.Option("--blocks", help="List the blocks found.")] = False,
     block: Annotated[
         str | None,
@@ -75,36 +96,44 @@ def report(
     as_json: JsonOption = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:
-    """Report work by worker and period, blocks, and each worker's fraction of a block."""
+    """Report work by worker, route and period, blocks, and each worker's fraction of a block."""
     if context.invoked_subcommand:
         # So that `--data-dir` works on either side of the subcommand's name.
-        context.default_map = {context.invoked_subcommand: {"data_dir": data_dir}}
+        context.default_map = {context.invoked_subcommand: {"data_dir": data_dir, "config": config}}
         return
-    from assay_proxy.ledger import LedgerError, formats
+    from assay_proxy.ledger import LedgerError, formats, statement
     from assay_proxy.ledger.report import FOREVER, Period, read
 
     if as_json and as_csv:
         fail("give --json or --csv, not both")
     if blocks + findings + (block is not None) + (by is not None) > 1:
         fail("give only one of --by, --blocks, --block and --findings")
+    fields = _fields_in(group or ["worker"]) if group or totals else []
+    patterns = {"account": account, "port": port, "route": route, "upstream": upstream}
+    lists_work = not (blocks or findings or block is not None)
+    if not lists_work and (fields or statement.chooser(patterns)):
+        fail("--blocks, --block and --findings cannot be grouped, and filter only by --worker")
+    wanted = statement.chooser(patterns | {"worker": worker})
+    span = statement.MONTH if by is Span.MONTH else _SECONDS[by[0]] if by else None
     period = Period(since or 0, FOREVER if until is None else until)
     if period.since >= period.until:
         fail("--since must be earlier than --until")
     try:
-        with read(data_dir) as ledger:
+        with read(data_dir or daemon_setting(config, "data_dir")) as ledger:
             if block is not None:
                 listing = formats.of_division(ledger, block)
             elif blocks:
                 listing = formats.of_blocks(ledger, period)
             elif findings:
                 listing = formats.of_findings(ledger, period)
+            elif fields:
+                listing = formats.of_groups(ledger, period, span, wanted, fields)
             else:
-                listing = formats.of_workers(
-                    ledger, period, _SECONDS[by[0]] if by else None, worker
-                )
+                listing = formats.of_workers(ledger, period, span, wanted)
     except LedgerError as error:
         fail(error)
-    listing.keep_workers(worker)
+    if not lists_work:
+        listing.keep_workers(worker)
     print(listing.json() if as_json else listing.csv() if as_csv else listing.table(), end="")
 
 
@@ -118,7 +147,8 @@ def collect(
             help="The broker: nats://HOST:PORT, or several with commas between.",
         ),
     ],
-    data_dir: DataDirOption = _DEFAULT_DATA_DIR,
+    data_dir: DataDirOption = None,
+    config: ConfigOption = None,
     log_format: Annotated[LogFormat, typer.Option(envvar="ASSAY_LOG_FORMAT")] = LogFormat.TEXT,
 ) -> None:
     """Merge the batches that nodes publish into one ledger, until stopped."""
@@ -135,6 +165,6 @@ def collect(
         from assay_proxy.ledger.broker import Broker
 
         with suppress(KeyboardInterrupt):
-            asyncio.run(Broker(nats).collect(data_dir))
+            asyncio.run(Broker(nats).collect(data_dir or daemon_setting(config, "data_dir")))
     except LedgerError as error:
         fail(error)

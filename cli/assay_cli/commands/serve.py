@@ -46,17 +46,23 @@ def command(
     ] = None,
     log_format: Annotated[Text, _option("FORMAT", "text or json.")] = None,
     log_level: Annotated[Text, _option("LEVEL", "debug, info, warning or error.")] = None,
+    check: Annotated[bool, typer.Option("--check", help="Test the settings, and exit.")] = False,
 ) -> None:
     """Run the proxy or the pool. Flags override ASSAY_* variables, which override the file."""
+    from assay_proxy.app import check as checking
     from assay_proxy.app import service
     from assay_proxy.config import ConfigError, load
 
     flags = {
         name: list(value) if isinstance(value, tuple) else value
         for name, value in context.params.items()
-        if name != "config" and value not in (None, (), [])
+        if name not in ("config", "check") and value not in (None, (), [])
     }
     try:
-        service.run(lambda: load(config, os.environ, flags))
+        if check:
+            checking.check(load(config, os.environ, flags))
+            typer.echo("The settings are good.")
+        else:
+            service.run(lambda: load(config, os.environ, flags))
     except ConfigError as error:
         fail(error)

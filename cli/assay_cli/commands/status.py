@@ -6,43 +6,61 @@ from typing import Annotated
 import msgspec
 import typer
 
-from assay_cli.options import JsonOption, fail
+from assay_cli.options import ConfigOption, JsonOption, daemon_setting, fail
 
 NEEDS_ATTENTION = 1
 
 
 def command(
     http: Annotated[
-        str,
+        str | None,
         typer.Option(
             "--http",
             envvar="ASSAY_HTTP",
             metavar="HOST:PORT",
-            help="The daemon's HTTP address, or its URL.",
+            help="The daemon's HTTP address, or its URL; default 127.0.0.1:3380.",
         ),
-    ] = "127.0.0.1:3380",
+    ] = None,
+    config: ConfigOption = None,
     search: Annotated[
-        str, typer.Option(metavar="TEXT", help="Only workers with this in their name or agent.")
+        str,
+        typer.Option(
+            metavar="TEXT", help="Only workers with this in their name, agent or address."
+        ),
     ] = "",
     sort: Annotated[
         str, typer.Option(metavar="FIELD", help="worker, hashrate, accepted, rejected, ...")
     ] = "hashrate",
+    order: Annotated[str, typer.Option(metavar="asc|desc", help="Which way to sort.")] = "",
+    state: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME", help="Only rigs that are mining, slow, silent, rejected or offline."
+        ),
+    ] = "",
+    port: Annotated[str, typer.Option(metavar="NAME", help="Only this port's workers.")] = "",
+    route: Annotated[str, typer.Option(metavar="NAME", help="Only this route's workers.")] = "",
     limit: Annotated[int, typer.Option(min=0, help="The most workers to list.")] = 20,
     as_json: JsonOption = False,
 ) -> None:
-    """Show a running daemon's findings, hashrate, upstreams, workers and blocks.
+    """Show a running daemon's problems, findings, hashrate, upstreams, workers and blocks.
 
     Exits 0 if all is well, 1 if something needs attention, 2 if the daemon cannot be asked.
     """
     from assay_cli.status import fetch, view
+    from assay_proxy.config.settings import DEFAULT_HTTP
 
+    words = {"sort": sort, "order": order, "state": state}
+    query = {"search": search, "port": port, "route": route, "limit": str(limit)}
+    query |= {name: word.strip().lower() for name, word in words.items()}
+    address = http or str(daemon_setting(config, "http") or DEFAULT_HTTP)
     try:
-        state = fetch.state_of(http, {"search": search, "sort": sort, "limit": str(limit)})
+        answers = fetch.state_of(address, {name: it for name, it in query.items() if it})
     except fetch.NoStatusError as error:
         fail(error)
     if as_json:
-        sys.stdout.buffer.write(msgspec.json.encode(state) + b"\n")
+        sys.stdout.buffer.write(msgspec.json.encode(answers) + b"\n")
     else:
-        view.show(state)
-    if view.faults_in(state["status"]) or state["findings"]["total"]:
+        view.show(answers)
+    if view.faults_in(answers["status"]) or answers["findings"]["total"]:
         raise typer.Exit(NEEDS_ATTENTION)

@@ -1,6 +1,7 @@
 """Lays out a daemon's state for a terminal. Nothing here is read as markup or as an escape."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
 from rich.console import Console, RenderableType
@@ -23,13 +24,8 @@ UNLIMITED_WIDTH = 1000
 
 
 def faults_in(status: Json) -> list[str]:
-    faults = {
-        "The ledger cannot be written. Check the disk.": status["ledger_failing"],
-        "The last reload failed, so the old settings are in force.": status["reload_failed"],
-        "The daemon is stopping.": status["stopping"],
-        **{f"Port {port['name']} has no work.": not port["ready"] for port in status["ports"]},
-    }
-    return [text for text, holds in faults.items() if holds]
+    stopping = ["The daemon is stopping."] if status["stopping"] else []
+    return stopping + [problem["text"] for problem in status["problems"]]
 
 
 def show(state: Json) -> None:
@@ -58,7 +54,8 @@ def _parts(state: Json) -> Iterator[RenderableType]:
         yield from _port(port, state["history"]["ports"].get(port["name"], []))
         if rate := _reject_rate([upstream["shares"] for upstream in upstreams]):
             yield _text(f"Upstream     {rate:.2%} of forwarded shares rejected", "yellow")
-        yield from _upstreams(upstreams)
+        yield from _routes(port["routes"])
+        yield from _upstreams(upstreams, with_route=len(port["routes"]) > 1)
     yield from _workers(state["workers"], now, with_port=len(ports) > 1)
     yield from _blocks(state["blocks"]["blocks"][:SHOWN_BLOCKS], now)
 
@@ -77,9 +74,11 @@ def _findings(page: Json) -> Iterator[RenderableType]:
 def _port(port: Json, samples: list[Json]) -> Iterator[RenderableType]:
     yield ""
     yield _text(f"{port['algorithm']} on {port['listen']} ({port['device']})", "bold")
-    verdicts = [f"{count:,} {verdict}" for verdict, count in port["shares"].items() if count]
     yield _text(f"Connections  {port['connections']:,}")
-    yield _text(f"Shares       {', '.join(verdicts) or 'none yet'}")
+    yield _text(f"Shares       {_counted(port['shares']) or 'none yet'}")
+    rigs = sum((Counter(route["rigs"]) for route in port["routes"]), Counter[str]())
+    if rigs:
+        yield _text(f"Rigs         {_counted(rigs)}")
     step = len(samples) // CHART_WIDTH + 1
     columns = [samples[start : start + step] for start in range(0, len(samples), step)]
     rates = [fmean(sample["hashrate"] for sample in column) for column in columns]
@@ -100,17 +99,40 @@ def _sparkline(values: list[float], style: str) -> Text:
     return Text("".join(BARS[round(value / top * (len(BARS) - 1))] for value in values), style)
 
 
-def _upstreams(upstreams: list[Json]) -> Iterator[RenderableType]:
+def _counted(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
+
+
+def _split(split: Json, work: float) -> str:
+    return f"{split['fraction']:.2%} to {split['to']} ({split['work'] / (work or 1):.2%} so far)"
+
+
+def _routes(routes: list[Json]) -> Iterator[RenderableType]:
+    rows = [
+        (
+            route["name"],
+            _counted(route["rigs"]),
+            ", ".join(_split(split, route["work"]) for split in route["splits"]),
+            hashrate(route["hashrate"]),
+        )
+        for route in routes
+    ]
+    yield from _table(["Route", "Rigs", "Split"], ["Hashrate"], rows if len(rows) > 1 else [])
+
+
+def _upstreams(upstreams: list[Json], with_route: bool) -> Iterator[RenderableType]:
     outcomes = ("accepted", "rejected", "unanswered")
     rows = [
         (
+            *([upstream["route"]] if with_route else []),
             upstream["name"],
             _health(upstream) + (", put first" if upstream["preferred"] else ""),
             *(f"{upstream['shares'].get(outcome, 0):,}" for outcome in outcomes),
         )
         for upstream in upstreams
     ]
-    yield from _table(["Upstream", "State"], [outcome.title() for outcome in outcomes], rows)
+    texts = [*(["Route"] if with_route else []), "Upstream", "State"]
+    yield from _table(texts, [outcome.title() for outcome in outcomes], rows)
 
 
 def _health(upstream: Json) -> str:
@@ -118,8 +140,7 @@ def _health(upstream: Json) -> str:
         state = "active" if upstream["active"] else "standby"
         if upstream["error"]:
             return f"{state}, not paying: {upstream['error']}"
-        # A daemon of an earlier release does not say.
-        rejection = upstream.get("last_rejection")
+        rejection = upstream["last_rejection"]
         return f"{state}; last rejection: {rejection}" if rejection else state
     return f"down: {upstream['error']}" if upstream["error"] else "idle"
 
@@ -127,9 +148,11 @@ def _health(upstream: Json) -> str:
 def _workers(page: Json, now: float, with_port: bool) -> Iterator[RenderableType]:
     rows = [
         (
-            worker["worker"] + ("" if worker["connections"] else " (offline)"),
+            worker["worker"],
             *([worker["port"]] if with_port else []),
+            worker["state"],
             hashrate(worker["hashrate"]),
+            hashrate(worker["usual_hashrate"]) if worker["usual_hashrate"] else "-",
             f"{worker['difficulty']:.4g}",
             f"{worker['accepted']:,}",
             f"{worker['rejected']:,}",
@@ -137,8 +160,8 @@ def _workers(page: Json, now: float, with_port: bool) -> Iterator[RenderableType
         )
         for worker in page["workers"]
     ]
-    numbers = ["Hashrate", "Difficulty", "Accepted", "Rejected", "Last share"]
-    yield from _table(["Worker", "Port"] if with_port else ["Worker"], numbers, rows)
+    numbers = ["Hashrate", "Usual", "Difficulty", "Accepted", "Rejected", "Last share"]
+    yield from _table(["Worker", *(["Port"] if with_port else []), "State"], numbers, rows)
     if len(rows) < page["total"] or not rows:
         yield _text(f"{len(rows):,} of {page['total']:,} workers shown", "dim")
 

@@ -1,8 +1,9 @@
 """One process's ports, ledger and diagnosis, from start to stop."""
 
 import asyncio
+import os
 import socket
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Mapping
 from contextlib import ExitStack
 from time import monotonic
 from typing import Any
@@ -12,16 +13,20 @@ import structlog
 from assay_kernels import Algorithm, DeviceError
 from assay_proxy.app import reporting
 from assay_proxy.app.port import Port, Services
+from assay_proxy.app.upgrade import saving
+from assay_proxy.app.upgrade.handover import Handover, SavedPort
+from assay_proxy.app.upgrade.resuming import Resumption
 from assay_proxy.config import ConfigError, check_reloadable
 from assay_proxy.config.settings import Endpoint, PortSettings, Settings, UpstreamSettings
 from assay_proxy.downstream.admission import Admission
 from assay_proxy.downstream.listener import listen, tls_context
 from assay_proxy.downstream.recording import TranscriptFolder
+from assay_proxy.jobs.store import serials
 from assay_proxy.ledger import Ledger, LedgerError
 from assay_proxy.shares.accounting import RecentBlocks
 from assay_proxy.shares.diagnosis.budget import CpuBudget
 from assay_proxy.shares.diagnosis.findings import RECOVERY_SHARES, Departed, OpenFindings
-from assay_proxy.snapshot import BLOCKS_LISTED, FindingState, Snapshot, WorkerState
+from assay_proxy.snapshot import BLOCKS_LISTED, FindingState, Snapshot, SplitState, WorkerState
 from assay_proxy.upstream.opening import SourceOpener, open_source
 from assay_proxy.upstream.source import WorkSource
 from assay_validator import Validator
@@ -32,7 +37,7 @@ TICK_SECONDS = 1.0
 
 
 class Daemon:
-    """Implements `Control`. `start` and `reload` raise `ConfigError` and then change nothing."""
+    """Implements `Proxy`. `start` and `reload` raise `ConfigError` and then change nothing."""
 
     def __init__(
         self, settings: Settings, *, shared: bool = False, open_source: SourceOpener = open_source
@@ -53,9 +58,12 @@ class Daemon:
         self._tasks: set[asyncio.Task[None]] = set()
         self._is_stopping = False
         self._has_reloaded = False
-        self._reload_failed = False
 
-    async def start(self) -> None:
+    @property
+    def port_names(self) -> list[str]:
+        return [self.ports[port.listen].name for port in self._settings.port]
+
+    async def start(self, handover: Handover | None = None) -> None:
         settings = self._settings
         if settings.ledger and settings.port:
             nats = settings.nats.reveal if settings.nats else None
@@ -63,24 +71,33 @@ class Daemon:
                 self._ledger = Ledger(settings.data_dir, nats)
             except LedgerError as error:
                 raise ConfigError(str(error)) from None
+        self._apply(settings, handover.ports if handover else {})
+        if handover:
+            await self._resume(handover)
+        self._start_listening()
+        if self._ledger:
             self._spawn(self._ledger.run())
-        self._apply(settings)
         self._spawn(self._keep_time())
 
     async def reload(self, settings: Settings) -> None:
         check_reloadable(self._settings, settings)
-        self._apply(settings)
+        self._apply(settings, {})
+        self._start_listening()
         self._has_reloaded = True
 
-    def note_reload(self, *, failed: bool) -> None:
-        self._reload_failed = failed
+    async def hand_over(self) -> Handover:
+        """The daemon is then at rest for good, and nothing may be awaited before the `exec`."""
+        await self._cancel_tasks()
+        await saving.freeze(self.ports.values())
+        ports = {str(endpoint): saving.save(port) for endpoint, port in self.ports.items()}
+        if self._ledger:
+            self._ledger.close()
+        return Handover(ports=ports, last_job=serials.latest)
 
     async def stop(self) -> None:
         self._is_stopping = True
         await asyncio.gather(*(port.close() for port in self.ports.values()))
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._cancel_tasks()
         if self._ledger:
             self._ledger.close()
 
@@ -95,7 +112,6 @@ class Daemon:
             ledger_failing=bool(self._ledger and self._ledger.failing),
             ledger_errors=self._ledger.errors if self._ledger else 0,
             diagnosis_seconds=self._diagnosis_budget.seconds,
-            reload_failed=self._reload_failed,
             stopping=self._is_stopping,
         )
 
@@ -105,14 +121,21 @@ class Daemon:
             states += await reporting.worker_states(port)
         return states
 
-    async def prefer_upstream(self, port: str, upstream: str | None) -> bool:
-        return any(each.name == port and each.prefer(upstream) for each in self.ports.values())
+    async def prefer_upstream(self, port: str, route: str, upstream: str | None) -> bool:
+        return any(it.name == port and it.prefer(route, upstream) for it in self.ports.values())
 
-    async def disconnect_worker(self, worker: str) -> int:
+    async def carry_over(self, port: str, route: str, splits: list[SplitState]) -> None:
+        for each in self.ports.values():
+            if each.name == port and (known := each.routes.by_name.get(route)):
+                for split in splits:
+                    known.split.part_for(split.to).carry_over(split.owed, split.arrears)
+
+    async def disconnect_worker(self, worker: str, port: str | None) -> int:
         miners = [
             miner
-            for port in self.ports.values()
-            for miner in port.miners
+            for each in self.ports.values()
+            if port in (None, each.name)
+            for miner in each.miners
             if worker in miner.session.workers
         ]
         for miner in miners:
@@ -135,13 +158,17 @@ class Daemon:
     async def clear_departed(self, repaired: set[Departed]) -> None:
         self._findings.clear_departed(repaired)
 
-    def _apply(self, settings: Settings) -> None:
+    def _apply(self, settings: Settings, inherited: Mapping[str, SavedPort]) -> None:
         # Everything that can fail comes first.
         with ExitStack() as undo:
             for port in settings.port:
-                _check_certificate(port)
+                check_certificate(port)
             opened = [
-                (port, _validator(port, settings), undo.enter_context(self._listen(port)))
+                (
+                    port,
+                    open_validator(port, settings),
+                    undo.enter_context(self._listen(port, inherited)),
+                )
                 for port in settings.port
                 if port.listen not in self.ports
             ]
@@ -162,6 +189,10 @@ class Daemon:
                 "listening", port=it.name, address=it.listen, algorithm=validator.algorithm.name
             )
 
+    def _start_listening(self) -> None:
+        for port in self.ports.values():
+            port.listener.start()
+
     def _services(self) -> Services:
         return Services(
             admission=self._admission,
@@ -174,11 +205,32 @@ class Daemon:
             on_unusable_upstream=self._give_up,
         )
 
-    def _listen(self, port: PortSettings) -> socket.socket:
+    def _listen(self, port: PortSettings, inherited: Mapping[str, SavedPort]) -> socket.socket:
+        if saved := inherited.get(str(port.listen)):
+            return socket.socket(fileno=saved.descriptor)
         try:
             return listen(port.listen, shared=self._is_shared)
         except (OSError, UnicodeError) as error:
             raise ConfigError(f"cannot listen on {port.listen}: {error}") from None
+
+    async def _cancel_tasks(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _resume(self, handover: Handover) -> None:
+        # An upstream that turns out to be wrongly set must not stop a daemon that was working.
+        self._has_reloaded = True
+        serials.continue_from(handover.last_job)
+        ports = {str(endpoint): port for endpoint, port in self.ports.items()}
+        resumptions = []
+        for listen_at, saved in handover.ports.items():
+            if listen_at in ports:
+                resumptions.append(Resumption(ports[listen_at], saved))
+            else:
+                for descriptor in saved.descriptors:
+                    os.close(descriptor)
+        await asyncio.gather(*(each.finish() for each in resumptions))
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
@@ -216,7 +268,7 @@ class Daemon:
         )
 
 
-def _validator(port: PortSettings, settings: Settings) -> Validator:
+def open_validator(port: PortSettings, settings: Settings) -> Validator:
     remembered = settings.limits.remembered_shares
     try:
         return Validator(port.resolved_algorithm, settings.device, remembered_shares=remembered)
@@ -224,7 +276,7 @@ def _validator(port: PortSettings, settings: Settings) -> Validator:
         raise ConfigError(f"device: {error}") from None
 
 
-def _check_certificate(port: PortSettings) -> None:
+def check_certificate(port: PortSettings) -> None:
     try:
         tls_context(port)
     except OSError as error:

@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -14,9 +15,8 @@ from assay_proxy.downstream.listener import Listener
 from assay_proxy.downstream.miner import Miner, MinerContext
 from assay_proxy.downstream.recording import TranscriptFolder
 from assay_proxy.ledger import Ledger
-from assay_proxy.routing.group import GroupContext
-from assay_proxy.routing.router import DedicatedRouter, SharingRouter
-from assay_proxy.routing.upstreams import Connector, UpstreamList
+from assay_proxy.routing.routes import Routes
+from assay_proxy.routing.upstreams import Connector
 from assay_proxy.session.session import Rules
 from assay_proxy.shares.accounting import Accounting, RecentBlocks
 from assay_proxy.shares.diagnosis.budget import CpuBudget
@@ -78,17 +78,16 @@ class Port:
         self.chain = Chain.of(validator.algorithm)
         self.stats = ShareStats()
         self.workers = Workers()
+        self.rates: dict[str, float] = {}
+        """Work a second by route. These are sums over the workers, so that the two agree."""
         self.disconnects = Disconnects(self.name)
         self.miners: dict[Miner, None] = {}
         self._services = services
         self._closing: set[asyncio.Task[None]] = set()
-        config = self._config = PortConfig(self.name, settings, limits)
+        config = self.config = PortConfig(self.name, settings, limits)
 
-        self.upstreams = UpstreamList(config)
         connector = Connector(self._connect, self._disconnect)
-        self.router = (DedicatedRouter if settings.unsplit else SharingRouter)(
-            GroupContext(config, self.chain, validator, self.upstreams, connector, time.monotonic)
-        )
+        self.routes = Routes(config, self.chain, validator, connector, time.monotonic)
 
         self._forwarder = ShareForwarder(self.chain)
         self._accounting = Accounting(
@@ -100,13 +99,13 @@ class Port:
         self._upstream_diagnosis = UpstreamDiagnosis(self.name, self.chain, services.findings)
         self._refused_logins = RefusedLogins(self.name, services.findings, self.workers)
         consumers = Consumers(
-            self._consume, self._diagnosis.explain, self.router.renew_crowded_work
+            self._consume, self._diagnosis.explain, self.routes.renew_crowded_work
         )
         self.queue = ShareQueue(config, self.chain.codec, validator.hasher, consumers)
 
         miner_context = MinerContext(
             rules=Rules(config, self.chain),
-            router=self.router,
+            routes=self.routes,
             queue=self.queue,
             workers=self.workers,
             admission=services.admission,
@@ -116,54 +115,64 @@ class Port:
             on_refused_login=self._refused_logins.by_the_port,
             on_gone=self._diagnosis.forget,
         )
-        self._listener = Listener(listening, miner_context, services.transcripts)
+        self.listener = Listener(listening, miner_context, services.transcripts)
 
     def reload(self, settings: PortSettings, limits: Limits) -> None:
-        self._config.reload(settings, limits)
+        patterns = [(route.name, route.workers) for route in self.config.port.routes]
+        self.config.reload(settings, limits)
         self.validator.ntime_roll = settings.ntime_roll
-        self._listener.reload()
-        self.upstreams.reload()
-        self.router.review()
+        self.listener.reload()
+        self.routes.reload()
+        if patterns != [(route.name, route.workers) for route in settings.routes]:
+            for miner in list(self.miners):
+                self.routes.check_route(miner)
+            for worker in self.workers.by_name.values():
+                worker.locate(worker.address, self.config.route_for(worker.name))
 
-    def prefer(self, upstream: str | None) -> bool:
-        is_known = self.upstreams.prefer(upstream)
-        self.router.review()
-        return is_known
+    def prefer(self, route: str, upstream: str | None) -> bool:
+        it = self.routes.by_name.get(route)
+        if it is None or not it.upstreams.prefer(upstream):
+            return False
+        it.router.review()
+        return True
 
     def review_findings(self) -> None:
         self._diagnosis.review(self.miners)
-        self._upstream_diagnosis.keep_only(self.upstreams.configured)
+        self._upstream_diagnosis.review(self.routes.upstreams.all)
 
     async def tick(self, elapsed: float) -> None:
         """Every time limit, failover and variable difficulty go by this, about once a second."""
-        self.stats.update_rate(elapsed)
-        async for groups in slices(self.router.groups):
-            for group in groups:
-                self.router.tick(group)
+        async for groups in slices(self.routes.groups):
+            for router, group in groups:
+                router.tick(group)
+        self.routes.tick(elapsed)
         async for miners in slices(self.miners):
             for miner in miners:
                 if miner in self.miners:
                     miner.tick(elapsed)
         self.workers.forget_absent(time.monotonic())
+        rates: dict[str, float] = defaultdict(float)
         async for workers in slices(self.workers.by_name.values()):
             now = time.time()
             for worker in workers:
                 worker.update_rate(now, elapsed)
+                rates[worker.route] += worker.rate.per_second
+        self.rates = rates
         self.review_findings()
 
     async def close(self) -> None:
         """Answer and forward what is in flight, then let everyone go."""
-        self._listener.close()
+        self.listener.close()
         await asyncio.sleep(LAST_SHARES_SECONDS)
-        await self._listener.abandon_openings()
+        await self.listener.abandon_openings()
         for miner in list(self.miners):
             miner.close()
         while not self.queue.is_empty:
             await asyncio.sleep(0.01)
-        self.router.close()
+        self.routes.close()
         await asyncio.gather(*self._closing)
         self._diagnosis.close()
-        self._upstream_diagnosis.keep_only(())
+        self._upstream_diagnosis.review(())
 
     def _consume(self, batch: VerdictBatch) -> None:
         # Forwarding comes first, since a block is in a race.
@@ -189,9 +198,10 @@ class Port:
             elif isinstance(change, Lost) and isinstance(change.error, RefusedLoginError):
                 self._refused_logins.by_an_upstream(upstream, change.error)
             on_change(connection, change)
+            self.routes.serve_waiting()
 
         source = self._services.open_source(upstream.settings, self.chain.algorithm)
-        connection = UpstreamConnection(upstream, source, self._config, hear, self._consume_answer)
+        connection = UpstreamConnection(upstream, source, self.config, hear, self._consume_answer)
         connection.start()
         return connection
 
@@ -203,5 +213,5 @@ class Port:
     def _note_unusable(self, upstream: Upstream, error: Exception) -> None:
         # Only a fault at start-up stops the daemon, and not one that shows months later.
         is_first_attempt = upstream.failures == 1 and upstream.last_work is None
-        if is_first_attempt and self.router.connects_at_start:
+        if is_first_attempt and not self.config.port.unsplit:
             self._services.on_unusable_upstream(f"{upstream.name}: {error}")

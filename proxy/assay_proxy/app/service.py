@@ -1,9 +1,11 @@
 """The daemon as a process: its limits, its log, its HTTP server and its signals."""
 
 import asyncio
+import importlib
 import signal
 from collections.abc import Callable
 from contextlib import AsyncExitStack
+from enum import Enum, auto
 
 import structlog
 import uvloop
@@ -13,63 +15,154 @@ from assay_proxy.app import logs
 from assay_proxy.app.cluster.supervisor import Supervisor
 from assay_proxy.app.daemon import Daemon
 from assay_proxy.app.process import prepare_process
+from assay_proxy.app.upgrade import handover, trial
+from assay_proxy.app.upgrade.handover import Handover
 from assay_proxy.config import ConfigError
-from assay_proxy.config.settings import Endpoint, Settings
-from assay_proxy.snapshot import Control
-from assay_proxy.web import serve_http
+from assay_proxy.config.checks import fixed_settings
+from assay_proxy.config.settings import DEFAULT_HTTP, Endpoint, Settings
+from assay_proxy.health import notify
+from assay_proxy.health.monitor import Monitor
+from assay_stratum.address import host_and_port
 
 log = structlog.get_logger()
 
-DEFAULT_HTTP = Endpoint("127.0.0.1:3380")
+# After an upgrade, the shares that have been waiting are answered before anything else is done.
+CATCHING_UP_SECONDS = 0.2
+
+
+class Order(Enum):
+    RELOAD = auto()
+    TRY_UPGRADE = auto()
+    UPGRADE = auto()
+    STOP = auto()
+
+
+_ORDERS = {signal.SIGHUP: Order.RELOAD, signal.SIGUSR2: Order.TRY_UPGRADE}
 
 
 def run(load: Callable[[], Settings]) -> None:
     """Serve until SIGTERM or SIGINT. Raises `ConfigError` if the daemon cannot start."""
+    inherited = handover.receive()
     settings = load()
     prepare_process(settings)
-    uvloop.run(_serve(settings, load))
+
+    async def serve() -> None:
+        await Service(settings, load).serve(inherited)
+
+    uvloop.run(serve())
 
 
-async def _serve(settings: Settings, load: Callable[[], Settings]) -> None:
-    loop = asyncio.get_running_loop()
-    signals: asyncio.Queue[signal.Signals] = asyncio.Queue()
-    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(number, signals.put_nowait, number)
-    daemon = Supervisor(settings) if settings.workers > 1 else Daemon(settings)
-    daemon.failure.add_done_callback(lambda _: signals.put_nowait(signal.SIGTERM))
-    async with AsyncExitStack() as http:
+class Service:
+    def __init__(self, settings: Settings, load: Callable[[], Settings]) -> None:
+        self._settings = settings
+        self._load = load
+        self._daemon = Supervisor(settings) if settings.workers > 1 else Daemon(settings)
+        self._monitor = Monitor(self._daemon, settings)
+        self._orders: asyncio.Queue[Order] = asyncio.Queue()
+        self._http = AsyncExitStack()
+        self._http_port = 0
+        self._watching: asyncio.Task[None] | None = None
+        self._trial: asyncio.Task[None] | None = None
+
+    async def serve(self, inherited: Handover | None) -> None:
+        loop, orders, failure = asyncio.get_running_loop(), self._orders, self._daemon.failure
+        for number in handover.SIGNALS:
+            loop.add_signal_handler(number, orders.put_nowait, _ORDERS.get(number, Order.STOP))
+        handover.accept_signals()
+        failure.add_done_callback(lambda _: orders.put_nowait(Order.STOP))
+        async with self._http:
+            try:
+                await (self._take_over(inherited) if inherited else self._start())
+                self._watching = asyncio.create_task(self._monitor.run())
+                while (order := await orders.get()) is not Order.STOP:
+                    await self._carry_out(order)
+                log.info("stopping")
+                await self._stop_watching()
+            finally:
+                await self._daemon.stop()
+        if failure.done():
+            raise ConfigError(failure.result())
+
+    async def _start(self) -> None:
+        settings = self._settings
+        _check_notify(settings)
+        # Another daemon may hold the default port, which is no reason to keep miners waiting.
+        await self._open_http([settings.http] if settings.http else [DEFAULT_HTTP, Endpoint("0")])
+        await self._daemon.start()
+        await self._monitor.reload(settings)
+
+    async def _take_over(self, inherited: Handover) -> None:
+        await self._daemon.start(inherited)
+        await self._monitor.reload(self._settings)
+        await asyncio.sleep(CATCHING_UP_SECONDS)
+        await asyncio.to_thread(importlib.import_module, "assay_proxy.web")
+        host = (self._settings.http or DEFAULT_HTTP).host
         try:
-            await _open_http(http, daemon, settings)
-            await daemon.start()
-            while await signals.get() is signal.SIGHUP:
-                await _reload(daemon, load)
-            log.info("stopping")
-        finally:
-            await daemon.stop()
-    if daemon.failure.done():
-        raise ConfigError(daemon.failure.result())
+            await self._open_http([Endpoint(host_and_port(host, inherited.http_port))])
+        except ConfigError as error:
+            log.error("mining goes on without HTTP", cause=str(error))
+        log.info("upgraded")
 
+    async def _open_http(self, endpoints: list[Endpoint]) -> None:
+        # It is a third of all the importing, for which miners would wait in an upgrade.
+        from assay_proxy.web import serve_http
 
-async def _open_http(stack: AsyncExitStack, control: Control, settings: Settings) -> None:
-    # Another daemon may hold the default port, which is no reason to keep miners waiting.
-    for endpoint in [settings.http] if settings.http else [DEFAULT_HTTP, Endpoint("0")]:
+        for endpoint in endpoints:
+            server = serve_http(self._monitor, replace(self._settings, http=endpoint))
+            try:
+                self._http_port = await self._http.enter_async_context(server)
+            except OSError as error:
+                failure = f"http: cannot listen on {endpoint}: {error}"
+            else:
+                return
+        raise ConfigError(failure)
+
+    async def _carry_out(self, order: Order) -> None:
+        if order is Order.RELOAD:
+            await self._reload()
+        elif order is Order.UPGRADE:
+            await self._upgrade()
+        elif self._trial is None or self._trial.done():
+            self._trial = asyncio.create_task(self._try_upgrade())
+
+    async def _reload(self) -> None:
         try:
-            await stack.enter_async_context(serve_http(control, replace(settings, http=endpoint)))
-        except OSError as error:
-            failure = f"http: cannot listen on {endpoint}: {error}"
-        else:
+            settings = self._load()
+            await asyncio.to_thread(_check_notify, settings)
+            await self._daemon.reload(settings)
+        except ConfigError as error:
+            self._monitor.reload_failed = True
+            log.error("reload failed; the old settings stay in force", cause=str(error))
             return
-    raise ConfigError(failure)
-
-
-async def _reload(daemon: Daemon | Supervisor, load: Callable[[], Settings]) -> None:
-    try:
-        settings = load()
-        await daemon.reload(settings)
-    except ConfigError as error:
-        daemon.note_reload(failed=True)
-        log.error("reload failed; the old settings stay in force", cause=str(error))
-    else:
-        daemon.note_reload(failed=False)
+        self._settings = settings
+        self._monitor.reload_failed = False
+        await self._monitor.reload(settings)
         logs.configure(settings.log_format, settings.log_level)
         log.info("reloaded")
+
+    async def _try_upgrade(self) -> None:
+        listening = [str(port.listen) for port in self._settings.port]
+        try:
+            await trial.try_out(Handover(fixed=fixed_settings(self._settings), listening=listening))
+        except ConfigError as error:
+            self._monitor.upgrade_failed = True
+            log.error("upgrade failed; nothing has changed", cause=str(error))
+        else:
+            self._orders.put_nowait(Order.UPGRADE)
+
+    async def _upgrade(self) -> None:
+        log.info("upgrading")
+        await self._http.aclose()
+        await self._stop_watching()
+        state = await self._daemon.hand_over()
+        handover.become(trial.own_command(), replace(state, http_port=self._http_port))
+
+    async def _stop_watching(self) -> None:
+        for task in filter(None, (self._watching, self._trial)):
+            task.cancel()
+        await self._monitor.save()
+
+
+def _check_notify(settings: Settings) -> None:
+    if settings.notify:
+        notify.services(settings.notify)

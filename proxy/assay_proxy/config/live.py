@@ -1,6 +1,7 @@
 """The settings that are in force for one port."""
 
-from assay_proxy.config.settings import Limits, PortSettings
+from assay_proxy.config.names import matches
+from assay_proxy.config.settings import DEFAULT_ROUTE, Limits, PortSettings
 
 
 class PortConfig:
@@ -12,6 +13,13 @@ class PortConfig:
         self.name = name
         self.port = port
         self.limits = limits
+
+    def route_for(self, login: str) -> str | None:
+        """The name of the first route that takes it."""
+        for route in self.port.route:
+            if matches(login, route.workers):
+                return route.name
+        return DEFAULT_ROUTE if self.port.upstream else None
 
     def reload(self, port: PortSettings, limits: Limits) -> None:
         self.port = port

@@ -4,6 +4,7 @@ A port's or an upstream's key may stand at a level above, where it is the defaul
 A file with no `[[port]]` therefore describes one port in the words of the flags.
 """
 
+import re
 import tomllib
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
@@ -11,43 +12,45 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
+from msgspec.structs import replace
 
-from assay_kernels import UnknownAlgorithmError
+from assay_proxy.config.checks import ConfigError, check_port, check_whole
+from assay_proxy.config.names import PLACEHOLDER, pool_name
 from assay_proxy.config.settings import (
     Endpoint,
+    Hashrate,
     Limits,
     Network,
     PortSettings,
+    RouteSettings,
     Secret,
     Settings,
     UpstreamSettings,
 )
 from assay_stratum.text import printable
 
+# Stands for a rig's name until there is a rig.
+NO_RIG = "assay"
 LONGEST_FILE = 1024 * 1024
 
 Table = dict[str, Any]
 T = TypeVar("T", bound=msgspec.Struct)
 
-_SECRETS = {"url", "node", "password", "miner_password", "http_token", "nats"}
+_SECRETS = {"url", "node", "password", "miner_password", "http_token", "nats", "notify"}
 _PATHS = {"data_dir", "ca_file", "cookie_file", "tls_certificate", "tls_key"}
-_LISTS = {"upstream", "record", "proxy_protocol_from", "allow_addresses", "allow_workers"}
+_LISTS = {"upstream", "record", "proxy_protocol_from", "allow_addresses", "allow_workers", "notify"}
 _WORDS = {"log_format", "log_level", "version_bits", "device"}
 
 _UPSTREAM_KEYS = set(UpstreamSettings.__struct_fields__)
-_UPSTREAM_DEFAULTS = _UPSTREAM_KEYS - {"url", "multiplier"}
+_UPSTREAM_DEFAULTS = _UPSTREAM_KEYS - {"url", "name", "multiplier"}
 _PORT_KEYS = {*PortSettings.__struct_fields__, "node"} | _UPSTREAM_DEFAULTS
+_ROUTE_KEYS = {*RouteSettings.__struct_fields__, "node"} | _UPSTREAM_DEFAULTS
+# Who is paid. A route that sets one of these inherits none of them.
+_ACCOUNT_KEYS = {"user", "connection_user", "password", "payout"}
 _TOP_KEYS = set(Settings.__struct_fields__) | _PORT_KEYS
 
 # What a web page or a word processor makes of spaces and quotes.
 _LOOKALIKES = "\u00a0\u2018\u2019\u201c\u201d"
-
-_NEED_RESTART = ("http", "http_token", "device", "data_dir", "ledger", "nats", "workers")
-_PORT_NEEDS_RESTART = ("name", "resolved_algorithm", "unsplit", "extranonce2_size")
-
-
-class ConfigError(Exception):
-    """The settings cannot be used. The message names the key, and never shows a secret."""
 
 
 def load(file: Path | None, environment: Mapping[str, str], flags: Table) -> Settings:
@@ -63,7 +66,7 @@ def load(file: Path | None, environment: Mapping[str, str], flags: Table) -> Set
     tables = _listed(top.get("port", []))
     if len(tables) > 1 and "listen" in overrides:
         raise ConfigError("listen cannot be overridden when the file has several ports")
-    if not tables and {"listen", "upstream", "node"} & {*top, *overrides}:
+    if not tables and {"listen", "upstream", "node", "route"} & {*top, *overrides}:
         tables = [{}]
     ports = [
         _port(table, f"port[{index}]." if "port" in top else "", top, overrides, folder)
@@ -71,22 +74,21 @@ def load(file: Path | None, environment: Mapping[str, str], flags: Table) -> Set
     ]
     own = _pick(top | overrides, Settings.__struct_fields__)
     settings = _convert(own | {"port": (), "limits": limits}, Settings, "")
-    settings = msgspec.structs.replace(settings, port=tuple(ports))
-    _check_whole(settings)
+    settings = replace(settings, port=tuple(ports))
+    check_whole(settings)
     return settings
 
 
-def check_reloadable(old: Settings, new: Settings) -> None:
-    changed = [key for key in _NEED_RESTART if getattr(old, key) != getattr(new, key)]
-    before = {port.listen: port for port in old.port}
-    changed += [
-        f"the {key.removeprefix('resolved_')} of port {port.listen}"
-        for port in new.port
-        for key in _PORT_NEEDS_RESTART
-        if getattr(before.get(port.listen, port), key) != getattr(port, key)
-    ]
-    if changed:
-        raise ConfigError(f"only a restart can change {', '.join(changed)}")
+def load_key(file: Path | None, key: str) -> Any:
+    """One top-level setting, for a user who may not be allowed to read the secrets."""
+    table = _read_toml(file) if file else {}
+    chosen = {written: value for written, value in table.items() if _spelled(written) == key}
+    own = _tidy(chosen, [key], "", file.parent if file else Path())
+    return getattr(_convert(own, Settings, ""), key)
+
+
+def _spelled(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
 
 
 def _read_text(path: Path, what: str) -> str:
@@ -113,28 +115,36 @@ def _read_toml(path: Path) -> Table:
 
 def _from_environment(environment: Mapping[str, str]) -> Table:
     # Kubernetes sets ASSAY_PORT for a service that is called assay.
-    keys = (_TOP_KEYS - {"port", "limits"}) | {f"{key}_file" for key in _SECRETS & _TOP_KEYS}
+    tables = {"port", "limits", "route", "split", "usual_hashrate"}
+    keys = (_TOP_KEYS - tables) | {f"{key}_file" for key in _SECRETS & _TOP_KEYS}
     return {
-        key: value.replace(",", " ").split() if key in _LISTS else value
+        key: _items(key, value) if key in _LISTS else value
         for key in keys
         if (value := environment.get(f"ASSAY_{key.upper()}"))
     }
 
 
+def _items(key: str, text: str) -> list[str]:
+    # Apprise's URLs may hold commas.
+    return (text if key == "notify" else text.replace(",", " ")).split()
+
+
 def _tidy(table: object, keys: Collection[str], where: str, folder: Path) -> Table:
     """The table with its keys checked and in one spelling, and its secrets read from files."""
     if not isinstance(table, dict):
-        hint = '; to set where miners connect, write listen = "HOST:PORT"' * ("port" in where)
+        is_port = re.fullmatch(r"port\[\d+\]\.", where) is not None
+        hint = '; to set where miners connect, write listen = "HOST:PORT"' * is_port
         raise ConfigError(f"{where.rstrip('.')} must be a table{hint}")
     known = {*keys, *(f"{key}_file" for key in _SECRETS if key in keys)}
     tidy: Table = {}
     for written, value in table.items():
-        key = written.strip().lower().replace("-", "_")
+        key = _spelled(written)
         if key not in known:
             raise ConfigError(f"unknown key {where}{printable(written, 60)}{_advice(key, known)}")
         if key not in keys:
             key = key.removesuffix("_file")
             value = _read_text(folder / str(value), f"{where}{key}_file").strip()
+            value = _items(key, value) if key in _LISTS else value
         elif key in _PATHS and isinstance(value, str | Path):
             value = str((folder / Path(value).expanduser()).absolute())
         elif key in _WORDS and isinstance(value, str):
@@ -166,19 +176,67 @@ def _pick(table: Table, keys: Collection[str]) -> Table:
 
 def _port(table: object, where: str, top: Table, overrides: Table, folder: Path) -> PortSettings:
     merged = top | _tidy(table, _PORT_KEYS, where, folder) | overrides
-    entries = [*merged.get("upstream", []), *([merged["node"]] if "node" in merged else [])]
+    own = _pick(merged, PortSettings.__struct_fields__) | {"upstream": (), "route": ()}
+    port = _convert(own, PortSettings, where)
+    upstreams = _upstreams(merged, _pick(overrides, _UPSTREAM_DEFAULTS), where, folder)
+    routes = [
+        _route(route, f"{where}route[{index}].", merged, folder)
+        for index, route in enumerate(_listed(merged.get("route", [])))
+    ]
+    if not port.unsplit:
+        upstreams = _with_connection_users(upstreams, ())
+    port = replace(port, upstream=upstreams, route=tuple(routes))
+    check_port(port, where)
+    return port
+
+
+def _route(table: object, where: str, port: Table, folder: Path) -> RouteSettings:
+    """Flags and variables are only defaults here, so that none can redirect a customer's work."""
+    own = _tidy(table, _ROUTE_KEYS, where, folder)
+    has_account = own.keys() & {"user", "payout"}
+    defaults = _pick(
+        port, _UPSTREAM_DEFAULTS - _ACCOUNT_KEYS if has_account else _UPSTREAM_DEFAULTS
+    )
+    if own.keys() & {"upstream", "node"}:
+        upstreams = _upstreams(defaults | own, {}, where, folder)
+    else:
+        account = dict.fromkeys(_ACCOUNT_KEYS if has_account else ())
+        overrides = account | _pick(own, _UPSTREAM_DEFAULTS)
+        upstreams = _upstreams(
+            defaults | _pick(port, {"upstream", "node"}), overrides, where, folder
+        )
+    lists = {"workers": _listed(own.get("workers", [])), "upstream": ()}
+    route = _convert(_pick(own, RouteSettings.__struct_fields__) | lists, RouteSettings, where)
+    return replace(route, upstream=_with_connection_users(upstreams, route.workers))
+
+
+def _upstreams(
+    table: Table, overrides: Table, where: str, folder: Path
+) -> tuple[UpstreamSettings, ...]:
+    entries = [*table.get("upstream", []), *([table["node"]] if "node" in table else [])]
     upstreams = []
     for index, entry in enumerate(entries):
         place = f"{where}upstream[{index}]."
         own = _tidy(
             {"url": entry} if isinstance(entry, str) else entry, _UPSTREAM_KEYS, place, folder
         )
-        values = _pick(merged, _UPSTREAM_DEFAULTS) | own | _pick(overrides, _UPSTREAM_DEFAULTS)
+        values = _pick(table, _UPSTREAM_DEFAULTS) | own | overrides
         upstreams.append(_convert(values, UpstreamSettings, place))
-    own = _pick(merged, PortSettings.__struct_fields__) | {"upstream": ()}
-    port = msgspec.structs.replace(_convert(own, PortSettings, where), upstream=tuple(upstreams))
-    _check_port(port, where)
-    return port
+    return tuple(upstreams)
+
+
+def _with_connection_users(
+    upstreams: tuple[UpstreamSettings, ...], patterns: tuple[str, ...]
+) -> tuple[UpstreamSettings, ...]:
+    """On a route for `acme.*`, a connection logs in as a rig named `acme.assay` would."""
+    account, dot, _ = patterns[0].partition(".") if patterns else ("", "", "")
+    login = f"{account}.{NO_RIG}" if dot and not set(account) & set("*?[") else NO_RIG
+    return tuple(
+        replace(each, connection_user=each.connection_user or pool_name(each.user, login))
+        if each.user and PLACEHOLDER.search(each.user)
+        else each
+        for each in upstreams
+    )
 
 
 def _convert(table: Table, kind: type[T], where: str) -> T:
@@ -198,6 +256,14 @@ def _value(written: Any, kind: Any, key: str) -> Any:
     if get_origin(kind) is tuple:
         item_kind, _ = get_args(kind)
         return tuple(_value(item, item_kind, f"{key}[{at}]") for at, item in enumerate(written))
+    if get_origin(kind) is dict:
+        if not isinstance(written, dict):
+            raise ConfigError(f'{key} must be a table, such as {{ "NAME" = VALUE }}')
+        _, item_kind = get_args(kind)
+        return {
+            name: _value(item, item_kind, f"{key}.{printable(name, 60)}")
+            for name, item in written.items()
+        }
     try:
         return msgspec.convert(written, kind, strict=False, dec_hook=_from_text)
     except msgspec.ValidationError as error:
@@ -208,50 +274,8 @@ def _value(written: Any, kind: Any, key: str) -> Any:
 
 
 def _from_text(kind: type, value: object) -> object:
+    if kind is Hashrate:
+        return Hashrate.parse(str(value))
     if kind in (Secret, Endpoint, Network, Path) and type(value) in (str, int):
         return kind(str(value))
     raise TypeError("must be a string")
-
-
-def _check_port(port: PortSettings, where: str) -> None:
-    try:
-        port.resolved_algorithm  # noqa: B018 (it raises if there is no such)
-    except UnknownAlgorithmError as error:
-        raise ConfigError(f"{where}algorithm: {error}") from None
-    if not port.upstream:
-        raise ConfigError(f"{where}upstream is missing: give a pool (upstream) or a node (node)")
-    if (port.min_difficulty or 0) > (port.max_difficulty or float("inf")):
-        raise ConfigError(f"{where}min_difficulty is above max_difficulty")
-    if port.tls_key and not port.tls_certificate:
-        raise ConfigError(f"{where}tls_key is set without tls_certificate")
-    for index, upstream in enumerate(port.upstream):
-        try:
-            name = upstream.address
-        except ValueError as error:
-            raise ConfigError(f"{where}upstream[{index}]: {error}") from None
-        if upstream.is_node and not upstream.payout:
-            raise ConfigError(f"{where}payout is missing: the node {name} needs an address to pay")
-        if not (upstream.is_node or upstream.user or port.unsplit):
-            raise ConfigError(f"{where}user is missing: the pool {name} needs an account name")
-        if upstream.ca_file and not upstream.ca_file.is_file():
-            raise ConfigError(f"{where}ca_file: there is no file {upstream.ca_file}")
-
-
-def _check_whole(settings: Settings) -> None:
-    if not (settings.port or settings.http):
-        raise ConfigError(
-            "nothing to serve: give listen, algorithm and upstream for miners, "
-            "or http for validation alone"
-        )
-    endpoints = [port.listen for port in settings.port]
-    names = [port.name or str(port.listen.port) for port in settings.port]
-    if len(set(endpoints)) < len(endpoints):
-        raise ConfigError("two ports have the same listen address")
-    if len(set(names)) < len(names):
-        raise ConfigError("two ports have the same name or number; set name to tell them apart")
-    if settings.http_token and not settings.http_token.reveal:
-        raise ConfigError("http_token is empty")
-    if settings.nats and not settings.ledger:
-        raise ConfigError("nats publishes the ledger, which is turned off")
-    if settings.workers > 1 and any(endpoint.port == 0 for endpoint in endpoints):
-        raise ConfigError("listen needs a port other than 0 when there are several workers")

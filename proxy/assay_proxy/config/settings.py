@@ -1,5 +1,6 @@
 """Every configuration key, with its default. docs/configuration.md explains them."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,7 +9,7 @@ import platformdirs
 from msgspec import Meta, Struct, field
 
 from assay_kernels import Algorithm, algorithm_named
-from assay_proxy.config.values import Endpoint, Network, NodeAddress, Secret
+from assay_proxy.config.values import Endpoint, Hashrate, Network, NodeAddress, Secret
 from assay_stratum.address import PoolAddress
 from assay_stratum.framing import LONGEST_MINER_LINE
 from assay_stratum.watchdog import Timeouts
@@ -17,9 +18,11 @@ from assay_validator.shares import NTIME_ROLL
 
 __all__ = [
     "Endpoint",
+    "Hashrate",
     "Limits",
     "Network",
     "PortSettings",
+    "RouteSettings",
     "Secret",
     "Settings",
     "UpstreamSettings",
@@ -27,6 +30,12 @@ __all__ = [
 
 Positive = Annotated[float, Meta(gt=0, le=1e300)]
 Count = Annotated[int, Meta(ge=1)]
+Name = Annotated[str, Meta(min_length=1, max_length=64)]
+Split = dict[str, Annotated[float, Meta(ge=0, le=1)]]
+"""The part of a route's work that goes to each other route."""
+
+DEFAULT_ROUTE = "default"
+DEFAULT_HTTP = Endpoint("127.0.0.1:3380")
 _TIMEOUTS = Timeouts()
 
 
@@ -37,7 +46,11 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 class UpstreamSettings(Section, frozen=True, kw_only=True):
     url: Secret
     """A pool's stratum+tcp:// or stratum+ssl://, or a node's http://USER:PASS@HOST:PORT."""
+    name: Name | None = None
     user: str | None = None
+    """It may hold `{worker}` or `{login}`."""
+    connection_user: str | None = None
+    """If it does, the name under which a shared connection logs in first."""
     password: Secret | None = None
     ca_file: Path | None = None
     multiplier: Positive | None = None
@@ -60,10 +73,30 @@ class UpstreamSettings(Section, frozen=True, kw_only=True):
         return (NodeAddress if self.is_node else PoolAddress).parse(self.url.reveal)
 
 
+class RouteSettings(Section, frozen=True, kw_only=True):
+    name: Name
+    workers: tuple[str, ...] = ()
+    upstream: tuple[UpstreamSettings, ...] = ()
+    split: Split = {}
+
+    @property
+    def upstream_names(self) -> list[str]:
+        """One pool may be listed twice, under two accounts."""
+        seen: Counter[str] = Counter()
+        names = []
+        for upstream in self.upstream:
+            name = upstream.name or str(upstream.address)
+            seen[name] += 1
+            names.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
+        return names
+
+
 class PortSettings(Section, frozen=True, kw_only=True):
     listen: Endpoint
     algorithm: str
     upstream: tuple[UpstreamSettings, ...] = ()
+    route: tuple[RouteSettings, ...] = ()
+    split: Split = {}
     name: str | None = None
     multiplier: Positive | None = None
     difficulty: Positive | None = None
@@ -82,6 +115,17 @@ class PortSettings(Section, frozen=True, kw_only=True):
     allow_addresses: tuple[Network, ...] = ()
     allow_workers: tuple[str, ...] = ()
     miner_password: Secret | None = None
+    rig_health: bool = True
+    usual_hashrate: dict[str, Hashrate] = {}
+    """By a pattern for the workers' names."""
+
+    @property
+    def routes(self) -> tuple[RouteSettings, ...]:
+        """In the order in which they are tried. The port's own upstreams take what is left."""
+        own = RouteSettings(
+            name=DEFAULT_ROUTE, workers=("*",), upstream=self.upstream, split=self.split
+        )
+        return (*self.route, own) if self.upstream else self.route
 
     @property
     def resolved_algorithm(self) -> Algorithm:
@@ -121,6 +165,8 @@ class Settings(Section, frozen=True, kw_only=True):
     workers: Annotated[int, Meta(ge=1, le=256)] = 1
     record: tuple[str, ...] = ()
     """Patterns for the workers whose conversations are written to `data_dir`."""
+    notify: tuple[Secret, ...] = ()
+    """Apprise's URLs."""
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     limits: Limits = field(default_factory=Limits)

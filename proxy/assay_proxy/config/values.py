@@ -1,5 +1,6 @@
 """The kinds of value that a setting can have, besides text, numbers and paths."""
 
+import re
 from dataclasses import dataclass
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from urllib.parse import unquote
@@ -8,6 +9,7 @@ from assay_stratum.address import Url, host_and_port
 
 _ENDPOINT_FORM = "must be HOST:PORT, such as 0.0.0.0:3333 or [::]:3333"
 _NODE_FORM = "a node's URL must be http://USER:PASS@HOST:PORT, the port 1 to 65535"
+_HASHRATE = re.compile(r"(\d+\.?\d*(?:e\+?\d\d?)?) *([kmgtpe]?)(?:h(?:/?s)?)?")
 
 
 class Secret:
@@ -57,6 +59,17 @@ class Network:
 
     def __hash__(self) -> int:
         return hash(self.range)
+
+
+class Hashrate(float):
+    """Hashes a second, written as a number or as 110 TH/s."""
+
+    @classmethod
+    def parse(cls, text: str) -> "Hashrate":
+        match = _HASHRATE.fullmatch(text.strip().lower())
+        if not (match and float(match[1])):
+            raise ValueError('must be a hashrate, such as "110 TH/s"')
+        return cls(float(match[1]) * 1000 ** " kmgtpe".index(match[2] or " "))
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,12 +21,14 @@ DISCONNECT_CAUSES = (
     "handshake-timeout",
     "idle",
     "long-line",
+    "no-route",
     "no-upstream",
     "not-allowed",
     "not-reading",
     "operator",
     "reseated",
     "too-many",
+    "upgrade",
 )
 # Addresses whose errors and closes are remembered; beyond this the oldest are forgotten.
 MOST_ADDRESSES = 10_000
@@ -101,6 +103,11 @@ class Admission:
             return "too-many"
         self._by_address[address] += 1
         return None
+
+    def readmit(self, address: str) -> None:
+        """For a miner that was there before an upgrade. `leave` must follow."""
+        self._sockets += 1
+        self._by_address[address] += 1
 
     def errors_of(self, address: str) -> float:
         """What a new connection starts with, so that reconnecting is no way round the limits."""

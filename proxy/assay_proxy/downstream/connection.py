@@ -19,6 +19,7 @@ class Pause:
     OVERLOADED = 4
     AWAITING_UPSTREAM = 8
     CLOSING = 16
+    UPGRADING = 32
 
 
 class Connection(asyncio.Protocol):
@@ -57,6 +58,21 @@ class Connection(asyncio.Protocol):
     @property
     def was_connected(self) -> bool:
         return hasattr(self, "_transport")
+
+    @property
+    def is_encrypted(self) -> bool:
+        return self._transport.get_extra_info("sslcontext") is not None
+
+    @property
+    def has_written_all(self) -> bool:
+        return self._transport.is_closing() or not self._transport.get_write_buffer_size()
+
+    @property
+    def descriptor(self) -> int | None:
+        """Its socket's, if another program could go on with it from here."""
+        if self.is_closing or self._transport.is_closing() or not self.has_written_all:
+            return None
+        return int(self._transport.get_extra_info("socket").fileno())
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)

@@ -8,6 +8,7 @@ import asyncio
 import errno
 import socket
 import ssl
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -40,6 +41,16 @@ class _Socket(socket.socket):
     def accept(self) -> tuple["_Socket", Any]:
         descriptor, address = self._accept()  # type: ignore[attr-defined]
         return _Socket(self.family, self.type, self.proto, descriptor), address
+
+
+class _ReadmittedMiner(Miner):
+    __slots__ = ("on_connected",)
+    on_connected: Callable[[Miner], None]
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self.on_connected(self)
+        del self.on_connected
 
 
 def listen(endpoint: Endpoint, *, shared: bool) -> socket.socket:
@@ -79,13 +90,40 @@ class Listener:
         self._tls = tls_context(self._config.port)
         self._loop = asyncio.get_running_loop()
         self._openings: dict[socket.socket, asyncio.Task[None]] = {}
+        self._is_accepting = False
+
+    @property
+    def descriptor(self) -> int:
+        return self._socket.fileno()
+
+    @property
+    def is_opening(self) -> bool:
+        return bool(self._openings)
+
+    def start(self) -> None:
+        self._is_accepting = True
         self._watch()
+
+    def pause(self) -> None:
+        """New connections wait in the backlog."""
+        self._is_accepting = False
+        self._loop.remove_reader(self._socket.fileno())
+
+    async def readmit(
+        self, descriptor: int, address: str, on_connected: Callable[[Miner], None]
+    ) -> None:
+        """Take up a connection from before an upgrade. `on_connected` comes before any read."""
+        client = _Socket(fileno=descriptor)
+        self._context.admission.readmit(address)
+        miner = _ReadmittedMiner(self._context, address, client)
+        miner.on_connected = on_connected
+        await self._loop.connect_accepted_socket(lambda: miner, client)
 
     def reload(self) -> None:
         self._tls = tls_context(self._config.port)
 
     def close(self) -> None:
-        self._loop.remove_reader(self._socket.fileno())
+        self.pause()
         self._socket.close()
 
     async def abandon_openings(self) -> None:
@@ -94,8 +132,8 @@ class Listener:
         await asyncio.gather(*self._openings.values(), return_exceptions=True)
 
     def _watch(self) -> None:
-        if (descriptor := self._socket.fileno()) >= 0:
-            self._loop.add_reader(descriptor, self._accept)
+        if self._is_accepting:
+            self._loop.add_reader(self._socket.fileno(), self._accept)
 
     def _accept(self) -> None:
         for _ in range(ACCEPTS_PER_TURN):
@@ -154,7 +192,7 @@ class Listener:
         if allowed and not is_listed(address, allowed):
             return "not-allowed"
         # Turned away at once, a miner goes to its own backup pool.
-        return "no-upstream" if self._context.router.is_past_grace else None
+        return "no-upstream" if self._context.routes.is_past_grace else None
 
     async def _read_exactly(self, client: socket.socket, size: int) -> bytes:
         data = b""

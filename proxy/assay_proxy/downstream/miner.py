@@ -6,16 +6,21 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from socket import socket
 
+from msgspec.structs import replace
+
 from assay_proxy.downstream.admission import Admission, Disconnects, faded
 from assay_proxy.downstream.connection import Connection, Pause
 from assay_proxy.downstream.recording import TranscriptWriter
+from assay_proxy.downstream.stays import Stay
 from assay_proxy.jobs.extranonce import ExtranonceSlot
 from assay_proxy.jobs.store import IssuedJob, JobStore
-from assay_proxy.routing.router import Router
+from assay_proxy.routing.routes import RoutedMember, Routes
+from assay_proxy.routing.split import Part
 from assay_proxy.session.session import Close, Event, LoggedIn, LoginRefused, Rules, Session
 from assay_proxy.shares.queue import ShareQueue
 from assay_proxy.shares.verdicts import Assignment, Sender
 from assay_proxy.shares.workers import Workers
+from assay_proxy.upstream.record import Upstream
 from assay_stratum import server_events as wire
 from assay_stratum.errors import Code, LineTooLongError
 from assay_stratum.framing import LineBuffer
@@ -35,20 +40,21 @@ class MinerContext:
     """What the miners of one port have in common."""
 
     rules: Rules
-    router: Router
+    routes: Routes
     queue: ShareQueue
     workers: Workers
     admission: Admission
     disconnects: Disconnects
     connected: dict["Miner", None]
-    ledger_entry: Callable[[str, str, float], bytes]
+    ledger_entry: Callable[[str, str, float, str, Upstream | None], bytes]
+    """Takes a worker, an outcome, a difficulty, the worker's route and the job's upstream."""
     on_refused_login: Callable[[str, str, str], None]
     """Takes the worker's name, its agent and the reason."""
     on_gone: Callable[[Sender], None]
 
 
 class Miner(Connection):
-    """Implements routing's `Member` and the shares' `Sender`."""
+    """Implements routing's `RoutedMember` and the shares' `Sender`."""
 
     __slots__ = (
         "_assignment",
@@ -60,11 +66,12 @@ class Miner(Connection):
         "_login",
         "_pattern",
         "_rejected",
+        "_stay",
         "_ticked",
         "_unframed_pattern",
         "_work",
         "address",
-        "jobs",
+        "part",
         "session",
     )
 
@@ -78,7 +85,8 @@ class Miner(Connection):
         super().__init__(plain_socket, transcript)
         self.address = address
         self.session = Session()
-        self.jobs: JobStore | None = None
+        self.part: Part[RoutedMember] | None = None
+        self._stay: Stay | None = None
         self._context = context
         self._lines: LineBuffer | None = None
         """It is there only while a line is unfinished."""
@@ -99,6 +107,10 @@ class Miner(Connection):
         self._counted = 0
         self._work = 0.0
         """The difficulties of the shares after `_ticked`, up to `_counted`, added up."""
+
+    @property
+    def jobs(self) -> JobStore | None:
+        return self._stay.jobs if self._stay else None
 
     @property
     def accepted(self) -> int:
@@ -162,43 +174,49 @@ class Miner(Connection):
 
     def _respond(self, line: bytes) -> bool:
         """False if the request cannot be answered until there is an upstream."""
-        session, rules, router = self.session, self._context.rules, self._context.router
+        session, rules, routes = self.session, self._context.rules, self._context.routes
         request, offered_mask = rules.chain.codec.read(line), 0
         if type(request) is wire.SubmitRequest and session.is_mining:
             self._submit(line, request)
             return True
-        if type(request) is wire.Subscribe and session.slot is None and not router.place(self):
+        if type(request) is wire.Subscribe and session.slot is None and not routes.place(self):
             return False
         if type(request) is wire.Configure and request.version_mask is not None:
-            if (known_mask := router.version_mask_for(self)) is None:
+            if (known_mask := routes.version_mask_for(self)) is None:
                 return False
             offered_mask = known_mask
         events = session.receive(request, rules, offered_mask)
         is_bad = bool(events) and type(events[-1]) is wire.Refusal
-        if self.jobs:
-            events += session.start(self.jobs, rules)
+        if self._stay:
+            events += session.start(self._stay.jobs, rules)
         self._emit(events)
         self._charge(BAD_REQUEST_ERRORS if is_bad else 1)
-        if self._login and self.jobs:
-            router.log_in(self, self._login.worker, self._login.password)
+        if (login := self._login) and session.slot:
             self._login = None
+            routes.log_in(self, login.worker, login.password)
         return True
 
     def _submit(self, line: bytes, request: wire.SubmitRequest) -> None:
         context, submit = self._context, request.submit
         chain, session = context.rules.chain, self.session
-        job = self.jobs.by_id.get(submit.job_id) if self.jobs else None
+        if self._stay is None:
+            # Its route was removed in an upgrade, and it has yet to join another.
+            self._emit([wire.Refusal(request.id, Code.STALE, "job not found")])
+            return
+        job, part = self._stay.find(submit.job_id)
         worker = session.credited_worker(submit.worker)
         assignment = self._assignment
         if not (assignment and assignment.job is job and assignment.worker.name == worker):
-            assignment = self._assign_shares(worker, submit.worker, job)
+            assignment = self._assign_shares(worker, submit.worker, job, part)
         row, rejection = chain.read_row(submit, assignment.job, assignment.terms)
         if rejection:
             context.queue.reject_next(rejection)
         self._asked += 1
         context.queue.add(assignment, line, chain.codec.encode_id(request.id), row)
 
-    def _assign_shares(self, worker: str, sent_as: str, job: IssuedJob | None) -> Assignment:
+    def _assign_shares(
+        self, worker: str, sent_as: str, job: IssuedJob | None, part: Part[RoutedMember]
+    ) -> Assignment:
         context = self._context
         config, chain = context.rules.config, context.rules.chain
         self._forget_assignment()
@@ -207,8 +225,10 @@ class Miner(Connection):
         else:
             job = None
             terms = Terms(chain.algorithm, b"", self.session.terms.changes[0].difficulty)
-        entry = context.ledger_entry(worker, "accepted", terms.difficulty)
-        self._assignment = Assignment(self, context.workers.by_name[worker], job, terms, entry)
+        upstream = job.destination.upstream if job else None
+        entry = context.ledger_entry(worker, "accepted", terms.difficulty, part.home, upstream)
+        totals = context.workers.by_name[worker]
+        self._assignment = Assignment(self, totals, part, job, terms, entry)
         return self._assignment
 
     def _forget_assignment(self) -> None:
@@ -224,9 +244,20 @@ class Miner(Connection):
 
     # What comes from the router.
 
-    def join(self, jobs: JobStore, slot: ExtranonceSlot) -> None:
-        self.jobs = jobs
+    def reserve(self, slot: ExtranonceSlot) -> None:
         self.session.take_slot(slot)
+
+    def work_in(self, part: Part[RoutedMember]) -> None:
+        stay, self.part = self._stay, part
+        if stay and stay.part.target == part.target:
+            self._forget_assignment()
+            self._stay = replace(stay, part=part)
+
+    def join(self, jobs: JobStore, slot: ExtranonceSlot) -> None:
+        assert self.part
+        earlier = self._stay.ended(self.session.last_job) if self._stay else None
+        self.session.take_slot(slot)
+        self._stay = Stay(jobs, self.part, self.session.last_job, earlier=earlier)
 
     def resume_handshake(self) -> None:
         lines, self._held = self._held, None
@@ -234,8 +265,9 @@ class Miner(Connection):
         self._read(lines or ())
 
     def assign(self, job: IssuedJob, clean: bool) -> None:
-        assert self.jobs
-        self._emit(self.session.assign(job, clean, self.jobs.version_mask, self._context.rules))
+        assert self._stay
+        mask = self._stay.jobs.version_mask
+        self._emit(self.session.assign(job, clean, mask, self._context.rules))
 
     def offer_mask(self, version_mask: int) -> None:
         self._forget_assignment()
@@ -263,6 +295,33 @@ class Miner(Connection):
 
     def show_message(self, text: str) -> None:
         self._emit([wire.ShowMessage(text)])
+
+    # What an upgrade needs.
+
+    @property
+    def stay(self) -> Stay | None:
+        return self._stay
+
+    @property
+    def unread(self) -> bytes:
+        held = b"".join(line + b"\n" for line in self._held or ())
+        return held + (self._lines.unfinished if self._lines else b"")
+
+    def freeze(self) -> None:
+        """TLS cannot be handed over, so such a miner is asked to come back."""
+        if self.is_encrypted:
+            self._emit([wire.Reconnect(), Close("upgrade")])
+        else:
+            self.pause(Pause.UPGRADING)
+
+    def thaw(self, session: Session, stay: Stay | None) -> None:
+        self.session = session
+        self._stay = stay
+        for name in session.workers:
+            self._list_worker(name)
+        if session.is_mining and session.worker is not None:
+            worker = self._context.workers.by_name[session.worker]
+            worker.describe(session.agent, session.terms.changes[0].difficulty)
 
     # The rest.
 
@@ -308,16 +367,19 @@ class Miner(Connection):
             self.dismiss(cause)
 
     def _log_in(self, event: LoggedIn) -> None:
-        context, session = self._context, self.session
-        limit = context.rules.config.limits.workers
-        worker = context.workers.join(event.worker, limit, time.monotonic())
-        worker.describe(session.agent)
-        if event.worker == session.worker:
+        self._list_worker(event.worker)
+        if event.worker == self.session.worker:
             self._login = event
         if self._transcript:
             self._transcript.logged_in(event.worker)
         if self._assignment:
             self._forget_assignment()
+
+    def _list_worker(self, name: str) -> None:
+        config = self._context.rules.config
+        worker = self._context.workers.join(name, config.limits.workers, time.monotonic())
+        worker.describe(self.session.agent)
+        worker.locate(self.address, config.route_for(name))
 
     def _note(self, response: wire.Response) -> None:
         """Keep what is derived from the session in step with what the miner is told."""
@@ -348,7 +410,7 @@ class Miner(Connection):
             return
         context = self._context
         self._forget_assignment()
-        context.router.release(self)
+        context.routes.release(self)
         context.on_gone(self)
         for name in self.session.workers:
             context.workers.leave(name, time.monotonic())

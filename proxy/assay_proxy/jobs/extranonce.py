@@ -6,17 +6,18 @@ A miner is told only its prefix, as extranonce1. The upstream's extranonce1 and 
 folded into coinb1, so neither a change of pool nor a new salt disturbs it.
 """
 
-from collections import deque
+from collections import Counter, OrderedDict, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import count
 
 from msgspec import Struct
 
+from assay_proxy.upstream.connection import TIGHT_EXTRANONCE2
 from assay_stratum.job import Work
 
-# The sizes that every known firmware takes. Rented hashrate needs the larger.
+# Every known firmware takes this size too, and rented hashrate needs it.
 ROOMY_EXTRANONCE2 = 4
-TIGHT_EXTRANONCE2 = 2
 # Enough for 65,536 miners; a longer prefix would only fit fewer pools.
 LONGEST_PREFIX = 2
 
@@ -71,24 +72,74 @@ class ExtranonceSlot(Struct, frozen=True, array_like=True, gc=False):
     last_job: int = 0
     """The serial number of the last job that any holder of this slot was sent."""
 
+    @property
+    def layout(self) -> ExtranonceLayout:
+        """That in which its extranonce1 is a prefix, so that it can be taken to any pool."""
+        return ExtranonceLayout(len(self.extranonce1), self.extranonce2_size)
+
 
 class ExtranonceAllocator:
+    """The slots of one upstream connection."""
+
     def __init__(self, layout: ExtranonceLayout) -> None:
         self.layout = layout
         self._made = 0
-        self._vacant: deque[ExtranonceSlot] = deque()
+        self._held: set[bytes] = set()
+        self._vacant: OrderedDict[bytes, ExtranonceSlot] = OrderedDict()
 
     def take(self, has_unseen_work: Callable[[int], bool]) -> ExtranonceSlot | None:
         """A vacated slot is given out again only once its new holder would not repeat the last."""
-        layout = self.layout
-        if self._vacant and has_unseen_work(self._vacant[0].last_job):
-            return self._vacant.popleft()
-        if self._made == layout.slots:
-            self._vacant.rotate(-1)
-            return None
-        prefix = self._made.to_bytes(layout.prefix_size)
-        self._made += 1
-        return ExtranonceSlot(layout.passed_through + prefix, layout.extranonce2_size)
+        layout, oldest = self.layout, next(iter(self._vacant.values()), None)
+        if oldest and has_unseen_work(oldest.last_job):
+            return self.claim(oldest)
+        while self._made < layout.slots:
+            extranonce1 = layout.passed_through + self._made.to_bytes(layout.prefix_size)
+            self._made += 1
+            if extranonce1 not in self._held and extranonce1 not in self._vacant:
+                return self.claim(ExtranonceSlot(extranonce1, layout.extranonce2_size))
+        if oldest:
+            self._vacant.move_to_end(oldest.extranonce1)
+        return None
+
+    def is_free(self, slot: ExtranonceSlot) -> bool:
+        return slot.layout == self.layout and slot.extranonce1 not in self._held
+
+    def last_job_of(self, slot: ExtranonceSlot) -> int:
+        return self._vacant.get(slot.extranonce1, slot).last_job
+
+    def claim(self, slot: ExtranonceSlot) -> ExtranonceSlot:
+        """Take the very slot that a miner has been told. It comes back as it was left here."""
+        self._held.add(slot.extranonce1)
+        return self._vacant.pop(slot.extranonce1, slot)
 
     def vacate(self, slot: ExtranonceSlot) -> None:
-        self._vacant.append(slot)
+        self._held.discard(slot.extranonce1)
+        self._vacant[slot.extranonce1] = slot
+
+
+class PortSlots:
+    """Slots for miners whose route is not yet known.
+
+    Two miners with one prefix cannot share an upstream connection, so no prefix is given twice
+    until all have been given once.
+    """
+
+    def __init__(self, layout: ExtranonceLayout, held: Iterable[ExtranonceSlot]) -> None:
+        self.layout = layout
+        self._numbers = count()
+        self._passed_over = Counter(slot.extranonce1 for slot in held if slot.layout == layout)
+        self._returned: deque[bytes] = deque()
+
+    def take(self) -> ExtranonceSlot:
+        layout = self.layout
+        while not self._returned:
+            prefix = (next(self._numbers) % layout.slots).to_bytes(layout.prefix_size)
+            if self._passed_over[prefix]:
+                self._passed_over[prefix] -= 1
+            else:
+                self._returned.append(prefix)
+        return ExtranonceSlot(self._returned.popleft(), layout.extranonce2_size)
+
+    def give_back(self, slot: ExtranonceSlot) -> None:
+        if slot.layout == self.layout:
+            self._returned.append(slot.extranonce1)

@@ -10,11 +10,11 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import count
 from operator import attrgetter
 from typing import NamedTuple
 
 from cachetools import LRUCache
+from msgspec import Struct
 
 from assay_proxy.jobs.extranonce import ExtranonceLayout
 from assay_proxy.upstream.connection import UpstreamConnection
@@ -37,9 +37,36 @@ SALTED_JOBS_KEPT = 64
 NTIME_STEP = 60
 LARGEST_NTIME_SHIFT = 540
 
-# Starting from the clock keeps a restart from repeating ids, which NiceHash cannot bear.
-_serials = count(int(time.time()) * 16 % 2**30 + 1)
 _JOB_ID = re.compile("[1-9a-f][0-9a-f]{0,7}")
+
+
+class _Serials:
+    def __init__(self) -> None:
+        # Starting from the clock keeps a restart from repeating ids, which NiceHash cannot bear.
+        self.latest = int(time.time()) * 16 % 2**30
+
+    def take(self) -> int:
+        self.latest += 1
+        return self.latest
+
+    def continue_from(self, latest: int) -> None:
+        self.latest = max(self.latest, latest)
+
+
+serials = _Serials()
+
+
+class SavedJob(Struct):
+    serial: int
+    origin: int
+    work: Work
+    layout: ExtranonceLayout
+    salt: bytes
+    ntime_shift: int
+    stale: bool
+    salts_used: int
+    seen: int
+    """An index into its port's list of such memories."""
 
 
 class Replacement(NamedTuple):
@@ -80,8 +107,11 @@ class IssuedJob(OpenJob):
         *,
         origin: int | None = None,
         ntime_shift: int = 0,
+        serial: int | None = None,
+        seen: SeenShares | None = None,
     ) -> None:
-        self.serial = next(_serials)
+        """`serial` and `seen` are for a job that an earlier version issued."""
+        self.serial = serial or serials.take()
         self.origin = origin or self.serial
         """The serial of the first job that had these coinbases, which may be this one."""
         self.destination = destination
@@ -96,7 +126,7 @@ class IssuedJob(OpenJob):
             coinb1=work.job.coinb1 + (work.extranonce1 + salt if layout.prefix_size else b""),
             ntime=(work.job.ntime + ntime_shift) % chain.nonces,
         )
-        seen = validator.seen_in(job)
+        seen = validator.seen_in(job, seen)
         super().__init__(chain.algorithm, job, layout.miner_bytes, seen, validator.ntime_roll)
         self.adopt(work)
 
@@ -222,6 +252,57 @@ class JobStore:
             if job.destination is destination:
                 is_same = job.work.job == work.job
                 job.adopt(work if is_same else replace(job.work, version_mask=work.version_mask))
+
+    def save(
+        self, destination: UpstreamConnection, index_of: Callable[[SeenShares], int]
+    ) -> list[list[SavedJob]]:
+        return [
+            [
+                SavedJob(
+                    serial=job.serial,
+                    origin=job.origin,
+                    work=job.work,
+                    layout=job.layout,
+                    salt=job.salt,
+                    ntime_shift=(job.job.ntime - job.work.job.ntime) % self._chain.nonces,
+                    stale=job.stale,
+                    salts_used=self._salts.get(_identity(job.work), _SaltsUsed()).count,
+                    seen=index_of(job.seen),
+                )
+                for job in variants
+            ]
+            for variants in self._variants
+            if variants[0].destination is destination
+        ]
+
+    def resume(
+        self, destination: UpstreamConnection, saved: list[list[SavedJob]], seen: list[SeenShares]
+    ) -> None:
+        for variants in saved:
+            self._variants.append(
+                [self._resumed(destination, it, seen[it.seen]) for it in variants]
+            )
+
+    def _resumed(
+        self, destination: UpstreamConnection, saved: SavedJob, seen: SeenShares
+    ) -> IssuedJob:
+        job = IssuedJob(
+            self._chain,
+            self._validator,
+            destination,
+            saved.work,
+            saved.layout,
+            saved.salt,
+            origin=saved.origin,
+            ntime_shift=saved.ntime_shift,
+            serial=saved.serial,
+            seen=seen,
+        )
+        if saved.stale:
+            job.retire()
+        self.by_id[job.job.id] = job
+        self._salts[_identity(job.work)] = _SaltsUsed(saved.salts_used, job.origin, job.seen)
+        return job
 
     def _salted(
         self, destination: UpstreamConnection, work: Work, layout: ExtranonceLayout

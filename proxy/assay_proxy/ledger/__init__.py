@@ -6,6 +6,6 @@ checkpoint adds journals to SQLite together with how far it has read, so each sh
 
 from assay_proxy.ledger.journal import entry
 from assay_proxy.ledger.ledger import Ledger
-from assay_proxy.ledger.records import LedgerError
+from assay_proxy.ledger.records import LedgerError, Place
 
-__all__ = ["Ledger", "LedgerError", "entry"]
+__all__ = ["Ledger", "LedgerError", "Place", "entry"]

@@ -73,9 +73,12 @@ def open_for_reading(data_dir: Path, timeout: float | None = None) -> Connection
     db = _connect(data_dir, "rw", timeout)
     with ExitStack() as on_failure:
         on_failure.callback(db.close)
+        db.execute("PRAGMA temp_store = MEMORY")
         db.execute("BEGIN")
-        if _format_of(db, data_dir) is None:
+        if (version := _format_of(db, data_dir)) is None:
             raise absent
+        if version < FORMAT_VERSION:
+            _run_script(db, f"view-format-{version}.sql")
         on_failure.pop_all()
     return db
 

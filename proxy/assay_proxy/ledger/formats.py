@@ -4,20 +4,24 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
-from fnmatch import fnmatchcase
+from functools import reduce
 from typing import Any
 
 import msgspec
 from msgspec.structs import asdict
 from rich.cells import cell_len
 
-from assay_proxy.ledger.records import COLUMNS, EXACT, Block, Finding
-from assay_proxy.ledger.report import FOREVER, Period, Report
+from assay_kernels import ALGORITHMS
+from assay_proxy.ledger import statement
+from assay_proxy.ledger.records import COLUMNS, EXACT, ZERO, Block, Finding, Tally
+from assay_proxy.ledger.report import FOREVER, Period, Report, Wanted, over_all_places
 from assay_proxy.ledger.rounds import Portion
+from assay_stratum.difficulty import expected_hashes
 from assay_stratum.text import printable
 
 # A spreadsheet runs a cell that begins with one of these. The quote is here so that the quote
@@ -27,6 +31,10 @@ FORMULA_STARTS = ("=", "+", "-", "@", "'")
 LONGEST_CELL = 4096
 # One long name does not widen every row beyond this.
 WIDEST_COLUMN = 64
+
+TOTAL = "(total)"
+# The columns of a report without --group.
+WORKER_COLUMNS = COLUMNS[: COLUMNS.index("upstream_unanswered") + 1]
 
 _json = msgspec.json.Encoder(decimal_format="number")
 
@@ -42,13 +50,14 @@ class Listing:
     """What is true of all the rows."""
     details: tuple[str, ...] = ()
     """Columns that the table leaves out, to fit a terminal."""
+    totals: list[Row] | None = None
 
     def keep_workers(self, pattern: str) -> None:
-        wanted = _matcher(pattern)
-        self.rows = [row for row in self.rows if wanted(row["worker"])]
+        self.rows = [row for row in self.rows if statement.fits(row["worker"], pattern)]
 
     def json(self) -> str:
-        text = _json.encode({self.name: self.rows, **self.facts}).decode()
+        totals = {} if self.totals is None else {"totals": self.totals}
+        text = _json.encode({self.name: self.rows, **totals, **self.facts}).decode()
         # Escaped, since terminals obey some characters that JSON lets through.
         return re.sub("[^ -~]+", lambda found: json.dumps(found[0])[1:-1], text) + "\n"
 
@@ -56,7 +65,9 @@ class Listing:
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(self.columns)
-        writer.writerows([_csv_cell(row[name]) for name in self.columns] for row in self.rows)
+        writer.writerows(
+            [_csv_cell(row[name]) for name in self.columns] for row in self._all_rows()
+        )
         return text.getvalue()
 
     def table(self) -> str:
@@ -70,17 +81,16 @@ class Listing:
         lines = ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
         return "\n".join([*facts, *lines, ""])
 
+    def _all_rows(self) -> list[Row]:
+        heading = dict.fromkeys(self.columns, "") | {self.columns[0]: TOTAL}
+        return self.rows + [heading | row for row in self.totals or ()]
+
     def _column(self, name: str) -> list[str]:
-        cells = [name, *(_table_cell(row[name]) for row in self.rows)]
+        cells = [name, *(_table_cell(row[name]) for row in self._all_rows())]
         width = min(max(map(cell_len, cells)), WIDEST_COLUMN)
         if type(self.rows[0][name]) in (int, float, Decimal):
             return [cell.rjust(width) for cell in cells]
         return [cell + " " * (width - cell_len(cell)) for cell in cells]
-
-
-def _matcher(pattern: str) -> Callable[[str], bool]:
-    literal_brackets = pattern.replace("[", "[[]")
-    return lambda name: fnmatchcase(name, literal_brackets)
 
 
 def _csv_cell(value: object) -> object:
@@ -92,6 +102,8 @@ def _csv_cell(value: object) -> object:
             return f"{value:f}"
         case bool():
             return str(value).lower()
+        case dict():
+            return _csv_cell("; ".join(f"{name}={work:f}" for name, work in value.items()))
     return value
 
 
@@ -103,6 +115,9 @@ def _table_cell(value: object) -> str:
             return "yes" if value else "no"
         case Decimal() | float():
             return f"{float(value):.10g}"
+        case dict():
+            cells = (f"{_table_cell(name)}={_table_cell(work)}" for name, work in value.items())
+            return "; ".join(cells) or "-"
     return "-" if value is None else str(value)
 
 
@@ -115,25 +130,69 @@ def _plain(work: Decimal) -> Decimal:
     return Decimal(f"{work.normalize(EXACT):f}")
 
 
-def of_workers(report: Report, asked: Period, by: int | None, pattern: str) -> Listing:
-    period = report.answerable(asked, by)
-    wanted = None if pattern == "*" else _matcher(pattern)
+def _edges(period: Period) -> dict[str, object]:
+    return {
+        "since": _moment(period.since) if period.since else None,
+        "until": _moment(period.until) if period.until != FOREVER else None,
+    }
+
+
+def _counts(tally: Tally) -> Row:
+    plain = {"work": _plain(tally.work), "upstream_work": _plain(tally.upstream_work)}
+    return {name: getattr(tally, name) for name in WORKER_COLUMNS} | plain
+
+
+def of_workers(report: Report, asked: Period, by: int | None, wanted: Wanted | None) -> Listing:
+    period = statement.answerable(report, asked, by)
     rows = []
-    for (start, worker, algorithm), tally in report.tallies(period, by, wanted).items():
-        tally.work = _plain(tally.work)
-        tally.upstream_work = _plain(tally.upstream_work)
-        row = {"worker": worker, "algorithm": algorithm, **asdict(tally)}
-        rows.append({"period": _moment(start), **row} if by else row)
+    for account, tally in over_all_places(statement.entries(report, period, by, wanted)).items():
+        row = {"worker": account.worker, "algorithm": account.algorithm, **_counts(tally)}
+        rows.append({"period": _moment(account.start), **row} if by else row)
     return Listing(
         "workers",
-        (*(("period",) if by else ()), "worker", "algorithm", *COLUMNS),
+        (*(("period",) if by else ()), "worker", "algorithm", *WORKER_COLUMNS),
         rows,
-        {
-            "since": _moment(period.since) if period.since else None,
-            "until": _moment(period.until) if period.until != FOREVER else None,
-        },
+        _edges(period),
         details=("duplicate", "low_difficulty", "upstream_work", "upstream_unanswered"),
     )
+
+
+def of_groups(
+    report: Report, asked: Period, by: int | None, wanted: Wanted | None, fields: Sequence[str]
+) -> Listing:
+    period = statement.answerable(report, asked, by)
+    lines, totals = statement.draw_up(report, period, by, wanted, fields, time.time())
+    rows = [
+        ({"period": _moment(key.start)} if by else {})
+        | dict(zip(fields, key.labels, strict=True))
+        | _figures(key.algorithm, line)
+        for key, line in lines.items()
+    ]
+    figures = _figures("", statement.Line(period))
+    shown = ("accepted", "work", "rejected", "upstream_work")
+    return Listing(
+        "rows",
+        (*(("period",) if by else ()), *fields, *figures),
+        rows,
+        _edges(period),
+        details=(*(name for name in WORKER_COLUMNS if name not in shown), "split_work"),
+        totals=[_figures(algorithm, line) for algorithm, line in totals.items()],
+    )
+
+
+def _figures(algorithm: str, line: statement.Line) -> Row:
+    tally, known = line.tally, ALGORITHMS.get(algorithm)
+    hashes = known and expected_hashes(float(tally.work), known.multiplier)
+    return {
+        "algorithm": algorithm,
+        "rigs": len(line.rigs),
+        "hashrate": hashes and float(f"{hashes / line.seconds:.6g}"),
+        "uptime": line.uptime and round(line.uptime, 4),
+        **_counts(tally),
+        "upstream_sent_work": _plain(EXACT.add(tally.upstream_work, tally.upstream_lost_work)),
+        "split_work": _plain(reduce(EXACT.add, line.splits.values(), ZERO)),
+        "splits": {name: _plain(work) for name, work in sorted(line.splits.items())},
+    }
 
 
 def of_blocks(report: Report, period: Period) -> Listing:

@@ -7,3 +7,49 @@ CREATE INDEX blocks_in_order ON blocks (steady_time);
 
 ALTER TABLE folded ADD COLUMN steady_time REAL NOT NULL DEFAULT 0;
 UPDATE folded SET steady_time = time;
+
+-- It knew no places, and counted neither lost work nor minutes.
+
+CREATE TABLE new_workers (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    algorithm TEXT NOT NULL,
+    last_day INTEGER NOT NULL,
+    port TEXT NOT NULL,
+    route TEXT NOT NULL,
+    upstream TEXT NOT NULL,
+    split TEXT NOT NULL,
+    UNIQUE (name, algorithm, port, route, upstream, split)
+);
+INSERT INTO new_workers SELECT *, '', '', '', '' FROM workers;
+DROP TABLE workers;
+ALTER TABLE new_workers RENAME TO workers;
+
+CREATE TABLE new_recent (
+    start INTEGER NOT NULL,
+    algorithm TEXT NOT NULL,
+    name TEXT NOT NULL,
+    accepted INTEGER NOT NULL,
+    work TEXT NOT NULL,
+    rejected INTEGER NOT NULL,
+    stale INTEGER NOT NULL,
+    duplicate INTEGER NOT NULL,
+    low_difficulty INTEGER NOT NULL,
+    upstream_accepted INTEGER NOT NULL,
+    upstream_work TEXT NOT NULL,
+    upstream_rejected INTEGER NOT NULL,
+    upstream_unanswered INTEGER NOT NULL,
+    upstream_lost_work TEXT NOT NULL,
+    minutes INTEGER NOT NULL,
+    port TEXT NOT NULL,
+    route TEXT NOT NULL,
+    upstream TEXT NOT NULL,
+    split TEXT NOT NULL,
+    PRIMARY KEY (start, algorithm, port, route, upstream, split, name)
+) WITHOUT ROWID;
+INSERT INTO new_recent SELECT *, '0', 0, '', '', '', '' FROM recent;
+DROP TABLE recent;
+ALTER TABLE new_recent RENAME TO recent;
+
+ALTER TABLE tallies ADD COLUMN upstream_lost_work TEXT NOT NULL DEFAULT '0';
+ALTER TABLE tallies ADD COLUMN minutes INTEGER NOT NULL DEFAULT 0;

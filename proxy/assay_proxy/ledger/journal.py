@@ -20,7 +20,16 @@ from typing import NamedTuple
 import msgspec
 
 from assay_proxy.ledger.clock import Moment
-from assay_proxy.ledger.records import MINUTE, Batch, Block, Finding, Interval, Tally
+from assay_proxy.ledger.records import (
+    MINUTE,
+    NOWHERE,
+    Batch,
+    Block,
+    Finding,
+    Interval,
+    Place,
+    Tally,
+)
 
 # JSON never holds this byte, so one fast split finds every event among the shares.
 EVENT = b"\x1e"
@@ -29,15 +38,26 @@ CHUNK_BYTES = 64 * 1024
 # Different lines in one batch. This bounds the memory and the transaction of a long catch-up.
 BATCH_LINES = 200_000
 
-_share = msgspec.json.Decoder(tuple[str, str, str, Decimal])
+
+class _Share(msgspec.Struct, array_like=True, gc=False):
+    worker: str
+    algorithm: str
+    outcome: str
+    difficulty: Decimal
+    place: Place = NOWHERE
+
+
+_share = msgspec.json.Decoder(_Share)
 # Format 1 gives a moment as one number.
 _Event = float | Moment | Block | Finding
 _event: msgspec.json.Decoder[_Event] = msgspec.json.Decoder(_Event)
 
 
-def entry(worker: str, algorithm: str, outcome: str, difficulty: float) -> bytes:
+def entry(
+    worker: str, algorithm: str, outcome: str, difficulty: float, place: Place = NOWHERE
+) -> bytes:
     """One share, as `Ledger.record` takes it."""
-    return msgspec.json.encode((worker, algorithm, outcome, difficulty)) + b"\n"
+    return msgspec.json.encode((worker, algorithm, outcome, difficulty, place)) + b"\n"
 
 
 def event(what: Moment | Block | Finding) -> bytes:
@@ -181,17 +201,19 @@ class Reader:
     def _finish_interval(self) -> None:
         if self._start is None:
             return
-        tallies: dict[str, dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
+        tallies: dict[tuple[str, Place], dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
         for line, shares in self._lines.items():
             try:
-                worker, algorithm, outcome, difficulty = _share.decode(line)
+                it = _share.decode(line)
             except ValueError:
                 self.damaged += shares
             else:
-                tallies[algorithm][worker].count(outcome, difficulty, shares)
+                tallies[it.algorithm, it.place][it.worker].count(it.outcome, it.difficulty, shares)
         (time, start), end = self._start, self._moment.steady_time
-        for algorithm, workers in tallies.items():
-            self._batch.intervals.append(Interval(algorithm, start, end, dict(workers), time))
+        for (algorithm, place), workers in tallies.items():
+            self._batch.intervals.append(
+                Interval(algorithm, start, end, dict(workers), time, place)
+            )
         self._batch_lines += len(self._lines)
         self._start = None
         self._lines = Counter()

@@ -32,7 +32,7 @@ SHORTEST_PAUSE, LONGEST_PAUSE = 1.0, 10.0
 UPKEEP_SHARE = 0.01
 # A journal is replaced at the first checkpoint after it reaches this size.
 JOURNAL_BYTES = 4 * 1024 * 1024
-# What is held in memory while the disk refuses it: about 1.3 million shares.
+# What is held in memory while the disk refuses it: about 600,000 shares.
 BACKLOG_BYTES = 64 * 1024 * 1024
 # Seconds between log lines about a disk that keeps failing.
 COMPLAINT_INTERVAL = 30.0

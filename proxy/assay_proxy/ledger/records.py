@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from decimal import MAX_PREC, Context, Decimal
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -27,6 +27,20 @@ def add_work(terms: str) -> Decimal:
     return reduce(EXACT.add, map(Decimal, terms.split(",")))
 
 
+class Place(NamedTuple):
+    """Where work was done. What is not known is empty, as is everything in format 1."""
+
+    port: str = ""
+    route: str = ""
+    """The worker's own."""
+    upstream: str = ""
+    split: str = ""
+    """The route of that upstream, if it is another."""
+
+
+NOWHERE = Place()
+
+
 class Tally(Struct, array_like=True, gc=False):
     accepted: int = 0
     work: Decimal = ZERO
@@ -39,6 +53,10 @@ class Tally(Struct, array_like=True, gc=False):
     upstream_work: Decimal = ZERO
     upstream_rejected: int = 0
     upstream_unanswered: int = 0
+    upstream_lost_work: Decimal = ZERO
+    """Of the last two."""
+    minutes: int = 0
+    """Those in which a share was accepted. They are counted when a minute is over."""
 
     def count(self, outcome: str, difficulty: Decimal, shares: int) -> None:
         match outcome:
@@ -48,10 +66,10 @@ class Tally(Struct, array_like=True, gc=False):
             case "upstream-accepted":
                 self.upstream_accepted += shares
                 self.upstream_work = EXACT.fma(difficulty, shares, self.upstream_work)
-            case "upstream-rejected":
-                self.upstream_rejected += shares
-            case "upstream-unanswered":
-                self.upstream_unanswered += shares
+            case "upstream-rejected" | "upstream-unanswered":
+                self.upstream_rejected += shares * (outcome == "upstream-rejected")
+                self.upstream_unanswered += shares * (outcome == "upstream-unanswered")
+                self.upstream_lost_work = EXACT.fma(difficulty, shares, self.upstream_lost_work)
             case reason:
                 self.rejected += shares
                 self.stale += shares * (reason == "stale")
@@ -69,21 +87,24 @@ class Tally(Struct, array_like=True, gc=False):
         self.upstream_work = EXACT.add(self.upstream_work, other.upstream_work)
         self.upstream_rejected += other.upstream_rejected
         self.upstream_unanswered += other.upstream_unanswered
+        self.upstream_lost_work = EXACT.add(self.upstream_lost_work, other.upstream_lost_work)
+        self.minutes += other.minutes
 
     @classmethod
     def of_row(cls, row: Iterable[Any]) -> "Tally":
         tally = cls(*row)
         tally.work = add_work(str(tally.work))
         tally.upstream_work = add_work(str(tally.upstream_work))
+        tally.upstream_lost_work = add_work(str(tally.upstream_lost_work))
         return tally
 
 
 COLUMNS = Tally.__struct_fields__
-WORK_COLUMNS = ("work", "upstream_work")
+WORK_COLUMNS = ("work", "upstream_work", "upstream_lost_work")
 
 
 class Interval(Struct):
-    """A part of one journal that lies within a minute and has no block inside it."""
+    """One place's shares in a part of a journal that lies within a minute, and has no block."""
 
     algorithm: str
     start: float
@@ -92,6 +113,7 @@ class Interval(Struct):
     workers: dict[str, Tally]
     time: float = NOT_GIVEN
     """What the wall clock showed at the start."""
+    place: Place = NOWHERE
 
     def __post_init__(self) -> None:
         if self.time == NOT_GIVEN:

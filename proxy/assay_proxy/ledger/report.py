@@ -1,13 +1,14 @@
 """Reads a ledger: the database, and what the journals hold beyond it. Counts nothing twice."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 from sqlite3 import Connection
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from assay_proxy.ledger import database, journal, rounds
 from assay_proxy.ledger.records import (
@@ -15,12 +16,14 @@ from assay_proxy.ledger.records import (
     DAY,
     HOUR,
     MINUTE,
+    NOWHERE,
     WEEK,
     WORK_COLUMNS,
     Batch,
     Block,
     Finding,
     LedgerError,
+    Place,
     Tally,
 )
 from assay_proxy.ledger.store import position_in
@@ -48,6 +51,21 @@ class Account(NamedTuple):
     """Of the minute, hour or day, if the report is divided so."""
     worker: str
     algorithm: str
+    place: Place = NOWHERE
+
+
+Wanted = Callable[[str, Place], bool]
+
+
+class Sum(NamedTuple):
+    """All the shares of one port in one minute or hour."""
+
+    start: int
+    port: str
+    algorithm: str
+    work: float
+    accepted: int
+    rejected: int
 
 
 class Division(NamedTuple):
@@ -82,46 +100,85 @@ class Report:
             return period
         return Period(*map(edge, period))
 
-    def tallies(
-        self, period: Period, by: int | None = None, wanted: Callable[[str], bool] | None = None
-    ) -> dict[Account, Tally]:
-        """`period` is one that `answerable` gave. `wanted` chooses among the workers' names."""
+    def entries(
+        self, period: Period, by: int | None = None, wanted: Wanted | None = None
+    ) -> Iterator[tuple[Account, Tally]]:
+        """In no order, and an account may come more than once. `answerable` gives the period."""
         if by:
             pieces = [(by, *period)]
         else:
             pieces = [(ALL_TIME, 0, 1)] if period == Period() else list(_cover(*period))
-        tallies: dict[Account, Tally] = defaultdict(Tally, self._stored(pieces, by, wanted))
-        for time, algorithm, worker, tally in self._latest():
-            if period.holds(time) and (wanted is None or wanted(worker)):
-                tallies[Account(int(time) // by * by if by else 0, worker, algorithm)].add(tally)
-        return dict(sorted(tallies.items()))
+        yield from self._stored(pieces, by, wanted)
+        counted = set()
+        for time, algorithm, worker, place, tally in self._latest():
+            if period.holds(time) and (wanted is None or wanted(worker, place)):
+                minute = (time // MINUTE, worker, place.port)
+                is_new = tally.accepted > 0 and minute not in counted
+                counted |= {minute} if is_new else set()
+                start = int(time) // by * by if by else 0
+                yield Account(start, worker, algorithm, place), replace(tally, minutes=int(is_new))
 
-    def _latest(self) -> Iterator[tuple[float, str, str, Tally]]:
-        for minute, algorithm, worker, *counts in self._db.execute("SELECT * FROM recent"):
-            yield minute, algorithm, worker, Tally.of_row(counts)
+    def extent(self) -> Period:
+        """From the first record to the end of the last, as closely as the ledger still knows."""
+        latest = [int(time) // MINUTE * MINUTE for time, *_ in self._latest()]
+        first, last = min(latest, default=FOREVER), max(latest, default=-MINUTE) + MINUTE
+        edge = "SELECT {}(start) FROM tallies WHERE span = ?"
+        for span in (MINUTE, HOUR, DAY):
+            (low,) = self._db.execute(edge.format("min"), (span,)).fetchone()
+            (high,) = self._db.execute(edge.format("max"), (span,)).fetchone()
+            if low is not None:
+                first = low if low + span <= first else first
+                last = high + span if high >= last else last
+        return Period(min(first, last), last)
+
+    def sums(self, period: Period, span: int) -> list[Sum]:
+        """For charts, so the work is not exact. A minute or hour may come more than once."""
+        stored = self._db.execute(
+            "SELECT start, port, algorithm, total(work), sum(accepted), sum(rejected)"
+            " FROM tallies JOIN workers ON id = worker WHERE span = ? AND start >= ? AND start < ?"
+            " GROUP BY start, port, algorithm",
+            (span, *period),
+        )
+        return [Sum(*row) for row in stored] + [
+            Sum(
+                int(time) // span * span,
+                place.port,
+                algorithm,
+                float(it.work),
+                it.accepted,
+                it.rejected,
+            )
+            for time, algorithm, _, place, it in self._latest()
+            if period.holds(time)
+        ]
+
+    def _latest(self) -> Iterator[tuple[float, str, str, Place, Tally]]:
+        for minute, algorithm, worker, *rest in self._db.execute("SELECT * FROM recent"):
+            counts, place = rest[: len(COLUMNS)], rest[len(COLUMNS) :]
+            yield minute, algorithm, worker, Place(*place), Tally.of_row(counts)
         for interval in self._intervals:
             for worker, tally in interval.workers.items():
-                yield interval.time, interval.algorithm, worker, tally
+                yield interval.time, interval.algorithm, worker, interval.place, tally
 
     def _stored(
-        self,
-        pieces: list[tuple[int, int, int]],
-        by: int | None,
-        wanted: Callable[[str], bool] | None,
+        self, pieces: list[tuple[int, int, int]], by: int | None, wanted: Wanted | None
     ) -> Iterator[tuple[Account, Tally]]:
         if not pieces:
             return
-        names = {key: rest for key, *rest in self._db.execute("SELECT * FROM workers")}
+        workers = {
+            key: (name, algorithm, Place(*place))
+            for key, name, algorithm, _, *place in self._db.execute("SELECT * FROM workers")
+        }
         if wanted:
-            self._db.create_function("wanted", 1, wanted, deterministic=True)
+            keys = {key for key, (name, _, place) in workers.items() if wanted(name, place)}
+            self._db.create_function("wanted", 1, keys.__contains__, deterministic=True)
         chosen = " UNION ALL ".join(_select(*piece, every_worker=not wanted) for piece in pieces)
         start, groups = ("start", "start, worker") if by else ("0", "worker")
         rows = self._db.execute(
             f"SELECT {start}, worker, {_SUMS} FROM ({chosen}) GROUP BY {groups}"
-        )
+        ).fetchall()
         for start, worker, *sums in rows:
-            name, algorithm, _ = names[worker]
-            yield Account(int(start), name, algorithm), Tally.of_row(sums)
+            yield Account(int(start), *workers[worker]), Tally.of_row(sums)
 
     def blocks(self) -> list[Block]:
         blocks = {block.hash: block for block in rounds.stored_blocks(self._db)}
@@ -164,7 +221,7 @@ def _select(span: int, since: int, until: int, *, every_worker: bool) -> str:
     # With each start named, SQLite goes straight to the chosen workers' rows.
     return (
         f"{tallies} AND start IN ({starts_query(span, since, until)})"
-        " AND worker IN (SELECT id FROM workers WHERE wanted(name))"
+        " AND worker IN (SELECT id FROM workers WHERE wanted(id))"
     )
 
 
@@ -182,6 +239,14 @@ def _cover(
         yield span, first, last
         yield from _cover(since, first, shorter)
         yield from _cover(last, until, shorter)
+
+
+def over_all_places(entries: Iterable[tuple[Account, Tally]]) -> dict[Account, Tally]:
+    tallies: dict[Account, Tally] = {}
+    for account, tally in entries:
+        if (earlier := tallies.setdefault(Account(*account[:3]), tally)) is not tally:
+            earlier.add(tally)
+    return dict(sorted(tallies.items()))
 
 
 @contextmanager

@@ -47,11 +47,6 @@ class IntervalWork(NamedTuple):
     end: float
     work: dict[str, float]
 
-    @classmethod
-    def of(cls, interval: Interval) -> "IntervalWork":
-        work = {worker: float(amount) for worker, amount in _work_in(interval).items()}
-        return cls(interval.start, interval.end, work)
-
     def part_before(self, time: float) -> float:
         """Only another process's interval can have a block inside it. It is split by time."""
         if self.end <= time:
@@ -65,13 +60,21 @@ class Portion(Struct, array_like=True):
     pplns: float
 
 
-def _work_in(interval: Interval) -> dict[str, Decimal]:
-    return {worker: tally.work for worker, tally in interval.workers.items() if tally.work}
+def _work_in(intervals: Iterable[Interval]) -> dict[tuple[str, float, float], dict[str, Decimal]]:
+    """By algorithm, start and end. Places are added up, or a window could end between them."""
+    found: dict[tuple[str, float, float], dict[str, Decimal]] = defaultdict(dict)
+    for interval in intervals:
+        work = found[interval.algorithm, interval.start, interval.end]
+        for worker, tally in interval.workers.items():
+            if tally.work:
+                work[worker] = EXACT.add(work[worker], tally.work) if worker in work else tally.work
+    return found
 
 
-def add_interval(db: Connection, interval: Interval) -> None:
-    if work := _work_in(interval):
-        _insert(db, interval.algorithm, interval.start, interval.end, work)
+def add_intervals(db: Connection, intervals: Iterable[Interval]) -> None:
+    for (algorithm, start, end), work in _work_in(intervals).items():
+        if work:
+            _insert(db, algorithm, start, end, work)
 
 
 def _insert(
@@ -150,9 +153,9 @@ def _latest_first(
     )
     stored = (IntervalWork(start, end, _float_work.decode(work)) for start, end, work in rows)
     fresh = [
-        IntervalWork.of(interval)
-        for interval in in_journals
-        if interval.algorithm == block.algorithm
+        IntervalWork(start, end, {worker: float(amount) for worker, amount in work.items()})
+        for (algorithm, start, end), work in _work_in(in_journals).items()
+        if algorithm == block.algorithm
     ]
     fresh.sort(key=lambda interval: -interval.end)
     yield from heapq.merge(stored, fresh, key=lambda interval: -interval.end)

@@ -1,12 +1,18 @@
 -- Times are Unix seconds. Work is an exact decimal number, as text.
 -- A steady time is one that no step of the clock has moved. It puts shares and blocks in order.
 
+-- A name has a row for each place in which it has worked. The route is the worker's own, and split
+-- is the route of the upstream if that is another. What is not known is empty.
 CREATE TABLE workers (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL,
     algorithm TEXT NOT NULL,
     last_day INTEGER NOT NULL,
-    UNIQUE (name, algorithm)
+    port TEXT NOT NULL,
+    route TEXT NOT NULL,
+    upstream TEXT NOT NULL,
+    split TEXT NOT NULL,
+    UNIQUE (name, algorithm, port, route, upstream, split)
 );
 
 -- The minutes that are not yet over. Work here is a list of amounts, joined by commas.
@@ -24,10 +30,17 @@ CREATE TABLE recent (
     upstream_work TEXT NOT NULL,
     upstream_rejected INTEGER NOT NULL,
     upstream_unanswered INTEGER NOT NULL,
-    PRIMARY KEY (start, algorithm, name)
+    upstream_lost_work TEXT NOT NULL,
+    minutes INTEGER NOT NULL,
+    port TEXT NOT NULL,
+    route TEXT NOT NULL,
+    upstream TEXT NOT NULL,
+    split TEXT NOT NULL,
+    PRIMARY KEY (start, algorithm, port, route, upstream, split, name)
 ) WITHOUT ROWID;
 
 -- Each older share is counted at every span: a minute, an hour, a day, a week, and 0 for all time.
+-- A minute in which a name had an accepted share on a port counts in the minutes of one of its rows.
 CREATE TABLE tallies (
     span INTEGER NOT NULL,
     start INTEGER NOT NULL,
@@ -42,6 +55,8 @@ CREATE TABLE tallies (
     upstream_work TEXT NOT NULL,
     upstream_rejected INTEGER NOT NULL,
     upstream_unanswered INTEGER NOT NULL,
+    upstream_lost_work TEXT NOT NULL,
+    minutes INTEGER NOT NULL,
     PRIMARY KEY (span, start, worker)
 ) WITHOUT ROWID;
 

@@ -1,5 +1,6 @@
 """Adds batches to the database. Callers hold the transaction."""
 
+from collections.abc import Mapping
 from itertools import chain, islice
 from sqlite3 import Connection
 
@@ -15,6 +16,7 @@ from assay_proxy.ledger.records import (
     WORK_COLUMNS,
     Batch,
     Interval,
+    Place,
     Tally,
 )
 
@@ -30,6 +32,7 @@ OTHERS = "(others)"
 ROWS_AT_ONCE = 500
 
 _NAMES = ", ".join(COLUMNS)
+_PLACE = ", ".join(Place._fields)
 
 
 def _adding(work_sum: str) -> str:
@@ -41,7 +44,9 @@ def _adding(work_sum: str) -> str:
     )
 
 
-_ADD_TO_RECENT = "ON CONFLICT (start, algorithm, name) " + _adding("{0} || ',' || excluded.{0}")
+_ADD_TO_RECENT = f"ON CONFLICT (start, algorithm, {_PLACE}, name) " + _adding(
+    "{0} || ',' || excluded.{0}"
+)
 _ADD_TO_TALLY = "ON CONFLICT (span, start, worker) " + _adding(
     "add_work({0} || ',' || excluded.{0})"
 )
@@ -65,7 +70,7 @@ def add(db: Connection, batch: Batch) -> None:
         # While catching up, minutes pass much faster than `roll_up` is called.
         post_until(db, interval.time - MINUTE)
         _add_recent(db, interval)
-        rounds.add_interval(db, interval)
+    rounds.add_intervals(db, batch.intervals)
     for block in batch.blocks:
         rounds.add_block(db, block)
     db.executemany(
@@ -76,7 +81,9 @@ def add(db: Connection, batch: Batch) -> None:
 
 def _add_recent(db: Connection, interval: Interval) -> None:
     key = (int(interval.time) // MINUTE * MINUTE, interval.algorithm)
-    rows = ((*key, name, *_stored(tally)) for name, tally in interval.workers.items())
+    rows = (
+        (*key, name, *_stored(tally), *interval.place) for name, tally in interval.workers.items()
+    )
     while some := list(islice(rows, ROWS_AT_ONCE)):
         row = f"({', '.join('?' * len(some[0]))})"
         statement = f"INSERT INTO recent VALUES {', '.join([row] * len(some))} {_ADD_TO_RECENT}"
@@ -95,6 +102,8 @@ def _stored(tally: Tally) -> tuple[int | str, ...]:
         str(tally.upstream_work),
         tally.upstream_rejected,
         tally.upstream_unanswered,
+        str(tally.upstream_lost_work),
+        0,
     )
 
 
@@ -113,13 +122,15 @@ def _post(db: Connection, minute: int, algorithm: str) -> None:
         else name
         for name in COLUMNS
     )
-    db.execute(f"CREATE TEMP TABLE IF NOT EXISTS posting (worker, name, {_NAMES})")
+    db.execute(f"CREATE TEMP TABLE IF NOT EXISTS posting (worker, name, {_PLACE}, {_NAMES})")
     db.execute(
-        f"INSERT INTO posting SELECT id, name, {sums}"
-        f" FROM recent LEFT JOIN workers USING (name, algorithm) WHERE {chosen} ORDER BY id",
+        f"INSERT INTO posting SELECT id, name, {_PLACE}, {sums}"
+        f" FROM recent LEFT JOIN workers USING (name, algorithm, {_PLACE})"
+        f" WHERE {chosen} ORDER BY id",
         key,
     )
     _enrol(db, minute // DAY, algorithm)
+    _count_minute(db, minute)
     # A clock that is behind must not make a new worker look long gone.
     (latest_day,) = db.execute("SELECT max(last_day) FROM workers").fetchone()
     db.execute(
@@ -137,43 +148,69 @@ def _post(db: Connection, minute: int, algorithm: str) -> None:
     db.execute(f"DELETE FROM recent WHERE {chosen}", key)
 
 
+def _count_minute(db: Connection, minute: int) -> None:
+    """Once for each name on a port, however many upstreams and processes it had."""
+    db.execute(
+        "UPDATE posting SET minutes = 1 WHERE rowid IN"
+        " (SELECT rowid FROM (SELECT rowid, max(accepted) FROM posting WHERE accepted"
+        " GROUP BY name, port)) AND NOT EXISTS (SELECT 1 FROM workers CROSS JOIN tallies"
+        " ON (span, start, tallies.worker) = (?, ?, id)"
+        " WHERE (workers.name, workers.port) = (posting.name, posting.port) AND tallies.minutes)",
+        (MINUTE, minute),
+    )
+
+
 def _enrol(db: Connection, day: int, algorithm: str) -> None:
     """Give a worker to each row being posted whose name is new."""
     new, terms = "FROM posting WHERE worker IS NULL", {"algorithm": algorithm, "day": day}
-    admit = f"INSERT INTO workers SELECT NULL, name, :algorithm, 0 {new}"
+    admit = f"INSERT INTO workers SELECT NULL, name, :algorithm, 0, {_PLACE} {new}"
     (known,) = db.execute("SELECT total(names) FROM strangers WHERE day = :day", terms).fetchone()
     db.execute(f"{admit} AND accepted", terms)
+    db.execute(f"{admit} AND NOT accepted AND name IN (SELECT name FROM workers)", terms)
+    _identify(db, terms)
     room = terms | {"room": max(0, STRANGERS_A_DAY - int(known))}
     if admitted := db.execute(f"{admit} AND NOT accepted LIMIT :room", room).rowcount:
         db.execute("INSERT OR REPLACE INTO strangers VALUES (?, ?)", (day, known + admitted))
+    _identify(db, terms)
+    for place in db.execute(f"SELECT DISTINCT {_PLACE} {new}").fetchall():
+        db.execute(
+            f"UPDATE posting SET worker = ? WHERE worker IS NULL AND ({_PLACE}) = (?, ?, ?, ?)",
+            (_others(db, algorithm, Place(*place)), *place),
+        )
+
+
+def _identify(db: Connection, terms: Mapping[str, object]) -> None:
+    its_place = ", ".join(f"posting.{name}" for name in Place._fields)
     db.execute(
-        "UPDATE posting SET worker = (SELECT id FROM workers"
-        " WHERE (name, algorithm) = (posting.name, :algorithm)) WHERE worker IS NULL",
+        f"UPDATE posting SET worker = (SELECT id FROM workers WHERE (name, algorithm, {_PLACE})"
+        f" = (posting.name, :algorithm, {its_place})) WHERE worker IS NULL",
         terms,
     )
-    if db.execute(f"SELECT 1 {new}").fetchone():
-        db.execute("UPDATE posting SET worker = ? WHERE worker IS NULL", (_others(db, algorithm),))
 
 
-def _others(db: Connection, algorithm: str) -> int:
-    key = (OTHERS, algorithm)
-    db.execute("INSERT OR IGNORE INTO workers VALUES (NULL, ?, ?, 0)", key)
+def _others(db: Connection, algorithm: str, place: Place) -> int:
+    key = (OTHERS, algorithm, *place)
+    db.execute("INSERT OR IGNORE INTO workers VALUES (NULL, ?, ?, 0, ?, ?, ?, ?)", key)
     (worker,) = db.execute(
-        "SELECT id FROM workers WHERE (name, algorithm) = (?, ?)", key
+        f"SELECT id FROM workers WHERE (name, algorithm, {_PLACE}) = (?, ?, ?, ?, ?, ?)", key
     ).fetchone()
     return int(worker)
 
 
 def forget_workers(db: Connection, horizon: int) -> None:
     """Add the totals of those who have been silent since `horizon` to `OTHERS`."""
-    silent = "FROM workers WHERE last_day < :horizon AND name != :others"
-    terms = {"horizon": horizon, "others": OTHERS}
-    for (algorithm,) in db.execute(f"SELECT DISTINCT algorithm {silent}", terms).fetchall():
+    silent = (
+        "FROM workers WHERE name != ?1 AND (name, algorithm) IN"
+        " (SELECT name, algorithm FROM workers GROUP BY name, algorithm HAVING max(last_day) < ?2)"
+    )
+    terms = (OTHERS, horizon)
+    places = db.execute(f"SELECT DISTINCT algorithm, {_PLACE} {silent}", terms).fetchall()
+    for algorithm, *place in places:
         db.execute(
-            f"INSERT INTO tallies SELECT span, start, :heir, {_NAMES} FROM tallies"
-            f" WHERE (span, start) = (0, 0) AND worker IN"
-            f" (SELECT id {silent} AND algorithm = :algorithm) {_ADD_TO_TALLY}",
-            {**terms, "algorithm": algorithm, "heir": _others(db, algorithm)},
+            f"INSERT INTO tallies SELECT span, start, ?3, {_NAMES} FROM tallies"
+            f" WHERE (span, start) = (0, 0) AND worker IN (SELECT id {silent}"
+            f" AND (algorithm, {_PLACE}) = (?4, ?5, ?6, ?7, ?8)) {_ADD_TO_TALLY}",
+            (*terms, _others(db, algorithm, Place(*place)), algorithm, *place),
         )
     db.execute(
         f"DELETE FROM tallies WHERE (span, start) = (0, 0) AND worker IN (SELECT id {silent})",

@@ -8,7 +8,7 @@ from assay_proxy.config.live import PortConfig
 from assay_proxy.jobs.extranonce import ExtranonceAllocator, ExtranonceLayout, ExtranonceSlot
 from assay_proxy.jobs.store import IssuedJob, JobStore
 from assay_proxy.routing.failover import Failover
-from assay_proxy.routing.upstreams import Connector, UpstreamList
+from assay_proxy.routing.upstreams import Connector, PortUpstreams, UpstreamList
 from assay_proxy.session.session import Session
 from assay_proxy.upstream.connection import Change, Lost, UpstreamConnection
 from assay_proxy.upstream.record import Upstream
@@ -28,6 +28,9 @@ class Member(Protocol):
     @property
     def session(self) -> Session: ...
 
+    @property
+    def is_closing(self) -> bool: ...
+
     def join(self, jobs: JobStore, slot: ExtranonceSlot) -> None: ...
 
     def resume_handshake(self) -> None:
@@ -44,12 +47,13 @@ class Member(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class GroupContext:
-    """What the groups of one port have in common."""
+    """What the groups of one route have in common."""
 
     config: PortConfig
     chain: Chain
     validator: Validator
     upstreams: UpstreamList
+    port_upstreams: PortUpstreams
     connector: Connector
     clock: Callable[[], float]
 
@@ -70,6 +74,7 @@ class UpstreamGroup:
         self._context = context
         self._on_change = on_change
         self._members: dict[Member, None] = {}
+        self._expected = 0
         self._failover = Failover(self._connect, now, standby=standby)
         self._allocator: ExtranonceAllocator | None = None
         self._served: Upstream | None = None
@@ -87,6 +92,62 @@ class UpstreamGroup:
             return False
         member.join(self.jobs, slot)
         return True
+
+    @property
+    def connections(self) -> list[UpstreamConnection]:
+        return self._failover.connections
+
+    @property
+    def layout(self) -> ExtranonceLayout | None:
+        return self._allocator.layout if self._allocator else None
+
+    def expect(self, layout: ExtranonceLayout, miners: int) -> None:
+        """So many will `rejoin`, with slots that an earlier version of Assay gave them."""
+        self._allocator = ExtranonceAllocator(layout)
+        self._expected = miners
+
+    def resume_connection(self, upstream: Upstream) -> UpstreamConnection:
+        self._served = upstream
+        return self._failover.resume(upstream, self._context.clock())
+
+    def rejoin(self, member: Member, layout: ExtranonceLayout) -> None:
+        self._expected -= 1
+        slot = member.session.slot
+        if slot and self._allocator and self._allocator.layout == layout:
+            self._allocator.claim(slot)
+            self._members[member] = None
+        else:
+            self._reseat(member)
+        if self.active and (job := self.jobs.unseen(member.session.last_job)):
+            member.assign(job, True)
+
+    def has_room_for(self, slot: ExtranonceSlot) -> bool:
+        return not self._members or bool(self._allocator and self._allocator.is_free(slot))
+
+    def has_job_for(self, session: Session) -> bool:
+        """Whether a miner that has room here could start at once, and repeat no one's work."""
+        assert session.slot
+        if not (self.active and self.jobs.current and self._allocator):
+            return False
+        return self.jobs.has_unseen(
+            max(session.last_job, self._allocator.last_job_of(session.slot))
+        )
+
+    def adopt(self, member: Member) -> None:
+        """Take in a miner that keeps its slot, so that all it sees is a clean job."""
+        slot, allocator = member.session.slot, self._allocator
+        assert slot and self.has_room_for(slot)
+        is_new_layout = allocator is None or allocator.layout != slot.layout
+        if allocator is None or is_new_layout:
+            allocator = self._allocator = ExtranonceAllocator(slot.layout)
+        self._members[member] = None
+        member.join(self.jobs, allocator.claim(slot))
+        if not self.active:
+            return
+        if is_new_layout:
+            self._publish(clean=True)
+        elif job := self.jobs.unseen(member.session.last_job):
+            member.assign(job, True)
 
     def remove(self, member: Member) -> None:
         if member in self._members:
@@ -146,11 +207,14 @@ class UpstreamGroup:
         return self._context.upstreams.in_order
 
     def _plan(self, work: Work) -> ExtranonceLayout:
-        sizes = [other.extranonce2_size for other in self._context.upstreams.known_work()]
-        return ExtranonceLayout.plan(work, self._context.config.port.extranonce2_size, sizes)
+        context = self._context
+        return context.port_upstreams.layout_for(work, context.config.port.extranonce2_size)
 
     def _connect(self, upstream: Upstream) -> UpstreamConnection:
         return self._context.connector.open(upstream, self._hear)
+
+    def _reseat(self, member: Member) -> None:
+        member.move(self._take_slot(member) if member.session.follows_extranonce else None)
 
     def _take_slot(self, member: Member) -> ExtranonceSlot | None:
         slot = self._allocator.take(self.jobs.has_unseen) if self._allocator else None
@@ -180,7 +244,7 @@ class UpstreamGroup:
             self.review()
 
     def _follow_amendment(self, work: Work, *, is_easier: bool) -> None:
-        self._allow_rolling(work)
+        self.jobs.allow_rolling(self._context.port_upstreams.mask_for(work))
         for member in self._members:
             member.offer_mask(self.jobs.version_mask)
         # A job prompts slow firmware to take up new terms. With no salt it repeats work, which is
@@ -188,34 +252,24 @@ class UpstreamGroup:
         if is_easier or self.jobs.has_unused_salt():
             self._publish(clean=False)
 
-    def _allow_rolling(self, work: Work) -> None:
-        """Allow the version bits that are good here and, where possible, after a failover too.
-
-        Firmware combines its bits with the job's in three ways, which agree only while the mask
-        leaves out the bits that the job has set.
-        """
-        mask = work.version_mask & ~work.job.version
-        for other in self._context.upstreams.known_work():
-            mask = mask & other.version_mask or mask
-        self.jobs.allow_rolling(mask)
-
     def _publish(self, *, clean: bool) -> None:
         active = self.active
         assert active and active.work
         work, allocator = active.work, self._allocator
         planned = self._plan(work)
         must_move = not (allocator and allocator.layout.fits(work))
-        if allocator is None or must_move or (not self._members and allocator.layout != planned):
+        is_empty = not (self._members or self._expected)
+        if allocator is None or must_move or (is_empty and allocator.layout != planned):
             allocator = self._allocator = ExtranonceAllocator(planned)
             clean = True
-        self._allow_rolling(work)
+        self.jobs.allow_rolling(self._context.port_upstreams.mask_for(work))
         self._published_at = self._context.clock()
         self._working_at = self._published_at
         job = self.jobs.issue(active, work, allocator.layout, self._context.config.limits.jobs)
         for member in list(self._members):
             if must_move:
                 del self._members[member]
-                member.move(self._take_slot(member) if member.session.follows_extranonce else None)
+                self._reseat(member)
             member.assign(job, clean)
         self._on_change(self)
 
@@ -223,7 +277,7 @@ class UpstreamGroup:
 class DedicatedGroup(UpstreamGroup):
     """One miner, which gets the pool's extranonce as it is, and may log in there itself."""
 
-    _login: Login | None = None
+    login: Login | None = None
 
     def admit(self, member: Member) -> bool:
         # The pool may give no work until it has the miner's login, so the slot cannot wait for any.
@@ -232,7 +286,7 @@ class DedicatedGroup(UpstreamGroup):
         return slot is not None
 
     def log_in(self, login: Login) -> None:
-        self._login = login
+        self.login = login
         for connection in self._failover.connections:
             connection.log_in(login)
 
@@ -252,8 +306,8 @@ class DedicatedGroup(UpstreamGroup):
 
     def _connect(self, upstream: Upstream) -> UpstreamConnection:
         connection = super()._connect(upstream)
-        if self._login:
-            connection.log_in(self._login)
+        if self.login:
+            connection.log_in(self.login)
         return connection
 
     def _hear(self, connection: UpstreamConnection, change: Change) -> None:

@@ -1,30 +1,28 @@
-"""Puts each miner in a group, and opens and closes groups as they are needed.
+"""Puts each miner of one route in a group, and opens and closes groups as they are needed.
 
-Every step here takes constant time, however many groups there are and miners wait.
+Placing a miner takes constant time, however many groups there are and miners wait.
 """
 
 from abc import ABC, abstractmethod
 from collections import OrderedDict
-from typing import ClassVar
 
+from assay_proxy.jobs.extranonce import ExtranonceLayout, ExtranonceSlot
 from assay_proxy.jobs.store import IssuedJob
 from assay_proxy.routing.group import DedicatedGroup, GroupContext, Member, UpstreamGroup
 from assay_proxy.routing.warnings import PortWarnings
 from assay_proxy.upstream.record import Upstream
 from assay_stratum.client import Login
+from assay_stratum.job import Work
 
 # How long an extra upstream connection is kept with no miner on it.
 EMPTY_GROUP_SECONDS = 60
 
 
 class Router(ABC):
-    connects_at_start: ClassVar[bool]
-    """Whether it tries its upstreams before any miner has come."""
-
     def __init__(self, context: GroupContext) -> None:
         self.groups: dict[UpstreamGroup, None] = {}
         self._context = context
-        self._warnings = PortWarnings(context.config, context.upstreams)
+        self._warnings = PortWarnings(context.config, context.port_upstreams)
         self._group_of: dict[Member, UpstreamGroup] = {}
         self._waiting: OrderedDict[Member, None] = OrderedDict()
         """In order of arrival, the miners for which no group has room."""
@@ -38,6 +36,11 @@ class Router(ABC):
     @abstractmethod
     def is_ready(self) -> bool:
         """Whether a miner that connected now would be given work."""
+
+    @property
+    def latest_work(self) -> Work | None:
+        """None while no group has work."""
+        return None
 
     @property
     def is_past_grace(self) -> bool:
@@ -59,6 +62,22 @@ class Router(ABC):
     @abstractmethod
     def release(self, member: Member) -> None:
         """The miner has gone, and all its shares have been forwarded."""
+
+    def group_with_room(self, slot: ExtranonceSlot) -> UpstreamGroup | None:
+        """For a miner that has its slot already. The group may have only just been opened."""
+        return None
+
+    def adopt(self, member: Member, group: UpstreamGroup) -> None:
+        self._group_of[member] = group
+        group.adopt(member)
+
+    @abstractmethod
+    def reopen(self, index: int) -> UpstreamGroup:
+        """Stands for the group that had this place in `groups` before an upgrade."""
+
+    def rejoin(self, member: Member, group: UpstreamGroup, layout: ExtranonceLayout) -> None:
+        self._group_of[member] = group
+        group.rejoin(member, layout)
 
     def active_upstreams(self) -> set[Upstream]:
         return {group.active.upstream for group in self.groups if group.active}
@@ -103,8 +122,6 @@ class Router(ABC):
 class SharingRouter(Router):
     """Puts as many miners on each upstream connection as its extranonce2 has room for."""
 
-    connects_at_start = True
-
     def __init__(self, context: GroupContext) -> None:
         super().__init__(context)
         self._working: set[UpstreamGroup] = set()
@@ -120,6 +137,10 @@ class SharingRouter(Router):
     @property
     def is_ready(self) -> bool:
         return bool(self._working)
+
+    @property
+    def latest_work(self) -> Work | None:
+        return self._latest_job.work if self._working and self._latest_job else None
 
     @property
     def is_past_grace(self) -> bool:
@@ -152,6 +173,19 @@ class SharingRouter(Router):
             group.remove(member)
             self._with_room[group] = None
             self._serve_waiting()
+
+    def group_with_room(self, slot: ExtranonceSlot) -> UpstreamGroup | None:
+        group = next((group for group in self.groups if group.has_room_for(slot)), None)
+        if group is None and self._may_open:
+            self._open(group := UpstreamGroup(self._context, self._group_changed))
+        self._warnings.check_limit(group is None)
+        return group
+
+    def reopen(self, index: int) -> UpstreamGroup:
+        if not index:
+            return self._first
+        self._open(group := UpstreamGroup(self._context, self._group_changed))
+        return group
 
     def tick(self, group: UpstreamGroup) -> None:
         super().tick(group)
@@ -209,8 +243,6 @@ class SharingRouter(Router):
 class DedicatedRouter(Router):
     """Gives each miner an upstream connection of its own: the choice that `unsplit` makes."""
 
-    connects_at_start = False
-
     def __init__(self, context: GroupContext) -> None:
         super().__init__(context)
         self._awaited_by: dict[UpstreamGroup, Member] = {}
@@ -245,6 +277,10 @@ class DedicatedRouter(Router):
             group.remove(member)
             self._close(group)
             self._serve_waiting()
+
+    def reopen(self, index: int) -> UpstreamGroup:
+        self._open(group := DedicatedGroup(self._context, self._group_changed))
+        return group
 
     def _group_changed(self, group: UpstreamGroup) -> None:
         if job := group.jobs.current:

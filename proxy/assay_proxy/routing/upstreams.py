@@ -1,11 +1,11 @@
-"""A port's upstreams, in order of preference."""
+"""A route's upstreams, in order of preference."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from assay_proxy.config.live import PortConfig
+from assay_proxy.config.settings import RouteSettings
+from assay_proxy.jobs.extranonce import ExtranonceLayout
 from assay_proxy.upstream.connection import OnChange, UpstreamConnection
-from assay_proxy.upstream.opening import upstream_names
 from assay_proxy.upstream.record import Upstream
 from assay_stratum.job import Work
 
@@ -18,20 +18,19 @@ class Connector(NamedTuple):
 
 
 class UpstreamList:
-    def __init__(self, config: PortConfig) -> None:
+    def __init__(self, port: str, route: RouteSettings) -> None:
         self.configured: list[Upstream] = []
         self.in_order: list[Upstream] = []
         self.preferred: str | None = None
-        self._config = config
-        self.reload()
+        self._port = port
+        self.reload(route)
 
-    def reload(self) -> None:
+    def reload(self, route: RouteSettings) -> None:
         """An upstream whose settings are unchanged keeps its connections and its counts."""
         kept = {(upstream.name, upstream.settings): upstream for upstream in self.configured}
-        listed = self._config.port.upstream
         self.configured = [
-            kept.get((name, settings)) or Upstream(self._config.name, name, settings)
-            for name, settings in zip(upstream_names(listed), listed, strict=True)
+            kept.get((name, settings)) or Upstream(self._port, route.name, name, settings)
+            for name, settings in zip(route.upstream_names, route.upstream, strict=True)
         ]
         self._sort()
 
@@ -43,8 +42,31 @@ class UpstreamList:
         self._sort()
         return True
 
-    def known_work(self) -> list[Work]:
-        return [upstream.last_work for upstream in self.configured if upstream.last_work]
-
     def _sort(self) -> None:
         self.in_order = sorted(self.configured, key=lambda each: each.name != self.preferred)
+
+
+class PortUpstreams:
+    """Those of all a port's routes. Its miners are given terms that suit any of them."""
+
+    def __init__(self) -> None:
+        self.all: list[Upstream] = []
+
+    def reload(self, lists: Iterable[UpstreamList]) -> None:
+        self.all = [upstream for each in lists for upstream in each.configured]
+
+    def layout_for(self, work: Work, wanted: int | None) -> ExtranonceLayout:
+        sizes = [each.last_work.extranonce2_size for each in self.all if each.last_work]
+        return ExtranonceLayout.plan(work, wanted, sizes)
+
+    def mask_for(self, work: Work) -> int:
+        """The version bits that are good for this work and, where possible, at the other pools.
+
+        Firmware combines its bits with the job's in three ways, which agree only while the mask
+        leaves out the bits that the job has set.
+        """
+        mask = work.version_mask & ~work.job.version
+        for upstream in self.all:
+            if upstream.last_work:
+                mask = mask & upstream.last_work.version_mask or mask
+        return mask

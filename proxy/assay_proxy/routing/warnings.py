@@ -5,7 +5,7 @@ import structlog
 from assay_proxy.config.live import PortConfig
 from assay_proxy.jobs.extranonce import ExtranonceLayout
 from assay_proxy.jobs.store import IssuedJob
-from assay_proxy.routing.upstreams import UpstreamList
+from assay_proxy.routing.upstreams import PortUpstreams
 
 log = structlog.get_logger()
 
@@ -13,7 +13,7 @@ log = structlog.get_logger()
 class PortWarnings:
     """Each warning is logged when it becomes true, and not again while it stays so."""
 
-    def __init__(self, config: PortConfig, upstreams: UpstreamList) -> None:
+    def __init__(self, config: PortConfig, upstreams: PortUpstreams) -> None:
         self._config = config
         self._upstreams = upstreams
         self._logged: dict[str, object] = {}
@@ -41,7 +41,7 @@ class PortWarnings:
         alone = ExtranonceLayout.plan(job.work, self._config.port.extranonce2_size)
         smaller = [
             upstream.name
-            for upstream in self._upstreams.configured
+            for upstream in self._upstreams.all
             if upstream.last_work and size < upstream.last_work.extranonce2_size
             if upstream.last_work.extranonce2_size < job.work.extranonce2_size
         ]

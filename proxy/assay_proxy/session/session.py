@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from assay_proxy.config.live import PortConfig
 from assay_proxy.jobs.extranonce import ExtranonceSlot
 from assay_proxy.jobs.store import IssuedJob, JobStore, serial_of
-from assay_proxy.session.access import why_refused
+from assay_proxy.session.access import why_refused, why_unrouted
 from assay_proxy.session.difficulty import DifficultyPolicy, hint_floor
 from assay_proxy.session.rate import WorkRate
 from assay_proxy.session.terms import Change, TermsHistory
@@ -66,7 +66,7 @@ class LoggedIn(Struct, gc=False):
 class LoginRefused(Struct, gc=False):
     worker: str
     reason: str
-    """For the operator. The miner is told less, so that names cannot be tried one by one."""
+    """For the operator. The miner may be told less, so that passwords cannot be tried apart."""
 
 
 @final
@@ -279,6 +279,8 @@ class Session(Struct, gc=False):
         if reason := why_refused(request, port):
             text = "unknown worker or wrong password"
             return [LoginRefused(name, reason), wire.Refusal(request.id, Code.UNAUTHORIZED, text)]
+        if port.route and (reason := why_unrouted(name, self.worker, rules.config)):
+            return [LoginRefused(name, reason), wire.Refusal(request.id, Code.UNAUTHORIZED, reason)]
         events: list[Event] = [LoggedIn(name, request.password), wire.Reply(request.id)]
         if self.worker is None:
             self.worker = name

@@ -6,9 +6,9 @@ import structlog
 from cachetools import FIFOCache
 
 from assay_kernels import ALGORITHMS
-from assay_proxy.ledger import Ledger, entry
+from assay_proxy.ledger import Ledger, Place, entry
 from assay_proxy.shares.forwarder import FoundBlock
-from assay_proxy.shares.verdicts import VerdictBatch
+from assay_proxy.shares.verdicts import Assignment, VerdictBatch
 from assay_proxy.snapshot import BlockState
 from assay_proxy.upstream.record import Upstream
 from assay_proxy.upstream.source import Outcome, SavedBlock, Solution
@@ -30,17 +30,23 @@ class Accounting:
         self._chain = Chain.of(ALGORITHMS[chain.algorithm.name])
         self._scale = self._chain.algorithm.multiplier / chain.algorithm.multiplier
 
-    def entry(self, worker: str, outcome: str, difficulty: float) -> bytes:
-        return entry(worker, self._chain.algorithm.name, outcome, difficulty * self._scale)
+    def entry(
+        self, worker: str, outcome: str, difficulty: float, route: str, upstream: Upstream | None
+    ) -> bytes:
+        place = Place(self._port, route)
+        if upstream:
+            split = "" if upstream.route == route else upstream.route
+            place = Place(self._port, route, upstream.name, split)
+        return entry(worker, self._chain.algorithm.name, outcome, difficulty * self._scale, place)
 
     def record(self, batch: VerdictBatch, blocks: list[FoundBlock]) -> None:
         assignments = batch.assignments
         entries = [assignment.ledger_entry for assignment in assignments]
         for index in batch.uncredited:
-            entries[index] = self.entry(assignments[index].worker.name, "accepted", 0.0)
+            entries[index] = self._entry_for(assignments[index], "accepted", 0.0)
         for index, rejection in batch.rejections.items():
             it = assignments[index]
-            entries[index] = self.entry(it.worker.name, rejection.reason, it.terms.difficulty)
+            entries[index] = self._entry_for(it, rejection.reason, it.terms.difficulty)
         start = 0
         for position, upstream, solution in blocks:
             # The ledger ends a round at each block, and the winning share belongs to it.
@@ -50,13 +56,17 @@ class Accounting:
         self._write(entries[start:] if start else entries)
 
     def record_answer(self, upstream: Upstream, solution: Solution, outcome: Outcome) -> None:
-        word = f"upstream-{outcome.word}"
-        self._write([self.entry(solution.worker, word, solution.work.difficulty)])
+        word, difficulty = f"upstream-{outcome.word}", solution.work.difficulty
+        self._write([self.entry(solution.worker, word, difficulty, solution.route, upstream)])
 
     def record_block_answer(
         self, upstream: Upstream, block: Solution | SavedBlock, outcome: Outcome
     ) -> None:
         self._note_block(f"block {outcome.word}", upstream, block, outcome)
+
+    def _entry_for(self, it: Assignment, outcome: str, difficulty: float) -> bytes:
+        upstream = it.job.destination.upstream if it.job else None
+        return self.entry(it.worker.name, outcome, difficulty, it.part.home, upstream)
 
     def _write(self, entries: list[bytes]) -> None:
         if self._ledger is not None and entries:

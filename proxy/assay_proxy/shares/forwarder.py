@@ -64,6 +64,7 @@ class ShareForwarder:
             coinbase=job.template.coinbase(row) if is_block else b"",
             value=value,
             is_doubtful=rejection is not None or ntime > job.work.job.ntime + SAFE_NTIME_ROLL,
+            route=batch.assignments[index].part.home,
         )
         source.submit(solution)
         return solution

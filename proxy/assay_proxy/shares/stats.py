@@ -1,6 +1,5 @@
 """Running totals of one port's shares."""
 
-from assay_proxy.session.rate import WorkRate
 from assay_proxy.shares.verdicts import VerdictBatch
 from assay_proxy.upstream.source import Outcome
 from assay_validator import Reason
@@ -11,20 +10,19 @@ class ShareStats:
         self.accepted = 0
         self.rejected = dict.fromkeys(Reason, 0)
         self.work = 0.0
-        self.rate = WorkRate()
         self.blocks = 0
         self.blocks_refused = 0
-        self._averaged_work = 0.0
 
     def count(self, batch: VerdictBatch) -> None:
         rejections, uncredited, work = batch.rejections, batch.uncredited, 0.0
         for index, assignment in enumerate(batch.assignments):
             if index in rejections:
                 self.rejected[rejections[index].reason] += 1
-                assignment.worker.count_rejected()
+                assignment.worker.count_rejected(rejections[index].reason)
             else:
                 credit = 0.0 if index in uncredited else assignment.terms.difficulty
                 assignment.worker.count_accepted(credit)
+                assignment.part.work += credit
                 work += credit
         self.accepted += len(batch.assignments) - len(rejections)
         self.work += work
@@ -32,7 +30,3 @@ class ShareStats:
     def count_block(self, outcome: Outcome) -> None:
         self.blocks += outcome.accepted is True
         self.blocks_refused += outcome.refused
-
-    def update_rate(self, elapsed: float) -> None:
-        self.rate.add(self.work - self._averaged_work, elapsed)
-        self._averaged_work = self.work

@@ -5,6 +5,8 @@ from socket import socket
 from typing import Protocol
 
 from assay_proxy.jobs.store import IssuedJob, JobStore
+from assay_proxy.routing.routes import RoutedMember
+from assay_proxy.routing.split import Part
 from assay_proxy.session.session import Session
 from assay_proxy.shares.workers import Worker
 from assay_stratum.server import ServerCodec
@@ -50,6 +52,7 @@ class Assignment:
 
     sender: Sender
     worker: Worker
+    part: Part[RoutedMember]
     job: IssuedJob | None
     terms: Terms
     ledger_entry: bytes

@@ -4,6 +4,7 @@ from collections import OrderedDict
 
 from msgspec import Struct, field
 
+from assay_proxy.config.settings import DEFAULT_ROUTE
 from assay_proxy.session.rate import WorkRate
 
 # A worker with no connection is listed for this long.
@@ -13,10 +14,14 @@ ABSENT_SECONDS = 3600
 class Worker(Struct, gc=False, eq=False):
     name: str
     agent: str = ""
+    address: str = ""
+    route: str = DEFAULT_ROUTE
     difficulty: float = 0.0
     connections: int = 0
     accepted: int = 0
     rejected: int = 0
+    rejections: dict[str, int] | None = None
+    """By reason."""
     work: float = 0.0
     last_share: float | None = None
     rate: WorkRate = field(default_factory=WorkRate)
@@ -39,6 +44,10 @@ class Worker(Struct, gc=False, eq=False):
         self.agent = agent
         self.difficulty = difficulty or self.difficulty
 
+    def locate(self, address: str, route: str | None) -> None:
+        self.address = address
+        self.route = route or self.route
+
     def connect(self, now: float) -> None:
         self.connections += 1
         self.joined_at = now
@@ -51,7 +60,9 @@ class Worker(Struct, gc=False, eq=False):
         self.accepted += 1
         self.work += credit
 
-    def count_rejected(self) -> None:
+    def count_rejected(self, reason: str) -> None:
+        self.rejections = self.rejections or {}
+        self.rejections[reason] = self.rejections.get(reason, 0) + 1
         self.rejected += 1
 
     def update_rate(self, now: float, elapsed: float) -> None:

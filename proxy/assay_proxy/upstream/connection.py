@@ -7,6 +7,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from assay_proxy.config.live import PortConfig
+from assay_proxy.config.names import PLACEHOLDER
 from assay_proxy.upstream.record import Upstream
 from assay_proxy.upstream.source import (
     Outcome,
@@ -22,6 +23,8 @@ from assay_stratum.failover import PoolHealth
 from assay_stratum.job import Work
 from assay_stratum.link import Backoff
 
+# The smallest extranonce2 that every known firmware takes.
+TIGHT_EXTRANONCE2 = 2
 # How long a connection that is being closed waits for the answers to its last shares.
 DRAIN_SECONDS = 5
 
@@ -74,7 +77,8 @@ class UpstreamConnection:
 
     def log_in(self, login: Login) -> None:
         """Work under a miner's own name, if none was configured."""
-        if not self.upstream.settings.user:
+        user = self.upstream.settings.user
+        if not user or PLACEHOLDER.search(user):
             # That a pool refuses one account's shares says little of the other accounts.
             self.health = PoolHealth()
         self.source.log_in(login)
@@ -99,7 +103,11 @@ class UpstreamConnection:
 
     def offered(self, work: Work) -> None:
         self._end_opening(reached=True)
-        wanted = self._config.port.extranonce2_size or 1
+        port = self._config.port
+        wanted = port.extranonce2_size or 1
+        if port.route:
+            # Such a port gives a miner its prefix before it knows the pool, so each must have room.
+            wanted = (port.extranonce2_size or TIGHT_EXTRANONCE2) + 1
         if work.extranonce2_size < wanted:
             raise SourceError(
                 f"its extranonce2 has {work.extranonce2_size} bytes, and miners need {wanted}"
@@ -124,6 +132,9 @@ class UpstreamConnection:
             for health in {self.health, self.upstream.health}:
                 health.accepted(self._clock())
         self._on_answer(self.upstream, solution, outcome)
+
+    def refused_name(self, text: str) -> None:
+        self.upstream.note_refused_name(text)
 
     def failed(self, error: Exception) -> None:
         self._end_opening(reached=False)

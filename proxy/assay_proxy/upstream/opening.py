@@ -1,11 +1,9 @@
-"""From an upstream's settings to its name and its source."""
+"""From an upstream's settings to its source."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from assay_kernels import Algorithm
 from assay_proxy.config.settings import Settings, UpstreamSettings
-from assay_proxy.upstream.node import NodeSource
 from assay_proxy.upstream.pool import PoolSource
 from assay_proxy.upstream.source import WorkSource
 
@@ -14,16 +12,8 @@ SourceOpener = Callable[[UpstreamSettings, Algorithm, Settings], WorkSource]
 
 def open_source(upstream: UpstreamSettings, algorithm: Algorithm, settings: Settings) -> WorkSource:
     if upstream.is_node:
+        # Its HTTP client is a third of all the importing, for which miners wait in an upgrade.
+        from assay_proxy.upstream.node import NodeSource
+
         return NodeSource(upstream, algorithm, settings.data_dir)
     return PoolSource(upstream, algorithm)
-
-
-def upstream_names(upstreams: Iterable[UpstreamSettings]) -> list[str]:
-    """One pool may be listed twice, under two accounts."""
-    seen: Counter[str] = Counter()
-    names = []
-    for upstream in upstreams:
-        name = str(upstream.address)
-        seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
-    return names

@@ -6,9 +6,12 @@ from functools import partial
 from typing import NoReturn
 
 import structlog
+from msgspec import Struct
 
 from assay_kernels import Algorithm
+from assay_proxy.config.names import PLACEHOLDER, pool_name
 from assay_proxy.config.settings import UpstreamSettings
+from assay_proxy.upstream.names import NAME_SECONDS, Named, Outlet, WorkerNames
 from assay_proxy.upstream.source import (
     Outcome,
     RefusedLoginError,
@@ -19,13 +22,14 @@ from assay_proxy.upstream.source import (
 )
 from assay_stratum import Submit
 from assay_stratum.address import PoolAddress
-from assay_stratum.client import Login
+from assay_stratum.client import Login, SavedClient
 from assay_stratum.errors import LoginError, PoolError, UnpaidError
 from assay_stratum.events import (
     Amended,
     Answer,
     DifficultyChange,
     Event,
+    NameAnswer,
     Notice,
     Refused,
     Subscribed,
@@ -37,6 +41,12 @@ from assay_stratum.watchdog import Timeouts
 log = structlog.get_logger()
 
 
+class SavedPool(Struct):
+    descriptor: int
+    client: SavedClient
+    names: list[str]
+
+
 class PoolSource:
     def __init__(self, settings: UpstreamSettings, algorithm: Algorithm) -> None:
         self._settings = settings
@@ -44,12 +54,20 @@ class PoolSource:
         # Converts the pool's difficulties to the unit that this port's miners use.
         self._scale = algorithm.multiplier / (settings.multiplier or algorithm.multiplier)
         self._user = settings.user or ""
+        self._password = settings.password.reveal if settings.password else "x"
         self._listener: SourceListener | None = None
-        password = settings.password.reveal if settings.password else "x"
+        self._names: WorkerNames | None = None
+        if PLACEHOLDER.search(template := self._user):
+            # A miner's own connection has no `connection_user`, and waits for `log_in`.
+            self._user = settings.connection_user or ""
+            if self._user:
+                outlet = Outlet(self._add_name, self._submit, self._warn_of_names)
+                self._names = WorkerNames(template, self._user, outlet)
+        self._is_own_connection = not self._user
         self._link = PoolLink(
             PoolAddress.parse(settings.url.reveal),
             algorithm,
-            Login(settings.user, password) if settings.user else None,
+            Login(self._user, self._password) if self._user else None,
             version_mask=WIDEST_VERSION_MASK if algorithm.layout.version_size else 0,
             ca_file=settings.ca_file,
             timeouts=Timeouts(
@@ -62,6 +80,7 @@ class PoolSource:
 
     async def run(self, listener: SourceListener) -> NoReturn:
         self._listener = listener
+        hung_up = False
         try:
             await self._link.run(partial(self._hear, listener))
         except UnpaidError as error:
@@ -69,10 +88,30 @@ class PoolSource:
         except LoginError as error:
             raise RefusedLoginError(str(error), self._user, error.reason) from None
         except PoolError as error:
+            hung_up = True
             raise SourceError(str(error)) from None
+        finally:
+            self._end_names(hung_up=hung_up)
+
+    def stop_reading(self) -> None:
+        self._link.stop_reading()
+
+    def save(self) -> SavedPool | None:
+        """For a new version of Assay to go on with. Shares that are still open are given up."""
+        names = self._names.taken if self._names else []
+        self._end_names(hung_up=False)
+        saved = self._link.save()
+        return SavedPool(*saved, names) if saved else None
+
+    def resume(self, saved: SavedPool) -> None:
+        self._link.resume(saved.descriptor, saved.client)
+        if self._names:
+            self._names.take_over(saved.names)
 
     def log_in(self, login: Login) -> None:
-        if not self._settings.user:
+        if self._is_own_connection:
+            if template := self._settings.user:
+                login = Login(pool_name(template, login.user), self._password)
             self._user = login.user
             self._link.log_in(login)
 
@@ -81,22 +120,43 @@ class PoolSource:
         return True
 
     def submit(self, solution: Solution) -> None:
+        if self._names and self._link.has_work:
+            self._names.submit(solution)
+        else:
+            self._submit(Named(solution, self._user))
+
+    async def drain(self) -> None:
+        while self._link.unanswered or (self._names and self._names.is_holding):
+            await asyncio.sleep(0.01)
+
+    def _submit(self, named: Named) -> None:
+        solution = named.solution
         submit = Submit(
-            self._user,
+            named.user,
             solution.work.job.id,
             solution.extranonce2.hex(),
             field_hex(solution.ntime, self._layout),
             field_hex(solution.nonce, self._layout),
             self._version_bits(solution),
         )
-        is_sent = self._link.submit(submit, solution, doubtful=solution.is_doubtful)
+        is_sent = self._link.submit(submit, named, doubtful=solution.is_doubtful)
         if not is_sent and self._listener:
             outcome = Outcome(None, "the pool is not connected")
             asyncio.get_running_loop().call_soon(self._listener.answered, solution, outcome)
 
-    async def drain(self) -> None:
-        while self._link.unanswered:
-            await asyncio.sleep(0.01)
+    def _end_names(self, *, hung_up: bool) -> None:
+        if self._names and self._listener:
+            for solution in self._names.end_connection(hung_up=hung_up):
+                self._listener.answered(solution, Outcome(None, "no answer"))
+
+    def _add_name(self, name: str) -> None:
+        assert self._names
+        self._link.add_name(name)
+        asyncio.get_running_loop().call_later(NAME_SECONDS, self._names.give_up, name)
+
+    def _warn_of_names(self, text: str) -> None:
+        assert self._listener
+        self._listener.refused_name(text)
 
     def _version_bits(self, solution: Solution) -> str | None:
         # Once rolling is agreed, DATUM wants the sixth parameter even if nothing was rolled.
@@ -116,11 +176,13 @@ class PoolSource:
                 listener.offered(self._in_port_units(event))
             case Amended(work):
                 listener.amended(self._in_port_units(work))
-            case Answer():
+            case NameAnswer(user, refusal) if self._names:
+                self._names.hear_name(user, refusal)
+            case Answer() if self._names is None or self._names.hear_answer(event):
                 excused = event.excuse is not None
                 change = event.change and DifficultyChange(*(self._scale * d for d in event.change))
                 outcome = Outcome(event.accepted, event.text, event.code, excused, change)
-                listener.answered(event.tag, outcome)
+                listener.answered(event.tag.solution, outcome)
             case Subscribed():
                 listener.subscribed(event.extranonce1, event.extranonce2_size)
             case Notice():

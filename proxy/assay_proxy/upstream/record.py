@@ -2,7 +2,7 @@
 
 import structlog
 
-from assay_proxy.config.settings import UpstreamSettings
+from assay_proxy.config.settings import DEFAULT_ROUTE, UpstreamSettings
 from assay_proxy.upstream.pacing import OpeningLimit
 from assay_proxy.upstream.source import Outcome, Solution
 from assay_stratum.failover import PoolHealth
@@ -12,15 +12,20 @@ log = structlog.get_logger()
 
 
 class Upstream:
-    def __init__(self, port: str, name: str, settings: UpstreamSettings) -> None:
+    def __init__(self, port: str, route: str, name: str, settings: UpstreamSettings) -> None:
+        self.route = route
         self.name = name
         self.settings = settings
         self.log = log.bind(port=port, upstream=name)
+        if route != DEFAULT_ROUTE:
+            self.log = self.log.bind(route=route)
         self.health = PoolHealth()
         self.openings = OpeningLimit()
         self.shares = {"accepted": 0, "rejected": 0, "unanswered": 0}
         self.accepted_work = 0.0
         self.last_rejection: str | None = None
+        self.refused_name: str | None = None
+        """Why rigs' names are not being passed on. A new connection tries them again."""
         self.connections = 0
         """Those that have work."""
         self.failures = 0
@@ -37,6 +42,7 @@ class Upstream:
         if not self.health.is_unpaid:
             self.error = None
         if self.connections == 1:
+            self.refused_name = None
             self.log.info("upstream is up", difficulty=work.difficulty)
 
     def note_work(self, work: Work) -> None:
@@ -51,6 +57,9 @@ class Upstream:
         self.failures += 1
         self.error = cause
         self.gave_no_work = not had_work
+
+    def note_refused_name(self, text: str) -> None:
+        self.refused_name = text
 
     def note_answer(self, solution: Solution, outcome: Outcome) -> None:
         self.shares[outcome.word] += 1

@@ -46,6 +46,8 @@ class Solution:
     """The proof of work, most significant byte first."""
     is_doubtful: bool = False
     """Whether a sound upstream might well reject it, as it may a late block."""
+    route: str = ""
+    """The worker's own, which under a split is not the upstream's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +91,9 @@ class SourceListener(Protocol):
 
     def answered(self, solution: Solution | SavedBlock, outcome: Outcome) -> None:
         """Called once for each solution, even after `run` has ended."""
+
+    def refused_name(self, text: str) -> None:
+        """A rig's name could not be passed on. `text` completes "The upstream ..."."""
 
 
 class WorkSource(Protocol):

@@ -1,62 +1,95 @@
 """/api/v1, apart from validation. docs/api.md describes each route."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from http import HTTPStatus
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import msgspec
 import structlog
 from aiohttp import web
+from msgspec.structs import replace
 
+from assay_proxy.config.settings import DEFAULT_ROUTE
 from assay_proxy.slices import slices
-from assay_proxy.snapshot import Control, PortState, WorkerState
+from assay_proxy.snapshot import BLOCKS_LISTED, RIG_STATES, Control, PortState, WorkerState
 from assay_proxy.web.access import Actions
+from assay_proxy.web.archive import Archive
 from assay_proxy.web.history import History, Past, accepted_and_rejected
 from assay_proxy.web.metrics import VERSION
 from assay_proxy.web.probes import why_not_ready
 from assay_proxy.web.routes import Route
 from assay_proxy.web.shapes import (
     Blocks,
-    Disconnect,
     Disconnected,
+    FindingQuery,
     Findings,
     HistoryQuery,
-    Page,
     PortSummary,
     PortUpstream,
+    Retired,
     Status,
     Switch,
     Switched,
     Upstreams,
+    WorkerName,
     WorkerQuery,
     Workers,
 )
 from assay_proxy.web.wire import RefusalError, answer, body_of, query_of
-from assay_stratum.text import printable
+from assay_stratum.text import natural, printable
 
 log = structlog.get_logger()
 
-SEARCHED_IN_A_TURN = 4000
+SEARCHED_IN_A_TURN = 500
 
+_TEXTS = ("worker", "port", "route", "agent", "address")
 _SORT_KEYS: dict[str, Callable[[WorkerState], Any]] = {
-    **{field: attrgetter(field) for field in WorkerState.__struct_fields__},
-    "worker": lambda state: state.worker.casefold(),
+    **{
+        field: attrgetter(field) for field in WorkerState.__struct_fields__ if field != "rejections"
+    },
+    **{
+        field: partial(lambda field, state: natural(getattr(state, field)), field)
+        for field in _TEXTS
+    },
+    "state": lambda state: RIG_STATES.index(state.state),
     "last_share": lambda state: state.last_share or 0,
+    "usual_hashrate": lambda state: state.usual_hashrate or 0,
 }
+
+
+def _is_wanted(state: WorkerState, query: WorkerQuery, search: str) -> bool:
+    return (
+        query.port in (None, state.port)
+        and query.route in (None, state.route)
+        and query.worker in (None, state.worker)
+        and (
+            search in state.worker.casefold()
+            or search in state.agent.casefold()
+            or state.address.startswith(search)
+        )
+    )
 
 
 def _summary(port: PortState) -> PortSummary:
     accepted, rejected = accepted_and_rejected(port.shares)
-    fields = msgspec.structs.asdict(port) | {"accepted": accepted, "rejected": rejected}
-    return msgspec.convert(fields, PortSummary)
+    fields: dict[str, Any] = msgspec.structs.asdict(port) | {
+        "accepted": accepted,
+        "rejected": rejected,
+    }
+    return PortSummary(**{name: fields[name] for name in PortSummary.__struct_fields__})
 
 
 class Api:
-    def __init__(self, control: Control, history: History, actions: Actions) -> None:
+    def __init__(
+        self, control: Control, history: History, archive: Archive, actions: Actions
+    ) -> None:
         self._control = control
         self._past = history
+        self._archive = archive
         self._actions = actions
         self._started = time.time()
 
@@ -69,7 +102,7 @@ class Api:
             ),
             Route("GET", "upstreams", self._upstreams, "Pools and nodes", Upstreams),
             Route("GET", "blocks", self._blocks, "The latest blocks, newest first", Blocks),
-            Route("GET", "findings", self._findings, "The open findings", Findings, Page),
+            Route("GET", "findings", self._findings, "The open findings", Findings, FindingQuery),
             Route(
                 "POST",
                 "upstreams/switch",
@@ -84,8 +117,9 @@ class Api:
                 self._disconnect,
                 "End a worker's connections",
                 Disconnected,
-                body=Disconnect,
+                body=WorkerName,
             ),
+            Route("POST", "workers/retire", self._retire, "Forget a rig", Retired, body=WorkerName),
         ]
 
     async def _status(self, _: web.Request) -> web.Response:
@@ -98,30 +132,34 @@ class Api:
             stopping=snapshot.stopping,
             ledger_failing=snapshot.ledger_failing,
             reload_failed=snapshot.reload_failed,
+            upgrade_failed=snapshot.upgrade_failed,
+            problems=snapshot.problems,
             actions=self._actions,
             ports=[_summary(port) for port in snapshot.ports],
         )
         return answer(status)
 
     async def _history(self, request: web.Request) -> web.Response:
-        return answer(self._past.over(query_of(request, HistoryQuery).span))
+        query = query_of(request, HistoryQuery)
+        if query.worker is None:
+            return answer(self._past.over(query.span))
+        return answer(await self._archive.of_worker(query.worker, query.span))
 
     async def _workers(self, request: web.Request) -> web.Response:
         query = query_of(request, WorkerQuery)
         if query.sort not in _SORT_KEYS:
             choices = ", ".join(_SORT_KEYS)
             raise RefusalError(HTTPStatus.BAD_REQUEST, f"sort must be one of {choices}")
-        wanted = query.search.strip().casefold()
-        found = [
-            state
-            async for turn in slices(await self._control.workers(), SEARCHED_IN_A_TURN)
-            for state in turn
-            if query.port in (None, state.port)
-            and (wanted in state.worker.casefold() or wanted in state.agent.casefold())
-        ]
-        order = query.order or ("asc" if query.sort in ("worker", "port", "agent") else "desc")
-        found.sort(key=_SORT_KEYS[query.sort], reverse=order == "desc")
-        return answer(Workers(len(found), query.of(found)))
+        search, key = query.search.strip().casefold(), _SORT_KEYS[query.sort]
+        found: list[tuple[Any, WorkerState]] = []
+        states = Counter(dict.fromkeys(RIG_STATES, 0))
+        async for turn in slices(await self._control.workers(), SEARCHED_IN_A_TURN):
+            wanted = [state for state in turn if _is_wanted(state, query, search)]
+            states.update(state.state for state in wanted)
+            found += [(key(state), state) for state in wanted if query.state in (None, state.state)]
+        order = query.order or ("asc" if query.sort in _TEXTS else "desc")
+        found.sort(key=itemgetter(0), reverse=order == "desc")
+        return answer(Workers(len(found), [state for _, state in query.of(found)], dict(states)))
 
     async def _upstreams(self, _: web.Request) -> web.Response:
         upstreams = [
@@ -132,21 +170,36 @@ class Api:
         return answer(Upstreams(upstreams))
 
     async def _blocks(self, _: web.Request) -> web.Response:
-        return answer(Blocks((await self._control.snapshot()).blocks[::-1]))
+        blocks = {block.hash: block for block in self._archive.blocks}
+        for block in (await self._control.snapshot()).blocks:
+            # An answer that comes after a restart does not name the finder.
+            found = blocks.get(block.hash, block)
+            blocks[block.hash] = replace(found, accepted=block.accepted, detail=block.detail)
+        return answer(Blocks(list(blocks.values())[::-1][:BLOCKS_LISTED]))
 
     async def _findings(self, request: web.Request) -> web.Response:
-        page = query_of(request, Page)
-        findings = (await self._control.snapshot()).findings
-        return answer(Findings(len(findings), page.of(findings)))
+        query = query_of(request, FindingQuery)
+        findings = [
+            finding
+            for finding in (await self._control.snapshot()).findings
+            if query.port in (None, finding.port) and query.worker in (None, finding.worker)
+        ]
+        return answer(Findings(len(findings), query.of(findings)))
 
     async def _switch(self, request: web.Request) -> web.Response:
         order = await body_of(request, Switch)
         port = await self._only_port() if order.port is None else order.port
-        if not await self._control.prefer_upstream(port, order.upstream):
-            raise RefusalError(
-                HTTPStatus.NOT_FOUND, "no such port and upstream; /api/v1/upstreams lists them"
-            )
-        log.info("upstream chosen over HTTP", port=port, upstream=order.upstream, by=request.remote)
+        route = DEFAULT_ROUTE if order.route is None else order.route
+        if not await self._control.prefer_upstream(port, route, order.upstream):
+            reason = "no such port, route and upstream; /api/v1/upstreams lists them"
+            raise RefusalError(HTTPStatus.NOT_FOUND, reason)
+        log.info(
+            "upstream chosen over HTTP",
+            port=port,
+            route=route,
+            upstream=order.upstream,
+            by=request.remote,
+        )
         return answer(Switched(port, order.upstream))
 
     async def _only_port(self) -> str:
@@ -156,9 +209,15 @@ class Api:
         return ports[0].name
 
     async def _disconnect(self, request: web.Request) -> web.Response:
-        worker = (await body_of(request, Disconnect)).worker
-        ended = await self._control.disconnect_worker(worker)
-        if not ended:
+        it = await body_of(request, WorkerName)
+        if not (ended := await self._control.disconnect_worker(it.worker, it.port)):
             raise RefusalError(HTTPStatus.NOT_FOUND, "no worker of that name is connected")
-        log.info("worker disconnected over HTTP", worker=printable(worker), by=request.remote)
+        log.info("worker disconnected over HTTP", worker=printable(it.worker), by=request.remote)
         return answer(Disconnected(ended))
+
+    async def _retire(self, request: web.Request) -> web.Response:
+        it = await body_of(request, WorkerName)
+        if not (retired := await self._control.retire_worker(it.worker, it.port)):
+            raise RefusalError(HTTPStatus.NOT_FOUND, "no rig of that name is on the list")
+        log.info("rig retired over HTTP", worker=printable(it.worker), by=request.remote)
+        return answer(Retired(retired))

@@ -1,4 +1,4 @@
-"""Each port's recent past, for the charts. It is held in memory, and is bounded."""
+"""Each port's recent past, for the charts. It begins with the ledger's, and goes on in memory."""
 
 import asyncio
 import time
@@ -12,11 +12,12 @@ from assay_proxy.snapshot import Control, PortState
 
 log = structlog.get_logger()
 
-Span = Literal["hour", "day"]
+Span = Literal["hour", "day", "week"]
 
 # Samples kept for each span: about one for each pixel of a chart.
 SAMPLES = 720
-INTERVALS: dict[Span, int] = {"hour": 3600 // SAMPLES, "day": 86_400 // SAMPLES}
+SECONDS: dict[Span, int] = {"hour": 3600, "day": 86_400, "week": 604_800}
+INTERVALS = {span: seconds // SAMPLES for span, seconds in SECONDS.items()}
 TICK_SECONDS = INTERVALS["hour"]
 
 
@@ -27,6 +28,8 @@ class Sample(Struct, gc=False):
     hashrate: float
     accepted: int
     rejected: int
+    seconds: int = 0
+    """Its length. The ledger's samples are longer than the others."""
 
 
 class Past(Struct):
@@ -44,6 +47,7 @@ class _Track:
 
     def __init__(self, interval: int) -> None:
         self.samples: deque[Sample] = deque(maxlen=SAMPLES)
+        self._interval = interval
         self._ticks_per_sample = interval // INTERVALS["hour"]
         self._hashrates: list[float] = []
         self._counted = 0, 0
@@ -56,7 +60,7 @@ class _Track:
         # Totals fall when a process restarts.
         accepted, rejected = (max(a - b, 0) for a, b in zip(totals, self._counted, strict=True))
         hashrate = sum(self._hashrates) / len(self._hashrates)
-        self.samples.append(Sample(round(now), hashrate, accepted, rejected))
+        self.samples.append(Sample(round(now), hashrate, accepted, rejected, self._interval))
         self._hashrates = []
         self._counted = totals
 
@@ -64,12 +68,23 @@ class _Track:
 class History:
     def __init__(self) -> None:
         self._tracks: dict[Span, dict[str, _Track]] = {span: {} for span in INTERVALS}
+        self._earlier: dict[Span, dict[str, list[Sample]]] = {}
+        self._now = 0.0
 
     def over(self, span: Span) -> Past:
-        ports = {name: list(track.samples) for name, track in self._tracks[span].items()}
+        tracks, earlier = self._tracks[span], self._earlier.get(span, {})
+        since = self._now - SECONDS[span]
+        ports = {
+            name: [*(it for it in earlier.get(name, ()) if it.time > since), *track.samples]
+            for name, track in tracks.items()
+        }
         return Past(INTERVALS[span], ports)
 
+    def begin_with(self, earlier: dict[Span, dict[str, list[Sample]]]) -> None:
+        self._earlier = earlier
+
     def tick(self, ports: list[PortState], now: float) -> None:
+        self._now = now
         for span, interval in INTERVALS.items():
             known = self._tracks[span]
             tracks = {port.name: known.get(port.name) or _Track(interval) for port in ports}

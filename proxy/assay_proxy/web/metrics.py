@@ -14,6 +14,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from assay_proxy.config.settings import DEFAULT_ROUTE
 from assay_proxy.slices import slices
 from assay_proxy.snapshot import (
     BATCH_BUCKETS,
@@ -29,7 +30,7 @@ from assay_validator.shares import Reason
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 VERSION = version("stratum-assay")
 SAMPLES_IN_A_TURN = 40
-FAMILIES_IN_A_TURN = 4
+FAMILIES_IN_A_TURN = 1
 
 # Exported from zero, because rate() cannot see the first event of a series that starts at one.
 _NO_VERDICTS = dict.fromkeys(("accepted", *Reason), 0)
@@ -107,8 +108,13 @@ def _port_families(ports: list[PortState]) -> Iterator[Metric]:
 
 
 def _upstream_families(ports: list[PortState]) -> Iterator[Metric]:
-    labels = ["port", "upstream"]
-    upstreams = [([port.name, state.name], state) for port in ports for state in port.upstreams]
+    labels = ["port", "upstream", "route"]
+    # A value that is left off leaves its label out, as the default route's is.
+    upstreams = [
+        ([port.name, state.name, *{state.route} - {DEFAULT_ROUTE}], state)
+        for port in ports
+        for state in port.upstreams
+    ]
     yield _family(
         "upstream_up",
         "Whether the upstream is connected and has work.",
@@ -121,18 +127,43 @@ def _upstream_families(ports: list[PortState]) -> Iterator[Metric]:
         ("upstream_difficulty", "difficulty", "The difficulty that the upstream asks for."),
         ("upstream_failures_total", "failures", "Connections to the upstream that failed."),
         ("upstream_work_total", "accepted_work", "Sum of the difficulties that it accepted."),
+        ("upstream_underpaying", "underpaying", "Whether it accepts clearly less than it is sent."),
     ):
         rows = ((values, getattr(state, field)) for values, state in upstreams)
         yield _family(name, text, labels, (row for row in rows if row[1] is not None))
     yield _family(
         "upstream_shares_total",
         "Forwarded shares, by the upstream's answer.",
-        [*labels, "outcome"],
+        ["outcome", *labels],
         (
-            ([*values, outcome], count)
+            ([outcome, *values], count)
             for values, state in upstreams
             for outcome, count in (_NO_OUTCOMES | state.shares).items()
         ),
+    )
+
+
+def _route_families(ports: list[PortState]) -> Iterator[Metric]:
+    labels = ["port", "route"]
+    routes = [([port.name, route.name], route) for port in ports for route in port.routes]
+    for name, field, text in (
+        ("route_ready", "ready", "Whether the route has work for its miners."),
+        ("route_on_backup", "on_backup", "Whether it works for another upstream than its first."),
+        ("route_work_total", "work", "Sum of the difficulties of its miners' accepted shares."),
+        ("route_hashrate_hashes_per_second", "hashrate", "Its miners' estimated hashrate."),
+    ):
+        yield _family(name, text, labels, ((values, getattr(it, field)) for values, it in routes))
+    yield _family(
+        "split_work_total",
+        "The part of a route's work that went to another.",
+        [*labels, "to"],
+        (([*values, split.to], split.work) for values, route in routes for split in route.splits),
+    )
+    yield _family(
+        "rigs",
+        "Rigs, by state.",
+        [*labels, "state"],
+        (([*values, state], count) for values, it in routes for state, count in it.rigs.items()),
     )
 
 
@@ -152,6 +183,7 @@ def _daemon_families(snapshot: Snapshot) -> Iterator[Metric]:
         ("ledger_failing", "ledger_failing", "Whether the ledger cannot be written."),
         ("ledger_errors_total", "ledger_errors", "Writes to the ledger that failed."),
         ("reload_failed", "reload_failed", "Whether the last reload found a bad configuration."),
+        ("upgrade_failed", "upgrade_failed", "Whether the last upgrade was called off."),
     ):
         yield _family(name, text, [], [([], getattr(snapshot, field))])
 
@@ -208,6 +240,7 @@ class Metrics:
         families = chain(
             _daemon_families(snapshot),
             _port_families(snapshot.ports),
+            _route_families(snapshot.ports),
             _upstream_families(snapshot.ports),
         )
         return [

@@ -15,6 +15,7 @@ from assay_proxy.config.settings import Settings
 from assay_proxy.snapshot import Control
 from assay_proxy.web.access import Access, add_browser_rules
 from assay_proxy.web.api import Api
+from assay_proxy.web.archive import Archive
 from assay_proxy.web.history import History
 from assay_proxy.web.metrics import Metrics
 from assay_proxy.web.probes import Probes
@@ -65,12 +66,13 @@ async def serve_http(control: Control, settings: Settings) -> AsyncIterator[int]
         raise ValueError("no HTTP address is configured")
     host = settings.http.host
     access, history = Access(host, settings.http_token), History()
+    archive = Archive(settings.data_dir if settings.ledger and settings.port else None)
     validation = Validation(settings.device)
     app = web.Application(
         middlewares=[refusals_as_json, access.guard], client_max_size=LARGEST_ACTION_BYTES
     )
     app.on_response_prepare.append(add_browser_rules)
-    api = [*Api(control, history, access.actions).routes(), *validation.routes()]
+    api = [*Api(control, history, archive, access.actions).routes(), *validation.routes()]
     app.add_routes(
         [
             web.get("/", _status_page),
@@ -95,6 +97,7 @@ async def serve_http(control: Control, settings: Settings) -> AsyncIterator[int]
         stack.push_async_callback(runner.cleanup)
         await web.TCPSite(runner, host, settings.http.port).start()
         stack.callback(asyncio.create_task(history.follow(control)).cancel)
+        stack.callback(asyncio.create_task(archive.recall(history)).cancel)
         port: int = runner.addresses[0][1]
         log.info("serving HTTP", url=f"http://{host_and_port(host, port)}/")
         if access.actions == "refused":

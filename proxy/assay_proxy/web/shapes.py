@@ -4,7 +4,15 @@ from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta, Struct
 
-from assay_proxy.snapshot import BlockState, FindingState, UpstreamState, WorkerState
+from assay_proxy.snapshot import (
+    BlockState,
+    FindingState,
+    Problem,
+    RigState,
+    RouteState,
+    UpstreamState,
+    WorkerState,
+)
 from assay_proxy.web.access import Actions
 from assay_proxy.web.history import Span
 
@@ -29,21 +37,32 @@ class Page(Request):
 class WorkerQuery(Page):
     search: str = ""
     port: str | None = None
+    route: str | None = None
+    worker: str | None = None
+    state: RigState | None = None
     sort: str = "hashrate"
     order: Literal["asc", "desc"] | None = None
 
 
+class FindingQuery(Page):
+    port: str | None = None
+    worker: str | None = None
+
+
 class HistoryQuery(Request):
     span: Span = "hour"
+    worker: str | None = None
 
 
 class Switch(Request):
     upstream: str | None
     port: str | None = None
+    route: str | None = None
 
 
-class Disconnect(Request):
+class WorkerName(Request):
     worker: str
+    port: str | None = None
 
 
 class PortSummary(Struct):
@@ -62,6 +81,7 @@ class PortSummary(Struct):
     gpu_fallbacks: int
     accepted: int
     rejected: int
+    routes: list[RouteState]
 
 
 class Status(Struct):
@@ -72,6 +92,8 @@ class Status(Struct):
     stopping: bool
     ledger_failing: bool
     reload_failed: bool
+    upgrade_failed: bool
+    problems: list[Problem]
     actions: Actions
     ports: list[PortSummary]
 
@@ -79,6 +101,8 @@ class Status(Struct):
 class Workers(Struct):
     total: int
     workers: list[WorkerState]
+    states: dict[RigState, int]
+    """How many would match each `state`."""
 
 
 class PortUpstream(UpstreamState, kw_only=True):
@@ -105,3 +129,7 @@ class Switched(Struct):
 
 class Disconnected(Struct):
     disconnected: int
+
+
+class Retired(Struct):
+    retired: int

@@ -6,14 +6,15 @@ import json
 import random
 from collections import Counter
 
+from msgspec.structs import replace
+
 from assay_kernels import ALGORITHMS
 from assay_proxy.config.live import PortConfig
 from assay_proxy.config.settings import Endpoint, Limits, PortSettings, Secret, UpstreamSettings
 from assay_proxy.downstream.admission import Admission, Disconnects
 from assay_proxy.downstream.miner import Miner, MinerContext
-from assay_proxy.routing.group import GroupContext
-from assay_proxy.routing.router import DedicatedRouter, SharingRouter
-from assay_proxy.routing.upstreams import Connector, UpstreamList
+from assay_proxy.routing.routes import Routes
+from assay_proxy.routing.upstreams import Connector
 from assay_proxy.session.session import Rules
 from assay_proxy.shares.forwarder import ShareForwarder
 from assay_proxy.shares.queue import Consumers, ShareQueue
@@ -28,6 +29,11 @@ from assay_validator.chain import Chain
 from tests.support import wire
 
 SHA256D = ALGORITHMS["sha256d"]
+
+
+def upstreams(*indexes):
+    """Settings for those of a simulation's pools."""
+    return tuple(UpstreamSettings(url=Secret(f"pool:{index + 1}")) for index in indexes)
 
 
 class Pool:
@@ -190,25 +196,22 @@ class Simulation:
         """By the hash of each accepted share."""
         self.times_accepted = Counter()
         self.stats = ShareStats()
-        upstreams = tuple(UpstreamSettings(url=Secret(f"pool:{n + 1}")) for n in range(len(pools)))
-        port = PortSettings(
-            listen=Endpoint("0"), algorithm="sha256d", upstream=upstreams, **settings
-        )
+        settings.setdefault("upstream", upstreams(*range(len(pools))))
+        port = PortSettings(listen=Endpoint("0"), algorithm="sha256d", **settings)
         config = self._config = PortConfig("main", port, Limits(**limits or {}))
         chain = Chain.of(SHA256D)
         self.validator = Validator(
             SHA256D, "cpu", remembered_shares=config.limits.remembered_shares
         )
-        self.upstreams = UpstreamList(config)
         connector = Connector(self._connect, self._disconnect)
-        self.router = (DedicatedRouter if port.unsplit else SharingRouter)(
-            GroupContext(config, chain, self.validator, self.upstreams, connector, lambda: self.now)
-        )
+        self.routes = Routes(config, chain, self.validator, connector, lambda: self.now)
+        self.router = self.routes.configured[-1].router
+        self.upstreams = self.routes.configured[-1].upstreams
         self._forwarder = ShareForwarder(chain)
-        consumers = Consumers(self._consume, lambda *_: "no", self.router.renew_crowded_work)
+        consumers = Consumers(self._consume, lambda *_: "no", self.routes.renew_crowded_work)
         self.context = MinerContext(
             rules=Rules(config, chain),
-            router=self.router,
+            routes=self.routes,
             queue=ShareQueue(config, chain.codec, self.validator.hasher, consumers),
             workers=Workers(),
             admission=Admission(config.limits, lambda _: False),
@@ -218,6 +221,12 @@ class Simulation:
             on_refused_login=lambda *_: None,
             on_gone=lambda _: None,
         )
+
+    def reload(self, **changes):
+        self._config.reload(replace(self._config.port, **changes), self._config.limits)
+        self.routes.reload()
+        for miner in list(self.context.connected):
+            self.routes.check_route(miner)
 
     def connect(self, name="rig", address="192.0.2.1"):
         self.rigs.append(Rig(self.context, name, address))
@@ -236,13 +245,15 @@ class Simulation:
             await asyncio.sleep(0)
             for pool in self.pools:
                 pool.step()
+            self.routes.serve_waiting()
 
     async def tick(self, seconds=1):
         for _ in range(seconds):
             await self.settle()
             self.now += 1
-            for group in list(self.router.groups):
-                self.router.tick(group)
+            for router, group in self.routes.groups:
+                router.tick(group)
+            self.routes.tick(1.0)
             for miner in list(self.context.connected):
                 miner.tick(1.0)
 
@@ -255,7 +266,7 @@ class Simulation:
         self.stats.count(batch)
 
     def _connect(self, upstream, on_change):
-        link = Link(self.pools[self.upstreams.configured.index(upstream)])
+        link = Link(self.pools[upstream.settings.address.port - 1])
         connection = link.connection = UpstreamConnection(
             upstream, link, self._config, on_change, lambda *_: None, lambda: self.now
         )

@@ -2,7 +2,7 @@ import sqlite3
 from contextlib import closing
 
 from assay_proxy.ledger import entry
-from assay_proxy.ledger.report import Period, read
+from assay_proxy.ledger.report import Period, over_all_places, read
 from assay_proxy.snapshot import BlockState
 
 NEW_YEAR = 1_735_689_600  # 2025-01-01T00:00:00Z
@@ -33,7 +33,7 @@ def find_block(ledger, name, accepted=True, network_difficulty=1000.0, algorithm
 
 def tallies(data_dir, *edges):
     with read(data_dir) as report:
-        found = report.tallies(report.answerable(Period(*edges)))
+        found = over_all_places(report.entries(report.answerable(Period(*edges))))
     return {account.worker: tally for account, tally in found.items()}
 
 

@@ -9,7 +9,7 @@ import pytest
 from assay_proxy.ledger.clock import SteadyClock
 from assay_proxy.ledger.outbox import Message
 from assay_proxy.ledger.records import DAY, HOUR, MINUTE
-from assay_proxy.ledger.report import Period, read
+from assay_proxy.ledger.report import Period, over_all_places, read
 from assay_proxy.ledger.store import LedgerStore
 from tests.proxy.ledger.helpers import accepted, find_block, shares
 from tests.proxy.ledger.test_broker import UNUSED_URL, outbox_of
@@ -77,7 +77,7 @@ async def test_a_clock_years_ahead_drops_no_detail(open_ledger, tmp_path, clock,
     def state():
         with read(tmp_path) as report:
             period = report.answerable(Period(start, start + HOUR), MINUTE)
-            return report.tallies(period, MINUTE), report.division("aa").portions
+            return over_all_places(report.entries(period, MINUTE)), report.division("aa").portions
 
     before = state()
     clock.error = 730 * DAY

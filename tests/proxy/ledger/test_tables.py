@@ -5,7 +5,7 @@ from collections import Counter
 
 from assay_proxy.ledger import retention, rounds, tables
 from assay_proxy.ledger.records import DAY, HOUR, MINUTE
-from assay_proxy.ledger.report import FOREVER, Period, read
+from assay_proxy.ledger.report import FOREVER, Period, over_all_places, read
 from assay_proxy.snapshot import FindingState
 from tests.proxy.ledger.helpers import NEW_YEAR, accepted, rows_in, shares, tallies
 
@@ -26,12 +26,15 @@ async def test_any_period_holds_exactly_its_shares(ledger, tmp_path, clock):
             for wanted, given in zip(asked, period, strict=True):
                 age = clock.now - wanted
                 assert 0 <= wanted - given < (60 if age < HOUR else HOUR if age < 7 * DAY else DAY)
-            found = sum(tally.accepted for tally in report.tallies(period).values())
+            found = sum(
+                tally.accepted for tally in over_all_places(report.entries(period)).values()
+            )
             assert found == sum(map(period.holds, times))
         for span in (MINUTE, HOUR, DAY):
             period = report.answerable(Period(), span)
             found = {
-                key.start: tally.accepted for key, tally in report.tallies(period, span).items()
+                key.start: tally.accepted
+                for key, tally in over_all_places(report.entries(period, span)).items()
             }
             assert found == Counter(time // span * span for time in times if period.holds(time))
 
@@ -69,8 +72,10 @@ async def test_a_report_of_some_workers_has_their_rows_of_the_whole(ledger, tmp_
         for asked in (Period(), Period(NEW_YEAR + 5 * HOUR, int(clock.now) - HOUR)):
             for span in (None, MINUTE, HOUR, DAY):
                 period = report.answerable(asked, span)
-                whole = report.tallies(period, span)
-                some = report.tallies(period, span, lambda name: name.startswith("a"))
+                whole = over_all_places(report.entries(period, span))
+                some = over_all_places(
+                    report.entries(period, span, lambda name, _: name.startswith("a"))
+                )
                 assert some
                 assert some == {key: row for key, row in whole.items() if key.worker != "b.1"}
 

@@ -9,11 +9,13 @@ import aiohttp
 from msgspec.structs import replace
 
 from assay_proxy.config.settings import Endpoint, Settings
+from assay_proxy.health import problems
 from assay_proxy.snapshot import (
     BlockState,
     FindingState,
     Histogram,
     PortState,
+    RouteState,
     Snapshot,
     UpstreamState,
     WorkerState,
@@ -31,6 +33,10 @@ def worker(name, **changes):
 def upstream(name, **changes):
     shares = {"accepted": 7, "rejected": 1}
     return replace(UpstreamState(name, 1, False, False, 64.0, None, 0, shares, 448.0), **changes)
+
+
+def route(name="default", **changes):
+    return replace(RouteState(name, True, False, 2, 4e9, 720.0, [], {"mining": 2}), **changes)
 
 
 def port(name="main", **changes):
@@ -55,6 +61,7 @@ def port(name="main", **changes):
             upstream("primary:3333", active=True),
             upstream("backup:3333", connections=0, difficulty=None, error="refused", failures=3),
         ],
+        routes=[route(ready=changes.get("ready", True))],
     )
     return replace(usual, **changes)
 
@@ -73,19 +80,19 @@ def block(name, **changes):
 
 class Farm:
     def __init__(self):
-        self.state = Snapshot(
-            [port()], [finding("rig2")], [block("rig1")], False, 0, 0.5, *[False] * 2
-        )
+        self.state = Snapshot([port()], [finding("rig2")], [block("rig1")], False, 0, 0.5, False)
         self.roster = [worker("rig1"), worker("rig2")]
         self.orders = []
 
     async def snapshot(self):
-        return self.state
+        rigs = {it.worker: it.state for it in self.roster if it.state != "mining"}
+        found = [*problems.of_the_daemon(self.state), *problems.of_rigs("main", rigs)]
+        return replace(self.state, problems=found)
 
     async def workers(self):
         return self.roster
 
-    async def prefer_upstream(self, port, upstream):
+    async def prefer_upstream(self, port, route, upstream):
         upstreams = [u for p in self.state.ports if p.name == port for u in p.upstreams]
         if not upstreams or upstream not in (None, *(u.name for u in upstreams)):
             return False
@@ -94,9 +101,17 @@ class Farm:
             state.preferred = state.name == upstream
         return True
 
-    async def disconnect_worker(self, worker):
-        self.orders.append(("disconnect", worker))
-        return sum(state.connections for state in self.roster if state.worker == worker)
+    async def disconnect_worker(self, worker, port):
+        self.orders.append(("disconnect", worker, port))
+        return sum(state.connections for state in self._named(worker, port))
+
+    async def retire_worker(self, worker, port):
+        retired = self._named(worker, port)
+        self.roster = [state for state in self.roster if state not in retired]
+        return len(retired)
+
+    def _named(self, worker, port):
+        return [it for it in self.roster if it.worker == worker and port in (None, it.port)]
 
 
 @asynccontextmanager

@@ -1,14 +1,18 @@
 """A member as the supervisor holds it: a process, and the requests it has yet to answer.
 
-A request is a method's name and its arguments. Each gets one reply, in order.
+A request is a method's name and its arguments. Each gets one reply, in order. The request
+"upgrade" comes from a later version than the member's, so its form must never change.
 """
 
 import asyncio
+import os
+import signal
 from collections import deque
 from contextlib import suppress
 from time import monotonic
 from typing import Any, NamedTuple, Self
 
+from assay_proxy.app.upgrade.handover import SavedMember
 from assay_proxy.channel import Channel
 from assay_proxy.config.settings import Settings
 from assay_proxy.snapshot import Snapshot, WorkerState
@@ -30,8 +34,26 @@ class _Request(NamedTuple):
     reply: asyncio.Future[Any]
 
 
+class _Inherited:
+    """A child that this process started before it was upgraded, of which asyncio knows nothing."""
+
+    def __init__(self, pid: int) -> None:
+        self.pid = pid
+        self._has_ended = False
+
+    def kill(self) -> None:
+        if not self._has_ended:
+            os.kill(self.pid, signal.SIGKILL)
+
+    async def wait(self) -> int:
+        while not (ended := os.waitpid(self.pid, os.WNOHANG))[0]:
+            await asyncio.sleep(0.02)
+        self._has_ended = True
+        return os.waitstatus_to_exitcode(ended[1])
+
+
 class Handle:
-    def __init__(self, channel: Channel, process: asyncio.subprocess.Process) -> None:
+    def __init__(self, channel: Channel, process: asyncio.subprocess.Process | _Inherited) -> None:
         self.pid = process.pid
         self.snapshot: Snapshot | None = None
         self.workers: list[WorkerState] = []
@@ -45,6 +67,16 @@ class Handle:
     @classmethod
     async def spawn(cls) -> Self:
         return cls(*await Channel.to_child("-m", "assay_proxy.app.cluster"))
+
+    @classmethod
+    async def inherit(cls, saved: SavedMember) -> Self:
+        return cls(await Channel.on(saved.descriptor), _Inherited(saved.pid))
+
+    def save(self) -> SavedMember | None:
+        """None unless it is running, and owes no reply."""
+        if self._channel.is_closed or self._requests:
+            return None
+        return SavedMember(self.pid, self._channel.descriptor)
 
     @property
     def is_overdue(self) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import signal
 from contextlib import suppress
+from typing import NoReturn
 
 import structlog
 import uvloop
@@ -11,6 +12,7 @@ from structlog.typing import EventDict
 from assay_proxy.app import logs
 from assay_proxy.app.daemon import Daemon
 from assay_proxy.app.process import prepare_process
+from assay_proxy.app.upgrade import handover
 from assay_proxy.channel import Channel
 from assay_proxy.config import ConfigError
 from assay_proxy.config.settings import Settings
@@ -22,6 +24,9 @@ class MemberDaemon(Daemon):
         self._number = number
         self._configure_logs(settings)
         super().__init__(settings, shared=True)
+
+    async def begin(self) -> None:
+        await self.start(handover.receive())
 
     async def reload(self, settings: Settings) -> None:
         await super().reload(settings)
@@ -46,14 +51,24 @@ def main() -> None:
 async def _serve() -> None:
     channel = await Channel.to_parent()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, channel.close)
+    handover.accept_signals()
     with suppress(EOFError):
         daemon = MemberDaemon(*await channel.receive())
         try:
             while True:
                 method, arguments = await channel.receive()
+                if method == "upgrade":
+                    await _upgrade(daemon, channel, *arguments)
                 channel.send(await _answer(daemon, method, arguments))
         finally:
             await daemon.stop()
+
+
+async def _upgrade(daemon: MemberDaemon, channel: Channel, python: str) -> NoReturn:
+    channel.stop_reading()
+    channel.send(None)
+    await channel.drain()
+    handover.become([python, "-P", "-m", "assay_proxy.app.cluster"], await daemon.hand_over())
 
 
 async def _answer(daemon: MemberDaemon, method: str, arguments: tuple[object, ...]) -> object:

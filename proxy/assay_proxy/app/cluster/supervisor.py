@@ -1,6 +1,7 @@
 """Keeps the members running on one set of settings, and speaks for them all."""
 
 import asyncio
+import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,12 +13,12 @@ from msgspec.structs import replace
 
 from assay_proxy.app.cluster import totals
 from assay_proxy.app.cluster.handle import ANSWER_SECONDS, Handle, NoAnswerError, result_of
+from assay_proxy.app.upgrade.handover import Handover
 from assay_proxy.config import ConfigError, check_reloadable
 from assay_proxy.config.settings import PortSettings, Settings
 from assay_proxy.downstream.listener import listen
 from assay_proxy.shares.workers import ABSENT_SECONDS
-from assay_proxy.snapshot import Snapshot, WorkerState
-from assay_proxy.upstream.opening import upstream_names
+from assay_proxy.snapshot import Snapshot, SplitState, WorkerState
 from assay_stratum.link import Backoff
 
 log = structlog.get_logger()
@@ -31,21 +32,61 @@ HUNG_SECONDS = 30.0
 
 
 class Supervisor:
-    """Stands where a `Daemon` would, and implements `Control` as that does."""
+    """Stands where a `Daemon` would, and implements `Proxy` as that does."""
 
     def __init__(self, settings: Settings) -> None:
-        self.reload_failed = False
         self.failure: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self._settings = settings
         self._members: dict[int, Handle] = {}
         self._keepers: list[asyncio.Task[None]] = []
-        self._preferred: dict[str, str | None] = {}
+        self._preferred: dict[tuple[str, str], str | None] = {}
+        """By port and route."""
         self._past = totals.merge_snapshots([], {})
         self._past_workers: list[WorkerState] = []
         self._started = asyncio.Event()
         self._stopping = False
 
-    async def start(self) -> None:
+    @property
+    def port_names(self) -> list[str]:
+        return list(self._names())
+
+    async def start(self, handover: Handover | None = None) -> None:
+        await (self._upgrade_members(handover) if handover else self._start_members())
+        self._keepers = [
+            asyncio.create_task(self._keep(number, is_original=handover is None))
+            for number in range(1, self._settings.workers + 1)
+        ]
+        self._started.set()
+
+    async def hand_over(self) -> Handover:
+        """The members mine on meanwhile. It is the next version that has them follow it."""
+        await self._cancel_keepers()
+        await self._tell_all("heartbeat")
+        for member in self._members.values():
+            if member.save() is None:
+                member.kill()
+                await member.stop()
+        saved = {number: member.save() for number, member in self._members.items()}
+        return Handover(members={number: it for number, it in saved.items() if it})
+
+    async def _upgrade_members(self, handover: Handover) -> None:
+        """One at a time, since each one's miners wait for as long as it takes."""
+        for number, saved in handover.members.items():
+            member = self._members[number] = await Handle.inherit(saved)
+            try:
+                await result_of(member.request("upgrade", sys.executable), HUNG_SECONDS)
+                member.brief(self._settings, number)
+                await self._start([member])
+            except (ConfigError, NoAnswerError) as error:
+                log.error("cannot upgrade a process", process=number, cause=str(error))
+                member.kill()
+
+    async def _cancel_keepers(self) -> None:
+        for keeper in self._keepers:
+            keeper.cancel()
+        await asyncio.gather(*self._keepers, return_exceptions=True)
+
+    async def _start_members(self) -> None:
         _check_free(self._settings.port)
         try:
             for number in range(1, self._settings.workers + 1):
@@ -57,8 +98,6 @@ class Supervisor:
         except (NoAnswerError, OSError) as error:
             # No fault of the settings, so the exit status is not theirs.
             raise SystemExit(f"assay: cannot start a process: {error}") from None
-        self._keepers = [asyncio.create_task(self._keep(number)) for number in self._members]
-        self._started.set()
 
     async def reload(self, settings: Settings) -> None:
         old = self._settings
@@ -77,18 +116,13 @@ class Supervisor:
                 await _reload_all(self._members.values(), old)
             raise
         names = self._names()
-        self._preferred = {port: name for port, name in self._preferred.items() if port in names}
+        self._preferred = {key: name for key, name in self._preferred.items() if key[0] in names}
         self._past = totals.merge_snapshots([self._past], names)
-
-    def note_reload(self, *, failed: bool) -> None:
-        self.reload_failed = failed
 
     async def stop(self) -> None:
         self._stopping = True
         self._started.set()
-        for keeper in self._keepers:
-            keeper.cancel()
-        await asyncio.gather(*self._keepers, return_exceptions=True)
+        await self._cancel_keepers()
         await asyncio.gather(*(member.stop() for member in self._members.values()))
 
     async def snapshot(self) -> Snapshot:
@@ -101,7 +135,7 @@ class Supervisor:
             if member.snapshot
         ]
         merged = totals.merge_snapshots([*snapshots, self._past], self._names())
-        return replace(merged, reload_failed=self.reload_failed, stopping=self._stopping)
+        return replace(merged, stopping=self._stopping)
 
     async def workers(self) -> list[WorkerState]:
         await self._refresh("workers")
@@ -110,20 +144,25 @@ class Supervisor:
         names = self._names()
         return totals.merge_workers(w for w in present + self._past_workers if w.port in names)
 
-    async def prefer_upstream(self, port: str, upstream: str | None) -> bool:
-        names = self._names()
-        if port not in names or upstream not in (None, *names[port]):
+    async def prefer_upstream(self, port: str, route: str, upstream: str | None) -> bool:
+        upstreams = self._names().get(port, {}).get(route)
+        if upstreams is None or upstream not in (None, *upstreams):
             return False
-        self._preferred[port] = upstream
-        await self._tell_all("prefer_upstream", port, upstream)
+        self._preferred[port, route] = upstream
+        await self._tell_all("prefer_upstream", port, route, upstream)
         return True
 
-    async def disconnect_worker(self, worker: str) -> int:
-        return sum(await self._tell_all("disconnect_worker", worker))
+    async def disconnect_worker(self, worker: str, port: str | None) -> int:
+        return sum(await self._tell_all("disconnect_worker", worker, port))
+
+    async def carry_over(self, port: str, route: str, splits: list[SplitState]) -> None:
+        count = self._settings.workers
+        each = [replace(it, owed=it.owed / count, arrears=it.arrears / count) for it in splits]
+        await self._tell_all("carry_over", port, route, each)
 
     def _names(self) -> totals.Names:
         return {
-            port.name or str(port.listen.port): upstream_names(port.upstream)
+            port.name or str(port.listen.port): {it.name: it.upstream_names for it in port.routes}
             for port in self._settings.port
         }
 
@@ -168,19 +207,19 @@ class Supervisor:
 
     async def _start(self, members: list[Handle]) -> None:
         # All is sent at once, so that no other request can come before it.
-        starts = [member.request("start") for member in members]
+        starts = [member.request("begin") for member in members]
         for member in members:
-            for preference in self._preferred.items():
-                member.request("prefer_upstream", *preference)
+            for (port, route), upstream in self._preferred.items():
+                member.request("prefer_upstream", port, route, upstream)
         for reply in starts + [member.request("snapshot") for member in members]:
             await result_of(reply, START_SECONDS)
 
-    async def _keep(self, number: int) -> None:
-        backoff, is_original = Backoff(), True
+    async def _keep(self, number: int, *, is_original: bool) -> None:
+        backoff = Backoff()
         while True:
             began = time.monotonic()
             try:
-                if not is_original:
+                if number not in self._members:
                     await self._start([await self._spawn(number)])
                 await self._watch(number, is_original=is_original)
             except (ConfigError, NoAnswerError, OSError) as error:

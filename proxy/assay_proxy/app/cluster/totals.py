@@ -11,15 +11,17 @@ from assay_proxy.snapshot import (
     FindingState,
     Histogram,
     PortState,
+    RouteState,
     Snapshot,
+    SplitState,
     UpstreamState,
     WorkerState,
 )
 
 T = TypeVar("T")
 
-Names = Mapping[str, Sequence[str]]
-"""The ports that are configured, and the upstreams of each."""
+Names = Mapping[str, Mapping[str, Sequence[str]]]
+"""The ports that are configured, the routes of each, and their upstreams."""
 
 
 def merge_snapshots(snapshots: Sequence[Snapshot], names: Names) -> Snapshot:
@@ -38,7 +40,6 @@ def merge_snapshots(snapshots: Sequence[Snapshot], names: Names) -> Snapshot:
         ledger_failing=any(each.ledger_failing for each in snapshots),
         ledger_errors=sum(each.ledger_errors for each in snapshots),
         diagnosis_seconds=sum(each.diagnosis_seconds for each in snapshots),
-        reload_failed=False,
         stopping=False,
     )
 
@@ -65,6 +66,17 @@ def counters_of(snapshot: Snapshot) -> Snapshot:
                 )
                 for each in port.upstreams
             ],
+            routes=[
+                replace(
+                    route,
+                    ready=False,
+                    on_backup=False,
+                    connections=0,
+                    hashrate=0.0,
+                    splits=[replace(split, connections=0) for split in route.splits],
+                )
+                for route in port.routes
+            ],
         )
         for port in snapshot.ports
     ]
@@ -72,7 +84,7 @@ def counters_of(snapshot: Snapshot) -> Snapshot:
 
 
 def departed(worker: WorkerState) -> WorkerState:
-    return replace(worker, connections=0, hashrate=0.0)
+    return replace(worker, connections=0, hashrate=0.0, state="offline")
 
 
 def _merge(
@@ -85,13 +97,23 @@ def _merge(
     return merged
 
 
-def _name(state: PortState | UpstreamState) -> str:
+def _name(state: PortState | RouteState) -> str:
     return state.name
 
 
-def _listed(port: PortState, names: Sequence[str]) -> PortState:
-    upstreams = {upstream.name: upstream for upstream in port.upstreams}
-    return replace(port, upstreams=[upstreams[name] for name in names if name in upstreams])
+def _route_and_name(upstream: UpstreamState) -> tuple[str, str]:
+    return upstream.route, upstream.name
+
+
+def _listed(port: PortState, names: Mapping[str, Sequence[str]]) -> PortState:
+    upstreams = {_route_and_name(upstream): upstream for upstream in port.upstreams}
+    keys = [(route, name) for route in names for name in names[route]]
+    routes = {route.name: route for route in port.routes}
+    return replace(
+        port,
+        upstreams=[upstreams[key] for key in keys if key in upstreams],
+        routes=[routes[name] for name in names if name in routes],
+    )
 
 
 def _add_counts(a: dict[str, int], b: dict[str, int]) -> dict[str, int]:
@@ -119,7 +141,31 @@ def _add_ports(a: PortState, b: PortState) -> PortState:
         disconnects=_add_counts(a.disconnects, b.disconnects),
         latency=_add_histograms(a.latency, b.latency),
         batch_size=_add_histograms(a.batch_size, b.batch_size),
-        upstreams=list(_merge(a.upstreams + b.upstreams, _name, _add_upstreams).values()),
+        upstreams=list(_merge(a.upstreams + b.upstreams, _route_and_name, _add_upstreams).values()),
+        routes=list(_merge(a.routes + b.routes, _name, _add_routes).values()),
+    )
+
+
+def _add_routes(a: RouteState, b: RouteState) -> RouteState:
+    others = {split.to: split for split in b.splits}
+    return replace(
+        a,
+        ready=a.ready or b.ready,
+        on_backup=a.on_backup or b.on_backup,
+        connections=a.connections + b.connections,
+        hashrate=a.hashrate + b.hashrate,
+        work=a.work + b.work,
+        splits=[_add_splits(it, others[it.to]) if it.to in others else it for it in a.splits],
+    )
+
+
+def _add_splits(a: SplitState, b: SplitState) -> SplitState:
+    return replace(
+        a,
+        connections=a.connections + b.connections,
+        work=a.work + b.work,
+        owed=a.owed + b.owed,
+        arrears=a.arrears + b.arrears,
     )
 
 
@@ -127,6 +173,7 @@ def _add_upstreams(a: UpstreamState, b: UpstreamState) -> UpstreamState:
     connections = a.connections + b.connections
     return UpstreamState(
         name=a.name,
+        route=a.route,
         connections=connections,
         active=a.active or b.active,
         preferred=a.preferred or b.preferred,
@@ -156,6 +203,7 @@ def _add_workers(a: WorkerState, b: WorkerState) -> WorkerState:
         connections=a.connections + b.connections,
         accepted=a.accepted + b.accepted,
         rejected=a.rejected + b.rejected,
+        rejections=_add_counts(a.rejections, b.rejections),
         work=a.work + b.work,
         hashrate=a.hashrate + b.hashrate,
         last_share=max(a.last_share or 0, b.last_share or 0) or None,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from assay_proxy.shares.diagnosis.findings import OpenFindings
 from assay_proxy.upstream.record import Upstream
 from assay_proxy.upstream.source import Outcome, Solution
+from assay_validator import Cause, Finding
 from assay_validator.chain import Chain
 from assay_validator.diagnosis import UpstreamAnswer, UpstreamRejects, symptoms
 from assay_validator.diagnosis.pool_words import meaning_of
@@ -29,6 +30,7 @@ class UpstreamDiagnosis:
         self._chain = chain
         self._findings = findings
         self._rejecting: dict[Upstream, _Rejecting] = {}
+        self._refusing_names: set[Upstream] = set()
 
     def hear(self, upstream: Upstream, solution: Solution, outcome: Outcome) -> None:
         """Called for each share that was forwarded."""
@@ -57,10 +59,25 @@ class UpstreamDiagnosis:
         if it.accepted_in_a_row >= FORGOTTEN_AFTER:
             self._forget(upstream)
 
-    def keep_only(self, upstreams: Collection[Upstream]) -> None:
+    def review(self, upstreams: Collection[Upstream]) -> None:
+        """`upstreams` are all that the port has now."""
+        refusing = {upstream for upstream in upstreams if upstream.refused_name}
+        for upstream in refusing | self._refusing_names:
+            finding = _about_names(upstream) if upstream in refusing else None
+            self._findings.post((upstream, Cause.LOGIN), self._port, finding)
+        self._refusing_names = refusing
         for upstream in [each for each in self._rejecting if each not in upstreams]:
             self._forget(upstream)
 
     def _forget(self, upstream: Upstream) -> None:
         self._findings.post(upstream, self._port, None)
         del self._rejecting[upstream]
+
+
+def _about_names(upstream: Upstream) -> Finding:
+    fix = (
+        "If the pool takes only one name on a connection, take {worker} and {login} out of user, "
+        "or give these rigs a port with unsplit = true. Otherwise correct the rig's name."
+    )
+    message = f"The upstream {upstream.name} {upstream.refused_name}"
+    return Finding("", Cause.LOGIN, None, 0, message, fix)

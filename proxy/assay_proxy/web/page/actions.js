@@ -4,6 +4,7 @@ import { post } from "./api.js";
 import { byId, element } from "./dom.js";
 
 let mode = "refused";
+let isBusy = false;
 
 export function allowActions(actions) {
   mode = actions;
@@ -26,19 +27,25 @@ function ask({ label, question, path, body }, afterwards) {
   byId("cancel").onclick = () => dialog.close();
   dialog.onsubmit = async (event) => {
     event.preventDefault();
+    if (isBusy || !dialog.open) return;
+    isBusy = true;
     try {
       await post(path, body, byId("token").value.trim());
       dialog.close();
       afterwards();
     } catch (error) {
       byId("refusal").textContent = error.message;
+    } finally {
+      isBusy = false;
     }
   };
   dialog.showModal();
 }
 
 export function listenForActions(afterwards) {
-  document.addEventListener("click", ({ target }) => {
-    if (target.dataset.order) ask(JSON.parse(target.dataset.order), afterwards);
+  document.addEventListener("click", (event) => {
+    // The second half of a double click would land on whatever the first has put under it.
+    if (event.detail > 1 && event.target.closest("dialog button, [data-order]")) event.preventDefault();
+    else if (event.target.dataset.order) ask(JSON.parse(event.target.dataset.order), afterwards);
   });
 }

@@ -3,6 +3,7 @@
 import { clock } from "./format.js";
 
 const MARGIN = { left: 66, right: 6, top: 10, bottom: 24 };
+const LONGEST_HICCUP = 3;
 
 function shape(tag, attributes, text = "") {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -17,16 +18,27 @@ function ceiling(value) {
   return magnitude * [1, 2, 3, 4, 6, 8, 10].find((step) => step * magnitude >= value);
 }
 
-// `points` are [time, value]; `least` is the lowest that the top of the scale may be.
+// Nothing is drawn across a time for which there is no sample, such as a restart.
+function runsIn(points) {
+  const runs = [];
+  points.forEach(([time, value, seconds], index) => {
+    const start = time - seconds;
+    if (!index || start - points[index - 1][0] > LONGEST_HICCUP) runs.push([[start, value]]);
+    runs.at(-1).push([time, value]);
+  });
+  return runs;
+}
+
+// `points` are [time, value, seconds], for intervals that end at that time. `least` is the lowest that the top of the scale may be.
 export function drawChart(svg, points, label, least) {
   const { width, height } = svg.getBoundingClientRect();
   svg.onpointermove = svg.onpointerleave = null;
-  if (points.length < 2) {
+  if (!points.length) {
     const middle = { x: width / 2, y: height / 2, "text-anchor": "middle" };
-    svg.replaceChildren(shape("text", middle, "Collecting samples…"));
+    svg.replaceChildren(shape("text", middle, "Nothing has been recorded yet."));
     return;
   }
-  const [start, end] = [points[0][0], points.at(-1)[0]];
+  const [start, end] = [points[0][0] - points[0][2], points.at(-1)[0]];
   const top = ceiling(Math.max(least, ...points.map(([, value]) => value)));
   const [left, right, floor] = [MARGIN.left, width - MARGIN.right, height - MARGIN.bottom];
   const x = (time) => left + ((time - start) / (end - start || 1)) * (right - left);
@@ -39,17 +51,14 @@ export function drawChart(svg, points, label, least) {
   const times = ["start", "middle", "end"].map((anchor, index) => {
     const time = start + ((end - start) * index) / 2;
     const place = { x: x(time), y: height - 4, "text-anchor": anchor };
-    return shape("text", place, clock(time, end - start < 600));
+    return shape("text", place, clock(time, end - start));
   });
-  const line = `M${points.map(([time, value]) => `${x(time)},${y(value)}`).join("L")}`;
+  const runs = runsIn(points).flatMap((run) => {
+    const line = `M${run.map(([time, value]) => `${x(time)},${y(value)}`).join("L")}`;
+    return [shape("path", { class: "area", d: `${line}V${floor}H${x(run[0][0])}Z` }), shape("path", { class: "line", d: line })];
+  });
   const pointer = shape("g", {});
-  svg.replaceChildren(
-    ...grid,
-    ...times,
-    shape("path", { class: "area", d: `${line}V${floor}H${left}Z` }),
-    shape("path", { class: "line", d: line }),
-    pointer,
-  );
+  svg.replaceChildren(...grid, ...times, ...runs, pointer);
 
   svg.onpointerleave = () => pointer.replaceChildren();
   svg.onpointermove = ({ clientX }) => {
@@ -58,7 +67,7 @@ export function drawChart(svg, points, label, least) {
     const place = { class: "reading", x: right, y: MARGIN.top + 16, "text-anchor": "end" };
     pointer.replaceChildren(
       shape("circle", { cx: x(time), cy: y(value), r: 4 }),
-      shape("text", place, `${label(value)} at ${clock(time, true)}`),
+      shape("text", place, `${label(value)} at ${clock(time, end - start, true)}`),
     );
   };
 }

@@ -46,7 +46,7 @@ async function explain(body) {
   const form = new FormData(byId("explain-form"));
   const facts = FACTS.map((name) => [name, form.get(name).trim()]).filter(([, value]) => value);
   const nodes = await upload("explain", facts, body, form.get("token").trim()).then(answer, (error) => [
-    element("p", { className: "notice bad", role: "alert" }, error.message[0].toUpperCase() + error.message.slice(1)),
+    element("p", { className: "notice bad", role: "alert" }, error.message),
   ]);
   fill(byId("explanation"), nodes);
   button.disabled = false;

@@ -24,7 +24,12 @@ export function duration(seconds) {
   return `${Math.max(Math.floor(seconds / length), 0)} ${unit}`;
 }
 
-export function clock(time, withSeconds) {
-  const timeStyle = withSeconds ? "medium" : "short";
-  return new Date(time * 1000).toLocaleTimeString(undefined, { timeStyle, hourCycle: "h23" });
+// `span` is the seconds that a chart covers.
+export function clock(time, span, isExact = false) {
+  const weekday = span > 86400 ? "short" : undefined;
+  const second = span < (isExact ? 86400 : 600) ? "2-digit" : undefined;
+  return new Date(time * 1000).toLocaleString(undefined, { weekday, hour: "2-digit", minute: "2-digit", second, hourCycle: "h23" });
 }
+
+export const ago = (time, now) => (time ? `${duration(now - time)} ago` : "never");
+export const natural = new Intl.Collator(undefined, { numeric: true }).compare;

@@ -1,82 +1,107 @@
-// The table of workers. The daemon searches, sorts and pages, so its size does not matter here.
+// The table of rigs. The daemon searches, sorts and pages, so its size does not matter here.
 
-import { actionButton } from "./actions.js";
-import { byId, element, fillTable } from "./dom.js";
-import { count, difficulty, duration, hashrate, rejectRate } from "./format.js";
+import { byId, element, fill, fillTable, pill, remark } from "./dom.js";
+import { disconnectButton, retireButton } from "./figures.js";
+import { ago, count, hashrate, rejectRate } from "./format.js";
+import { changeView, currentView, link, STATES } from "./view.js";
 
 const PAGE_SIZE = 25;
 const TYPING_PAUSE_MS = 150;
-// A worker with more than this fraction of its shares rejected is marked.
+// A rig with more than this fraction of its shares rejected is marked.
 const MANY_REJECTS = 0.05;
 
-export const workerQuery = { search: "", sort: "hashrate", order: "desc", offset: 0, limit: PAGE_SIZE };
+let shown = { query: "", rows: [] };
 
-const name = ({ worker, connections }) =>
-  element(
-    "span",
-    { className: connections ? "online" : "offline", title: `Connections: ${connections}` },
-    worker,
-    !connections && element("small", { className: "quiet" }, " offline"),
-  );
+const keyOf = ({ port, worker }) => JSON.stringify([port, worker]);
+
+const name = ({ worker, port, address, agent }) =>
+  element("span", {}, link({ port, rig: worker }, worker), remark([`Port ${port}`, address, agent].filter(Boolean).join(" · ")));
 
 const rejected = (row) =>
   element("span", { className: rejectRate(row) > MANY_REJECTS ? "bad" : "" }, count(row.rejected));
 
-const lastShare = ({ last_share, now }) => (last_share ? `${duration(now - last_share)} ago` : "never");
-
-const disconnect = ({ worker, connections }) =>
-  connections > 0 &&
-  actionButton("Disconnect", `Disconnect ${worker}? It may connect again.`, "workers/disconnect", { worker });
-
 const SORTABLE = [
-  { key: "worker", title: "Worker", className: "name", cell: name },
-  { key: "agent", title: "Agent", className: "quiet wraps", cell: (row) => row.agent || "–" },
+  { key: "worker", title: "Rig", className: "name", cell: name },
+  { key: "state", title: "State", cell: ({ state }) => pill(state, STATES[state]) },
   { key: "hashrate", title: "Hashrate", className: "number", cell: (row) => hashrate(row.hashrate) },
-  { key: "difficulty", title: "Difficulty", className: "number", cell: (row) => difficulty(row.difficulty) },
+  { key: "usual_hashrate", title: "Usual", className: "number", cell: (row) => (row.usual_hashrate ? hashrate(row.usual_hashrate) : "–") },
   { key: "accepted", title: "Accepted", className: "number", cell: (row) => count(row.accepted) },
   { key: "rejected", title: "Rejected", className: "number", cell: rejected },
-  { key: "last_share", title: "Last share", className: "number", cell: lastShare },
+  { key: "last_share", title: "Last share", className: "number", cell: (row) => ago(row.last_share, row.now) },
 ];
+const ACTION = { title: "", className: "action", cell: (row) => (row.connections ? disconnectButton : retireButton)(row) };
 
-function withHeading(column) {
-  const heading = element("button", { className: "sort", value: column.key }, column.title);
-  const direction = workerQuery.order === "asc" ? "ascending" : "descending";
-  return { ...column, heading, ariaSort: column.key === workerQuery.sort ? direction : null };
+// Whoever searches for a rig may not know its port.
+export function workerQuery({ port, route, state, search, sort, order, offset }) {
+  const filters = Object.entries({ ...(search ? { search } : { port, route }), state }).filter(([, value]) => value);
+  return { ...Object.fromEntries(filters), sort, order, offset, limit: PAGE_SIZE };
 }
 
-export function showWorkers({ total, workers }, now) {
-  const { offset, search } = workerQuery;
-  const columns = [...SORTABLE.map(withHeading), { title: "", className: "action", cell: disconnect }];
-  const rows = workers.map((worker) => ({ ...worker, now }));
-  fillTable(byId("workers"), columns, rows, search ? "No worker matches." : "No worker has connected yet.");
-  const range = `${count(offset + 1)}–${count(offset + rows.length)} of ${count(total)}`;
-  byId("showing").textContent = rows.length ? range : "";
+// Rows keep their places for as long as someone points at one, or has the keyboard's focus in it.
+function steadied(rows, query) {
+  const isInUse = byId("workers").querySelector("tbody:hover, tbody :focus-visible");
+  if (isInUse && query === shown.query && shown.rows.length) {
+    const fresh = new Map(rows.map((row) => [keyOf(row), row]));
+    rows = shown.rows.map((row) => fresh.get(keyOf(row)) ?? row);
+  }
+  shown = { query, rows };
+  return rows;
+}
+
+export function releaseRows() {
+  shown.query = "";
+}
+
+function showControls(view, { total, states }, rows) {
+  const { offset, search, sort, order } = view;
+  const all = Object.values(states).reduce((sum, number) => sum + number, 0);
+  const filter = (state, number) =>
+    element("button", { value: state, ariaPressed: String(state === view.state) }, `${state || "all"} ${count(number)}`);
+  fill(byId("states"), [filter("", all), ...Object.entries(states).map((entry) => filter(...entry))]);
+  const place = [view.route && `route ${view.route}`, view.port && `port ${view.port}`].filter(Boolean);
+  byId("workers-title").textContent = ["Rigs", ...(search ? [] : place)].join(" of ");
+  if (document.activeElement !== byId("search")) byId("search").value = search;
+  byId("sort").value = sort;
+  byId("order").textContent = order === "asc" ? "Rising ↑" : "Falling ↓";
+  byId("showing").textContent = rows.length ? `${count(offset + 1)}–${count(offset + rows.length)} of ${count(total)}` : "";
   byId("previous").disabled = offset === 0;
   byId("next").disabled = offset + PAGE_SIZE >= total;
   byId("next").parentElement.hidden = offset === 0 && total <= PAGE_SIZE;
 }
 
-export function listenToWorkerControls(refresh) {
-  const change = (changes) => {
-    Object.assign(workerQuery, { offset: 0 }, changes);
-    byId("sort").value = workerQuery.sort;
-    refresh();
-  };
+export function showWorkers(view, page, now) {
+  if (view.offset && view.offset >= page.total) {
+    changeView({ offset: Math.max(Math.ceil(page.total / PAGE_SIZE) - 1, 0) * PAGE_SIZE }, true);
+    return;
+  }
+  const withHeading = (column) => ({
+    ...column,
+    heading: element("button", { className: "sort", value: column.key }, column.title),
+    ariaSort: column.key === view.sort ? `${view.order}ending` : null,
+  });
+  const query = workerQuery(view);
+  const rows = steadied(page.workers, JSON.stringify(query)).map((worker) => ({ ...worker, now }));
+  const whenEmpty = query.search || query.state ? "No rig matches." : "No rig has connected yet.";
+  fillTable(byId("workers"), [...SORTABLE.map(withHeading), ACTION], rows, keyOf, whenEmpty);
+  showControls(view, page, rows);
+}
+
+export function listenToWorkerControls() {
   const sortBy = (sort) => {
-    const usual = ["worker", "agent"].includes(sort) ? "asc" : "desc";
-    const reversed = workerQuery.order === "asc" ? "desc" : "asc";
-    change({ sort, order: sort === workerQuery.sort ? reversed : usual });
+    const view = currentView();
+    const reversed = view.order === "asc" ? "desc" : "asc";
+    changeView({ sort, order: sort === view.sort ? reversed : sort === "worker" ? "asc" : "desc" });
   };
   let typing;
   byId("search").oninput = ({ target }) => {
     clearTimeout(typing);
-    typing = setTimeout(() => change({ search: target.value }), TYPING_PAUSE_MS);
+    typing = setTimeout(() => changeView({ search: target.value }, true), TYPING_PAUSE_MS);
   };
-  byId("sort").append(
-    ...SORTABLE.map(({ key, title }) => new Option(`By ${title.toLowerCase()}`, key, false, key === workerQuery.sort)),
-  );
+  byId("sort").append(...SORTABLE.map(({ key, title }) => new Option(`By ${title.toLowerCase()}`, key)));
   byId("sort").onchange = ({ target }) => sortBy(target.value);
+  byId("order").onclick = () => sortBy(currentView().sort);
   byId("workers").onclick = ({ target }) => target.matches(".sort") && sortBy(target.value);
-  byId("previous").onclick = () => change({ offset: Math.max(workerQuery.offset - PAGE_SIZE, 0) });
-  byId("next").onclick = () => change({ offset: workerQuery.offset + PAGE_SIZE });
+  byId("states").onclick = ({ target }) => target.matches("button") && changeView({ state: target.value });
+  byId("previous").onclick = () => changeView({ offset: Math.max(currentView().offset - PAGE_SIZE, 0) });
+  byId("next").onclick = () => changeView({ offset: currentView().offset + PAGE_SIZE });
 }

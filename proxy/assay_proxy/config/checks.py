@@ -1,0 +1,125 @@
+"""What settings must agree with each other, and which of them a running daemon can change."""
+
+import re
+from collections.abc import Mapping
+from hashlib import sha256
+
+from assay_kernels import UnknownAlgorithmError
+from assay_proxy.config.names import PLACEHOLDER
+from assay_proxy.config.settings import (
+    DEFAULT_ROUTE,
+    PortSettings,
+    RouteSettings,
+    Secret,
+    Settings,
+)
+from assay_stratum.text import printable
+
+_NEED_RESTART = ("http", "http_token", "device", "data_dir", "ledger", "nats", "workers")
+
+
+class ConfigError(Exception):
+    """The settings cannot be used. The message names the key, and never shows a secret."""
+
+
+def fixed_settings(settings: Settings) -> dict[str, str]:
+    """Those that only a restart can change, in a form that another version can compare."""
+    values = {key: getattr(settings, key) for key in _NEED_RESTART}
+    for port in settings.port:
+        algorithm = port.resolved_algorithm
+        own = {
+            "name": port.name,
+            "algorithm": (algorithm.name, float(algorithm.multiplier)),
+            "unsplit": port.unsplit,
+            "extranonce2_size": port.extranonce2_size,
+        }
+        values |= {f"the {key} of port {port.listen}": value for key, value in own.items()}
+    return {
+        key: sha256(value.reveal.encode()).hexdigest() if isinstance(value, Secret) else str(value)
+        for key, value in values.items()
+    }
+
+
+def check_unchanged(fixed: Mapping[str, str], new: Settings) -> None:
+    if changed := [key for key, it in fixed_settings(new).items() if fixed.get(key, it) != it]:
+        raise ConfigError(f"only a restart can change {', '.join(changed)}")
+
+
+def check_reloadable(old: Settings, new: Settings) -> None:
+    check_unchanged(fixed_settings(old), new)
+
+
+def check_port(port: PortSettings, where: str) -> None:
+    try:
+        port.resolved_algorithm  # noqa: B018 (it raises if there is no such)
+    except UnknownAlgorithmError as error:
+        raise ConfigError(f"{where}algorithm: {error}") from None
+    if not port.routes or (port.split and not port.upstream):
+        raise ConfigError(f"{where}upstream is missing: give a pool (upstream) or a node (node)")
+    if (port.min_difficulty or 0) > (port.max_difficulty or float("inf")):
+        raise ConfigError(f"{where}min_difficulty is above max_difficulty")
+    if port.tls_key and not port.tls_certificate:
+        raise ConfigError(f"{where}tls_key is set without tls_certificate")
+    if port.unsplit and port.route:
+        raise ConfigError(
+            f"{where}unsplit cannot go with routes: a miner is given its extranonce before it "
+            "logs in. Give these miners a port of their own"
+        )
+    names = [route.name for route in port.routes]
+    for index, route in enumerate(port.routes):
+        place = f"{where}route[{index}]." if index < len(port.route) else where
+        if names.count(route.name) > 1:
+            whose = " (which is the port's own upstream)" * (route.name == DEFAULT_ROUTE)
+            raise ConfigError(f"{place}name: another route is named {printable(route.name)}{whose}")
+        _check_split(route, names, place)
+        _check_upstreams(route, place, needs_user=not port.unsplit)
+
+
+def _check_split(route: RouteSettings, names: list[str], where: str) -> None:
+    others = [name for name in names if name != route.name]
+    for name in route.split.keys() - others:
+        choices = f"choose from {printable(', '.join(others))}" if others else "there is no other"
+        raise ConfigError(f"{where}split: {printable(name)} is not another route; {choices}")
+    if round(sum(route.split.values()), 9) > 1:
+        raise ConfigError(f"{where}split: the parts add up to more than 1; 3% is written 0.03")
+
+
+def _check_upstreams(route: RouteSettings, where: str, *, needs_user: bool) -> None:
+    if not route.upstream:
+        raise ConfigError(f"{where}upstream is missing: give a pool (upstream) or a node (node)")
+    for index, upstream in enumerate(route.upstream):
+        try:
+            name = upstream.address
+        except ValueError as error:
+            raise ConfigError(f"{where}upstream[{index}]: {error}") from None
+        if upstream.is_node and not upstream.payout:
+            raise ConfigError(f"{where}payout is missing: the node {name} needs an address to pay")
+        if needs_user and not (upstream.is_node or upstream.user):
+            raise ConfigError(f"{where}user is missing: the pool {name} needs an account name")
+        if typo := re.search(r"\{[a-z_]+\}", PLACEHOLDER.sub("", upstream.user or "")):
+            raise ConfigError(f"{where}user: {typo[0]} is neither {{worker}} nor {{login}}")
+        if upstream.ca_file and not upstream.ca_file.is_file():
+            raise ConfigError(f"{where}ca_file: there is no file {upstream.ca_file}")
+    given = [upstream.name for upstream in route.upstream if upstream.name]
+    if len(set(given)) < len(given):
+        raise ConfigError(f"{where}upstream: two have the same name")
+
+
+def check_whole(settings: Settings) -> None:
+    if not (settings.port or settings.http):
+        raise ConfigError(
+            "nothing to serve: give listen, algorithm and upstream for miners, "
+            "or http for validation alone"
+        )
+    endpoints = [port.listen for port in settings.port]
+    names = [port.name or str(port.listen.port) for port in settings.port]
+    if len(set(endpoints)) < len(endpoints):
+        raise ConfigError("two ports have the same listen address")
+    if len(set(names)) < len(names):
+        raise ConfigError("two ports have the same name or number; set name to tell them apart")
+    if settings.http_token and not settings.http_token.reveal:
+        raise ConfigError("http_token is empty")
+    if settings.nats and not settings.ledger:
+        raise ConfigError("nats publishes the ledger, which is turned off")
+    if settings.workers > 1 and any(endpoint.port == 0 for endpoint in endpoints):
+        raise ConfigError("listen needs a port other than 0 when there are several workers")

@@ -1,0 +1,52 @@
+"""What is remembered of a port from one run to the next, besides the ledger."""
+
+import os
+from pathlib import Path
+from urllib.parse import quote
+
+import msgspec
+import structlog
+from msgspec import Struct
+
+from assay_proxy.health.rig import Rig
+from assay_proxy.snapshot import RigState, SplitState
+
+log = structlog.get_logger()
+
+
+class PortMemory(Struct):
+    """Every later release must read this, so a field may be added but none renamed."""
+
+    rigs: dict[str, Rig] = {}
+    preferred: dict[str, str] = {}
+    """The upstream that an operator has put first, by route. Likewise `splits`."""
+    splits: dict[str, list[SplitState]] = {}
+    told_rigs: dict[str, RigState] = {}
+    """The trouble of which `notify` has told, so that a restart does not tell of it again."""
+    told_problems: list[tuple[tuple[str, ...], str]] = []
+
+
+def path_of(data_dir: Path, port: str) -> Path:
+    return data_dir / "ports" / f"{quote(port, safe='')}.json"
+
+
+def read(path: Path) -> PortMemory:
+    """A file that cannot be read is no reason to keep miners waiting."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=PortMemory)
+    except FileNotFoundError:
+        return PortMemory()
+    except (OSError, ValueError) as error:
+        log.error("starting without the list of rigs", file=str(path), cause=str(error))
+        return PortMemory()
+
+
+def write(path: Path, content: bytes) -> None:
+    """A crash leaves the old file or the new one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(".new")
+    with draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)

@@ -1,0 +1,209 @@
+"""Watches a daemon, remembers it across restarts, and tells the operator of trouble.
+
+It runs once however many processes there are, since a rig may come back to any of them.
+"""
+
+import asyncio
+from collections import defaultdict
+from time import monotonic
+from typing import NoReturn
+
+import msgspec
+import structlog
+from msgspec.structs import replace
+
+from assay_proxy.config.live import PortConfig
+from assay_proxy.config.settings import Settings
+from assay_proxy.health import memory, notify, problems
+from assay_proxy.health.evidence import LOOK_SECONDS
+from assay_proxy.health.memory import PortMemory
+from assay_proxy.health.news import Message, News, Trouble, by_subject
+from assay_proxy.health.pools import PoolLosses
+from assay_proxy.health.roster import Roster
+from assay_proxy.slices import slices
+from assay_proxy.snapshot import RIG_STATES, PortState, Problem, Proxy, Snapshot, WorkerState
+
+log = structlog.get_logger()
+
+# Between saves, unless a rig has been added. A crash forgets this much of what splits are owed.
+SAVE_SECONDS = 60
+DESCRIBED_IN_A_TURN = 256
+
+
+class Monitor:
+    """Implements `Control`."""
+
+    def __init__(self, proxy: Proxy, settings: Settings) -> None:
+        self.reload_failed = False
+        self.upgrade_failed = False
+        self._proxy = proxy
+        self._settings = settings
+        self._rosters: dict[str, Roster] = {}
+        self._losses = PoolLosses()
+        self._news = News(Trouble())
+        self._rig_problems: list[Problem] = []
+        self._sending: asyncio.Task[None] | None = None
+        self._saving = asyncio.Lock()
+
+    async def reload(self, settings: Settings) -> None:
+        """Call when the daemon has taken these settings, at its start too."""
+        self._settings = settings
+        earlier, rosters = self._rosters, {}
+        for port, name in zip(settings.port, self._proxy.port_names, strict=True):
+            config = PortConfig(name, port, settings.limits)
+            roster = rosters[name] = earlier.get(name) or await self._recall(config)
+            roster.reload(config)
+        self._rosters = rosters
+        self._list_rig_problems()
+
+    async def run(self) -> NoReturn:
+        looked_at, saved_at, saved_rigs = monotonic(), monotonic(), self._count_rigs()
+        while True:
+            await asyncio.sleep(LOOK_SECONDS)
+            seconds, looked_at = monotonic() - looked_at, monotonic()
+            try:
+                await self.look(seconds)
+                if looked_at - saved_at >= SAVE_SECONDS or saved_rigs != self._count_rigs():
+                    saved_at, saved_rigs = looked_at, self._count_rigs()
+                    await self.save()
+            except Exception:  # Without this loop, trouble would never show.
+                log.exception("could not look at the rigs")
+
+    async def look(self, seconds: float) -> None:
+        workers: dict[str, dict[str, WorkerState]] = defaultdict(dict)
+        if any(roster.config.port.rig_health for roster in self._rosters.values()):
+            async for some in slices(await self._proxy.workers(), DESCRIBED_IN_A_TURN):
+                for worker in some:
+                    workers[worker.port][worker.worker] = worker
+        for port, roster in self._rosters.items():
+            await roster.look(workers[port], seconds)
+        self._list_rig_problems()
+        self._losses.look((await self._proxy.snapshot()).ports, seconds)
+        if self._settings.notify and (self._sending is None or self._sending.done()):
+            trouble = await self._trouble()
+            if message := self._news.hear(trouble, seconds):
+                self._sending = asyncio.create_task(self._send(message, trouble))
+
+    async def save(self) -> None:
+        async with self._saving:
+            for port in (await self._proxy.snapshot()).ports:
+                path = memory.path_of(self._settings.data_dir, port.name)
+                remembered = self._memory_of(port)
+                if remembered == PortMemory() and not path.exists():
+                    continue
+                try:
+                    await asyncio.to_thread(memory.write, path, msgspec.json.encode(remembered))
+                except OSError as error:
+                    log.error("cannot save the list of rigs", file=str(path), cause=error.strerror)
+
+    async def snapshot(self) -> Snapshot:
+        snapshot = await self._judged_snapshot()
+        return replace(snapshot, problems=snapshot.problems + self._rig_problems)
+
+    async def workers(self) -> list[WorkerState]:
+        rosters, listed = self._rosters, []
+        absent = {port: set(roster.rigs) for port, roster in rosters.items()}
+        async for some in slices(await self._proxy.workers(), DESCRIBED_IN_A_TURN):
+            for worker in some:
+                if worker.port not in rosters:
+                    listed.append(worker)
+                elif rosters[worker.port].describe(worker):
+                    absent[worker.port].discard(worker.worker)
+                    listed.append(worker)
+        for port, names in absent.items():
+            async for turn in slices(names, DESCRIBED_IN_A_TURN):
+                listed += rosters[port].absent(turn)
+        return listed
+
+    async def prefer_upstream(self, port: str, route: str, upstream: str | None) -> bool:
+        if is_known := await self._proxy.prefer_upstream(port, route, upstream):
+            await self.save()
+        return is_known
+
+    async def disconnect_worker(self, worker: str, port: str | None) -> int:
+        return await self._proxy.disconnect_worker(worker, port)
+
+    async def retire_worker(self, worker: str, port: str | None) -> int:
+        ports = [
+            name for name, it in self._rosters.items() if port in (None, name) and it.retire(worker)
+        ]
+        for name in ports:
+            self._news.forget(name, worker)
+        if ports:
+            self._list_rig_problems()
+            await self.save()
+        return len(ports)
+
+    async def _recall(self, config: PortConfig) -> Roster:
+        port = config.name
+        remembered = memory.read(memory.path_of(self._settings.data_dir, port))
+        for route, upstream in remembered.preferred.items():
+            await self._proxy.prefer_upstream(port, route, upstream)
+        for route, splits in remembered.splits.items():
+            await self._proxy.carry_over(port, route, splits)
+        told = self._news.told
+        rigs = {(port, name): state for name, state in remembered.told_rigs.items()}
+        self._news.note_told(
+            Trouble({**told.problems, **dict(remembered.told_problems)}, {**told.rigs, **rigs})
+        )
+        return Roster(config, remembered.rigs)
+
+    def _memory_of(self, port: PortState) -> PortMemory:
+        told, roster = self._news.told, self._rosters.get(port.name)
+        return PortMemory(
+            rigs=roster.rigs if roster else {},
+            preferred={it.route: it.name for it in port.upstreams if it.preferred},
+            splits={route.name: route.splits for route in port.routes if route.splits},
+            told_rigs={name: it for (its, name), it in told.rigs.items() if its == port.name},
+            told_problems=[it for it in told.problems.items() if it[0][0] == port.name],
+        )
+
+    def _count_rigs(self) -> int:
+        """Those that are worth remembering."""
+        rosters = self._rosters.values()
+        return sum(rig.last_share is not None for each in rosters for rig in each.rigs.values())
+
+    def _list_rig_problems(self) -> None:
+        self._rig_problems = [
+            problem
+            for port, roster in self._rosters.items()
+            for problem in problems.of_rigs(port, roster.in_trouble)
+        ]
+
+    async def _judged_snapshot(self) -> Snapshot:
+        snapshot = await self._proxy.snapshot()
+        snapshot = replace(
+            snapshot,
+            ports=[self._judged_port(port) for port in snapshot.ports],
+            reload_failed=self.reload_failed,
+            upgrade_failed=self.upgrade_failed,
+        )
+        return replace(snapshot, problems=list(problems.of_the_daemon(snapshot)))
+
+    def _judged_port(self, port: PortState) -> PortState:
+        upstreams = [
+            replace(it, underpaying=self._losses.is_underpaying(port.name, it))
+            for it in port.upstreams
+        ]
+        routes, roster = port.routes, self._rosters.get(port.name)
+        if roster and roster.config.port.rig_health:
+            none = dict.fromkeys(RIG_STATES, 0)
+            routes = [replace(it, rigs={**none, **roster.states.get(it.name, {})}) for it in routes]
+        return replace(port, upstreams=upstreams, routes=routes)
+
+    async def _trouble(self) -> Trouble:
+        rigs = {
+            (port, name): state
+            for port, roster in self._rosters.items()
+            for name, state in roster.in_trouble.items()
+        }
+        return Trouble(by_subject((await self._judged_snapshot()).problems), rigs)
+
+    async def _send(self, message: Message, trouble: Trouble) -> None:
+        results = await asyncio.to_thread(notify.send, self._settings.notify, message)
+        for index, is_sent in enumerate(results):
+            if not is_sent:
+                log.warning("a notification could not be sent", service=f"notify[{index}]")
+        # Trying again for one service that is down would repeat the message on the others.
+        if any(results):
+            self._news.note_told(trouble)

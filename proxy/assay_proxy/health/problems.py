@@ -1,0 +1,53 @@
+"""Puts into words whatever needs the operator, for the page, `assay status` and notifications."""
+
+from collections.abc import Collection, Iterator, Mapping
+from heapq import nsmallest
+
+from assay_proxy.snapshot import RIG_STATES, PortState, Problem, RigState, Snapshot
+from assay_stratum.text import natural, printable
+
+NAMED_RIGS = 5
+LONGEST_NAME = 60
+
+_STATES = {"rejected": "having shares rejected"}
+
+
+def of_the_daemon(snapshot: Snapshot) -> Iterator[Problem]:
+    if snapshot.ledger_failing:
+        yield Problem("ledger", "The ledger cannot be written. Check the data directory's disk.")
+    if snapshot.reload_failed:
+        yield Problem("reload", "The last reload failed, and changed nothing. The log says why.")
+    if snapshot.upgrade_failed:
+        yield Problem("upgrade", "The last upgrade failed, and changed nothing. The log says why.")
+    for port in snapshot.ports:
+        yield from _of_upstreams(port)
+
+
+def of_rigs(port: str, rigs: Mapping[str, RigState]) -> Iterator[Problem]:
+    for state in reversed(RIG_STATES):
+        if names := [name for name, its in rigs.items() if its == state]:
+            yield Problem(state, about_rigs(port, names, _STATES.get(state, state)), port)
+
+
+def about_rigs(port: str, names: Collection[str], condition: str) -> str:
+    named = (printable(name, LONGEST_NAME) for name in nsmallest(NAMED_RIGS, names, key=natural))
+    more = f" and {len(names) - NAMED_RIGS:,} more" if len(names) > NAMED_RIGS else ""
+    noun, verb = ("rig", "is") if len(names) == 1 else ("rigs", "are")
+    return f"{len(names):,} {noun} on port {port} {verb} {condition}: {', '.join(named)}{more}."
+
+
+def _of_upstreams(port: PortState) -> Iterator[Problem]:
+    for route in port.routes:
+        who = f"Route {route.name} of port" if len(port.routes) > 1 else "Port"
+        who = f"{who} {port.name}"
+        upstreams = [upstream for upstream in port.upstreams if upstream.route == route.name]
+        if not route.ready:
+            yield Problem("no-work", f"{who} has no work to give miners.", port.name, route.name)
+        elif route.on_backup:
+            active = ", ".join(upstream.name for upstream in upstreams if upstream.active)
+            yield Problem("backup", f"{who} is on its backup, {active}.", port.name, route.name)
+        for upstream in upstreams:
+            if upstream.underpaying:
+                words = f', saying "{upstream.last_rejection}"' if upstream.last_rejection else ""
+                text = f"{who}: {upstream.name} credits less work than it is sent{words}."
+                yield Problem("underpaying", text, port.name, route.name, upstream.name)

@@ -1,0 +1,152 @@
+"""One port's list of rigs, which is kept up to date from its workers' counters."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from assay_proxy.config.live import PortConfig
+from assay_proxy.config.names import matches
+from assay_proxy.health.rig import Look, Rig
+from assay_proxy.slices import slices
+from assay_proxy.snapshot import RigState, WorkerState
+from assay_stratum.difficulty import expected_hashes
+
+
+class _Counted(NamedTuple):
+    accepted: int
+    rejected: int
+    work: float
+    difficulty: float
+
+
+class Roster:
+    def __init__(self, config: PortConfig, rigs: dict[str, Rig]) -> None:
+        self.config = config
+        self.rigs = rigs
+        self.states: dict[str, Counter[RigState]] = {}
+        """By route, as of the last look."""
+        self.in_trouble: dict[str, RigState] = {}
+        self._counted: dict[str, _Counted] = {}
+        self._retired: dict[str, int] = {}
+        """Those that the daemon may still list, each with the shares that it had then."""
+        self._facts: dict[str, tuple[str, float | None]] = {}
+        """Each rig's route and configured hashrate, since matching patterns is slow."""
+        self._hashes = expected_hashes(1, config.port.resolved_algorithm.multiplier)
+
+    def reload(self, config: PortConfig) -> None:
+        self.config = config
+        self._facts = {}
+        for name in [it for it in self.rigs if not self._is_watched(it)]:
+            self._forget(name)
+
+    def retire(self, name: str) -> bool:
+        if name not in self.rigs:
+            return False
+        self._retired[name] = self._counted[name].accepted if name in self._counted else 0
+        self._forget(name)
+        return True
+
+    async def look(self, workers: dict[str, WorkerState], seconds: float) -> None:
+        self._retired = {name: it for name, it in self._retired.items() if name in workers}
+        if self.config.port.rig_health:
+            async for names in slices(workers.keys() - self.rigs.keys()):
+                for name in names:
+                    self._enrol(workers[name])
+        states: dict[str, Counter[RigState]] = defaultdict(Counter)
+        in_trouble: dict[str, RigState] = {}
+        async for names in slices(self.rigs):
+            for name in names:
+                if rig := self._judge(name, workers.get(name), seconds):
+                    states[self._facts_of(name)[0]][rig.state] += 1
+                    if rig.is_in_trouble:
+                        in_trouble[name] = rig.state
+        self.states = states
+        self.in_trouble = {name: it for name, it in in_trouble.items() if name in self.rigs}
+
+    def describe(self, worker: WorkerState) -> bool:
+        """Add what is known here. False if the worker is not to be listed."""
+        if rig := self.rigs.get(worker.worker):
+            if worker.connections and rig.state != "offline":
+                worker.state = rig.state
+            worker.usual_hashrate = self._facts_of(worker.worker)[1] or rig.learned_hashrate
+            worker.last_share = worker.last_share or rig.last_share
+        return not self._is_retired(worker)
+
+    def absent(self, names: Iterable[str]) -> list[WorkerState]:
+        """For rigs that the daemon does not list."""
+        return [
+            WorkerState(
+                worker=name,
+                port=self.config.name,
+                connections=0,
+                agent=rig.agent,
+                difficulty=0.0,
+                accepted=0,
+                rejected=0,
+                work=0.0,
+                hashrate=0.0,
+                last_share=rig.last_share,
+                route=self._facts_of(name)[0],
+                address=rig.address,
+                state="offline",
+                usual_hashrate=self._facts_of(name)[1] or rig.learned_hashrate,
+            )
+            for name in names
+            if (rig := self.rigs.get(name))
+        ]
+
+    def _is_watched(self, name: str) -> bool:
+        return self.config.port.rig_health and self.config.route_for(name) is not None
+
+    def _is_retired(self, worker: WorkerState) -> bool:
+        return not worker.connections and self._retired.get(worker.worker) == worker.accepted
+
+    def _facts_of(self, name: str) -> tuple[str, float | None]:
+        if name not in self._facts:
+            rates = self.config.port.usual_hashrate.items()
+            configured = next(
+                (float(it) for pattern, it in rates if matches(name, [pattern])), None
+            )
+            self._facts[name] = self.config.route_for(name) or "", configured
+        return self._facts[name]
+
+    def _enrol(self, worker: WorkerState) -> None:
+        is_rig = (worker.connections or worker.accepted) and not self._is_retired(worker)
+        has_room = len(self.rigs) < self.config.limits.workers
+        if is_rig and has_room and self._is_watched(worker.worker):
+            self.rigs[worker.worker] = Rig()
+
+    def _forget(self, name: str) -> None:
+        for table in (self.rigs, self._counted, self._facts, self.in_trouble):
+            table.pop(name, None)
+
+    def _judge(self, name: str, worker: WorkerState | None, seconds: float) -> Rig | None:
+        if (rig := self.rigs.get(name)) is None:
+            return None
+        before = self._counted.pop(name, None)
+        if worker:
+            rig.describe(worker.agent, worker.address, worker.last_share)
+            self._counted[name] = _Counted(worker.accepted, worker.rejected, worker.work, 0.0)
+        if worker and worker.connections:
+            rig.judge(self._look_at(worker, before, seconds), self._facts_of(name)[1])
+        elif rig.last_share:
+            rig.note_absence(seconds)
+        else:
+            # Anyone can log in under any name, so only a share makes a rig that is missed.
+            self._forget(name)
+            return None
+        return rig
+
+    def _look_at(self, worker: WorkerState, before: _Counted | None, seconds: float) -> Look:
+        now = _Counted(worker.accepted, worker.rejected, worker.work, worker.difficulty)
+        self._counted[worker.worker] = now
+        # It has only just come, or the process that counted for it has been replaced.
+        if not (before and before.difficulty) or now.accepted < before.accepted:
+            return Look(0.0, 0, 0, 0.0, 0.0)
+        accepted, work = now.accepted - before.accepted, max(now.work - before.work, 0.0)
+        difficulty = max(now.difficulty, before.difficulty, work / accepted if accepted else 0.0)
+        if worker.connections > 1:
+            # Only the latest connection's difficulty is known, and another's may be far higher.
+            self._counted[worker.worker] = now._replace(difficulty=difficulty)
+        rejected = max(now.rejected - before.rejected, 0)
+        return Look(seconds, accepted, rejected, work * self._hashes, difficulty * self._hashes)

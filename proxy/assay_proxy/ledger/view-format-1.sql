@@ -1,0 +1,12 @@
+-- Shows a reader the tables of format 1 as they would be after conversion, and changes nothing.
+
+CREATE TEMP VIEW workers AS
+SELECT *, '' AS port, '' AS route, '' AS upstream, '' AS split FROM main.workers;
+
+CREATE TEMP VIEW recent AS
+SELECT *, '0' AS upstream_lost_work, 0 AS minutes,
+    '' AS port, '' AS route, '' AS upstream, '' AS split
+FROM main.recent;
+
+CREATE TEMP VIEW tallies AS
+SELECT *, '0' AS upstream_lost_work, 0 AS minutes FROM main.tallies;

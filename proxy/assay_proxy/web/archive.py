@@ -1,0 +1,89 @@
+"""Reads from the ledger what the page shows of the time before the daemon started, and of a rig."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+import structlog
+from msgspec.structs import asdict
+
+from assay_kernels import ALGORITHMS
+from assay_proxy.ledger import LedgerError, report
+from assay_proxy.ledger.database import NoLedgerError
+from assay_proxy.ledger.records import HOUR, MINUTE
+from assay_proxy.ledger.report import Period, Report, Sum
+from assay_proxy.snapshot import BLOCKS_LISTED, BlockState
+from assay_proxy.web.history import SECONDS, History, Past, Sample, Span
+from assay_stratum.difficulty import expected_hashes
+
+log = structlog.get_logger()
+
+T = TypeVar("T")
+Sums = Callable[[Period, int], Iterable[Sum]]
+
+
+class Archive:
+    def __init__(self, data_dir: Path | None) -> None:
+        """There is no directory if the daemon keeps no ledger."""
+        self.blocks: list[BlockState] = []
+        self._data_dir = data_dir
+        # Checkpoints wait for a reader, so readers must not overlap for ever.
+        self._turn = asyncio.Lock()
+
+    async def recall(self, history: History) -> None:
+        now = time.time()
+
+        def read(ledger: Report) -> None:
+            week = _samples(ledger, ledger.sums, SECONDS["week"], now)
+            history.begin_with(dict.fromkeys(SECONDS, week))
+            blocks = ledger.blocks()[-BLOCKS_LISTED:]
+            self.blocks = msgspec.convert(list(map(asdict, blocks)), list[BlockState])
+
+        await self._read(read)
+
+    async def of_worker(self, worker: str, span: Span) -> Past:
+        def read(ledger: Report) -> dict[str, list[Sample]]:
+            def sums(period: Period, by: int) -> Iterator[Sum]:
+                for it, tally in ledger.entries(period, by, lambda name, _: name == worker):
+                    counts = float(tally.work), tally.accepted, tally.rejected
+                    yield Sum(it.start, it.place.port, it.algorithm, *counts)
+
+            return _samples(ledger, sums, SECONDS[span], time.time())
+
+        return Past(MINUTE, await self._read(read) or {})
+
+    async def _read(self, reader: Callable[[Report], T]) -> T | None:
+        def read(data_dir: Path) -> T:
+            with report.read(data_dir) as ledger:
+                return reader(ledger)
+
+        try:
+            async with self._turn:
+                return await asyncio.to_thread(read, self._data_dir) if self._data_dir else None
+        except NoLedgerError:
+            return None
+        except LedgerError as error:
+            log.warning("charts lack what the ledger holds", cause=str(error))
+            return None
+
+
+def _samples(ledger: Report, sums: Sums, seconds: int, now: float) -> dict[str, list[Sample]]:
+    """By port: minutes for as far back as they are kept, and hours before that."""
+    since, until = int(now) - seconds, int(now) + MINUTE
+    minutes = ledger.answerable(Period(since, until), MINUTE)
+    hours = Period(since // HOUR * HOUR, minutes.since // HOUR * HOUR)
+    ports: dict[str, dict[int, Sample]] = defaultdict(dict)
+    for period, span in ((hours, HOUR), (minutes, MINUTE)):
+        for it in sums(period, span):
+            length = max(min(span, int(now) - it.start), 1)
+            empty = Sample(it.start + length, 0.0, 0, 0, length)
+            sample = ports[it.port].setdefault(it.start, empty)
+            if algorithm := ALGORITHMS.get(it.algorithm):
+                sample.hashrate += expected_hashes(it.work, algorithm.multiplier) / length
+            sample.accepted += it.accepted
+            sample.rejected += it.rejected
+    return {port: [it[start] for start in sorted(it)] for port, it in ports.items()}
