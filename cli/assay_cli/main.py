@@ -5,7 +5,6 @@ import os
 import pkgutil
 import signal
 import sys
-from importlib.metadata import version
 from typing import Annotated, Any
 
 import typer
@@ -63,6 +62,8 @@ app = typer.Typer(
 
 def _show_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         print("assay", version("stratum-assay"))
         raise typer.Exit
 

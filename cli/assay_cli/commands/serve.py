@@ -49,7 +49,6 @@ def command(
     check: Annotated[bool, typer.Option("--check", help="Test the settings, and exit.")] = False,
 ) -> None:
     """Run the proxy or the pool. Flags override ASSAY_* variables, which override the file."""
-    from assay_proxy.app import check as checking
     from assay_proxy.app import service
     from assay_proxy.config import ConfigError, load
 
@@ -60,7 +59,9 @@ def command(
     }
     try:
         if check:
-            checking.check(load(config, os.environ, flags))
+            from assay_proxy.app.check import check_settings
+
+            check_settings(load(config, os.environ, flags))
             typer.echo("The settings are good.")
         else:
             service.run(lambda: load(config, os.environ, flags))

@@ -20,7 +20,7 @@ from assay_proxy.ledger.store import latest_time
 _LATE_IMPORTS = ("app.cluster.member", "web", "upstream.node")
 
 
-def check(settings: Settings) -> None:
+def check_settings(settings: Settings) -> None:
     """Raises `ConfigError`. No pool or node is asked."""
     running = handover.receive()
     if running:

@@ -303,6 +303,10 @@ class Miner(Connection):
         return self._stay
 
     @property
+    def waiting_login(self) -> LoggedIn | None:
+        return self._login
+
+    @property
     def unread(self) -> bytes:
         held = b"".join(line + b"\n" for line in self._held or ())
         return held + (self._lines.unfinished if self._lines else b"")
@@ -314,7 +318,8 @@ class Miner(Connection):
         else:
             self.pause(Pause.UPGRADING)
 
-    def thaw(self, session: Session, stay: Stay | None) -> None:
+    def thaw(self, session: Session, stay: Stay | None, login: LoggedIn | None) -> None:
+        self._login = login
         self.session = session
         self._stay = stay
         for name in session.workers:

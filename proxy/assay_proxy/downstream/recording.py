@@ -15,7 +15,7 @@ from assay_proxy.config.settings import Settings
 from assay_stratum import MalformedError, messages
 from assay_stratum.errors import LineTooLongError
 from assay_stratum.framing import LONGEST_POOL_LINE, LineBuffer
-from assay_validator.reading.transcript import TO_MINER, TO_POOL, Direction, Record
+from assay_validator.transcript import TO_MINER, TO_POOL, Direction, Record
 
 log = structlog.get_logger()
 

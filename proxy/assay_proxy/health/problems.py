@@ -45,6 +45,7 @@ def _of_upstreams(port: PortState) -> Iterator[Problem]:
             yield Problem("no-work", f"{who} has no work to give miners.", port.name, route.name)
         elif route.on_backup:
             active = ", ".join(upstream.name for upstream in upstreams if upstream.active)
+            active = active or "one that is no longer configured"
             yield Problem("backup", f"{who} is on its backup, {active}.", port.name, route.name)
         for upstream in upstreams:
             if upstream.underpaying:

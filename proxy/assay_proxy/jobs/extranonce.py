@@ -105,12 +105,14 @@ class ExtranonceAllocator:
         return slot.layout == self.layout and slot.extranonce1 not in self._held
 
     def last_job_of(self, slot: ExtranonceSlot) -> int:
-        return self._vacant.get(slot.extranonce1, slot).last_job
+        vacated = self._vacant.get(slot.extranonce1)
+        return vacated.last_job if vacated else 0
 
     def claim(self, slot: ExtranonceSlot) -> ExtranonceSlot:
         """Take the very slot that a miner has been told. It comes back as it was left here."""
         self._held.add(slot.extranonce1)
-        return self._vacant.pop(slot.extranonce1, slot)
+        unused = ExtranonceSlot(slot.extranonce1, slot.extranonce2_size)
+        return self._vacant.pop(slot.extranonce1, unused)
 
     def vacate(self, slot: ExtranonceSlot) -> None:
         self._held.discard(slot.extranonce1)

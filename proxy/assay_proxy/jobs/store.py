@@ -241,6 +241,24 @@ class JobStore:
             )
         return variants[index]
 
+    def resent(self, last_job: int) -> IssuedJob | None:
+        """The current work under a serial above `last_job`, for a miner from another group."""
+        if self.current is None:
+            return None
+        variants = self._variants[-1]
+        if (last := variants[-1]).serial <= last_job:
+            shift = last.job.ntime - last.work.job.ntime
+            variants.append(
+                self._add(last.destination, last.work, last.layout, last.salt, last.origin, shift)
+            )
+        return variants[-1]
+
+    def can_resend(self, last_job: int) -> bool:
+        """Whether `resent` would be new work for a slot whose last job here was that one."""
+        if self.current is None:
+            return False
+        return self._variants[-1][-1].origin > last_job and len(self._variants[-1]) < MOST_VARIANTS
+
     def void(self, destination: UpstreamConnection) -> None:
         for job in self.by_id.values():
             if job.destination is destination:

@@ -129,9 +129,9 @@ class UpstreamGroup:
         assert session.slot
         if not (self.active and self.jobs.current and self._allocator):
             return False
-        return self.jobs.has_unseen(
-            max(session.last_job, self._allocator.last_job_of(session.slot))
-        )
+        slots_last = self._allocator.last_job_of(session.slot)
+        is_unseen = self.jobs.has_unseen(max(session.last_job, slots_last))
+        return is_unseen or self.jobs.can_resend(slots_last)
 
     def adopt(self, member: Member) -> None:
         """Take in a miner that keeps its slot, so that all it sees is a clean job."""
@@ -141,12 +141,17 @@ class UpstreamGroup:
         if allocator is None or is_new_layout:
             allocator = self._allocator = ExtranonceAllocator(slot.layout)
         self._members[member] = None
-        member.join(self.jobs, allocator.claim(slot))
+        slot = allocator.claim(slot)
+        member.join(self.jobs, slot)
         if not self.active:
             return
         if is_new_layout:
             self._publish(clean=True)
-        elif job := self.jobs.unseen(member.session.last_job):
+            return
+        job = self.jobs.unseen(member.session.last_job)
+        if job is None and self.jobs.can_resend(slot.last_job):
+            job = self.jobs.resent(member.session.last_job)
+        if job:
             member.assign(job, True)
 
     def remove(self, member: Member) -> None:

@@ -64,6 +64,8 @@ async def test_each_outcome_has_its_column(ledger, tmp_path, clock, seconds, che
         "upstream_work": count["upstream-accepted"] / 2,
         "upstream_rejected": count["upstream-rejected"],
         "upstream_unanswered": count["upstream-unanswered"],
+        "upstream_lost_work": (count["upstream-rejected"] + count["upstream-unanswered"]) / 2,
+        "minutes": 1,
     }
 
 

@@ -31,6 +31,8 @@ def test_miners_and_their_work_go_on(farm, config, extranonce2_size):
     late = [miner.find(bits=0x2000) for miner in miners]
     half_way = farm.miner(None)
     half_way.call("mining.subscribe", "late/1")
+    # A pool connection that has yet to log in is not handed over, so its extranonce changes.
+    half_way.call("mining.extranonce.subscribe")
     cut = line(id=77, method="mining.submit", params=["rig0", *miners[0].find()])
     miners[0].sock.sendall(cut[:30])
     wait_for(lambda: pool.good == 4)

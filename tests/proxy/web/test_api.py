@@ -4,7 +4,7 @@ from assay_proxy.web.history import SAMPLES, History
 from tests.proxy.web.farm import block, finding, port, worker
 
 
-async def get(client, route, **query):
+async def get(client, route, /, **query):
     response = await client.get(f"/api/v1/{route}", params=query)
     assert response.status == 200
     return await response.json()
@@ -22,7 +22,7 @@ async def test_status_sums_up_each_port(client):
 
 
 async def test_upstreams_blocks_and_findings(farm, client):
-    farm.state.blocks = [block("first"), block("second")]
+    farm.state.blocks = [block("first"), block("second", hash="cd")]
     farm.state.findings = [finding("a"), finding("b"), finding("c")]
     upstreams = (await get(client, "upstreams"))["upstreams"]
     assert [(u["port"], u["error"]) for u in upstreams] == [("main", None), ("main", "refused")]
@@ -115,3 +115,23 @@ def test_history_holds_increments_and_stays_bounded():
     assert {(s.accepted, s.rejected, s.hashrate) for s in day} == {(72, 24, 0.5)}
     history.tick([port("renamed")], 0)
     assert list(history.over("day").ports) == ["renamed"]
+
+
+async def test_rigs_are_filtered_and_in_natural_order(farm, client):
+    farm.roster = [
+        worker("rig10", address="10.0.0.10", state="slow"),
+        worker("Rig2", address="10.0.0.2", route="acme"),
+        worker("rig1", address="10.0.1.1", port="other", state="slow"),
+    ]
+
+    async def names(**query):
+        page = await get(client, "workers", **{"sort": "worker", **query})
+        return [each["worker"] for each in page["workers"]]
+
+    assert await names() == ["rig1", "Rig2", "rig10"]
+    assert await names(sort="address", order="desc") == ["rig1", "rig10", "Rig2"]
+    assert await names(state="slow", port="main") == ["rig10"]
+    assert await names(route="acme") == await names(worker="Rig2") == ["Rig2"]
+    assert await names(search="10.0.0.") == ["Rig2", "rig10"]
+    states = (await get(client, "workers", state="silent"))["states"]
+    assert states == {"mining": 1, "slow": 2, "silent": 0, "rejected": 0, "offline": 0}

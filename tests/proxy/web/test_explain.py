@@ -57,6 +57,7 @@ async def test_every_answer_fits_the_openapi_description(client, farm):
         "validate": {"json": SHARES[:2]},
         "explain": {"data": LOG},
         "upstreams_switch": {"json": {"upstream": None}},
+        "workers_retire": {"json": {"worker": "rig2"}},
         "workers_disconnect": {"json": {"worker": "rig1"}},
     }
     assert len(description["paths"]) >= 10

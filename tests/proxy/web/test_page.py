@@ -8,12 +8,13 @@ from threading import Thread
 import pytest
 from selenium import webdriver
 from selenium.common.exceptions import StaleElementReferenceException
+from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
-from selenium.webdriver.support.ui import Select, WebDriverWait
+from selenium.webdriver.support.ui import WebDriverWait
 
 from assay_proxy.config.settings import Secret
 from assay_proxy.web import history
-from tests.proxy.web.farm import HOSTILE, block, finding, port, served, upstream, worker
+from tests.proxy.web.farm import HOSTILE, block, finding, port, route, served, upstream, worker
 from tests.support.programs import require
 from tests.validator.formats import FORMATS, PASSWORD, pcap, reversed_nonces, segments
 
@@ -33,6 +34,9 @@ class Page:
         waiting = WebDriverWait(self.driver, 30, 0.05, [StaleElementReferenceException])
         return waiting.until(lambda _: condition())
 
+    def rigs(self):
+        return self.texts("#workers td.name a")
+
     def shows(self, selector, text):
         return self.wait(lambda: text in "".join(self.texts(selector)[:1]))
 
@@ -49,11 +53,11 @@ def browser():
 
 @pytest.fixture
 def visit(browser, farm):
-    def open_page(width=1280, **settings):
+    def open_page(width=1280, view="", **settings):
         screen = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
         browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
         browser.get_log("browser")
-        browser.get(servers.enter_context(served(farm, **settings)))
+        browser.get(servers.enter_context(served(farm, **settings)) + view)
         page = Page(browser)
         page.shows("#version", "Assay")
         return page
@@ -88,13 +92,15 @@ def test_a_name_like_a_script_tag_stays_text(farm, visit):
     assert page.texts("body")[0].count(HOSTILE) == 10
     assert page.texts("body script, main img, dialog img") == []
     page.find("#proceed").click()
-    page.wait(lambda: farm.orders == [("disconnect", HOSTILE)])
-    assert page.driver.title == "Assay"
+    page.wait(lambda: farm.orders == [("disconnect", HOSTILE, "main")])
+    page.find("#workers td.name a").click()
+    page.shows("#subject", HOSTILE)
+    assert page.driver.title == "1 finding · Assay"
 
 
 def test_ten_thousand_workers_are_paged_sorted_and_searched(farm, visit):
     farm.roster = [worker(f"rig{number:05}", hashrate=number) for number in range(10_000)]
-    page = visit()
+    page = visit(view="#sort=hashrate&order=desc")
     assert len(page.texts("#workers tbody tr")) == 25
     page.shows("#workers td.name", "rig09999")
     page.find("#next").click()
@@ -103,14 +109,14 @@ def test_ten_thousand_workers_are_paged_sorted_and_searched(farm, visit):
     page.find(".sort[value=worker]").click()
     page.shows("#workers td.name", "rig00000")
     page.find("#search").send_keys("RIG0432")
-    page.wait(lambda: page.texts("#workers td.name") == [f"rig0432{last}" for last in range(10)])
+    page.wait(lambda: page.rigs() == [f"rig0432{last}" for last in range(10)])
 
 
 def test_switching_upstream_asks_for_the_token(farm, visit):
     page = visit(http_token=Secret("sesame"))
     page.find("#upstreams button").click()
     page.find("#token").send_keys("sesam\n")
-    page.shows("#refusal", "http_token")
+    page.shows("#refusal", "That is not the token.")
     assert farm.orders == []
     page.find("#token").send_keys("e\n")
     page.shows("#upstreams button", "Restore order")
@@ -136,20 +142,110 @@ def test_a_page_from_another_origin_cannot_act(farm, visit, another_site):
     assert farm.orders == []
 
 
-def test_each_port_is_shown_on_its_own(farm, visit):
+def test_the_overview_has_every_port_and_route_and_the_view_is_in_the_url(farm, visit):
     farm.state.ports.append(port("second", hashrate=7e12, ready=False))
+    farm.state.ports[0].routes.append(route("acme", on_backup=True))
     farm.roster.append(worker("asic", port="second"))
     page = visit()
+    assert page.driver.title == "2 problems · Assay"
     page.shows("#notices", "Port second has no work")
-    Select(page.find("#port")).select_by_value("second")
+    page.shows("#notices", "Route acme of port main is on its backup")
+    assert page.texts("#routes td:nth-child(3)") == ["working", "on backup", "no work"]
+    assert page.rigs() == ["asic", "rig1", "rig2"]
+    page.find("#routes a[href='#port=second']").click()
     page.shows("#figures dd", "7 TH/s")
-    assert page.texts("#workers td.name") == ["asic"]
+    page.driver.refresh()
+    page.wait(lambda: page.rigs() == ["asic"])
+    page.find("#search").send_keys("rig2")
+    page.wait(lambda: page.rigs() == ["rig2"])
+    page.driver.back()
+    page.wait(lambda: len(page.rigs()) == 3)
 
 
-def test_a_farm_that_is_wrong_in_one_way_gets_one_card(farm, visit):
+@pytest.mark.parametrize("width", [1280, 375])
+def test_a_rig_in_trouble_is_found_read_and_retired(farm, visit, width):
+    gone = {"connections": 0, "state": "offline", "usual_hashrate": 1e14, "address": "10.0.0.9"}
+    farm.roster += [worker("rig10", **gone), worker("rig9", rejections={"stale": 7}, **gone)]
+    farm.state.findings.append(finding("rig9", message="Its own."))
+    page = visit(width)
+    page.shows("#notices", "2 rigs on port main are offline: rig9, rig10.")
+    page.find("#notices a").click()
+    page.wait(lambda: page.rigs() == ["rig9", "rig10"])
+    page.find(".sort[value=worker]" if width > 1000 else "#order").click()
+    page.wait(lambda: page.rigs() == ["rig10", "rig9"])
+    page.find("#workers tr:last-child td.name a").click()
+    page.shows("#subject", "rig9")
+    assert page.texts("#figures dd")[:3] == ["offline", "2 GH/s", "100 TH/s"]
+    assert (page.texts("#reasons"), page.texts(".finding p")[::2]) == (["7 stale"], ["Its own."])
+    page.shows("#about", "10.0.0.9")
+    page.find("#rig-actions button").click()
+    page.find("#proceed").click()
+    page.shows("#about", "no rig of this name")
+    page.shows("#notices", "1 rig on port main is offline: rig10.")
+
+
+def test_a_farm_that_is_wrong_in_one_way_gets_one_card_with_every_name(farm, visit):
     farm.state.findings = [finding(f"rig{number}") for number in range(500)]
-    (title,) = visit().texts(".finding h2")
-    assert title.endswith("rig5 and 494 more")
+    page = visit()
+    page.find(".finding summary").click()
+    assert page.texts(".finding summary") == ["and 494 more"]
+    assert page.texts(".finding a") == [f"rig{number}" for number in range(500)]
+    farm.state.findings.pop()
+    page.shows(".finding summary", "493")
+    assert page.find(".finding details a").is_displayed()
+
+
+def test_a_page_past_the_end_becomes_the_last(farm, visit):
+    farm.roster = [worker(f"rig{number}") for number in range(30)]
+    visit(view="#offset=500&sort=nonsense").shows("#showing", "26\N{EN DASH}30 of 30")
+
+
+@pytest.mark.parametrize("by", ["pointer", "keyboard"])
+def test_rows_and_focus_stay_put_through_a_refresh(farm, visit, by):
+    farm.roster = [worker(f"rig{number}", hashrate=1e9 * (9 - number)) for number in range(3)]
+    page = visit(view="#sort=hashrate&order=desc")
+    button = page.find("#workers .action button")
+    ActionChains(page.driver).move_to_element(
+        button if by == "pointer" else page.find("h1")
+    ).perform()
+    if by == "keyboard":
+        page.find("#workers td.name a").send_keys(Keys.TAB)
+    farm.roster[0].hashrate = 1e6
+    page.shows("#workers td.number", "1 MH/s")
+    assert page.rigs() == ["rig0", "rig1", "rig2"]
+    assert by == "pointer" or page.driver.switch_to.active_element == button
+    ActionChains(page.driver).click(page.find("h1")).perform()
+    page.wait(lambda: page.rigs() == ["rig1", "rig2", "rig0"])
+
+
+def test_a_double_click_acts_once(farm, visit):
+    page = visit()
+    ActionChains(page.driver).double_click(page.find("#workers .action button")).perform()
+    assert farm.orders == []
+    ActionChains(page.driver).double_click(page.find("#proceed")).perform()
+    page.wait(lambda: not page.find("#confirm").is_displayed())
+    assert farm.orders == [("disconnect", "rig1", "main")]
+
+
+def test_the_warning_that_the_daemon_is_unreachable_stays_in_sight(farm, visit):
+    farm.roster = [worker(f"rig{number}") for number in range(30)]
+    page = visit(375)
+    page.driver.execute_script("scrollTo(0, 3000); fetch = () => Promise.reject(new TypeError())")
+    page.shows("#unreachable", "Assay cannot be reached.")
+    top = "return document.getElementById('unreachable').getBoundingClientRect().top"
+    assert 0 <= page.driver.execute_script(top) < 100
+    assert page.driver.title == "Unreachable · Assay"
+
+
+def test_a_restart_leaves_a_gap_in_the_charts(visit):
+    page = visit()
+    script = """
+        const { drawChart } = await import("./page/chart.js");
+        const svg = document.getElementById("hashrate-chart");
+        drawChart(svg, [[60, 1, 60], [120, 1, 60], [305, 1, 5], [310, 1, 5]], String, 1);
+        return svg.querySelectorAll(".line").length;
+    """
+    assert page.driver.execute_script(f"return (async () => {{{script}}})()") == 2
 
 
 def test_validation_alone(farm, visit):
@@ -168,6 +264,12 @@ def test_it_fits_a_phone_in_light_and_dark(farm, visit):
         backgrounds.add(driver.execute_script("return getComputedStyle(document.body).background"))
         assert driver.execute_script("return document.documentElement.scrollWidth") <= 360
     assert len(backgrounds) == 2
+    sizes = driver.execute_script(
+        "return [...document.querySelectorAll('a, button, input, select, summary')]"
+        ".map(node => node.getBoundingClientRect()).filter(box => box.width)"
+        ".map(box => Math.min(box.width, box.height))"
+    )
+    assert min(sizes) >= 44
 
 
 @pytest.mark.parametrize("width", [1280, 375])

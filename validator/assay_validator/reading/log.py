@@ -10,7 +10,7 @@ from assay_stratum.messages import UNDECODABLE
 from assay_validator.reading.clock import LogClock
 from assay_validator.reading.finder import MessageFinder
 from assay_validator.reading.heard import Damage, Heard
-from assay_validator.reading.transcript import TO_MINER, TO_POOL, Record
+from assay_validator.transcript import TO_MINER, TO_POOL, Record
 
 # What stands further from the start of a line is taken for something else than its prefix.
 LONGEST_CONTEXT = 400

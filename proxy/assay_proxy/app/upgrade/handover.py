@@ -16,7 +16,7 @@ from msgspec import Struct
 from assay_proxy.config import ConfigError
 from assay_proxy.jobs.extranonce import ExtranonceLayout
 from assay_proxy.jobs.store import SavedJob
-from assay_proxy.session.session import Session
+from assay_proxy.session.session import LoggedIn, Session
 from assay_proxy.upstream.pool import SavedPool
 from assay_validator.duplicates import SavedShares
 
@@ -53,6 +53,8 @@ class SavedMiner(Struct):
     unread: bytes
     stays: list[SavedStay]
     """The latest first."""
+    login: LoggedIn | None = None
+    """One that came before the subscribe."""
 
 
 class SavedPort(Struct):

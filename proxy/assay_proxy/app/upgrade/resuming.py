@@ -72,7 +72,7 @@ class Resumption:
         routes, stay = self._port.routes, None
         for each in reversed(saved.stays):
             stay = self._stay(each, stay)
-        miner.thaw(saved.session, stay)
+        miner.thaw(saved.session, stay, saved.login)
         if stay and (group := self._groups[saved.stays[0].group]):
             routes.enter(miner, stay.part)
             layout = self._saved.groups[saved.stays[0].group].layout

@@ -70,7 +70,14 @@ def save(port: Port) -> SavedPort:
                 groups.append(saved)
                 counts[name] += 1
     miners = [
-        SavedMiner(descriptor, miner.address, miner.session, miner.unread, _stays(miner, numbers))
+        SavedMiner(
+            descriptor,
+            miner.address,
+            miner.session,
+            miner.unread,
+            _stays(miner, numbers),
+            miner.waiting_login,
+        )
         for miner in port.miners
         if (descriptor := miner.descriptor) is not None
     ]

@@ -100,8 +100,8 @@ export function listenToWorkerControls() {
   byId("sort").append(...SORTABLE.map(({ key, title }) => new Option(`By ${title.toLowerCase()}`, key)));
   byId("sort").onchange = ({ target }) => sortBy(target.value);
   byId("order").onclick = () => sortBy(currentView().sort);
-  byId("workers").onclick = ({ target }) => target.matches(".sort") && sortBy(target.value);
-  byId("states").onclick = ({ target }) => target.matches("button") && changeView({ state: target.value });
+  byId("workers").addEventListener("click", ({ target }) => target.matches(".sort") && sortBy(target.value));
+  byId("states").addEventListener("click", ({ target }) => target.matches("button") && changeView({ state: target.value }));
   byId("previous").onclick = () => changeView({ offset: Math.max(currentView().offset - PAGE_SIZE, 0) });
   byId("next").onclick = () => changeView({ offset: currentView().offset + PAGE_SIZE });
 }
