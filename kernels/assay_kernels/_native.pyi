@@ -11,6 +11,11 @@ def absorb(job: bytes, /) -> bytes:
 
 def hash(handle: Handle, variant: int, headers: bytes, slow: bool, /) -> list[bytes]: ...
 def hash_shares(handle: Handle, job: bytes, rows: bytes, slow: bool, /) -> list[bytes]: ...
+def hash_several(
+    handle: Handle, jobs: tuple[tuple[bytes, bytes], ...], slow: bool, /
+) -> list[bytes]:
+    """For pairs of a job and its rows, all of one algorithm."""
+
 def split_digests(digests: bytes | bytearray, reverse: bool, /) -> list[bytes]: ...
 def scan(
     handle: Handle,

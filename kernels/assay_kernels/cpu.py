@@ -8,7 +8,7 @@ from functools import cache
 
 from assay_kernels import _native
 from assay_kernels.algorithms import ALGORITHMS, KNOWN_HEADER, Algorithm, HashFunction
-from assay_kernels.device import Device, DeviceError
+from assay_kernels.device import DeviceError
 from assay_kernels.known_answers import check_hash, check_scan, check_shares
 from assay_kernels.layouts import HEADER_SIZE
 from assay_kernels.scanning import Search, fit_launch
@@ -25,7 +25,7 @@ def instruction_sets() -> list[str]:
     return _native.instruction_sets()[::-1]
 
 
-def cpu_device(instruction_set: str | None = None) -> Device:
+def cpu_device(instruction_set: str | None = None) -> CpuDevice:
     """The CPU, on its best instruction set unless one is named."""
     available = instruction_sets()
     if instruction_set is not None and instruction_set.lower() not in available:
@@ -76,6 +76,14 @@ class CpuDevice:
         handle = self._handles.get(kernel) or self._load(kernel)
         slow = len(rows) >= template.slow_count * template.row_size
         return _native.hash_shares(handle, template.packed, rows, slow)
+
+    def hash_several(self, jobs: Sequence[tuple[Template, bytes]]) -> list[bytes]:
+        """`hash_shares` for several jobs of one algorithm, whose shares fill vectors together."""
+        first = jobs[0][0]
+        kernel = first.algorithm.hash.kernel
+        handle = self._handles.get(kernel) or self._load(kernel)
+        slow = sum(len(rows) for _, rows in jobs) >= first.slow_count * first.row_size
+        return _native.hash_several(handle, tuple((it.packed, rows) for it, rows in jobs), slow)
 
     def scanner(self, algorithm: Algorithm) -> CpuScanner:
         function = algorithm.hash

@@ -4,13 +4,13 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from assay_kernels import discovery
 from assay_kernels.algorithms import Algorithm
 from assay_kernels.cpu import cpu_device
 from assay_kernels.crossover import SMALLEST_CROSSOVER, known_crossover
-from assay_kernels.device import DeviceError
+from assay_kernels.device import Device, DeviceError
 from assay_kernels.known_answers import sample_shares
 from assay_kernels.template import Template
 
@@ -32,7 +32,7 @@ class ShareHasher:
         self.fallbacks = 0
         """Batches that were redone on the CPU after a GPU failed."""
         self._cpu = cpu_device()
-        self._gpu = self._cpu
+        self._gpu: Device = self._cpu
         self._lock = threading.Lock()
         self._resting_until = 0.0
         self._crossovers: dict[str, float] = {}
@@ -68,6 +68,15 @@ class ShareHasher:
                     self._resting_until = time.monotonic() + REST_SECONDS
                 _log.warning("%s; validating on the CPU for %.0f s", error, REST_SECONDS)
         return self._cpu.hash_shares(template, rows)
+
+    def hash_several(self, jobs: Sequence[tuple[Template, bytes]]) -> list[bytes]:
+        """The values for each template's rows, one after another."""
+        algorithm = jobs[0][0].algorithm
+        most = max(len(rows) // template.row_size for template, rows in jobs)
+        suits_gpu = most >= self._least_for_gpu and self._suits_gpu(algorithm, most)
+        if suits_gpu or any(template.algorithm is not algorithm for template, _ in jobs):
+            return [value for job in jobs for value in self.hash_shares(*job)]
+        return self._cpu.hash_several(jobs)
 
     def _suits_gpu(self, algorithm: Algorithm, count: int) -> bool:
         if self._least_for_gpu:

@@ -8,6 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from assay_kernels import ALGORITHMS, Template
+from assay_kernels.cpu import cpu_device, instruction_sets
 from assay_kernels.known_answers import sample_shares
 from tests.kernels.references import values_of
 from tests.support.vectors import SHARES
@@ -93,3 +94,19 @@ def test_a_device_does_not_keep_a_template_alive(device):
     del template
     gc.collect()
     assert reference() is None
+
+
+@pytest.mark.parametrize("instruction_set", instruction_sets())
+@pytest.mark.parametrize("name", ["sha256d", "blakecoin", "sia"])
+def test_jobs_of_different_shapes_are_hashed_together(instruction_set, name):
+    algorithm, device, chance = ALGORITHMS[name], cpu_device(instruction_set), random.Random(5)
+    noise, jobs = chance.randbytes, []
+    for _ in range(60):
+        before, after = (noise(chance.randrange(200)) for _ in range(2))
+        branches = tuple(noise(32) for _ in range(chance.randrange(5)))
+        template = Template(algorithm, noise(80), before, after, branches, chance.randrange(13))
+        jobs.append((template, [noise(template.row_size) for _ in range(chance.randrange(37))]))
+    headers = b"".join(template.header_of(row) for template, rows in jobs for row in rows)
+    step = -1 if algorithm.digest_order == "little" else 1
+    expected = [digest[::step] for digest in device.hash(algorithm.hash, headers)]
+    assert device.hash_several([(template, b"".join(rows)) for template, rows in jobs]) == expected

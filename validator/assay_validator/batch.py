@@ -6,6 +6,7 @@ are rejected get objects of their own.
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from assay_kernels import ShareHasher
 from assay_stratum import difficulty_of
@@ -55,20 +56,19 @@ class Batch:
 
     def is_slow(self) -> bool:
         """Whether `hash` would keep an event loop waiting."""
-        for job, indexes in self._by_job.items():
-            if self._hasher.is_slow(job.template, len(indexes)):
-                return True
-        return False
+        job = next(iter(self._by_job), None)
+        return job is not None and self._hasher.is_slow(job.template, len(self.rows))
 
     def hash(self) -> None:
-        rows = self.rows
-        for job, indexes in self._by_job.items():
+        rows, by_job = self.rows, self._by_job
+        for job, indexes in by_job.items():
             if len(indexes) == len(rows):
                 self.values = self._hasher.hash_shares(job.template, b"".join(rows))
                 return
-            values = self._hasher.hash_shares(job.template, b"".join([rows[i] for i in indexes]))
-            for index, value in zip(indexes, values, strict=True):
-                self.values[index] = value
+        jobs = [(job.template, b"".join([rows[i] for i in its])) for job, its in by_job.items()]
+        values, hashed = self.values, self._hasher.hash_several(jobs) if jobs else []
+        for index, value in zip(chain.from_iterable(by_job.values()), hashed, strict=True):
+            values[index] = value
 
     def settle(self) -> bool:
         """Returns whether this batch has made some job's memory of duplicates crowded."""

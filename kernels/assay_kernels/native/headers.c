@@ -4,16 +4,22 @@
 
 #include "common/merkle.h"
 
+// The 64 bytes of one share's coinbase from `at`.
+INLINE void copy_block(u8 *bytes, const Job *job, const u8 *row, u32 at) {
+    memcpy(bytes, job_coinbase(job) + at, 64);
+    if (!touches_extranonce(job, at, 64)) return;
+    const u32 start = job->extranonce_at, end = start + job->extranonce_size;
+    const u32 from = start > at ? start : at, to = end < at + 64 ? end : at + 64;
+    memcpy(bytes + (from - at), row + (from - start), to - from);
+}
+
 #ifdef __SHA__
 #include "primitives/sha256_ni.h"
 
 INLINE Sha256Block coinbase_block(const Job *job, const u8 *row, u32 at) {
     if (!touches_extranonce(job, at, 64)) return sha256_ni_block(job_coinbase(job) + at);
     u8 bytes[64];
-    memcpy(bytes, job_coinbase(job) + at, 64);
-    const u32 start = job->extranonce_at, end = start + job->extranonce_size;
-    const u32 from = start > at ? start : at, to = end < at + 64 ? end : at + 64;
-    memcpy(bytes + (from - at), row + (from - start), to - from);
+    copy_block(bytes, job, row, at);
     return sha256_ni_block(bytes);
 }
 
@@ -80,6 +86,100 @@ static void build(const Job *job, const u8 *rows, u8 *headers, size_t count) {
     lane_roots(job, rows, roots, count);
 }
 
+// Shares of different jobs, one in each lane. Their coinbases and paths may differ in length.
+typedef struct {
+    const Job *jobs[LANES32];
+    const u8 *rows[LANES32];
+    u8 *roots[LANES32];
+    size_t count;
+} Mixture;
+
+// A lane that has no step left to take keeps its state.
+INLINE void advance(w32 state[8], const w32 next[8], w32 has_step) {
+    const w32 goes_on = (w32)(has_step != splat32(0));
+    UNROLL for (int i = 0; i < 8; i++) state[i] = (next[i] & goes_on) | (state[i] & ~goes_on);
+}
+
+static void mixed_leaves(const Mixture *mixture, w32 state[8]) {
+    u8 bytes[LANES32][64] = {0};
+    for (size_t lane = 0; lane < mixture->count; lane++)
+        memcpy(bytes[lane], mixture->jobs[lane]->midstate, DIGEST_SIZE);
+    UNROLL for (int i = 0; i < 8; i++) state[i] = gather32(bytes[0] + 4 * i, 64, LANES32);
+    for (u32 done = 0;; done += 64) {
+        w32 has_block = splat32(0), w[16], next[8];
+        bool any = false;
+        for (size_t lane = 0; lane < mixture->count; lane++) {
+            const Job *job = mixture->jobs[lane];
+            if (job->absorbed + done >= job->padded_size) continue;
+            copy_block(bytes[lane], job, mixture->rows[lane], job->absorbed + done);
+            has_block[lane] = any = true;
+        }
+        if (!any) break;
+        UNROLL for (int i = 0; i < 16; i++) w[i] = swap32(gather32(bytes[0] + 4 * i, 64, LANES32));
+        memcpy(next, state, sizeof next);
+        sha256_compress(next, w);
+        advance(state, next, has_block);
+    }
+    if (mixture->jobs[0]->leaf_hash == LEAF_SHA256D) sha256_again(state);
+}
+
+static void mixed_roots(const Mixture *mixture) {
+    u8 bytes[LANES32][DIGEST_SIZE] = {0};
+    w32 node[8];
+    mixed_leaves(mixture, node);
+    for (u32 level = 0;; level++) {
+        w32 has_branch = splat32(0), w[16], next[8];
+        bool any = false;
+        for (size_t lane = 0; lane < mixture->count; lane++) {
+            if (level >= mixture->jobs[lane]->branch_count) continue;
+            memcpy(bytes[lane], job_branch(mixture->jobs[lane], level), DIGEST_SIZE);
+            has_branch[lane] = any = true;
+        }
+        if (!any) break;
+        UNROLL for (int i = 0; i < 8; i++) {
+            w[i] = node[i];
+            w[8 + i] = swap32(gather32(bytes[0] + 4 * i, DIGEST_SIZE, LANES32));
+        }
+        sha256_join(next, w);
+        advance(node, next, has_branch);
+    }
+    UNROLL for (int i = 0; i < 8; i++)
+        scatter32(bytes[0] + 4 * i, DIGEST_SIZE, LANES32, swap32(node[i]));
+    for (size_t lane = 0; lane < mixture->count; lane++)
+        memcpy(mixture->roots[lane], bytes[lane], DIGEST_SIZE);
+}
+
+// How many of a job's shares would leave lanes empty if they were built by themselves.
+static size_t left_over(const Job *job, size_t count) {
+#ifdef __SHA__
+    return 0;  // The SHA instructions take shares one or two at a time.
+#else
+    return job->leaf_hash == LEAF_BLAKE2B || job->sia_tree ? 0 : count % LANES32;
+#endif
+}
+
+static void build_several(const JobRows *jobs, size_t job_count, u8 *headers) {
+    Mixture mixture = {.count = 0};
+    for (const JobRows *it = jobs; it < jobs + job_count; it++) {
+        const Job *job = it->job;
+        const size_t whole = it->count - left_over(job, it->count);
+        build(job, it->rows, headers, whole);
+        for (size_t i = whole; i < it->count; i++) {
+            const size_t lane = mixture.count++;
+            mixture.jobs[lane] = job;
+            mixture.rows[lane] = it->rows + i * job->row_size;
+            mixture.roots[lane] = headers + i * HEADER_SIZE + job->root_at;
+            place_fields(job, mixture.rows[lane], headers + i * HEADER_SIZE);
+            if (mixture.count == LANES32) {
+                mixed_roots(&mixture);
+                mixture.count = 0;
+            }
+        }
+        headers += it->count * HEADER_SIZE;
+    }
+    if (mixture.count) mixed_roots(&mixture);
+}
+
 static void absorb(Job *job) {
     const bool blake2b = job->leaf_hash == LEAF_BLAKE2B;
     // The last block is left even if the extranonce is empty, since BLAKE2b treats it differently.
@@ -99,4 +199,4 @@ static void absorb(Job *job) {
     job->absorbed = end;
 }
 
-const HeaderBuilder SYMBOL = {absorb, build};
+const HeaderBuilder SYMBOL = {absorb, build, build_several};

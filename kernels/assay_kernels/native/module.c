@@ -150,6 +150,55 @@ static PyObject *hash_shares(PyObject *module, PyObject *arguments) {
     return list;
 }
 
+static bool to_job_rows(PyObject *pair, JobRows *job_rows) {
+    char *job, *rows;
+    Py_ssize_t job_size, rows_size;
+    PyObject *first = PyTuple_GetItem(pair, 0), *second = first ? PyTuple_GetItem(pair, 1) : NULL;
+    if (!second || PyBytes_AsStringAndSize(first, &job, &job_size) ||
+        PyBytes_AsStringAndSize(second, &rows, &rows_size) || !to_job(job, job_size))
+        return false;
+    const size_t row_size = ((const Job *)job)->row_size;
+    if (rows_size % row_size) return refuse("the rows are not of the template's row size");
+    *job_rows = (JobRows){(const Job *)job, (const u8 *)rows, rows_size / row_size};
+    return true;
+}
+
+static PyObject *hash_job_rows(const Handle *handle, const JobRows *jobs, size_t job_count,
+                               bool slow) {
+    Batch batch = {.variant = jobs->job->variant};
+    for (size_t i = 0; i < job_count; i++) batch.count += jobs[i].count;
+    u8 *headers = allocate(batch.count * (HEADER_SIZE + DIGEST_SIZE), handle->kernel, &batch.scratch);
+    if (!headers) return NULL;
+    batch.headers = headers;
+    batch.digests = headers + batch.count * HEADER_SIZE;
+
+    PyThreadState *thread = slow ? PyEval_SaveThread() : NULL;
+    handle->builder->build_several(jobs, job_count, headers);
+    handle->kernel->hash(&batch);
+    if (thread) PyEval_RestoreThread(thread);
+    PyObject *list = digest_list(batch.digests, batch.count, jobs->job->little_endian);
+    free(headers);
+    return list;
+}
+
+static PyObject *hash_several(PyObject *module, PyObject *arguments) {
+    Handle *handle;
+    PyObject *pairs;
+    int slow;
+    // Tuples and bytes cannot change while the GIL is released.
+    if (!PyArg_ParseTuple(arguments, "O&O!p", to_handle, &handle, &PyTuple_Type, &pairs, &slow))
+        return NULL;
+    const size_t count = PyTuple_Size(pairs);
+    if (!count) return PyList_New(0);
+    JobRows *jobs = malloc(count * sizeof *jobs);
+    if (!jobs) return PyErr_NoMemory();
+    size_t read = 0;
+    while (read < count && to_job_rows(PyTuple_GetItem(pairs, read), jobs + read)) read++;
+    PyObject *list = read == count ? hash_job_rows(handle, jobs, count, slow) : NULL;
+    free(jobs);
+    return list;
+}
+
 static PyObject *split_digests(PyObject *module, PyObject *arguments) {
     Py_buffer digests;
     int reversed;
@@ -207,6 +256,7 @@ static PyMethodDef FUNCTIONS[] = {
     {"absorb", absorb, METH_VARARGS, NULL},
     {"hash", hash, METH_VARARGS, NULL},
     {"hash_shares", hash_shares, METH_VARARGS, NULL},
+    {"hash_several", hash_several, METH_VARARGS, NULL},
     {"split_digests", split_digests, METH_VARARGS, NULL},
     {"scan", scan, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},

@@ -2,15 +2,27 @@
 
 import re
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
+from fnmatch import translate
 
 PLACEHOLDER = re.compile(r"\{(worker|login)\}", re.IGNORECASE)
+_NOTHING = "(?!)"
 
 
-def matches(login: str, patterns: Iterable[str]) -> bool:
-    """Case is ignored, or a capital typed into a rig would send its work to another account."""
-    login = login.casefold()
-    return any(fnmatchcase(login, pattern.casefold()) for pattern in patterns)
+class Patterns:
+    """Lists of patterns, tried in order.
+
+    Case is ignored, or a capital typed into a rig would send its work to another account.
+    """
+
+    def __init__(self, lists: Iterable[Iterable[str]]) -> None:
+        groups = ("|".join(map(translate, patterns)) or _NOTHING for patterns in lists)
+        either = "|".join(f"({group})" for group in groups) or _NOTHING
+        self._match = re.compile(either, re.IGNORECASE).match
+
+    def first_match(self, login: str) -> int | None:
+        """The index of the first list that has a pattern for it."""
+        found = self._match(login)
+        return found.lastindex - 1 if found and found.lastindex else None
 
 
 def pool_name(user: str, login: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from assay_proxy.config.live import PortConfig
-from assay_proxy.config.names import matches
+from assay_proxy.config.names import Patterns
 from assay_proxy.health.rig import Look, Rig
 from assay_proxy.slices import slices
 from assay_proxy.snapshot import RigState, WorkerState
@@ -21,7 +21,6 @@ class _Counted(NamedTuple):
 
 class Roster:
     def __init__(self, config: PortConfig, rigs: dict[str, Rig]) -> None:
-        self.config = config
         self.rigs = rigs
         self.states: dict[str, Counter[RigState]] = {}
         """By route, as of the last look."""
@@ -32,10 +31,13 @@ class Roster:
         self._facts: dict[str, tuple[str, float | None]] = {}
         """Each rig's route and configured hashrate, since matching patterns is slow."""
         self._hashes = expected_hashes(1, config.port.resolved_algorithm.multiplier)
+        self.reload(config)
 
     def reload(self, config: PortConfig) -> None:
         self.config = config
         self._facts = {}
+        self._rates = [float(rate) for rate in config.port.usual_hashrate.values()]
+        self._rate_patterns = Patterns([pattern] for pattern in config.port.usual_hashrate)
         for name in [it for it in self.rigs if not self._is_watched(it)]:
             self._forget(name)
 
@@ -103,10 +105,8 @@ class Roster:
 
     def _facts_of(self, name: str) -> tuple[str, float | None]:
         if name not in self._facts:
-            rates = self.config.port.usual_hashrate.items()
-            configured = next(
-                (float(it) for pattern, it in rates if matches(name, [pattern])), None
-            )
+            index = self._rate_patterns.first_match(name)
+            configured = None if index is None else self._rates[index]
             self._facts[name] = self.config.route_for(name) or "", configured
         return self._facts[name]
 

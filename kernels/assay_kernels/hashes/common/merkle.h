@@ -55,6 +55,15 @@ INLINE void sha256_leaves(GLOBAL const Job *job, GLOBAL const u8 *rows, GLOBAL u
         scatter32(roots + 4 * i, HEADER_SIZE, count, swap32(state[i]));
 }
 
+// The parent of the two nodes in `w`.
+INLINE void sha256_join(w32 node[8], w32 w[16]) {
+    sha256_start(node);
+    sha256_compress(node, w);
+    sha256_pad(w, 0, 2 * DIGEST_SIZE);
+    sha256_compress_unrolled(node, w);  // whose whole schedule is constant
+    sha256_again(node);
+}
+
 INLINE void sha256_climb(GLOBAL const Job *job, GLOBAL u8 *roots, size_t count) {
     w32 node[8], w[16];
     UNROLL for (int i = 0; i < 8; i++)
@@ -64,11 +73,7 @@ INLINE void sha256_climb(GLOBAL const Job *job, GLOBAL u8 *roots, size_t count) 
             w[i] = node[i];
             w[8 + i] = swap32(splat32(load32(job_branch(job, level) + 4 * i)));
         }
-        sha256_start(node);
-        sha256_compress(node, w);
-        sha256_pad(w, 0, 2 * DIGEST_SIZE);
-        sha256_compress_unrolled(node, w);  // whose whole schedule is constant
-        sha256_again(node);
+        sha256_join(node, w);
     }
     UNROLL for (int i = 0; i < 8; i++)
         scatter32(roots + 4 * i, HEADER_SIZE, count, swap32(node[i]));
