@@ -5,6 +5,7 @@ import typer
 
 from assay_cli.options import AlgorithmsOption, JsonOption, chosen_algorithms, fail
 from assay_kernels import DeviceError, cpu_device, open_devices
+from assay_kernels.device import Device
 
 FAULT_FOUND = 1
 
@@ -44,7 +45,8 @@ def command(
     advice = hardware.driver_advice({gpu.device.vendor_id for gpu in all_devices() if gpu.is_gpu})
     try:
         everything = normal_spec(device) == "auto"
-        devices = [cpu_device(), *all_devices()] if everything else open_devices(device)
+        cpus: list[Device] = [cpu_device()]
+        devices = [*cpus, *all_devices()] if everything else open_devices(device)
     except DeviceError as error:
         fail("\n".join([str(error), *advice]))
     say(*text.hardware_lines(cpu, opencl, advice))

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Generic, TypeVar
 from urllib.parse import quote
 
 import msgspec
@@ -14,10 +15,14 @@ from assay_proxy.snapshot import RigState, SplitState
 log = structlog.get_logger()
 
 
-class PortMemory(Struct):
+R = TypeVar("R", Rig, msgspec.Raw)
+
+
+class PortMemory(Struct, Generic[R]):
     """Every later release must read this, so a field may be added but none renamed."""
 
-    rigs: dict[str, Rig] = {}
+    rigs: dict[str, R] = {}
+    """They are encoded a few at a time before they are written."""
     preferred: dict[str, str] = {}
     """The upstream that an operator has put first, by route. Likewise `splits`."""
     splits: dict[str, list[SplitState]] = {}
@@ -30,10 +35,10 @@ def path_of(data_dir: Path, port: str) -> Path:
     return data_dir / "ports" / f"{quote(port, safe='')}.json"
 
 
-def read(path: Path) -> PortMemory:
+def read(path: Path) -> PortMemory[Rig]:
     """A file that cannot be read is no reason to keep miners waiting."""
     try:
-        return msgspec.json.decode(path.read_bytes(), type=PortMemory)
+        return msgspec.json.decode(path.read_bytes(), type=PortMemory[Rig])
     except FileNotFoundError:
         return PortMemory()
     except (OSError, ValueError) as error:

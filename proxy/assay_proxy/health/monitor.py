@@ -57,14 +57,15 @@ class Monitor:
         self._list_rig_problems()
 
     async def run(self) -> NoReturn:
-        looked_at, saved_at, saved_rigs = monotonic(), monotonic(), self._count_rigs()
+        looked_at, saved_at = monotonic(), monotonic()
         while True:
             await asyncio.sleep(LOOK_SECONDS)
             seconds, looked_at = monotonic() - looked_at, monotonic()
             try:
                 await self.look(seconds)
-                if looked_at - saved_at >= SAVE_SECONDS or saved_rigs != self._count_rigs():
-                    saved_at, saved_rigs = looked_at, self._count_rigs()
+                has_news = any(roster.has_news for roster in self._rosters.values())
+                if has_news or looked_at - saved_at >= SAVE_SECONDS:
+                    saved_at = looked_at
                     await self.save()
             except Exception:  # Without this loop, trouble would never show.
                 log.exception("could not look at the rigs")
@@ -88,8 +89,8 @@ class Monitor:
         async with self._saving:
             for port in (await self._proxy.snapshot()).ports:
                 path = memory.path_of(self._settings.data_dir, port.name)
-                remembered = self._memory_of(port)
-                if remembered == PortMemory() and not path.exists():
+                remembered = await self._memory_of(port)
+                if remembered == PortMemory[msgspec.Raw]() and not path.exists():
                     continue
                 try:
                     await asyncio.to_thread(memory.write, path, msgspec.json.encode(remembered))
@@ -148,20 +149,15 @@ class Monitor:
         )
         return Roster(config, remembered.rigs)
 
-    def _memory_of(self, port: PortState) -> PortMemory:
+    async def _memory_of(self, port: PortState) -> PortMemory[msgspec.Raw]:
         told, roster = self._news.told, self._rosters.get(port.name)
         return PortMemory(
-            rigs=roster.rigs if roster else {},
+            rigs=await roster.encoded() if roster else {},
             preferred={it.route: it.name for it in port.upstreams if it.preferred},
             splits={route.name: route.splits for route in port.routes if route.splits},
             told_rigs={name: it for (its, name), it in told.rigs.items() if its == port.name},
             told_problems=[it for it in told.problems.items() if it[0][0] == port.name],
         )
-
-    def _count_rigs(self) -> int:
-        """Those that are worth remembering."""
-        rosters = self._rosters.values()
-        return sum(rig.last_share is not None for each in rosters for rig in each.rigs.values())
 
     def _list_rig_problems(self) -> None:
         self._rig_problems = [

@@ -1,7 +1,6 @@
 """One rig's usual hashrate, and whether it is working at it. Amounts of work are in hashes."""
 
 from math import exp, inf, log1p, sqrt
-from typing import NamedTuple
 
 from msgspec import Struct, field
 
@@ -30,7 +29,7 @@ SHORTEST_FIRST_SILENCE = 90
 SHORTEST_ABSENCE = 30
 
 
-class Look(NamedTuple):
+class Look(Struct, gc=False):
     """What a connected rig has done since the last one."""
 
     seconds: float

@@ -2,17 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
+
+from msgspec import Raw, Struct, json
 
 from assay_proxy.config.live import PortConfig
 from assay_proxy.config.names import Patterns
 from assay_proxy.health.rig import Look, Rig
-from assay_proxy.slices import slices
+from assay_proxy.slices import SLICE_SIZE, slices
 from assay_proxy.snapshot import RigState, WorkerState
 from assay_stratum.difficulty import expected_hashes
 
 
-class _Counted(NamedTuple):
+class _Counted(Struct, gc=False):
     accepted: int
     rejected: int
     work: float
@@ -25,6 +26,8 @@ class Roster:
         self.states: dict[str, Counter[RigState]] = {}
         """By route, as of the last look."""
         self.in_trouble: dict[str, RigState] = {}
+        self.has_news = False
+        """Whether a rig has sent its first share since the list was last `encoded`."""
         self._counted: dict[str, _Counted] = {}
         self._retired: dict[str, int] = {}
         """Those that the daemon may still list, each with the shares that it had then."""
@@ -49,21 +52,31 @@ class Roster:
         return True
 
     async def look(self, workers: dict[str, WorkerState], seconds: float) -> None:
+        """`workers` is emptied bit by bit, since freeing them all at once would take long."""
         self._retired = {name: it for name, it in self._retired.items() if name in workers}
         if self.config.port.rig_health:
-            async for names in slices(workers.keys() - self.rigs.keys()):
-                for name in names:
-                    self._enrol(workers[name])
+            async for some in slices(workers.values(), 8 * SLICE_SIZE):
+                for worker in some:
+                    if worker.worker not in self.rigs:
+                        self._enrol(worker)
         states: dict[str, Counter[RigState]] = defaultdict(Counter)
         in_trouble: dict[str, RigState] = {}
         async for names in slices(self.rigs):
             for name in names:
-                if rig := self._judge(name, workers.get(name), seconds):
+                if rig := self._judge(name, workers.pop(name, None), seconds):
                     states[self._facts_of(name)[0]][rig.state] += 1
                     if rig.is_in_trouble:
                         in_trouble[name] = rig.state
         self.states = states
         self.in_trouble = {name: it for name, it in in_trouble.items() if name in self.rigs}
+
+    async def encoded(self) -> dict[str, Raw]:
+        self.has_news = False
+        return {
+            name: Raw(json.encode(rig))
+            async for some in slices(self.rigs.items())
+            for name, rig in some
+        }
 
     def describe(self, worker: WorkerState) -> bool:
         """Add what is known here. False if the worker is not to be listed."""
@@ -125,8 +138,12 @@ class Roster:
             return None
         before = self._counted.pop(name, None)
         if worker:
+            self.has_news |= bool(worker.last_share and not rig.last_share)
             rig.describe(worker.agent, worker.address, worker.last_share)
-            self._counted[name] = _Counted(worker.accepted, worker.rejected, worker.work, 0.0)
+            difficulty = worker.difficulty if worker.connections else 0.0
+            self._counted[name] = _Counted(
+                worker.accepted, worker.rejected, worker.work, difficulty
+            )
         if worker and worker.connections:
             rig.judge(self._look_at(worker, before, seconds), self._facts_of(name)[1])
         elif rig.last_share:
@@ -138,8 +155,7 @@ class Roster:
         return rig
 
     def _look_at(self, worker: WorkerState, before: _Counted | None, seconds: float) -> Look:
-        now = _Counted(worker.accepted, worker.rejected, worker.work, worker.difficulty)
-        self._counted[worker.worker] = now
+        now = self._counted[worker.worker]
         # It has only just come, or the process that counted for it has been replaced.
         if not (before and before.difficulty) or now.accepted < before.accepted:
             return Look(0.0, 0, 0, 0.0, 0.0)
@@ -147,6 +163,6 @@ class Roster:
         difficulty = max(now.difficulty, before.difficulty, work / accepted if accepted else 0.0)
         if worker.connections > 1:
             # Only the latest connection's difficulty is known, and another's may be far higher.
-            self._counted[worker.worker] = now._replace(difficulty=difficulty)
+            now.difficulty = difficulty
         rejected = max(now.rejected - before.rejected, 0)
         return Look(seconds, accepted, rejected, work * self._hashes, difficulty * self._hashes)

@@ -48,9 +48,10 @@ class Simulated:
         return next(n for n in range(1, 10_000) if self.look() == state) * LOOK_SECONDS
 
 
-def test_healthy_rigs_raise_no_alarm():
+@pytest.mark.parametrize("half", [0, 1])
+def test_healthy_rigs_raise_no_alarm(half):
     alarms = Counter()
-    for seed in range(RIG_DAYS):
+    for seed in range(half * RIG_DAYS // 2, (half + 1) * RIG_DAYS // 2):
         rig = Simulated(
             seed,
             (1, 5, 5, 30)[seed % 4],
@@ -60,8 +61,8 @@ def test_healthy_rigs_raise_no_alarm():
         states = rig.states(24 * HOUR)
         alarms.update(b for a, b in pairwise(states) if a == "mining" != b)
         assert rig.rig.learned_hashrate == pytest.approx(1, rel=0.15)
-    print(f"{alarms.total()} false alarms in {RIG_DAYS} rig-days: {dict(alarms)}")
-    assert alarms.total() <= RIG_DAYS // 20_000
+    print(f"{alarms.total()} false alarms in {RIG_DAYS // 2} rig-days: {dict(alarms)}")
+    assert not alarms
 
 
 @pytest.mark.parametrize(
