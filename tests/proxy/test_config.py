@@ -4,7 +4,13 @@ from pathlib import Path
 import pytest
 
 from assay_proxy.config import ConfigError, load
-from assay_proxy.config.settings import Limits, PortSettings, Settings, UpstreamSettings
+from assay_proxy.config.settings import (
+    Limits,
+    PortSettings,
+    RouteSettings,
+    Settings,
+    UpstreamSettings,
+)
 
 ROOT = Path(__file__).parents[2]
 PLAIN = """\
@@ -102,8 +108,56 @@ def test_a_mistake_is_named_and_no_secret_is_shown(read, text, message):
 
 def test_the_example_loads_and_the_manual_has_every_key():
     assert load(ROOT / "deploy" / "assay.toml", {}, {}).port
+    assert len(load(ROOT / "deploy" / "farm.toml", {}, {}).port[0].routes) == 4
     manual = "".join(
         (ROOT / "docs" / name).read_text() for name in ("configuration.md", "limits.md")
     )
-    for section in (Settings, PortSettings, UpstreamSettings, Limits):
+    for section in (Settings, PortSettings, RouteSettings, UpstreamSettings, Limits):
         assert [key for key in section.__struct_fields__ if f"`{key}`" not in manual] == []
+
+
+ROUTE = '[[route]]\nname = "acme"\nworkers = "acme.*"\n'
+
+
+def test_nothing_above_a_route_redirects_its_work_or_leaks_a_password(read):
+    own = ROUTE + 'user = "{LOGIN}"\nupstream = "c.example:3"\n'
+    same_pools = '[[route]]\nname = "beta"\nuser = "beta"\n'
+    (port,) = read(PLAIN + own + same_pools, {"ASSAY_PASSWORD": "other"}, user="flag").port
+    assert [
+        [(it.address.host, it.user, it.connection_user, it.password) for it in route.upstream]
+        for route in port.route
+    ] == [
+        [("c.example", "{LOGIN}", "acme.assay", None)],
+        [("a.example", "beta", None, None), ("b.example", "beta", None, None)],
+    ]
+    assert (port.share_interval, read(PLAIN).port[0].share_interval) == (1, 5)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        (ROUTE + "split = { default = 3 }", r"route\[0\].split.default"),
+        (ROUTE + "split = 0.03", "split must be a table"),
+        (ROUTE + "split = { fee = 0.1 }", "fee is not another route; choose from default"),
+        (ROUTE + "split = { acme = 0.1 }", "acme is not another route"),
+        (ROUTE + 'split = { default = 0.6, b = 0.6 }\n[[route]]\nname = "b"', "more than 1"),
+        (ROUTE + ROUTE, "another route is named acme"),
+        ('[[route]]\nname = "default"', "the port's own upstream"),
+        ('[[route]]\nworkers = "a"', r"route\[0\].name is missing"),
+        (ROUTE + 'user = "a.{name}"', "{name} is neither"),
+        (ROUTE + "difficulty = 4", "belongs further up"),
+        ("unsplit = true\n" + ROUTE, "unsplit cannot go with routes"),
+        ('usual_hashrate = { "*" = "fast" }', "must be a hashrate"),
+    ],
+)
+def test_a_mistake_in_a_route_is_named(read, text, complaint):
+    with pytest.raises(ConfigError, match=complaint):
+        read(PLAIN + text)
+
+
+@pytest.mark.parametrize(
+    "written", ['"110 TH/s"', '"110t"', '" 0.11 Ph "', "1.1e14", f"{11 * 10**13}"]
+)
+def test_a_hashrate_as_people_write_it(read, written):
+    (port,) = read(PLAIN + f'usual_hashrate = {{ "*" = {written} }}').port
+    assert port.usual_hashrate["*"] == pytest.approx(1.1e14)

@@ -170,3 +170,26 @@ def test_one_name_on_two_ports_is_two_rigs(farm):
     report = assay("ledger", "--data-dir", daemon.data_dir, "--group", "port,worker", "--json")
     rows = json.loads(report.stdout)["rows"]
     assert [(row["port"], row["accepted"]) for row in rows] == [("a", 1), ("b", 2)]
+
+
+def test_a_ports_hashrate_is_the_sum_of_its_rigs_and_blocks_outlive_a_restart(farm):
+    pool = farm.pool(nbits="2100ffff")
+    daemon = farm.serve(pools=[pool])
+    for name in ("early", "late"):
+        assert farm.miner(name).accepts()
+        wait_for(lambda: all(rig["hashrate"] for rig in daemon.api("workers")["workers"]))
+
+    def adds_up():
+        rows = sum(rig["hashrate"] for rig in daemon.api("workers")["workers"])
+        return daemon.api("status")["ports"][0]["hashrate"] == pytest.approx(rows)
+
+    wait_for(adds_up)
+    blocks = daemon.api("blocks")["blocks"]
+    assert [(block["worker"], block["accepted"]) for block in blocks] == [
+        ("late", True),
+        ("early", True),
+    ]
+    daemon.stop()
+    again = farm.serve(pools=[pool])
+    recalled = wait_for(lambda: again.api("blocks")["blocks"])
+    assert [block["hash"] for block in recalled] == [block["hash"] for block in blocks]

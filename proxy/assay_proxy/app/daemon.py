@@ -91,7 +91,7 @@ class Daemon:
         await saving.freeze(self.ports.values())
         ports = {str(endpoint): saving.save(port) for endpoint, port in self.ports.items()}
         if self._ledger:
-            self._ledger.close()
+            self._ledger.flush()
         return Handover(ports=ports, last_job=serials.latest)
 
     async def stop(self) -> None:

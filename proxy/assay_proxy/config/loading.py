@@ -29,6 +29,8 @@ from assay_proxy.config.settings import (
 )
 from assay_stratum.text import printable
 
+# At a share a second, a rig at a third of its speed is found within two minutes.
+FARM_SHARE_INTERVAL = 1.0
 # Stands for a rig's name until there is a rig.
 NO_RIG = "assay"
 LONGEST_FILE = 1024 * 1024
@@ -177,6 +179,8 @@ def _pick(table: Table, keys: Collection[str]) -> Table:
 def _port(table: object, where: str, top: Table, overrides: Table, folder: Path) -> PortSettings:
     merged = top | _tidy(table, _PORT_KEYS, where, folder) | overrides
     own = _pick(merged, PortSettings.__struct_fields__) | {"upstream": (), "route": ()}
+    if merged.get("route"):
+        own.setdefault("share_interval", FARM_SHARE_INTERVAL)
     port = _convert(own, PortSettings, where)
     upstreams = _upstreams(merged, _pick(overrides, _UPSTREAM_DEFAULTS), where, folder)
     routes = [

@@ -88,8 +88,11 @@ class Monitor:
     async def save(self) -> None:
         async with self._saving:
             for port in (await self._proxy.snapshot()).ports:
+                # What has not been read yet must not be written over.
+                if (roster := self._rosters.get(port.name)) is None:
+                    continue
                 path = memory.path_of(self._settings.data_dir, port.name)
-                remembered = await self._memory_of(port)
+                remembered = await self._memory_of(port, roster)
                 if remembered == PortMemory[msgspec.Raw]() and not path.exists():
                     continue
                 try:
@@ -149,10 +152,10 @@ class Monitor:
         )
         return Roster(config, remembered.rigs)
 
-    async def _memory_of(self, port: PortState) -> PortMemory[msgspec.Raw]:
-        told, roster = self._news.told, self._rosters.get(port.name)
+    async def _memory_of(self, port: PortState, roster: Roster) -> PortMemory[msgspec.Raw]:
+        told = self._news.told
         return PortMemory(
-            rigs=await roster.encoded() if roster else {},
+            rigs=await roster.encoded(),
             preferred={it.route: it.name for it in port.upstreams if it.preferred},
             splits={route.name: route.splits for route in port.routes if route.splits},
             told_rigs={name: it for (its, name), it in told.rigs.items() if its == port.name},

@@ -187,11 +187,15 @@ class Ledger:
                 self._journal, idle, self._second = idle, self._journal, None
             idle.file.close()
 
-    def close(self) -> None:
+    def flush(self) -> None:
+        """For a process that is about to end. Unlike `close`, this waits for no reader."""
         self._write_backlog()
         if self._backlog or self._lost:
             lost = self._lost + self._backlog.count(b"]\n")
             log.error("the ledger closed with shares unwritten", shares_lost=lost)
+
+    def close(self) -> None:
+        self.flush()
         # What a failure leaves in the journal is still reported, and stored at the next start.
         with suppress(*STORAGE_ERRORS):
             if self._journal:

@@ -39,11 +39,11 @@ class Resumption:
                 while not all(it.work or it.has_failed for it in self._connections):
                     await asyncio.sleep(0)
         readmit = self._port.listener.readmit
-        miners = self._saved.miners
+        # Those that are in a group come first, so that no other is given one of their slots.
+        miners = sorted(self._saved.miners, key=lambda miner: not miner.stays)
         await asyncio.gather(
             *(readmit(it.descriptor, it.address, partial(self._rejoin, it)) for it in miners)
         )
-        # Only now is every slot accounted for, so that miners can be given others.
         for miner in list(self._port.miners):
             self._port.routes.check_route(miner)
 
