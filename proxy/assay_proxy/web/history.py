@@ -84,18 +84,24 @@ class History:
         self._earlier = earlier
 
     def tick(self, ports: list[PortState], now: float) -> None:
+        self._list(ports, now)
+        for tracks in self._tracks.values():
+            for port in ports:
+                tracks[port.name].tick(port, now)
+
+    async def follow(self, control: Control) -> None:
+        # At the very start there is no hashrate yet, and a sample would be a dip in the chart.
+        take = self._list
+        while True:
+            try:
+                take((await control.snapshot()).ports, time.time())
+            except Exception:  # A gap in a chart, rather than a chart that never moves again.
+                log.exception("could not sample the daemon's state")
+            take = self.tick
+            await asyncio.sleep(TICK_SECONDS)
+
+    def _list(self, ports: list[PortState], now: float) -> None:
         self._now = now
         for span, interval in INTERVALS.items():
             known = self._tracks[span]
-            tracks = {port.name: known.get(port.name) or _Track(interval) for port in ports}
-            for port in ports:
-                tracks[port.name].tick(port, now)
-            self._tracks[span] = tracks
-
-    async def follow(self, control: Control) -> None:
-        while True:
-            try:
-                self.tick((await control.snapshot()).ports, time.time())
-            except Exception:  # A gap in a chart, rather than a chart that never moves again.
-                log.exception("could not sample the daemon's state")
-            await asyncio.sleep(TICK_SECONDS)
+            self._tracks[span] = {it.name: known.get(it.name) or _Track(interval) for it in ports}
