@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+import sqlite3
 from contextlib import closing
 from pathlib import Path
 
@@ -173,3 +174,17 @@ def test_collect_takes_the_directory_given_before_it(tmp_path):
     result = assay("ledger", "--data-dir", tmp_path / "file", "collect", "--nats", url)
     assert result.returncode == 2
     assert f"cannot open the ledger in {tmp_path / 'file'}" in result.stderr
+
+
+def test_a_program_that_uses_the_tables_of_format_1_keeps_working(data_dir):
+    def rows(db):
+        return [db.execute(f"SELECT * FROM {name}").fetchall() for name in ("workers", "tallies")]
+
+    with closing(sqlite3.connect(data_dir / "ledger.sqlite")) as db:
+        before = rows(db)
+    with closing(LedgerStore(data_dir)) as store:
+        db = store.open()
+        assert all(before) and rows(db) == before
+        db.execute("INSERT INTO workers VALUES (9, 'carol', 'sha256d', 0)")
+        db.execute("INSERT INTO tallies VALUES (0, 0, 9, 1, '5', 0, 0, 0, 0, 0, '0', 0, 0)")
+    assert work(data_dir)["carol"] == 5

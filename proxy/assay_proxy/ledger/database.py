@@ -54,6 +54,8 @@ def open_for_writing(data_dir: Path) -> Connection:
                 db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             for older in range(version or FORMAT_VERSION, FORMAT_VERSION):
                 _run_script(db, f"from-format-{older}.sql")
+            if version in (None, 1):
+                _run_script(db, "format-1-tables.sql")
             # Written every time, to learn now whether the file can be written.
             db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         on_failure.pop_all()
@@ -114,5 +116,8 @@ def _format_of(db: Connection, data_dir: Path) -> int | None:
 
 def _run_script(db: Connection, name: str) -> None:
     # One by one, since executescript would commit and let another process in.
-    for statement in files(__package__).joinpath(name).read_text().split(";"):
-        db.execute(statement)
+    statement = ""
+    for line in files(__package__).joinpath(name).read_text().splitlines(keepends=True):
+        if sqlite3.complete_statement(statement := statement + line):
+            db.execute(statement)
+            statement = ""

@@ -10,6 +10,9 @@ UPDATE folded SET steady_time = time;
 
 -- It knew no places, and counted neither lost work nor minutes.
 
+ALTER TABLE workers RENAME TO placed_workers;
+ALTER TABLE tallies RENAME TO placed_tallies;
+
 CREATE TABLE new_workers (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL,
@@ -21,9 +24,9 @@ CREATE TABLE new_workers (
     split TEXT NOT NULL,
     UNIQUE (name, algorithm, port, route, upstream, split)
 );
-INSERT INTO new_workers SELECT *, '', '', '', '' FROM workers;
-DROP TABLE workers;
-ALTER TABLE new_workers RENAME TO workers;
+INSERT INTO new_workers SELECT *, '', '', '', '' FROM placed_workers;
+DROP TABLE placed_workers;
+ALTER TABLE new_workers RENAME TO placed_workers;
 
 CREATE TABLE new_recent (
     start INTEGER NOT NULL,
@@ -51,5 +54,5 @@ INSERT INTO new_recent SELECT *, '0', 0, '', '', '', '' FROM recent;
 DROP TABLE recent;
 ALTER TABLE new_recent RENAME TO recent;
 
-ALTER TABLE tallies ADD COLUMN upstream_lost_work TEXT NOT NULL DEFAULT '0';
-ALTER TABLE tallies ADD COLUMN minutes INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE placed_tallies ADD COLUMN upstream_lost_work TEXT NOT NULL DEFAULT '0';
+ALTER TABLE placed_tallies ADD COLUMN minutes INTEGER NOT NULL DEFAULT 0;

@@ -122,7 +122,7 @@ class Report:
         """From the first record to the end of the last, as closely as the ledger still knows."""
         latest = [int(time) // MINUTE * MINUTE for time, *_ in self._latest()]
         first, last = min(latest, default=FOREVER), max(latest, default=-MINUTE) + MINUTE
-        edge = "SELECT {}(start) FROM tallies WHERE span = ?"
+        edge = "SELECT {}(start) FROM placed_tallies WHERE span = ?"
         for span in (MINUTE, HOUR, DAY):
             (low,) = self._db.execute(edge.format("min"), (span,)).fetchone()
             (high,) = self._db.execute(edge.format("max"), (span,)).fetchone()
@@ -135,7 +135,8 @@ class Report:
         """For charts, so the work is not exact. A minute or hour may come more than once."""
         stored = self._db.execute(
             "SELECT start, port, algorithm, total(work), sum(accepted), sum(rejected)"
-            " FROM tallies JOIN workers ON id = worker WHERE span = ? AND start >= ? AND start < ?"
+            " FROM placed_tallies JOIN placed_workers ON id = worker"
+            " WHERE span = ? AND start >= ? AND start < ?"
             " GROUP BY start, port, algorithm",
             (span, *period),
         )
@@ -167,7 +168,7 @@ class Report:
             return
         workers = {
             key: (name, algorithm, Place(*place))
-            for key, name, algorithm, _, *place in self._db.execute("SELECT * FROM workers")
+            for key, name, algorithm, _, *place in self._db.execute("SELECT * FROM placed_workers")
         }
         if wanted:
             keys = {key for key, (name, _, place) in workers.items() if wanted(name, place)}
@@ -215,13 +216,13 @@ class Report:
 
 
 def _select(span: int, since: int, until: int, *, every_worker: bool) -> str:
-    tallies = f"SELECT * FROM tallies WHERE span = {span}"
+    tallies = f"SELECT * FROM placed_tallies WHERE span = {span}"
     if every_worker:
         return f"{tallies} AND start >= {since} AND start < {until}"
     # With each start named, SQLite goes straight to the chosen workers' rows.
     return (
         f"{tallies} AND start IN ({starts_query(span, since, until)})"
-        " AND worker IN (SELECT id FROM workers WHERE wanted(id))"
+        " AND worker IN (SELECT id FROM placed_workers WHERE wanted(id))"
     )
 
 

@@ -46,4 +46,6 @@ def _horizon(db: Connection, span: int, now: float) -> int | None:
 
 
 def _drop_tallies(db: Connection, span: int, horizon: int) -> int:
-    return db.execute("DELETE FROM tallies WHERE span = ? AND start < ?", (span, horizon)).rowcount
+    return db.execute(
+        "DELETE FROM placed_tallies WHERE span = ? AND start < ?", (span, horizon)
+    ).rowcount

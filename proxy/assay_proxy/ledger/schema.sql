@@ -3,7 +3,7 @@
 
 -- A name has a row for each place in which it has worked. The route is the worker's own, and split
 -- is the route of the upstream if that is another. What is not known is empty.
-CREATE TABLE workers (
+CREATE TABLE placed_workers (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL,
     algorithm TEXT NOT NULL,
@@ -41,10 +41,10 @@ CREATE TABLE recent (
 
 -- Each older share is counted at every span: a minute, an hour, a day, a week, and 0 for all time.
 -- A minute in which a name had an accepted share on a port counts in the minutes of one of its rows.
-CREATE TABLE tallies (
+CREATE TABLE placed_tallies (
     span INTEGER NOT NULL,
     start INTEGER NOT NULL,
-    worker INTEGER NOT NULL REFERENCES workers,
+    worker INTEGER NOT NULL REFERENCES placed_workers,
     accepted INTEGER NOT NULL,
     work TEXT NOT NULL,
     rejected INTEGER NOT NULL,

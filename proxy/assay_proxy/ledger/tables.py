@@ -54,7 +54,7 @@ _ADD_TO_TALLY = "ON CONFLICT (span, start, worker) " + _adding(
 
 def starts_query(span: int, since: int, until: int) -> str:
     """Selects the starts of a span's tallies, latest first, with one look into the index each."""
-    latest = f"SELECT max(start) FROM tallies WHERE span = {span} AND start >= {since}"
+    latest = f"SELECT max(start) FROM placed_tallies WHERE span = {span} AND start >= {since}"
     return f"""
         WITH RECURSIVE starts (start) AS (
             {latest} AND start < {until}
@@ -125,22 +125,22 @@ def _post(db: Connection, minute: int, algorithm: str) -> None:
     db.execute(f"CREATE TEMP TABLE IF NOT EXISTS posting (worker, name, {_PLACE}, {_NAMES})")
     db.execute(
         f"INSERT INTO posting SELECT id, name, {_PLACE}, {sums}"
-        f" FROM recent LEFT JOIN workers USING (name, algorithm, {_PLACE})"
+        f" FROM recent LEFT JOIN placed_workers USING (name, algorithm, {_PLACE})"
         f" WHERE {chosen} ORDER BY id",
         key,
     )
     _enrol(db, minute // DAY, algorithm)
     _count_minute(db, minute)
     # A clock that is behind must not make a new worker look long gone.
-    (latest_day,) = db.execute("SELECT max(last_day) FROM workers").fetchone()
+    (latest_day,) = db.execute("SELECT max(last_day) FROM placed_workers").fetchone()
     db.execute(
-        "UPDATE workers SET last_day = :day"
+        "UPDATE placed_workers SET last_day = :day"
         " WHERE id IN (SELECT worker FROM posting) AND last_day < :day",
         {"day": max(minute // DAY * DAY, latest_day)},
     )
     for span in (ALL_TIME, *SPANS):
         db.execute(
-            f"INSERT INTO tallies SELECT ?, ?, worker, {_NAMES} FROM posting WHERE true"
+            f"INSERT INTO placed_tallies SELECT ?, ?, worker, {_NAMES} FROM posting WHERE true"
             f" {_ADD_TO_TALLY}",
             (span, span and minute // span * span),
         )
@@ -153,9 +153,10 @@ def _count_minute(db: Connection, minute: int) -> None:
     db.execute(
         "UPDATE posting SET minutes = 1 WHERE rowid IN"
         " (SELECT rowid FROM (SELECT rowid, max(accepted) FROM posting WHERE accepted"
-        " GROUP BY name, port)) AND NOT EXISTS (SELECT 1 FROM workers CROSS JOIN tallies"
-        " ON (span, start, tallies.worker) = (?, ?, id)"
-        " WHERE (workers.name, workers.port) = (posting.name, posting.port) AND tallies.minutes)",
+        " GROUP BY name, port)) AND NOT EXISTS"
+        " (SELECT 1 FROM placed_workers AS w CROSS JOIN placed_tallies AS t"
+        " ON (t.span, t.start, t.worker) = (?, ?, w.id)"
+        " WHERE (w.name, w.port) = (posting.name, posting.port) AND t.minutes)",
         (MINUTE, minute),
     )
 
@@ -163,10 +164,10 @@ def _count_minute(db: Connection, minute: int) -> None:
 def _enrol(db: Connection, day: int, algorithm: str) -> None:
     """Give a worker to each row being posted whose name is new."""
     new, terms = "FROM posting WHERE worker IS NULL", {"algorithm": algorithm, "day": day}
-    admit = f"INSERT INTO workers SELECT NULL, name, :algorithm, 0, {_PLACE} {new}"
+    admit = f"INSERT INTO placed_workers SELECT NULL, name, :algorithm, 0, {_PLACE} {new}"
     (known,) = db.execute("SELECT total(names) FROM strangers WHERE day = :day", terms).fetchone()
     db.execute(f"{admit} AND accepted", terms)
-    db.execute(f"{admit} AND NOT accepted AND name IN (SELECT name FROM workers)", terms)
+    db.execute(f"{admit} AND NOT accepted AND name IN (SELECT name FROM placed_workers)", terms)
     _identify(db, terms)
     room = terms | {"room": max(0, STRANGERS_A_DAY - int(known))}
     if admitted := db.execute(f"{admit} AND NOT accepted LIMIT :room", room).rowcount:
@@ -182,17 +183,18 @@ def _enrol(db: Connection, day: int, algorithm: str) -> None:
 def _identify(db: Connection, terms: Mapping[str, object]) -> None:
     its_place = ", ".join(f"posting.{name}" for name in Place._fields)
     db.execute(
-        f"UPDATE posting SET worker = (SELECT id FROM workers WHERE (name, algorithm, {_PLACE})"
-        f" = (posting.name, :algorithm, {its_place})) WHERE worker IS NULL",
+        f"UPDATE posting SET worker = (SELECT id FROM placed_workers"
+        f" WHERE (name, algorithm, {_PLACE}) = (posting.name, :algorithm, {its_place}))"
+        " WHERE worker IS NULL",
         terms,
     )
 
 
 def _others(db: Connection, algorithm: str, place: Place) -> int:
     key = (OTHERS, algorithm, *place)
-    db.execute("INSERT OR IGNORE INTO workers VALUES (NULL, ?, ?, 0, ?, ?, ?, ?)", key)
+    db.execute("INSERT OR IGNORE INTO placed_workers VALUES (NULL, ?, ?, 0, ?, ?, ?, ?)", key)
     (worker,) = db.execute(
-        f"SELECT id FROM workers WHERE (name, algorithm, {_PLACE}) = (?, ?, ?, ?, ?, ?)", key
+        f"SELECT id FROM placed_workers WHERE (name, algorithm, {_PLACE}) = (?, ?, ?, ?, ?, ?)", key
     ).fetchone()
     return int(worker)
 
@@ -200,20 +202,22 @@ def _others(db: Connection, algorithm: str, place: Place) -> int:
 def forget_workers(db: Connection, horizon: int) -> None:
     """Add the totals of those who have been silent since `horizon` to `OTHERS`."""
     silent = (
-        "FROM workers WHERE name != ?1 AND (name, algorithm) IN"
-        " (SELECT name, algorithm FROM workers GROUP BY name, algorithm HAVING max(last_day) < ?2)"
+        "FROM placed_workers WHERE name != ?1 AND (name, algorithm) IN"
+        " (SELECT name, algorithm FROM placed_workers"
+        " GROUP BY name, algorithm HAVING max(last_day) < ?2)"
     )
     terms = (OTHERS, horizon)
     places = db.execute(f"SELECT DISTINCT algorithm, {_PLACE} {silent}", terms).fetchall()
     for algorithm, *place in places:
         db.execute(
-            f"INSERT INTO tallies SELECT span, start, ?3, {_NAMES} FROM tallies"
+            f"INSERT INTO placed_tallies SELECT span, start, ?3, {_NAMES} FROM placed_tallies"
             f" WHERE (span, start) = (0, 0) AND worker IN (SELECT id {silent}"
             f" AND (algorithm, {_PLACE}) = (?4, ?5, ?6, ?7, ?8)) {_ADD_TO_TALLY}",
             (*terms, _others(db, algorithm, Place(*place)), algorithm, *place),
         )
     db.execute(
-        f"DELETE FROM tallies WHERE (span, start) = (0, 0) AND worker IN (SELECT id {silent})",
+        "DELETE FROM placed_tallies WHERE (span, start) = (0, 0)"
+        f" AND worker IN (SELECT id {silent})",
         terms,
     )
     db.execute(f"DELETE {silent}", terms)

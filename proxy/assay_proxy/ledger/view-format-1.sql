@@ -1,6 +1,6 @@
 -- Shows a reader the tables of format 1 as they would be after conversion, and changes nothing.
 
-CREATE TEMP VIEW workers AS
+CREATE TEMP VIEW placed_workers AS
 SELECT *, '' AS port, '' AS route, '' AS upstream, '' AS split FROM main.workers;
 
 CREATE TEMP VIEW recent AS
@@ -8,5 +8,5 @@ SELECT *, '0' AS upstream_lost_work, 0 AS minutes,
     '' AS port, '' AS route, '' AS upstream, '' AS split
 FROM main.recent;
 
-CREATE TEMP VIEW tallies AS
+CREATE TEMP VIEW placed_tallies AS
 SELECT *, '0' AS upstream_lost_work, 0 AS minutes FROM main.tallies;
