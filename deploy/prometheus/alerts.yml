@@ -113,6 +113,21 @@ groups:
         annotations:
           summary: "A block found on port {{ $labels.port }} was refused. The log says why."
 
+      - alert: AssayMergedBlockRefused
+        expr: |
+          assay_merged_blocks_refused_total > 0
+            unless assay_merged_blocks_refused_total == assay_merged_blocks_refused_total offset 1h
+        labels: {severity: critical}
+        annotations:
+          summary: "A {{ $labels.chain }} block found on port {{ $labels.port }} was refused."
+
+      - alert: AssayMergedChainDown
+        expr: assay_merged_up == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Port {{ $labels.port }} is not mining {{ $labels.chain }}."
+
       - alert: AssayLedgerFailing
         expr: assay_ledger_failing == 1
         for: 1m

@@ -1,10 +1,11 @@
 """The daemon's state at one moment: all that /metrics, the API and the status page are told."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, Protocol, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from assay_proxy.config.settings import DEFAULT_ROUTE
 
@@ -15,6 +16,7 @@ BLOCKS_LISTED = 100
 
 RigState = Literal["mining", "slow", "silent", "rejected", "offline"]
 RIG_STATES: tuple[RigState, ...] = get_args(RigState)
+Fate = Literal["pending", "mature", "orphaned", "refused"]
 
 
 class Histogram(Struct):
@@ -100,9 +102,87 @@ class BlockState(Struct):
     upstream: str
     worker: str
     hash: str
-    """The proof of work, most significant byte first."""
+    """The proof of work, most significant byte first. A merged block has its id here."""
     accepted: bool | None
     detail: str
+    id: str | None = None
+    """The node's name for it. This and the rest are not known of a block found for a pool."""
+    chain: str | None = None
+    height: int | None = None
+    reward: int | None = None
+    paid: dict[str, int] = {}
+    state: Fate | None = None
+    revision: int = 0
+    """How often its state has changed since it was answered."""
+
+
+def latest_blocks(blocks: Iterable[BlockState]) -> list[BlockState]:
+    """From several accounts of them, of which the later are believed. The newest comes last."""
+    by_hash: dict[str, BlockState] = {}
+    for block in blocks:
+        known = by_hash.get(block.hash, block)
+        if known.worker and not block.worker:
+            # An answer that comes after a restart does not name the finder.
+            by_hash[block.hash] = replace(known, accepted=block.accepted, detail=block.detail)
+        elif block.revision >= known.revision:
+            by_hash[block.hash] = block
+    return sorted(by_hash.values(), key=lambda block: block.time)[-BLOCKS_LISTED:]
+
+
+class MergedState(Struct):
+    name: str
+    ready: bool
+    error: str | None
+    blocks: int
+    blocks_refused: int
+
+
+class PoolState(Struct):
+    """What a port with a node tells the public. The network's part is None until it has work."""
+
+    url: str | None
+    tls: bool
+    pays_miners: bool
+    fee: float
+    chain: str | None = None
+    height: int | None = None
+    reward: int | None = None
+    network_difficulty: float | None = None
+    network_hashrate: float | None = None
+    hashes_per_block: float | None = None
+
+
+class Output(Struct):
+    satoshis: int
+    script: str
+    address: str | None
+
+
+class CoinbaseState(Struct):
+    height: int
+    tag: str
+    outputs: list[Output]
+    hex: str
+    """With zeros for the miner's extranonce."""
+
+
+class MergedPayout(Struct):
+    """Whom one rig's blocks on one merged chain pay."""
+
+    worker: str
+    chain: str
+    is_own: bool
+    address: str | None
+    """None while the rig's jobs leave the chain out."""
+
+
+class AccountState(Struct):
+    """One address's connected rigs on one port."""
+
+    port: str
+    workers: list[WorkerState]
+    coinbase: CoinbaseState | None
+    merged: list[MergedPayout]
 
 
 class PortState(Struct):
@@ -128,6 +208,8 @@ class PortState(Struct):
     batch_size: Histogram
     upstreams: list[UpstreamState]
     routes: list[RouteState] = []
+    merged: list[MergedState] = []
+    pool: PoolState | None = None
 
 
 class FindingState(Struct):
@@ -178,6 +260,8 @@ class Proxy(Protocol):
     async def snapshot(self) -> Snapshot: ...
 
     async def workers(self) -> list[WorkerState]: ...
+
+    async def account(self, address: str) -> list[AccountState]: ...
 
     async def prefer_upstream(self, port: str, route: str, upstream: str | None) -> bool:
         """Put an upstream first, or with None restore the order. False if there is no such."""

@@ -5,6 +5,7 @@ Each firmware's oddities end here. Code behind the codec sees one clean type for
 
 import re
 import struct
+from binascii import hexlify
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -116,7 +117,16 @@ class ServerCodec:
         return messages.refusal(Raw(encoded_id), code, text)
 
     def notify(self, job: Job) -> Notify:
-        return Notify(job, notification("mining.notify", *job.params(self._algorithm)))
+        return Notify(notification("mining.notify", *job.params(self._algorithm)))
+
+    def notifier(self, job: Job) -> Callable[[bytes, bytes], Notify]:
+        """Gives the job with any coinb1 and coinb2, much faster than `notify` would."""
+        job_id, prevhash, _, _, *rest = job.params(self._algorithm)
+        line = notification("mining.notify", job_id, prevhash, "|", *rest)
+        head, _, tail = line.rpartition(b"|")
+        return lambda coinb1, coinb2: Notify(
+            b"".join((head, hexlify(coinb1), b'","', hexlify(coinb2), tail))
+        )
 
 
 def submit_pattern(

@@ -8,7 +8,6 @@ from typing import final
 from msgspec import Struct
 
 from assay_stratum.errors import Code
-from assay_stratum.job import Job
 from assay_stratum.messages import Submit
 
 
@@ -136,7 +135,6 @@ class SetExtranonce(Struct, gc=False):
 class Notify(Struct, gc=False):
     """Thousands of miners are sent the same job, so it keeps its encoding."""
 
-    job: Job
     line: bytes
 
 

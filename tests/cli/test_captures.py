@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import shutil
 import signal
 import subprocess
 
@@ -14,7 +13,7 @@ from assay_validator.replay import Given, explain_file
 from tests.miner.running import EASY, mining, rules_of, until
 from tests.support.daemon import wait_for
 from tests.support.pool import Pool
-from tests.support.programs import assay, require
+from tests.support.programs import assay, peer, require
 
 # The cause, and words of the message. The pool runs sha256d unless `POOLS` has another algorithm.
 EXPECTED = {
@@ -114,7 +113,7 @@ async def test_assay_mine(fault, tmp_path):
     ("algorithm", "status", "causes"), [("sha256d", 0, []), ("scrypt", 1, ["algorithm"])]
 )
 def test_cpuminer(algorithm, status, causes, tmp_path):
-    minerd = shutil.which("minerd") or pytest.skip("cpuminer's minerd is not on PATH")
+    minerd = peer("minerd")
     path = tmp_path / "capture.pcap"
     with Pool(2**-6 if status else 2**-12) as pool, capturing(pool, path):
         command = [minerd, "-a", algorithm, "-o", pool.url, "-u", "rig", "-p", "x", "-t", "1"]

@@ -135,6 +135,26 @@ tests:
       - eval_time: 75m
         alertname: AssayBlockRefused
 
+  - name: merged chains
+    interval: 1m
+    input_series:
+      - {series: 'assay_merged_blocks_refused_total{port="main",chain="doge"}', values: 0x5 1x75}
+      - {series: 'assay_merged_up{port="main",chain="doge"}', values: 1 0x10}
+      - {series: 'assay_merged_up{port="main",chain="restarted"}', values: 1 0 0 1x8}
+    alert_rule_test:
+      - eval_time: 7m
+        alertname: AssayMergedBlockRefused
+        exp_alerts:
+          - exp_labels: {severity: critical, port: main, chain: doge}
+            exp_annotations: {summary: A doge block found on port main was refused.}
+      - eval_time: 75m
+        alertname: AssayMergedBlockRefused
+      - eval_time: 7m
+        alertname: AssayMergedChainDown
+        exp_alerts:
+          - exp_labels: {severity: warning, port: main, chain: doge}
+            exp_annotations: {summary: Port main is not mining doge.}
+
   - name: a failing ledger and a failed reload
     interval: 1m
     input_series:

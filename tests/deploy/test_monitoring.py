@@ -40,9 +40,12 @@ def promtool(*arguments, **options):
 @pytest.fixture(scope="module")
 def daemon(tmp_path_factory):
     """One to which everything has happened that gives a metric its first series."""
+    dead = f'node = "http://127.0.0.1:{free_port()}"\npayout = "nobody"\n'
+    config = f'{dead}[[merge]]\nname = "doge"\n{dead}'
+    folder = tmp_path_factory.mktemp("daemon")
     with (
         Pool(2**-24) as pool,
-        Served(tmp_path_factory.mktemp("daemon"), "--difficulty", 2**-24, pools=[pool]) as served,
+        Served(folder, "--difficulty", 2**-24, pools=[pool], config=config) as served,
         ScriptedMiner(served.port, "honest") as honest,
         ScriptedMiner(served.port, "wrong", rules=wire.Rules(wire.sha256d, wire.sha256)) as wrong,
     ):
@@ -112,8 +115,10 @@ def test_each_metric_that_the_rules_and_the_dashboard_name_exists(daemon):
 def test_prometheus_scrapes_the_daemon_and_raises_its_finding(prometheus):
     (accepted,) = prometheus('assay_worker_accepted_shares_total{worker="honest"}')
     assert accepted["value"][1] == "1"
-    alerts = wait_for(lambda: prometheus("ALERTS"))
-    assert [alert["metric"]["alertname"] for alert in alerts] == ["AssayMismatch"]
+    wait_for(lambda: prometheus('ALERTS{alertname="AssayMismatch"}'))
+    names = {alert["metric"]["alertname"] for alert in prometheus("ALERTS")}
+    # The node and the merged chain are both down.
+    assert names - {"AssayUpstreamDown", "AssayMergedChainDown"} == {"AssayMismatch"}
 
 
 def test_each_query_of_the_dashboard_returns_data(prometheus):

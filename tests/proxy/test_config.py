@@ -6,6 +6,7 @@ import pytest
 from assay_proxy.config import ConfigError, load
 from assay_proxy.config.settings import (
     Limits,
+    MergeSettings,
     PortSettings,
     RouteSettings,
     Settings,
@@ -109,10 +110,15 @@ def test_a_mistake_is_named_and_no_secret_is_shown(read, text, message):
 def test_the_example_loads_and_the_manual_has_every_key():
     assert load(ROOT / "deploy" / "assay.toml", {}, {}).port
     assert len(load(ROOT / "deploy" / "farm.toml", {}, {}).port[0].routes) == 4
-    manual = "".join(
-        (ROOT / "docs" / name).read_text() for name in ("configuration.md", "limits.md")
+    (pool,) = load(ROOT / "deploy" / "pool.toml", {}, {}).port
+    assert (pool.upstream[0].pays_miners, pool.merge[0].name, pool.rig_health) == (
+        True,
+        "doge",
+        False,
     )
-    for section in (Settings, PortSettings, RouteSettings, UpstreamSettings, Limits):
+    pages = ("configuration.md", "limits.md", "public-pool.md")
+    manual = "".join((ROOT / "docs" / name).read_text() for name in pages)
+    for section in (Settings, PortSettings, RouteSettings, UpstreamSettings, MergeSettings, Limits):
         assert [key for key in section.__struct_fields__ if f"`{key}`" not in manual] == []
 
 
@@ -161,3 +167,38 @@ def test_a_mistake_in_a_route_is_named(read, text, complaint):
 def test_a_hashrate_as_people_write_it(read, written):
     (port,) = read(PLAIN + f'usual_hashrate = {{ "*" = {written} }}').port
     assert port.usual_hashrate["*"] == pytest.approx(1.1e14)
+
+
+POOL = """\
+listen = "0.0.0.0:3333"
+algorithm = "scrypt"
+node = "http://me:hunter2@127.0.0.1:9332"
+payout = "miner"
+"""
+MERGE = '[[merge]]\nname = "doge"\nnode = "http://me:hunter2@127.0.0.1:22555"\npayout = "D"\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        (POOL + "fee = 0.01", "fee_payout is missing"),
+        (POOL + "fee = 1", "fee: Expected float < 1"),
+        (PLAIN + 'fee = 0.01\nfee_payout = "me"', "behind a pool, use split"),
+        (POOL + 'upstream = "stratum+tcp://a.example:1"\nuser = "me"', "its own blocks"),
+        (POOL + "unsplit = true", "its own blocks"),
+        (POOL + f'coinbase_tag = "{"é" * 33}"', "at most 64 bytes long"),
+        (POOL + f'coinbase_tag = "{"x" * 29}"\n' + MERGE, "at most 28 bytes long with merged"),
+        (PLAIN + MERGE, "merge needs a node"),
+        (POOL + MERGE + MERGE.replace("doge", "DOGE"), "merge[1].name: doge is taken"),
+        (POOL + MERGE.replace("doge", "d"), "merge[0].name: d is taken"),
+        (POOL + MERGE.replace('"D"', '"miner"'), "merge[0].payout must be an address"),
+        (POOL + MERGE.replace(":22555", ""), "merge[0].node: "),
+        (POOL + MERGE.replace("payout", "payot"), "did you mean payout?"),
+        (POOL + 'public_http = "0"\nledger = false', "public_http shows what the ledger holds"),
+        (PLAIN + 'public_http = "0"', "no port has a node"),
+    ],
+)
+def test_a_mistake_in_a_pool_is_named(read, text, complaint):
+    with pytest.raises(ConfigError, match=re.escape(complaint)) as caught:
+        read(text)
+    assert "hunter2" not in str(caught.value)

@@ -19,6 +19,11 @@ class RpcError(Exception):
 
 
 class Litecoind:
+    OPTIONS = ("-regtest", "-upnp=0", "-keypool=5", "-fallbackfee=0.001")
+
+    def find_program(self):
+        return require("litecoind")
+
     def __init__(self, folder, *options, cookie=False):
         folder.mkdir()
         self.folder, self.rpc_port, self.peer_port = folder, free_port(), free_port()
@@ -26,16 +31,16 @@ class Litecoind:
         self.bare_url = f"http://127.0.0.1:{self.rpc_port}"
         self.url = f"http://{USER}:{PASSWORD}@127.0.0.1:{self.rpc_port}"
         self._command = [
-            require("litecoind"),
-            "-regtest",
+            self.find_program(),
+            *self.OPTIONS,
             f"-datadir={folder}",
             f"-bind=127.0.0.1:{self.peer_port}",
             f"-bind=127.0.0.1:{free_port()}=onion",
             f"-rpcport={self.rpc_port}",
             "-rpcbind=127.0.0.1",
             "-rpcallowip=127.0.0.1",
-            *("-connect=0", "-listen=1", "-dnsseed=0", "-discover=0", "-listenonion=0", "-upnp=0"),
-            *("-keypool=5", "-fallbackfee=0.001", "-dbcache=4", "-maxsigcachesize=1", "-par=1"),
+            *("-connect=0", "-listen=1", "-dnsseed=0", "-discover=0", "-listenonion=0"),
+            *("-dbcache=4", "-maxsigcachesize=1", "-par=1"),
             *([] if cookie else [f"-rpcuser={USER}", f"-rpcpassword={PASSWORD}"]),
             *options,
         ]
@@ -55,7 +60,7 @@ class Litecoind:
         self.process.wait()
 
     def is_up(self):
-        assert self.process.poll() is None, "litecoind has exited"
+        assert self.process.poll() is None, "the node has exited"
         try:
             return self("getblockcount") >= 0
         except (OSError, RpcError):

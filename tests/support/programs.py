@@ -33,6 +33,11 @@ def require(program):
     return shutil.which(program, path=path) or missing(f"{program} is not installed")
 
 
+def peer(program):
+    """One that must be built by hand, and so is never required."""
+    return shutil.which(program) or pytest.skip(f"{program} is not on PATH")
+
+
 def free_port():
     while True:
         port = next(_ports)

@@ -138,7 +138,9 @@ class Fleet:
 
 
 @contextmanager
-def connected(port: int, size: int) -> Iterator[Fleet]:
+def connected(
+    port: int, size: int, name_of: Callable[[int], str] = "bench.rig{}".format
+) -> Iterator[Fleet]:
     """Miners that are subscribed and authorized, and hold a job."""
     with ExitStack() as stack:
         miners: list[Miner] = []
@@ -146,7 +148,7 @@ def connected(port: int, size: int) -> Iterator[Fleet]:
         while greetings or len(miners) < size:
             if len(greetings) < ARRIVING_TOGETHER and len(miners) < size:
                 sock = stack.enter_context(socket.create_connection((HOST, port), TIMEOUT))
-                miners.append(Miner(sock, f"bench.rig{len(miners)}"))
+                miners.append(Miner(sock, name_of(len(miners))))
                 greeting = miners[-1].greet()
             else:
                 greeting = greetings.popleft()

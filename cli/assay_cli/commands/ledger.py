@@ -24,6 +24,11 @@ class Span(StrEnum):
     MONTH = "month"
 
 
+class Scheme(StrEnum):
+    PPLNS = "pplns"
+    PROPORTIONAL = "proportional"
+
+
 class LogFormat(StrEnum):
     TEXT = "text"
     JSON = "json"
@@ -92,6 +97,12 @@ def report(
         str | None,
         typer.Option(metavar="HASH", help="Each worker's fraction of this block, or of 'latest'."),
     ] = None,
+    owed: Annotated[
+        bool, typer.Option("--owed", help="Satoshis owed to each address for mature blocks.")
+    ] = False,
+    scheme: Annotated[
+        Scheme, typer.Option(case_sensitive=False, help="How --owed divides a block.")
+    ] = Scheme.PPLNS,
     findings: Annotated[bool, typer.Option("--findings", help="List the diagnoses.")] = False,
     as_json: JsonOption = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
@@ -106,11 +117,15 @@ def report(
 
     if as_json and as_csv:
         fail("give --json or --csv, not both")
-    if blocks + findings + (block is not None) + (by is not None) > 1:
-        fail("give only one of --by, --blocks, --block and --findings")
+    if blocks + findings + (owed or block is not None) + (by is not None) > 1:
+        fail(
+            "give only one of --by, --blocks, --block and --findings; --owed goes only with --block"
+        )
     fields = _fields_in(group or ["worker"]) if group or totals else []
     patterns = {"account": account, "port": port, "route": route, "upstream": upstream}
-    lists_work = not (blocks or findings or block is not None)
+    lists_work = not (blocks or findings or owed or block is not None)
+    if owed and (fields or statement.chooser(patterns | {"worker": worker})):
+        fail("--owed lists every address, and cannot be grouped or filtered")
     if not lists_work and (fields or statement.chooser(patterns)):
         fail("--blocks, --block and --findings cannot be grouped, and filter only by --worker")
     wanted = statement.chooser(patterns | {"worker": worker})
@@ -120,7 +135,9 @@ def report(
         fail("--since must be earlier than --until")
     try:
         with read(data_dir or daemon_setting(config, "data_dir")) as ledger:
-            if block is not None:
+            if owed:
+                listing = formats.of_debts(ledger, period, block, scheme.value)
+            elif block is not None:
                 listing = formats.of_division(ledger, block)
             elif blocks:
                 listing = formats.of_blocks(ledger, period)
@@ -132,7 +149,7 @@ def report(
                 listing = formats.of_workers(ledger, period, span, wanted)
     except LedgerError as error:
         fail(error)
-    if not lists_work:
+    if not (lists_work or owed):
         listing.keep_workers(worker)
     print(listing.json() if as_json else listing.csv() if as_csv else listing.table(), end="")
 

@@ -17,7 +17,12 @@ from assay_proxy.ledger.database import NoLedgerError, explained
 from assay_proxy.ledger.store import latest_time
 
 # A daemon imports these only once it needs them, which would be too late to find them broken.
-_LATE_IMPORTS = ("app.cluster.member", "web", "upstream.node")
+_LATE_IMPORTS = (
+    "app.cluster.member",
+    "web.public",
+    "upstream.node.merged",
+    "upstream.node.follower",
+)
 
 
 def check_settings(settings: Settings) -> None:
@@ -33,8 +38,8 @@ def check_settings(settings: Settings) -> None:
         _check_address(
             port.listen, may_be_taken=not running or str(port.listen) in running.listening
         )
-    if settings.http:
-        _check_address(settings.http, may_be_taken=True)
+    for endpoint in filter(None, (settings.http, settings.public_http)):
+        _check_address(endpoint, may_be_taken=True)
     if settings.notify:
         notify.services(settings.notify)
     if settings.ledger and settings.port:

@@ -11,7 +11,7 @@ from typing import Any
 import structlog
 
 from assay_kernels import Algorithm, DeviceError
-from assay_proxy.app import reporting
+from assay_proxy.app import following, reporting
 from assay_proxy.app.port import Port, Services
 from assay_proxy.app.upgrade import saving
 from assay_proxy.app.upgrade.handover import Handover, SavedPort
@@ -21,12 +21,12 @@ from assay_proxy.config.settings import Endpoint, PortSettings, Settings, Upstre
 from assay_proxy.downstream.admission import Admission
 from assay_proxy.downstream.listener import listen, tls_context
 from assay_proxy.downstream.recording import TranscriptFolder
-from assay_proxy.jobs.store import serials
+from assay_proxy.jobs.job import serials
 from assay_proxy.ledger import Ledger, LedgerError
-from assay_proxy.shares.accounting import RecentBlocks
+from assay_proxy.shares.blocks import KnownBlocks
 from assay_proxy.shares.diagnosis.budget import CpuBudget
 from assay_proxy.shares.diagnosis.findings import RECOVERY_SHARES, Departed, OpenFindings
-from assay_proxy.snapshot import BLOCKS_LISTED, FindingState, Snapshot, SplitState, WorkerState
+from assay_proxy.snapshot import AccountState, FindingState, Snapshot, SplitState, WorkerState
 from assay_proxy.upstream.opening import SourceOpener, open_source
 from assay_proxy.upstream.source import WorkSource
 from assay_validator import Validator
@@ -52,7 +52,7 @@ class Daemon:
         self._ledger: Ledger | None = None
         self._admission = Admission(settings.limits, self._is_mining)
         self._transcripts = TranscriptFolder(settings)
-        self._recent_blocks = RecentBlocks(BLOCKS_LISTED)
+        self._blocks = KnownBlocks(None)
         self._diagnosis_budget = CpuBudget(lambda: self._settings.limits.diagnosis_cpu)
         self._findings = OpenFindings(self._record_finding)
         self._tasks: set[asyncio.Task[None]] = set()
@@ -71,6 +71,7 @@ class Daemon:
                 self._ledger = Ledger(settings.data_dir, nats)
             except LedgerError as error:
                 raise ConfigError(str(error)) from None
+            self._blocks = KnownBlocks(self._ledger)
         self._apply(settings, handover.ports if handover else {})
         if handover:
             await self._resume(handover)
@@ -78,6 +79,7 @@ class Daemon:
         if self._ledger:
             self._spawn(self._ledger.run())
         self._spawn(self._keep_time())
+        self._spawn(following.follow_blocks(self._blocks, lambda: self._settings))
 
     async def reload(self, settings: Settings) -> None:
         check_reloadable(self._settings, settings)
@@ -108,7 +110,7 @@ class Daemon:
         return Snapshot(
             ports=[reporting.port_state(port) for port in self.ports.values()],
             findings=self._findings.states(),
-            blocks=sorted(self._recent_blocks.values(), key=lambda block: block.time),
+            blocks=self._blocks.states(),
             ledger_failing=bool(self._ledger and self._ledger.failing),
             ledger_errors=self._ledger.errors if self._ledger else 0,
             diagnosis_seconds=self._diagnosis_budget.seconds,
@@ -120,6 +122,10 @@ class Daemon:
         for port in list(self.ports.values()):
             states += await reporting.worker_states(port)
         return states
+
+    async def account(self, address: str) -> list[AccountState]:
+        states = (reporting.account_state(port, address) for port in self.ports.values())
+        return [state for state in states if state.workers]
 
     async def prefer_upstream(self, port: str, route: str, upstream: str | None) -> bool:
         return any(it.name == port and it.prefer(route, upstream) for it in self.ports.values())
@@ -198,7 +204,8 @@ class Daemon:
             admission=self._admission,
             transcripts=self._transcripts,
             ledger=self._ledger,
-            recent_blocks=self._recent_blocks,
+            data_dir=self._settings.data_dir,
+            blocks=self._blocks,
             diagnosis_budget=self._diagnosis_budget,
             findings=self._findings,
             open_source=self._open_source,

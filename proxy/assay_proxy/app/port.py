@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from assay_kernels import Algorithm
 from assay_proxy.config.live import PortConfig
@@ -17,8 +18,11 @@ from assay_proxy.downstream.recording import TranscriptFolder
 from assay_proxy.ledger import Ledger
 from assay_proxy.routing.routes import Routes
 from assay_proxy.routing.upstreams import Connector
+from assay_proxy.session.payees import AddressBook
 from assay_proxy.session.session import Rules
-from assay_proxy.shares.accounting import Accounting, RecentBlocks
+from assay_proxy.shares.accounting import Accounting
+from assay_proxy.shares.accounts import Accounts
+from assay_proxy.shares.blocks import KnownBlocks
 from assay_proxy.shares.diagnosis.budget import CpuBudget
 from assay_proxy.shares.diagnosis.findings import OpenFindings
 from assay_proxy.shares.diagnosis.live import PortDiagnosis
@@ -31,11 +35,12 @@ from assay_proxy.shares.verdicts import VerdictBatch
 from assay_proxy.shares.workers import Workers
 from assay_proxy.slices import slices
 from assay_proxy.upstream.connection import Change, Lost, OnChange, UpstreamConnection
+from assay_proxy.upstream.merging import MergedChains
 from assay_proxy.upstream.record import Upstream
 from assay_proxy.upstream.source import (
+    MinedBlock,
     Outcome,
     RefusedLoginError,
-    SavedBlock,
     Solution,
     UnusableSourceError,
     WorkSource,
@@ -55,7 +60,8 @@ class Services:
     admission: Admission
     transcripts: TranscriptFolder
     ledger: Ledger | None
-    recent_blocks: RecentBlocks
+    data_dir: Path
+    blocks: KnownBlocks
     diagnosis_budget: CpuBudget
     findings: OpenFindings
     open_source: Callable[[UpstreamSettings, Algorithm], WorkSource]
@@ -78,6 +84,7 @@ class Port:
         self.chain = Chain.of(validator.algorithm)
         self.stats = ShareStats()
         self.workers = Workers()
+        self.accounts = Accounts()
         self.rates: dict[str, float] = {}
         """Work a second by route. These are sums over the workers, so that the two agree."""
         self.disconnects = Disconnects(self.name)
@@ -89,10 +96,15 @@ class Port:
         connector = Connector(self._connect, self._disconnect)
         self.routes = Routes(config, self.chain, validator, connector, time.monotonic)
 
-        self._forwarder = ShareForwarder(self.chain)
-        self._accounting = Accounting(
-            self.name, self.chain, services.ledger, services.recent_blocks
+        self._accounting = Accounting(self.name, self.chain, services.ledger, services.blocks)
+        self.merged = MergedChains(
+            services.data_dir,
+            self.accounts.own_addresses,
+            self.routes.merge,
+            self._accounting.record_block_answer,
         )
+        self.merged.reload(settings.merge)
+        self._forwarder = ShareForwarder(self.chain, self.merged)
         self._diagnosis = PortDiagnosis(
             config, self.chain, services.diagnosis_budget, services.findings
         )
@@ -103,11 +115,13 @@ class Port:
         )
         self.queue = ShareQueue(config, self.chain.codec, validator.hasher, consumers)
 
+        addresses = AddressBook(self.routes.upstreams.address_formats, self.merged.addresses)
         miner_context = MinerContext(
-            rules=Rules(config, self.chain),
+            rules=Rules(config, self.chain, addresses),
             routes=self.routes,
             queue=self.queue,
             workers=self.workers,
+            accounts=self.accounts,
             admission=services.admission,
             disconnects=self.disconnects,
             connected=self.miners,
@@ -123,6 +137,7 @@ class Port:
         self.validator.ntime_roll = settings.ntime_roll
         self.listener.reload()
         self.routes.reload()
+        self.merged.reload(settings.merge)
         if patterns != [(route.name, route.workers) for route in settings.routes]:
             for miner in list(self.miners):
                 self.routes.check_route(miner)
@@ -170,7 +185,7 @@ class Port:
         while not self.queue.is_empty:
             await asyncio.sleep(0.01)
         self.routes.close()
-        await asyncio.gather(*self._closing)
+        await asyncio.gather(*self._closing, self.merged.close())
         self._diagnosis.close()
         self._upstream_diagnosis.review(())
 
@@ -178,17 +193,20 @@ class Port:
         # Forwarding comes first, since a block is in a race.
         blocks = self._forwarder.forward(batch)
         self._accounting.record(batch, blocks)
+        if self.config.is_pool:
+            self._accounting.record_best_shares(batch)
         self.stats.count(batch)
         self._diagnosis.observe(batch)
 
     def _consume_answer(
-        self, upstream: Upstream, solution: Solution | SavedBlock, outcome: Outcome
+        self, upstream: Upstream, solution: Solution | MinedBlock, outcome: Outcome
     ) -> None:
         if isinstance(solution, Solution):
             self._accounting.record_answer(upstream, solution, outcome)
             self._upstream_diagnosis.hear(upstream, solution, outcome)
-        if isinstance(solution, SavedBlock) or solution.is_block:
-            self._accounting.record_block_answer(upstream, solution, outcome)
+        if isinstance(solution, MinedBlock) or solution.is_block:
+            block = solution if isinstance(solution, MinedBlock) else solution.block
+            self._accounting.record_block_answer(upstream.name, block, outcome)
             self.stats.count_block(outcome)
 
     def _connect(self, upstream: Upstream, on_change: OnChange) -> UpstreamConnection:

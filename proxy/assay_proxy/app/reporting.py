@@ -1,13 +1,32 @@
 """Reads a port's counters into a snapshot, when one is asked for."""
 
 from copy import deepcopy
+from itertools import islice
 
 from assay_proxy.app.port import Port
+from assay_proxy.blocks import coinbase
+from assay_proxy.blocks.addresses import Payee
+from assay_proxy.config.names import address_in
+from assay_proxy.jobs.block_job import BlockJob
 from assay_proxy.routing.routes import Route
 from assay_proxy.shares.workers import Worker
 from assay_proxy.slices import slices
-from assay_proxy.snapshot import PortState, RouteState, SplitState, UpstreamState, WorkerState
+from assay_proxy.snapshot import (
+    AccountState,
+    CoinbaseState,
+    MergedPayout,
+    Output,
+    PoolState,
+    PortState,
+    RouteState,
+    SplitState,
+    UpstreamState,
+    WorkerState,
+)
 from assay_proxy.upstream.record import Upstream
+
+# Anyone may ask about an address, and shares wait while the answer is put together.
+MOST_ACCOUNT_RIGS = 200
 
 
 def port_state(port: Port) -> PortState:
@@ -37,7 +56,64 @@ def port_state(port: Port) -> PortState:
             for upstream in route.upstreams.configured
         ],
         routes=[_route_state(port, route) for route in routes],
+        merged=port.merged.states(),
+        pool=_pool_state(port) if port.config.is_pool else None,
     )
+
+
+def account_state(port: Port, address: str) -> AccountState:
+    state = AccountState(port.name, [], None, [])
+    names: dict[str, None] = {}
+    for miner in islice(port.accounts.miners_of(address), MOST_ACCOUNT_RIGS):
+        session, job = miner.session, miner.jobs and miner.jobs.current
+        own = [name for name in session.workers if address_in(name) == address]
+        names |= dict.fromkeys(own[: MOST_ACCOUNT_RIGS - len(names)])
+        if isinstance(job, BlockJob):
+            state.coinbase = state.coinbase or _coinbase_state(job, session.payee)
+            state.merged += _merged_payouts(port, job, session.payee, own[0])
+    state.workers = [_worker_state(port, port.workers.by_name[name]) for name in names]
+    return state
+
+
+def _coinbase_state(job: BlockJob, payee: Payee | None) -> CoinbaseState:
+    """It is read back from the bytes that are being hashed, not from what was meant."""
+    job = job.paying(payee) if payee else job
+    transaction = job.template.coinbase(bytes(job.row_size))
+    height, tag, outputs = coinbase.decode(transaction)
+    known = {it.script: it.address for it in (job.payee, job.work.coinbase.fee_payee) if it}
+    return CoinbaseState(
+        height,
+        tag.decode(errors="replace"),
+        [Output(satoshis, script.hex(), known.get(script)) for satoshis, script in outputs],
+        transaction.hex(),
+    )
+
+
+def _merged_payouts(
+    port: Port, job: BlockJob, payee: Payee | None, worker: str
+) -> list[MergedPayout]:
+    own = dict(payee.merged if payee else ())
+    paid = {block.chain: block.address for block in job.aux_blocks_for(payee)}
+    names = (merge.name for merge in port.config.port.merge)
+    return [MergedPayout(worker, name, name in own, paid.get(name)) for name in names]
+
+
+def _pool_state(port: Port) -> PoolState:
+    settings, work = port.config.port, port.routes.upstreams.block_work
+    state = PoolState(
+        url=settings.public_url,
+        tls=settings.tls_certificate is not None,
+        pays_miners=port.config.pays_miners,
+        fee=max(node.fee for node in settings.nodes),
+    )
+    if work:
+        state.chain = work.network.chain
+        state.height = work.height
+        state.reward = work.coinbase.reward
+        state.network_difficulty = work.difficulty
+        state.network_hashrate = work.network_hashrate
+        state.hashes_per_block = port.chain.hashes(work.difficulty)
+    return state
 
 
 async def worker_states(port: Port) -> list[WorkerState]:

@@ -15,6 +15,7 @@ from assay_proxy.app import logs
 from assay_proxy.app.cluster.supervisor import Supervisor
 from assay_proxy.app.daemon import Daemon
 from assay_proxy.app.process import prepare_process
+from assay_proxy.app.public.keeper import public_page
 from assay_proxy.app.upgrade import handover, trial
 from assay_proxy.app.upgrade.handover import Handover
 from assay_proxy.config import ConfigError
@@ -88,6 +89,7 @@ class Service:
         _check_notify(settings)
         # Another daemon may hold the default port, which is no reason to keep miners waiting.
         await self._open_http([settings.http] if settings.http else [DEFAULT_HTTP, Endpoint("0")])
+        await self._open_public_page()
         await self._daemon.start()
         await self._monitor.reload(settings)
 
@@ -101,7 +103,16 @@ class Service:
             await self._open_http([Endpoint(host_and_port(host, inherited.http_port))])
         except ConfigError as error:
             log.error("mining goes on without HTTP", cause=str(error))
+        try:
+            await self._open_public_page()
+        except ConfigError as error:
+            log.error("mining goes on without the public page", cause=str(error))
         log.info("upgraded")
+
+    async def _open_public_page(self) -> None:
+        if endpoint := self._settings.public_http:
+            page = public_page(self._daemon, endpoint, self._settings)
+            await self._http.enter_async_context(page)
 
     async def _open_http(self, endpoints: list[Endpoint]) -> None:
         # It is a third of all the importing, for which miners would wait in an upgrade.

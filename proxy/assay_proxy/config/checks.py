@@ -13,9 +13,23 @@ from assay_proxy.config.settings import (
     Secret,
     Settings,
 )
+from assay_proxy.config.values import NodeAddress
 from assay_stratum.text import printable
 
-_NEED_RESTART = ("http", "http_token", "device", "data_dir", "ledger", "nats", "workers")
+_NEED_RESTART = (
+    "http",
+    "http_token",
+    "public_http",
+    "device",
+    "data_dir",
+    "ledger",
+    "nats",
+    "workers",
+)
+# What fits in a coinbase's script of 100 bytes, and in one that also commits to merged chains.
+LONGEST_TAG, LONGEST_MERGED_TAG = 64, 28
+# In a miner's password these already set the difficulty.
+_PASSWORD_KEYS = ("d", "md")
 
 
 class ConfigError(Exception):
@@ -31,6 +45,7 @@ def fixed_settings(settings: Settings) -> dict[str, str]:
             "name": port.name,
             "algorithm": (algorithm.name, float(algorithm.multiplier)),
             "unsplit": port.unsplit,
+            'payout = "miner"': any(node.pays_miners for node in port.nodes),
             "extranonce2_size": port.extranonce2_size,
         }
         values |= {f"the {key} of port {port.listen}": value for key, value in own.items()}
@@ -73,6 +88,44 @@ def check_port(port: PortSettings, where: str) -> None:
             raise ConfigError(f"{place}name: another route is named {printable(route.name)}{whose}")
         _check_split(route, names, place)
         _check_upstreams(route, place, needs_user=not port.unsplit)
+    _check_coinbase(port, where)
+    _check_merges(port, where)
+
+
+def _check_coinbase(port: PortSettings, where: str) -> None:
+    longest = LONGEST_MERGED_TAG if port.merge else LONGEST_TAG
+    if not port.nodes and any(each.fee for route in port.routes for each in route.upstream):
+        raise ConfigError(f"{where}fee is taken from a node's blocks; behind a pool, use split")
+    for node in port.nodes:
+        if len(node.coinbase_tag.encode(errors="replace")) > longest:
+            why = " with merged mining" * bool(port.merge)
+            raise ConfigError(f"{where}coinbase_tag must be at most {longest} bytes long{why}")
+        if node.fee and not node.fee_payout:
+            raise ConfigError(f"{where}fee_payout is missing: the fee needs an address to pay")
+    if any(node.pays_miners for node in port.nodes) and (
+        port.route or port.unsplit or not all(each.pays_miners for each in port.upstream)
+    ):
+        raise ConfigError(
+            f'{where}payout = "miner" promises each miner its own blocks, so it cannot go with '
+            "routes, unsplit, or an upstream that pays someone else"
+        )
+
+
+def _check_merges(port: PortSettings, where: str) -> None:
+    if port.merge and not port.nodes:
+        raise ConfigError(f"{where}merge needs a node: behind a pool, the coinbase is the pool's")
+    names = [*_PASSWORD_KEYS]
+    for index, merge in enumerate(port.merge):
+        place, node = f"{where}merge[{index}].", merge.upstream
+        if merge.name in names:
+            raise ConfigError(f"{place}name: {merge.name} is taken")
+        names.append(merge.name)
+        try:
+            NodeAddress.parse(merge.node.reveal)
+        except ValueError as error:
+            raise ConfigError(f"{place}node: {error}") from None
+        if node.pays_miners or not node.payout:
+            raise ConfigError(f"{place}payout must be an address, for miners that name none")
 
 
 def _check_split(route: RouteSettings, names: list[str], where: str) -> None:
@@ -121,5 +174,9 @@ def check_whole(settings: Settings) -> None:
         raise ConfigError("http_token is empty")
     if settings.nats and not settings.ledger:
         raise ConfigError("nats publishes the ledger, which is turned off")
+    if settings.public_http and not settings.ledger:
+        raise ConfigError("public_http shows what the ledger holds, which is turned off")
+    if settings.public_http and not any(port.nodes for port in settings.port):
+        raise ConfigError("public_http is for a pool, and no port has a node")
     if settings.workers > 1 and any(endpoint.port == 0 for endpoint in endpoints):
         raise ConfigError("listen needs a port other than 0 when there are several workers")

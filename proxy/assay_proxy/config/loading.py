@@ -20,6 +20,7 @@ from assay_proxy.config.settings import (
     Endpoint,
     Hashrate,
     Limits,
+    MergeSettings,
     Network,
     PortSettings,
     RouteSettings,
@@ -49,6 +50,7 @@ _PORT_KEYS = {*PortSettings.__struct_fields__, "node"} | _UPSTREAM_DEFAULTS
 _ROUTE_KEYS = {*RouteSettings.__struct_fields__, "node"} | _UPSTREAM_DEFAULTS
 # Who is paid. A route that sets one of these inherits none of them.
 _ACCOUNT_KEYS = {"user", "connection_user", "password", "payout"}
+_TABLES = ("upstream", "route", "merge")
 _TOP_KEYS = set(Settings.__struct_fields__) | _PORT_KEYS
 
 # What a web page or a word processor makes of spaces and quotes.
@@ -117,7 +119,7 @@ def _read_toml(path: Path) -> Table:
 
 def _from_environment(environment: Mapping[str, str]) -> Table:
     # Kubernetes sets ASSAY_PORT for a service that is called assay.
-    tables = {"port", "limits", "route", "split", "usual_hashrate"}
+    tables = {"port", "limits", "route", "merge", "split", "usual_hashrate"}
     keys = (_TOP_KEYS - tables) | {f"{key}_file" for key in _SECRETS & _TOP_KEYS}
     return {
         key: _items(key, value) if key in _LISTS else value
@@ -178,7 +180,7 @@ def _pick(table: Table, keys: Collection[str]) -> Table:
 
 def _port(table: object, where: str, top: Table, overrides: Table, folder: Path) -> PortSettings:
     merged = top | _tidy(table, _PORT_KEYS, where, folder) | overrides
-    own = _pick(merged, PortSettings.__struct_fields__) | {"upstream": (), "route": ()}
+    own = _pick(merged, PortSettings.__struct_fields__) | dict.fromkeys(_TABLES, ())
     if merged.get("route"):
         own.setdefault("share_interval", FARM_SHARE_INTERVAL)
     port = _convert(own, PortSettings, where)
@@ -189,9 +191,23 @@ def _port(table: object, where: str, top: Table, overrides: Table, folder: Path)
     ]
     if not port.unsplit:
         upstreams = _with_connection_users(upstreams, ())
-    port = replace(port, upstream=upstreams, route=tuple(routes))
+    merges = [
+        _merge(merge, f"{where}merge[{index}].", folder)
+        for index, merge in enumerate(_listed(merged.get("merge", [])))
+    ]
+    port = replace(port, upstream=upstreams, route=tuple(routes), merge=tuple(merges))
+    if any(node.pays_miners for node in port.nodes) and "rig_health" not in merged:
+        # Strangers come and go as they please, which is no trouble for the operator.
+        port = replace(port, rig_health=False)
     check_port(port, where)
     return port
+
+
+def _merge(table: object, where: str, folder: Path) -> MergeSettings:
+    merge = _convert(
+        _tidy(table, MergeSettings.__struct_fields__, where, folder), MergeSettings, where
+    )
+    return replace(merge, name=merge.name.lower())
 
 
 def _route(table: object, where: str, port: Table, folder: Path) -> RouteSettings:

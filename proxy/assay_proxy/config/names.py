@@ -1,4 +1,4 @@
-"""Matches miners' logins against patterns, and makes names for a pool of them."""
+"""Matches miners' logins against patterns, and makes other names of them."""
 
 import re
 from collections.abc import Iterable
@@ -6,6 +6,9 @@ from fnmatch import translate
 
 PLACEHOLDER = re.compile(r"\{(worker|login)\}", re.IGNORECASE)
 _NOTHING = "(?!)"
+_ADDRESS_END = re.compile("[._]")
+# No base58 address is this long.
+_UPPER_CASE_BECH32 = re.compile("[A-Z]+1[A-Z0-9]{39,}")
 
 
 class Patterns:
@@ -28,3 +31,9 @@ class Patterns:
 def pool_name(user: str, login: str) -> str:
     parts = {"login": login, "worker": login.partition(".")[2] or login}
     return PLACEHOLDER.sub(lambda found: parts[found[1].lower()], user)
+
+
+def address_in(login: str) -> str:
+    """What stands before a rig's name, in the one spelling under which it is paid and listed."""
+    address = _ADDRESS_END.split(login, maxsplit=1)[0].strip()
+    return address.lower() if _UPPER_CASE_BECH32.fullmatch(address) else address

@@ -20,6 +20,7 @@ __all__ = [
     "Endpoint",
     "Hashrate",
     "Limits",
+    "MergeSettings",
     "Network",
     "PortSettings",
     "RouteSettings",
@@ -35,6 +36,8 @@ Split = dict[str, Annotated[float, Meta(ge=0, le=1)]]
 """The part of a route's work that goes to each other route."""
 
 DEFAULT_ROUTE = "default"
+# As a `payout`, this pays each block to the address under which its finder logged in.
+MINER = "miner"
 DEFAULT_HTTP = Endpoint("127.0.0.1:3380")
 _TIMEOUTS = Timeouts()
 
@@ -56,8 +59,12 @@ class UpstreamSettings(Section, frozen=True, kw_only=True):
     multiplier: Positive | None = None
     version_bits: Literal["bip310", "xor"] = "bip310"
     payout: str | None = None
+    fee: Annotated[float, Meta(ge=0, lt=1)] = 0.0
+    fee_payout: str | None = None
     cookie_file: Path | None = None
     coinbase_tag: str = "/assay/"
+    chain: Name | None = None
+    maturity: Count | None = None
     handshake_timeout: Positive = _TIMEOUTS.handshake
     silence_timeout: Positive = _TIMEOUTS.silence
     answer_timeout: Positive = _TIMEOUTS.answer
@@ -68,9 +75,35 @@ class UpstreamSettings(Section, frozen=True, kw_only=True):
         return self.url.reveal.strip().lower().startswith(("http://", "https://"))
 
     @property
+    def pays_miners(self) -> bool:
+        return self.is_node and (self.payout or "").strip().lower() == MINER
+
+    @property
     def address(self) -> PoolAddress | NodeAddress:
         """As text it holds no secret. Raises `ValueError` for a URL that `load` would refuse."""
         return (NodeAddress if self.is_node else PoolAddress).parse(self.url.reveal)
+
+
+class MergeSettings(Section, frozen=True, kw_only=True):
+    name: Annotated[str, Meta(pattern="^[A-Za-z][A-Za-z0-9_-]{0,31}$")]
+    node: Secret
+    payout: str
+    cookie_file: Path | None = None
+    ca_file: Path | None = None
+    maturity: Count | None = None
+    answer_timeout: Positive = _TIMEOUTS.answer
+
+    @property
+    def upstream(self) -> UpstreamSettings:
+        return UpstreamSettings(
+            url=self.node,
+            payout=self.payout.strip(),
+            cookie_file=self.cookie_file,
+            ca_file=self.ca_file,
+            chain=self.name,
+            maturity=self.maturity,
+            answer_timeout=self.answer_timeout,
+        )
 
 
 class RouteSettings(Section, frozen=True, kw_only=True):
@@ -97,7 +130,9 @@ class PortSettings(Section, frozen=True, kw_only=True):
     upstream: tuple[UpstreamSettings, ...] = ()
     route: tuple[RouteSettings, ...] = ()
     split: Split = {}
+    merge: tuple[MergeSettings, ...] = ()
     name: str | None = None
+    public_url: str | None = None
     multiplier: Positive | None = None
     difficulty: Positive | None = None
     start_difficulty: Positive | None = None
@@ -126,6 +161,10 @@ class PortSettings(Section, frozen=True, kw_only=True):
             name=DEFAULT_ROUTE, workers=("*",), upstream=self.upstream, split=self.split
         )
         return (*self.route, own) if self.upstream else self.route
+
+    @property
+    def nodes(self) -> list[UpstreamSettings]:
+        return [each for route in self.routes for each in route.upstream if each.is_node]
 
     @property
     def resolved_algorithm(self) -> Algorithm:
@@ -158,6 +197,7 @@ class Settings(Section, frozen=True, kw_only=True):
     port: tuple[PortSettings, ...] = ()
     http: Endpoint | None = None
     http_token: Secret | None = None
+    public_http: Endpoint | None = None
     device: str = "auto"
     data_dir: Path = field(default_factory=lambda: platformdirs.user_data_path("assay"))
     ledger: bool = True

@@ -13,10 +13,12 @@ from assay_proxy.downstream.connection import Connection, Pause
 from assay_proxy.downstream.recording import TranscriptWriter
 from assay_proxy.downstream.stays import Stay
 from assay_proxy.jobs.extranonce import ExtranonceSlot
-from assay_proxy.jobs.store import IssuedJob, JobStore
+from assay_proxy.jobs.job import IssuedJob
+from assay_proxy.jobs.store import JobStore
 from assay_proxy.routing.routes import RoutedMember, Routes
 from assay_proxy.routing.split import Part
 from assay_proxy.session.session import Close, Event, LoggedIn, LoginRefused, Rules, Session
+from assay_proxy.shares.accounts import Accounts
 from assay_proxy.shares.queue import ShareQueue
 from assay_proxy.shares.verdicts import Assignment, Sender
 from assay_proxy.shares.workers import Workers
@@ -43,6 +45,7 @@ class MinerContext:
     routes: Routes
     queue: ShareQueue
     workers: Workers
+    accounts: Accounts
     admission: Admission
     disconnects: Disconnects
     connected: dict["Miner", None]
@@ -185,6 +188,9 @@ class Miner(Connection):
             if (known_mask := routes.version_mask_for(self)) is None:
                 return False
             offered_mask = known_mask
+        if type(request) is wire.Authorize and not rules.can_check_logins:
+            routes.await_work(self)
+            return False
         events = session.receive(request, rules, offered_mask)
         is_bad = bool(events) and type(events[-1]) is wire.Refusal
         if self._stay:
@@ -204,6 +210,8 @@ class Miner(Connection):
             self._emit([wire.Refusal(request.id, Code.STALE, "job not found")])
             return
         job, part = self._stay.find(submit.job_id)
+        if job and session.payee:
+            job = job.paying(session.payee)
         worker = session.credited_worker(submit.worker)
         assignment = self._assignment
         if not (assignment and assignment.job is job and assignment.worker.name == worker):
@@ -385,6 +393,8 @@ class Miner(Connection):
         worker = self._context.workers.join(name, config.limits.workers, time.monotonic())
         worker.describe(self.session.agent)
         worker.locate(self.address, config.route_for(name))
+        if config.is_pool:
+            self._context.accounts.join(self, name)
 
     def _note(self, response: wire.Response) -> None:
         """Keep what is derived from the session in step with what the miner is told."""
@@ -416,6 +426,7 @@ class Miner(Connection):
         context = self._context
         self._forget_assignment()
         context.routes.release(self)
+        context.accounts.leave(self)
         context.on_gone(self)
         for name in self.session.workers:
             context.workers.leave(name, time.monotonic())

@@ -5,7 +5,8 @@ from math import inf
 from msgspec import Struct
 from msgspec.structs import replace
 
-from assay_proxy.jobs.store import IssuedJob, JobStore
+from assay_proxy.jobs.job import IssuedJob
+from assay_proxy.jobs.store import JobStore
 from assay_proxy.routing.routes import RoutedMember
 from assay_proxy.routing.split import Part
 

@@ -21,6 +21,10 @@ def of_the_daemon(snapshot: Snapshot) -> Iterator[Problem]:
         yield Problem("upgrade", "The last upgrade failed, and changed nothing. The log says why.")
     for port in snapshot.ports:
         yield from _of_upstreams(port)
+        for chain in port.merged:
+            if chain.error:
+                text = f"Port {port.name} is not mining {chain.name}: {chain.error}."
+                yield Problem("merged", text, port.name, upstream=chain.name)
 
 
 def of_rigs(port: str, rigs: Mapping[str, RigState]) -> Iterator[Problem]:

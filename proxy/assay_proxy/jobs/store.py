@@ -4,27 +4,26 @@ Most firmware restarts its search on every job. So when one upstream job must be
 gets a new salt, which makes it new work. The jobs made from one upstream job are its variants.
 """
 
-import re
-import time
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import attrgetter
-from typing import NamedTuple
 
 from cachetools import LRUCache
 from msgspec import Struct
 
+from assay_proxy.blocks.auxpow import NOT_MERGED, MergedWork
+from assay_proxy.blocks.template import BlockWork
+from assay_proxy.jobs.block_job import BlockJob
 from assay_proxy.jobs.extranonce import ExtranonceLayout
+from assay_proxy.jobs.job import IssuedJob, Replacement
 from assay_proxy.upstream.connection import UpstreamConnection
-from assay_stratum.difficulty import network_target
 from assay_stratum.job import Work
-from assay_stratum.server_events import Notify
-from assay_validator import OpenJob, Validator
+from assay_validator import Validator
 from assay_validator.chain import Chain
 from assay_validator.duplicates import SeenShares
-from assay_validator.shares import comparable
 
 # Salted variants of one upstream job that may be open at once.
 MOST_VARIANTS = 256
@@ -36,24 +35,6 @@ SALTED_JOBS_KEPT = 64
 # ntime itself seldom gets there, and every pool takes a share that is ten minutes ahead.
 NTIME_STEP = 60
 LARGEST_NTIME_SHIFT = 540
-
-_JOB_ID = re.compile("[1-9a-f][0-9a-f]{0,7}")
-
-
-class _Serials:
-    def __init__(self) -> None:
-        # Starting from the clock keeps a restart from repeating ids, which NiceHash cannot bear.
-        self.latest = int(time.time()) * 16 % 2**30
-
-    def take(self) -> int:
-        self.latest += 1
-        return self.latest
-
-    def continue_from(self, latest: int) -> None:
-        self.latest = max(self.latest, latest)
-
-
-serials = _Serials()
 
 
 class SavedJob(Struct):
@@ -67,88 +48,6 @@ class SavedJob(Struct):
     salts_used: int
     seen: int
     """An index into its port's list of such memories."""
-
-
-class Replacement(NamedTuple):
-    """The first job that miners were sent after another had become void."""
-
-    job_id: str
-    time: float
-
-
-def serial_of(job_id: str) -> int | None:
-    """None if no job could have that id."""
-    return int(job_id, 16) if _JOB_ID.fullmatch(job_id) else None
-
-
-class IssuedJob(OpenJob):
-    __slots__ = (
-        "_chain",
-        "_notifications",
-        "ceiling",
-        "destination",
-        "forward_target",
-        "layout",
-        "origin",
-        "replacement",
-        "salt",
-        "serial",
-        "work",
-    )
-
-    def __init__(
-        self,
-        chain: Chain,
-        validator: Validator,
-        destination: UpstreamConnection,
-        work: Work,
-        layout: ExtranonceLayout,
-        salt: bytes,
-        *,
-        origin: int | None = None,
-        ntime_shift: int = 0,
-        serial: int | None = None,
-        seen: SeenShares | None = None,
-    ) -> None:
-        """`serial` and `seen` are for a job that an earlier version issued."""
-        self.serial = serial or serials.take()
-        self.origin = origin or self.serial
-        """The serial of the first job that had these coinbases, which may be this one."""
-        self.destination = destination
-        self.layout = layout
-        self.salt = salt
-        self.replacement: Replacement | None = None
-        self._chain = chain
-        self._notifications: dict[bool, Notify] = {}
-        job = replace(
-            work.job,
-            id=f"{self.serial % 2**32:x}",
-            coinb1=work.job.coinb1 + (work.extranonce1 + salt if layout.prefix_size else b""),
-            ntime=(work.job.ntime + ntime_shift) % chain.nonces,
-        )
-        seen = validator.seen_in(job, seen)
-        super().__init__(chain.algorithm, job, layout.miner_bytes, seen, validator.ntime_roll)
-        self.adopt(work)
-
-    def adopt(self, work: Work) -> None:
-        """Take on the upstream's latest terms for this job."""
-        chain, nbits = self._chain, work.job.nbits
-        self.work = work
-        self.rollable = work.version_mask
-        self.forward_target = comparable(max(chain.target(work.difficulty), network_target(nbits)))
-        self.ceiling = min(work.difficulty, chain.network_difficulty(nbits))
-        """A miner set above this difficulty would withhold shares that pay."""
-
-    def retire(self) -> None:
-        self.stale = True
-
-    def note_replacement(self, replacement: Replacement) -> None:
-        self.replacement = self.replacement or replacement
-
-    def notification(self, clean: bool) -> Notify:
-        if clean not in self._notifications:
-            self._notifications[clean] = self._chain.codec.notify(replace(self.job, clean=clean))
-        return self._notifications[clean]
 
 
 @dataclass(slots=True)
@@ -166,6 +65,8 @@ class JobStore:
     def __init__(self, chain: Chain, validator: Validator, clock: Callable[[], float]) -> None:
         self.by_id: dict[str, IssuedJob] = {}
         self.version_mask = 0
+        self._merged = NOT_MERGED
+        """What the next jobs from a node commit to."""
         self.last_forgotten: Replacement | None = None
         """What replaced the void job that was forgotten last."""
         self._clock = clock
@@ -183,6 +84,9 @@ class JobStore:
 
     def allow_rolling(self, version_mask: int) -> None:
         self.version_mask = version_mask
+
+    def merge(self, merged: MergedWork) -> None:
+        self._merged = merged
 
     def issue(
         self, destination: UpstreamConnection, work: Work, layout: ExtranonceLayout, limit: int
@@ -346,7 +250,8 @@ class JobStore:
         origin: int | None,
         ntime_shift: int = 0,
     ) -> IssuedJob:
-        job = IssuedJob(
+        is_plain = not isinstance(work, BlockWork)
+        job = (IssuedJob if is_plain else partial(BlockJob, self._merged))(
             self._chain,
             self._validator,
             destination,

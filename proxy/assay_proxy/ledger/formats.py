@@ -17,8 +17,8 @@ from msgspec.structs import asdict
 from rich.cells import cell_len
 
 from assay_kernels import ALGORITHMS
-from assay_proxy.ledger import statement
-from assay_proxy.ledger.records import COLUMNS, EXACT, ZERO, Block, Finding, Tally
+from assay_proxy.ledger import debts, statement
+from assay_proxy.ledger.records import COLUMNS, EXACT, ZERO, Finding, LedgerError, Tally
 from assay_proxy.ledger.report import FOREVER, Period, Report, Wanted, over_all_places
 from assay_proxy.ledger.rounds import Portion
 from assay_stratum.difficulty import expected_hashes
@@ -35,6 +35,10 @@ WIDEST_COLUMN = 64
 TOTAL = "(total)"
 # The columns of a report without --group.
 WORKER_COLUMNS = COLUMNS[: COLUMNS.index("upstream_unanswered") + 1]
+BLOCK_COLUMNS = (
+    *("time", "hash", "algorithm", "network_difficulty", "worker", "port", "upstream", "accepted"),
+    *("detail", "id", "chain", "height", "reward", "paid", "state"),
+)
 
 _json = msgspec.json.Encoder(decimal_format="number")
 
@@ -103,7 +107,7 @@ def _csv_cell(value: object) -> object:
         case bool():
             return str(value).lower()
         case dict():
-            return _csv_cell("; ".join(f"{name}={work:f}" for name, work in value.items()))
+            return _csv_cell("; ".join(f"{name}={Decimal(work):f}" for name, work in value.items()))
     return value
 
 
@@ -197,12 +201,28 @@ def _figures(algorithm: str, line: statement.Line) -> Row:
 
 def of_blocks(report: Report, period: Period) -> Listing:
     blocks = [block for block in report.blocks() if period.holds(block.time)]
-    columns = tuple(name for name in Block.__struct_fields__ if name != "steady_time")
     rows = [
-        {name: getattr(block, name) for name in columns} | {"time": _moment(block.time)}
+        {name: getattr(block, name) for name in BLOCK_COLUMNS}
+        | {name: getattr(block.as_state(), name) for name in ("id", "chain", "state")}
+        | {"time": _moment(block.time)}
         for block in blocks
     ]
-    return Listing("blocks", columns, rows, details=("port", "upstream"))
+    details = ("network_difficulty", "port", "upstream", "id", "paid")
+    return Listing("blocks", BLOCK_COLUMNS, rows, details=details)
+
+
+def of_debts(report: Report, period: Period, name: str | None, scheme: debts.Scheme) -> Listing:
+    """For the block of that name, or else for all the mature ones that were found in the period."""
+    if name is None:
+        blocks = [it for it in report.blocks() if period.holds(it.time) and it.state == "mature"]
+    else:
+        blocks = [report.block_named(name)]
+        if blocks[0].state != "mature":
+            state = blocks[0].state or "not followed"
+            raise LedgerError(f"that block is {state}; only a mature one is owed to anyone")
+    found = debts.debts(report.divisions(block for block in blocks if block.owed), scheme)
+    facts = _edges(period) | {"scheme": scheme}
+    return Listing("debts", debts.Debt._fields, [debt._asdict() for debt in found], facts)
 
 
 def of_findings(report: Report, period: Period) -> Listing:
@@ -219,4 +239,11 @@ def of_division(report: Report, name: str) -> Listing:
         "accepted": block.accepted,
         "final": final,
     }
+    if block.id:
+        facts |= {
+            "id": block.id,
+            "chain": block.chain,
+            "reward": block.reward,
+            "state": block.state,
+        }
     return Listing("workers", Portion.__struct_fields__, list(map(asdict, portions)), facts)

@@ -56,3 +56,25 @@ ALTER TABLE new_recent RENAME TO recent;
 
 ALTER TABLE placed_tallies ADD COLUMN upstream_lost_work TEXT NOT NULL DEFAULT '0';
 ALTER TABLE placed_tallies ADD COLUMN minutes INTEGER NOT NULL DEFAULT 0;
+
+-- It knew no chains, and neither followed blocks nor kept best shares.
+
+ALTER TABLE shifts ADD COLUMN chain TEXT NOT NULL DEFAULT '';
+
+ALTER TABLE blocks ADD COLUMN id TEXT NOT NULL DEFAULT '';
+ALTER TABLE blocks ADD COLUMN chain TEXT NOT NULL DEFAULT '';
+ALTER TABLE blocks ADD COLUMN parent_chain TEXT NOT NULL DEFAULT '';
+ALTER TABLE blocks ADD COLUMN height INTEGER;
+ALTER TABLE blocks ADD COLUMN paid TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE blocks ADD COLUMN owed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE blocks ADD COLUMN maturity INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE blocks ADD COLUMN state TEXT;
+ALTER TABLE blocks ADD COLUMN revision INTEGER NOT NULL DEFAULT 0;
+
+CREATE TABLE best_shares (
+    port TEXT NOT NULL,
+    worker TEXT NOT NULL,
+    difficulty REAL NOT NULL,
+    time REAL NOT NULL,
+    PRIMARY KEY (port, worker)
+) WITHOUT ROWID;

@@ -1,8 +1,8 @@
 """The append-only files that hold shares until a checkpoint adds them to the database.
 
-A journal is lines of JSON. A line that begins with `EVENT` is a moment, a block or a finding;
-any other is a share, answered within a second of the moment above it. The writer holds a lock on
-the file, so a journal that can be locked will grow no more.
+A journal is lines of JSON. A line that begins with `EVENT` is a moment, a block, a finding or a
+best share; any other is a share, answered within a second of the moment above it. The writer holds
+a lock on the file, so a journal that can be locked will grow no more.
 """
 
 import fcntl
@@ -24,6 +24,7 @@ from assay_proxy.ledger.records import (
     MINUTE,
     NOWHERE,
     Batch,
+    BestShare,
     Block,
     Finding,
     Interval,
@@ -45,22 +46,28 @@ class _Share(msgspec.Struct, array_like=True, gc=False):
     outcome: str
     difficulty: Decimal
     place: Place = NOWHERE
+    chain: str = ""
 
 
 _share = msgspec.json.Decoder(_Share)
 # Format 1 gives a moment as one number.
-_Event = float | Moment | Block | Finding
+_Event = float | Moment | Block | Finding | BestShare
 _event: msgspec.json.Decoder[_Event] = msgspec.json.Decoder(_Event)
 
 
 def entry(
-    worker: str, algorithm: str, outcome: str, difficulty: float, place: Place = NOWHERE
+    worker: str,
+    algorithm: str,
+    outcome: str,
+    difficulty: float,
+    place: Place = NOWHERE,
+    chain: str = "",
 ) -> bytes:
     """One share, as `Ledger.record` takes it."""
-    return msgspec.json.encode((worker, algorithm, outcome, difficulty, place)) + b"\n"
+    return msgspec.json.encode((worker, algorithm, outcome, difficulty, place, chain)) + b"\n"
 
 
-def event(what: Moment | Block | Finding) -> bytes:
+def event(what: Moment | Block | Finding | BestShare) -> bytes:
     return EVENT + msgspec.json.encode(what) + b"\n"
 
 
@@ -89,7 +96,7 @@ def latest_time(path: Path) -> float:
     return 0.0
 
 
-def _decode_event(line: bytes) -> Moment | Block | Finding | None:
+def _decode_event(line: bytes) -> Moment | Block | Finding | BestShare | None:
     try:
         what = _event.decode(line)
     except ValueError:
@@ -187,6 +194,8 @@ class Reader:
         match _decode_event(line):
             case Finding() as finding:
                 self._batch.findings.append(finding)
+            case BestShare() as best:
+                self._batch.best_shares.append(best)
             case Block() as block:
                 self._finish_interval()
                 self._batch.blocks.append(block)
@@ -201,18 +210,21 @@ class Reader:
     def _finish_interval(self) -> None:
         if self._start is None:
             return
-        tallies: dict[tuple[str, Place], dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
+        tallies: dict[tuple[str, Place, str], dict[str, Tally]] = defaultdict(
+            lambda: defaultdict(Tally)
+        )
         for line, shares in self._lines.items():
             try:
                 it = _share.decode(line)
             except ValueError:
                 self.damaged += shares
             else:
-                tallies[it.algorithm, it.place][it.worker].count(it.outcome, it.difficulty, shares)
+                tally = tallies[it.algorithm, it.place, it.chain][it.worker]
+                tally.count(it.outcome, it.difficulty, shares)
         (time, start), end = self._start, self._moment.steady_time
-        for (algorithm, place), workers in tallies.items():
+        for (algorithm, place, chain), workers in tallies.items():
             self._batch.intervals.append(
-                Interval(algorithm, start, end, dict(workers), time, place)
+                Interval(algorithm, start, end, dict(workers), time, place, chain)
             )
         self._batch_lines += len(self._lines)
         self._start = None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 import structlog
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from assay_proxy.ledger import journal
 from assay_proxy.ledger.clock import SYSTEM_CLOCK, Clock, Moment, SteadyClock
@@ -20,10 +20,9 @@ from assay_proxy.ledger.database import (
 )
 from assay_proxy.ledger.journal import Journal
 from assay_proxy.ledger.outbox import Outbox
-from assay_proxy.ledger.records import Block, Finding, LedgerError
+from assay_proxy.ledger.records import BestShare, Block, Finding, LedgerError
 from assay_proxy.ledger.store import LedgerStore, latest_time
-from assay_proxy.snapshot import BlockState, FindingState
-from assay_stratum.text import printable
+from assay_proxy.snapshot import FindingState
 
 # Seconds between checkpoints. One costs the same for a worker's one share as for its thousand, so
 # a busy ledger waits longer, until they take `UPKEEP_SHARE` of a core. The longest wait is about
@@ -89,16 +88,17 @@ class Ledger:
             self._second = second
             self._append(journal.event(self._clock.now()) + data)
 
-    def record_block(self, block: BlockState, algorithm: str, network_difficulty: float) -> None:
-        """Shares recorded before the first call are in the block's round, and later ones are not.
+    def record_block(self, block: Block) -> None:
+        """Shares recorded before its first report are in the block's round, and later ones are not.
 
-        `network_difficulty` is on the scale of the shares' difficulties.
+        It is given the ledger's own time.
         """
-        facts = asdict(block)
-        facts.update(self._clock.now()._asdict(), detail=printable(block.detail))
-        found = Block(**facts, algorithm=algorithm, network_difficulty=network_difficulty)
-        self._append(journal.event(found))
+        self._append(journal.event(replace(block, **self._clock.now()._asdict())))
         self._second = None
+
+    def record_best_share(self, best: BestShare) -> None:
+        if len(self._backlog) < BACKLOG_BYTES:
+            self._append(journal.event(best))
 
     def record_finding(self, finding: FindingState) -> None:
         if len(self._backlog) < BACKLOG_BYTES:

@@ -63,6 +63,7 @@ def _earlier(batch: Batch, seconds: float) -> Batch:
         [replace(it, start=it.start - seconds, end=it.end - seconds) for it in batch.intervals],
         [replace(it, steady_time=it.steady_time - seconds) for it in batch.blocks],
         batch.findings,
+        batch.best_shares,
     )
 
 
@@ -74,6 +75,7 @@ def _parts(batch: Batch) -> Iterator[Batch]:
         *(Batch(intervals=[interval]) for interval in batch.intervals),
         *(Batch(blocks=[block]) for block in batch.blocks),
         *(Batch(findings=[finding]) for finding in batch.findings),
+        *(Batch(best_shares=[best]) for best in batch.best_shares),
     ]
     if len(pieces) == 1:
         (interval,) = batch.intervals

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from assay_proxy.snapshot import BlockState, Fate
+
 FORMAT_VERSION = 2
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 604800
 ZERO = Decimal(0)
@@ -114,6 +116,8 @@ class Interval(Struct):
     time: float = NOT_GIVEN
     """What the wall clock showed at the start."""
     place: Place = NOWHERE
+    chain: str = ""
+    """Work of format 1 has none, and counts for every chain of its algorithm."""
 
     def __post_init__(self) -> None:
         if self.time == NOT_GIVEN:
@@ -131,18 +135,73 @@ class Block(Struct, tag="block"):
     accepted: bool | None
     detail: str
     steady_time: float = NOT_GIVEN
+    id: str = ""
+    chain: str = ""
+    parent_chain: str = ""
+    """Of a merged block: the chain for which the work was done."""
+    height: int | None = None
+    paid: dict[str, int] = {}
+    owed: int = 0
+    """What the pool's own address was paid on its miners' behalf."""
+    maturity: int = 0
+    state: Fate | None = None
+    """None if nobody follows it, as with a block that was found for a pool."""
+    revision: int = 0
+    """How often its state has changed since it was answered."""
 
     def __post_init__(self) -> None:
         if self.steady_time == NOT_GIVEN:
             self.steady_time = self.time
 
+    @property
+    def reward(self) -> int | None:
+        return sum(self.paid.values()) if self.id else None
+
+    @property
+    def ends_a_round(self) -> bool:
+        """One whose answer a crash lost does too, or its work would be paid twice."""
+        return self.state in ("pending", "mature") if self.state else self.accepted is not False
+
     def updated(self, news: "Block") -> "Block":
         """What two reports of a block say together, whichever of them came first."""
         likelihood = (None, False, True).index
-        told = max(self, news, key=lambda block: likelihood(block.accepted))
+        told = max(
+            self, news, key=lambda it: (it.state == "mature", it.revision, likelihood(it.accepted))
+        )
         # An answer that comes after a restart does not name the finder.
         found = min(self, news, key=lambda block: (not block.worker, block.steady_time))
-        return replace(found, accepted=told.accepted, detail=told.detail)
+        return replace(
+            found,
+            accepted=told.accepted,
+            detail=told.detail,
+            state=told.state if found.id else None,
+            revision=told.revision,
+        )
+
+    def as_state(self) -> BlockState:
+        return BlockState(
+            time=self.time,
+            port=self.port,
+            upstream=self.upstream,
+            worker=self.worker,
+            hash=self.hash,
+            accepted=self.accepted,
+            detail=self.detail,
+            id=self.id or None,
+            chain=self.chain or None,
+            height=self.height,
+            reward=self.reward,
+            paid=self.paid,
+            state=self.state if self.id else None,
+            revision=self.revision,
+        )
+
+
+class BestShare(Struct, tag="best"):
+    port: str
+    worker: str
+    difficulty: float
+    time: float
 
 
 class Finding(Struct, tag="finding"):
@@ -160,6 +219,7 @@ class Batch(Struct, rename={"intervals": "shifts"}):
     intervals: list[Interval] = []
     blocks: list[Block] = []
     findings: list[Finding] = []
+    best_shares: list[BestShare] = []
 
     def __bool__(self) -> bool:
-        return bool(self.intervals or self.blocks or self.findings)
+        return bool(self.intervals or self.blocks or self.findings or self.best_shares)

@@ -1,9 +1,11 @@
 """Reads a ledger: the database, and what the journals hold beyond it. Counts nothing twice."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from io import FileIO
+from itertools import chain, starmap
 from pathlib import Path
 from sqlite3 import Connection
 from typing import NamedTuple
@@ -20,6 +22,7 @@ from assay_proxy.ledger.records import (
     WEEK,
     WORK_COLUMNS,
     Batch,
+    BestShare,
     Block,
     Finding,
     LedgerError,
@@ -194,24 +197,44 @@ class Report:
         latest = {(f.since, f.port, f.worker, f.cause): f for f in stored + fresh}
         return [latest[key] for key in sorted(latest)]
 
-    def division(self, name: str) -> Division:
-        """Of the block whose hash begins with `name`, or of the "latest" that was accepted."""
+    def best_shares(self, wanted: Callable[[str], bool] = bool) -> list[BestShare]:
+        """Those of the `wanted` workers, the best first. A worker may come more than once."""
+        stored = starmap(BestShare, self._db.execute("SELECT * FROM best_shares"))
+        fresh = (best for batch in self._journal_batches for best in batch.best_shares)
+        found = [best for best in chain(stored, fresh) if wanted(best.worker)]
+        return sorted(found, key=lambda best: -best.difficulty)
+
+    def block_named(self, name: str) -> Block:
+        """The one whose hash or id begins so, or the "latest" that was accepted."""
         blocks, name = self.blocks(), name.strip().lower()
         if name == "latest":
             named = [block for block in blocks if block.accepted][-1:]
         else:
-            named = [block for block in blocks if block.hash.startswith(name)]
+            named = [it for it in blocks if it.hash.startswith(name) or it.id.startswith(name)]
         if len(named) != 1:
             raise LedgerError(
                 f"{len(named) or 'no'} blocks match '{printable(name)}'; see --blocks"
             )
-        (block,) = named
+        return named[0]
+
+    def division(self, name: str) -> Division:
+        (division,) = self.divisions([self.block_named(name)])
+        return division
+
+    def divisions(self, wanted: Iterable[Block]) -> Iterator[Division]:
+        hashes = {block.hash for block in wanted}
+        ends: dict[tuple[str, str], float] = defaultdict(lambda: -math.inf)
+        for block in self.blocks():
+            if block.hash in hashes:
+                # A block of format 1 has no chain, and ends every chain's round.
+                start = max(ends[block.algorithm, block.chain], ends[block.algorithm, ""])
+                yield self._division(block, start)
+            if block.ends_a_round:
+                ends[block.algorithm, block.chain] = block.steady_time
+
+    def _division(self, block: Block, round_start: float) -> Division:
         if (portions := rounds.settlement(self._db, block)) is not None:
             return Division(block, True, portions)
-        round_start = -math.inf
-        for earlier in blocks[: blocks.index(block)]:
-            if earlier.accepted is not False and earlier.algorithm == block.algorithm:
-                round_start = earlier.steady_time
         return Division(block, False, rounds.divide(self._db, block, round_start, self._intervals))
 
 

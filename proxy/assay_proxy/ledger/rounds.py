@@ -3,6 +3,8 @@
 Accepted work is kept as a sequence of intervals. They are merged as they age, but never across a
 block that is still to be divided, so a round's edges stay sharp. A block's division is stored for
 good once late batches have had time to arrive. Every time here is a steady time.
+
+Each chain has its own rounds. A merged chain's are made of the work that was done for its parent.
 """
 
 import heapq
@@ -17,7 +19,7 @@ from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 
 from assay_proxy.ledger.records import DAY, EXACT, HOUR, MINUTE, ZERO, Block, Interval
 
@@ -35,6 +37,9 @@ REFUSED_BLOCKS_KEPT = 10_000
 AGE_PER_LENGTH = 8
 # A pause in the work adds at most this to an age, since it may be a restart with a wrong clock.
 LONGEST_PAUSE = MINUTE
+
+# This is `Block.ends_a_round`, in SQL.
+_ENDS_A_ROUND = "ifnull(state IN ('pending', 'mature'), accepted IS NOT 0)"
 
 _exact_work = msgspec.json.Decoder(dict[str, Decimal])
 _float_work = msgspec.json.Decoder(dict[str, float], strict=False)
@@ -60,11 +65,18 @@ class Portion(Struct, array_like=True):
     pplns: float
 
 
-def _work_in(intervals: Iterable[Interval]) -> dict[tuple[str, float, float], dict[str, Decimal]]:
-    """By algorithm, start and end. Places are added up, or a window could end between them."""
-    found: dict[tuple[str, float, float], dict[str, Decimal]] = defaultdict(dict)
+class _Span(NamedTuple):
+    algorithm: str
+    start: float
+    end: float
+    chain: str
+
+
+def _work_in(intervals: Iterable[Interval]) -> dict[_Span, dict[str, Decimal]]:
+    """Places are added up, or a window could end between them."""
+    found: dict[_Span, dict[str, Decimal]] = defaultdict(dict)
     for interval in intervals:
-        work = found[interval.algorithm, interval.start, interval.end]
+        work = found[_Span(interval.algorithm, interval.start, interval.end, interval.chain)]
         for worker, tally in interval.workers.items():
             if tally.work:
                 work[worker] = EXACT.add(work[worker], tally.work) if worker in work else tally.work
@@ -72,29 +84,31 @@ def _work_in(intervals: Iterable[Interval]) -> dict[tuple[str, float, float], di
 
 
 def add_intervals(db: Connection, intervals: Iterable[Interval]) -> None:
-    for (algorithm, start, end), work in _work_in(intervals).items():
+    for span, work in _work_in(intervals).items():
         if work:
-            _insert(db, algorithm, start, end, work)
+            _insert(db, span, work)
 
 
-def _insert(
-    db: Connection, algorithm: str, start: float, end: float, work: dict[str, Decimal]
-) -> None:
-    row = (algorithm, start, end, msgspec.json.encode(work))
-    db.execute("INSERT INTO shifts VALUES (NULL, ?, ?, ?, ?)", row)
+def _insert(db: Connection, span: _Span, work: dict[str, Decimal]) -> None:
+    db.execute(
+        "INSERT INTO shifts (algorithm, start, end, chain, work) VALUES (?, ?, ?, ?, ?)",
+        (*span, msgspec.json.encode(work)),
+    )
 
 
 def add_block(db: Connection, block: Block) -> None:
     for known in stored_blocks(db, "hash = ?", block.hash):
         block = known.updated(block)
-    row = astuple(block)
-    db.execute(f"INSERT OR REPLACE INTO blocks VALUES (?{', ?' * (len(row) - 1)})", row)
+    row = asdict(block) | {"paid": msgspec.json.encode(block.paid).decode()}
+    db.execute(f"INSERT OR REPLACE INTO blocks VALUES (:{', :'.join(row)})", row)
 
 
 def stored_blocks(db: Connection, condition: str = "true", *values: object) -> list[Block]:
     rows = db.execute(f"SELECT * FROM blocks WHERE {condition}", values)
-    # The rows of format 1 lack the last field.
+    # The rows of format 1 lack the later fields.
     named = [dict(zip(Block.__struct_fields__, row, strict=False)) for row in rows]
+    for row in named:
+        row["paid"] = msgspec.json.decode(row.get("paid", "{}"))
     return in_order(msgspec.convert(named, list[Block], strict=False))
 
 
@@ -147,15 +161,17 @@ def _credit(account: dict[str, float], interval: IntervalWork, part: float) -> N
 def _latest_first(
     db: Connection, block: Block, in_journals: Iterable[Interval]
 ) -> Iterator[IntervalWork]:
+    chain = block.parent_chain or block.chain
     rows = db.execute(
-        "SELECT start, end, work FROM shifts WHERE algorithm = ? AND start <= ? ORDER BY end DESC",
-        (block.algorithm, block.steady_time),
+        "SELECT start, end, work FROM shifts WHERE algorithm = ?1 AND start <= ?2"
+        " AND chain IN (?3, '') ORDER BY end DESC",
+        (block.algorithm, block.steady_time, chain),
     )
     stored = (IntervalWork(start, end, _float_work.decode(work)) for start, end, work in rows)
     fresh = [
-        IntervalWork(start, end, {worker: float(amount) for worker, amount in work.items()})
-        for (algorithm, start, end), work in _work_in(in_journals).items()
-        if algorithm == block.algorithm
+        IntervalWork(it.start, it.end, {worker: float(amount) for worker, amount in work.items()})
+        for it, work in _work_in(in_journals).items()
+        if it.algorithm == block.algorithm and it.chain in (chain, "")
     ]
     fresh.sort(key=lambda interval: -interval.end)
     yield from heapq.merge(stored, fresh, key=lambda interval: -interval.end)
@@ -172,7 +188,7 @@ def roll_up(db: Connection, now: float) -> None:
         kept = _drop_expired(db, algorithm, _aged_rows(db, algorithm, now))
         unsettled = stored_blocks(
             db,
-            "algorithm = ? AND steady_time >= ? AND accepted IS NOT 0"
+            f"algorithm = ? AND steady_time >= ? AND {_ENDS_A_ROUND}"
             " AND hash NOT IN (SELECT hash FROM settlements)",
             algorithm,
             min(row.start for row in kept),
@@ -180,8 +196,17 @@ def roll_up(db: Connection, now: float) -> None:
         for block in unsettled[:SETTLED_AT_ONCE]:
             if block.steady_time < now - SETTLING_TIME:
                 _settle(db, block)
-        cuts = [block.steady_time for block in unsettled]
-        _merge(db, algorithm, kept, [_round_start(db, algorithm, min(cuts, default=now)), *cuts])
+        _merge(db, algorithm, kept, _cuts(db, algorithm, unsettled, now))
+
+
+def _cuts(db: Connection, algorithm: str, unsettled: list[Block], now: float) -> list[float]:
+    """The edges of every round that is still to be divided, those that are under way included."""
+    cuts = [block.steady_time for block in unsettled]
+    chains = db.execute("SELECT DISTINCT chain FROM blocks WHERE algorithm = ?", (algorithm,))
+    for (chain,) in chains.fetchall():
+        first = min((it.steady_time for it in unsettled if it.chain == chain), default=now)
+        cuts.append(_round_start(db, algorithm, chain, first))
+    return sorted(cuts)
 
 
 class _Row(NamedTuple):
@@ -189,14 +214,15 @@ class _Row(NamedTuple):
     start: float
     end: float
     age: float
+    chain: str
 
 
 def _aged_rows(db: Connection, algorithm: str, now: float) -> list[_Row]:
     rows, age, reached = [], 0.0, now
-    query = "SELECT id, start, end FROM shifts WHERE algorithm = ? ORDER BY end DESC"
-    for row_id, start, end in db.execute(query, (algorithm,)):
+    query = "SELECT id, start, end, chain FROM shifts WHERE algorithm = ? ORDER BY end DESC"
+    for row_id, start, end, chain in db.execute(query, (algorithm,)):
         age += min(max(0.0, reached - end), LONGEST_PAUSE)
-        rows.append(_Row(row_id, start, end, age))
+        rows.append(_Row(row_id, start, end, age, chain))
         age += max(0.0, min(reached, end) - start)
         reached = min(reached, start)
     return rows
@@ -216,28 +242,27 @@ def _drop_expired(db: Connection, algorithm: str, rows: list[_Row]) -> list[_Row
 
 
 def _settle(db: Connection, block: Block) -> None:
-    portions = divide(db, block, _round_start(db, block.algorithm, block.steady_time))
+    portions = divide(db, block, _round_start(db, block.algorithm, block.chain, block.steady_time))
     db.execute("INSERT INTO settlements VALUES (?, ?)", (block.hash, msgspec.json.encode(portions)))
 
 
-def _round_start(db: Connection, algorithm: str, time: float) -> float:
-    """A block whose answer a crash lost ends a round too, or its work would be paid twice."""
+def _round_start(db: Connection, algorithm: str, chain: str, time: float) -> float:
     previous = db.execute(
-        "SELECT steady_time FROM blocks"
-        " WHERE steady_time < ? AND algorithm = ? AND accepted IS NOT 0"
-        " ORDER BY steady_time DESC LIMIT 1",
-        (time, algorithm),
+        "SELECT steady_time FROM blocks WHERE steady_time < ?1 AND algorithm = ?2"
+        f" AND chain IN (?3, '') AND {_ENDS_A_ROUND} ORDER BY steady_time DESC LIMIT 1",
+        (time, algorithm, chain),
     ).fetchone()
     return float(previous[0]) if previous else -math.inf
 
 
 def _merge(db: Connection, algorithm: str, rows: list[_Row], cuts: list[float]) -> None:
-    def slot(row: _Row) -> tuple[float, ...]:
+    def slot(row: _Row) -> tuple[str, int, int, int, float]:
         length = 2 ** int(math.log2(max(1, row.age / AGE_PER_LENGTH)))
-        return bisect_left(cuts, row.start), bisect_left(cuts, row.end), length, row.end // length
+        after, before = bisect_left(cuts, row.start), bisect_left(cuts, row.end)
+        return row.chain, after, before, length, row.end // length
 
-    for _, group in groupby(sorted(rows, key=slot), key=slot):
-        ids, starts, ends, _ = zip(*group, strict=True)
+    for (chain, *_), group in groupby(sorted(rows, key=slot), key=slot):
+        ids, starts, ends, *_ = zip(*group, strict=True)
         if len(ids) == 1:
             continue
         merged: dict[str, Decimal] = {}
@@ -246,4 +271,4 @@ def _merge(db: Connection, algorithm: str, rows: list[_Row], cuts: list[float]) 
             for worker, amount in _exact_work.decode(work).items():
                 merged[worker] = EXACT.add(merged.get(worker, ZERO), amount)
             db.execute("DELETE FROM shifts WHERE id = ?", (interval,))
-        _insert(db, algorithm, min(starts), max(ends), merged)
+        _insert(db, _Span(algorithm, min(starts), max(ends), chain), merged)

@@ -67,15 +67,19 @@ CREATE TABLE horizons (span INTEGER PRIMARY KEY, start INTEGER NOT NULL);
 CREATE TABLE strangers (day INTEGER PRIMARY KEY, names INTEGER NOT NULL);
 
 -- Accepted work between two steady times, for dividing blocks: a JSON object from worker to work.
+-- Work without a chain counts for every chain of its algorithm.
 CREATE TABLE shifts (
     id INTEGER PRIMARY KEY,
     algorithm TEXT NOT NULL,
     start REAL NOT NULL,
     end REAL NOT NULL,
-    work BLOB NOT NULL
+    work BLOB NOT NULL,
+    chain TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX shifts_in_order ON shifts (algorithm, end, start);
 
+-- The hash is the proof of work, or for a merged block its id. paid is a JSON object from address to
+-- satoshis, of which owed went to the pool on its miners' behalf. revision counts changes of state.
 CREATE TABLE blocks (
     time REAL NOT NULL,
     hash TEXT PRIMARY KEY,
@@ -86,12 +90,29 @@ CREATE TABLE blocks (
     upstream TEXT NOT NULL,
     accepted INTEGER,
     detail TEXT NOT NULL,
-    steady_time REAL NOT NULL
+    steady_time REAL NOT NULL,
+    id TEXT NOT NULL DEFAULT '',
+    chain TEXT NOT NULL DEFAULT '',
+    parent_chain TEXT NOT NULL DEFAULT '',
+    height INTEGER,
+    paid TEXT NOT NULL DEFAULT '{}',
+    owed INTEGER NOT NULL DEFAULT 0,
+    maturity INTEGER NOT NULL DEFAULT 0,
+    state TEXT,
+    revision INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX blocks_in_order ON blocks (steady_time);
 
 -- A block's final division, as JSON.
 CREATE TABLE settlements (hash TEXT PRIMARY KEY REFERENCES blocks, portions BLOB NOT NULL);
+
+CREATE TABLE best_shares (
+    port TEXT NOT NULL,
+    worker TEXT NOT NULL,
+    difficulty REAL NOT NULL,
+    time REAL NOT NULL,
+    PRIMARY KEY (port, worker)
+) WITHOUT ROWID;
 
 CREATE TABLE findings (
     since REAL NOT NULL,

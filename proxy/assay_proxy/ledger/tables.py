@@ -77,6 +77,11 @@ def add(db: Connection, batch: Batch) -> None:
         "INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         map(astuple, batch.findings),
     )
+    db.executemany(
+        "INSERT INTO best_shares VALUES (?1, ?2, ?3, ?4) ON CONFLICT (port, worker)"
+        " DO UPDATE SET difficulty = ?3, time = ?4 WHERE ?3 > difficulty",
+        map(astuple, batch.best_shares),
+    )
 
 
 def _add_recent(db: Connection, interval: Interval) -> None:
@@ -220,4 +225,5 @@ def forget_workers(db: Connection, horizon: int) -> None:
         f" AND worker IN (SELECT id {silent})",
         terms,
     )
+    db.execute(f"DELETE FROM best_shares WHERE worker IN (SELECT name {silent})", terms)
     db.execute(f"DELETE {silent}", terms)

@@ -10,3 +10,7 @@ FROM main.recent;
 
 CREATE TEMP VIEW placed_tallies AS
 SELECT *, '0' AS upstream_lost_work, 0 AS minutes FROM main.tallies;
+
+CREATE TEMP VIEW shifts AS SELECT *, '' AS chain FROM main.shifts;
+
+CREATE TEMP TABLE best_shares (port, worker, difficulty, time);

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+from assay_proxy.blocks.template import BlockWork
 from assay_proxy.config.live import PortConfig
 from assay_proxy.jobs.extranonce import ExtranonceAllocator, ExtranonceLayout, ExtranonceSlot
-from assay_proxy.jobs.store import IssuedJob, JobStore
+from assay_proxy.jobs.job import IssuedJob
+from assay_proxy.jobs.store import JobStore
 from assay_proxy.routing.failover import Failover
 from assay_proxy.routing.upstreams import Connector, PortUpstreams, UpstreamList
 from assay_proxy.session.session import Session
@@ -184,6 +186,11 @@ class UpstreamGroup:
         if current and current.seen.is_crowded and self.jobs.has_unused_salt():
             self._publish(clean=True)
 
+    def renew_block_work(self, *, clean: bool) -> None:
+        """The merged chains have changed. Earlier jobs stay good, whatever miners are told."""
+        if self.active and isinstance(self.active.work, BlockWork) and not self._is_closed:
+            self._publish(clean=clean)
+
     def tick(self) -> None:
         now, port = self._context.clock(), self._context.config.port
         if self._is_closed:
@@ -268,6 +275,7 @@ class UpstreamGroup:
             allocator = self._allocator = ExtranonceAllocator(planned)
             clean = True
         self.jobs.allow_rolling(self._context.port_upstreams.mask_for(work))
+        self.jobs.merge(self._context.port_upstreams.merged)
         self._published_at = self._context.clock()
         self._working_at = self._published_at
         job = self.jobs.issue(active, work, allocator.layout, self._context.config.limits.jobs)

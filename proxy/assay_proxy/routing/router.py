@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections import OrderedDict
 
 from assay_proxy.jobs.extranonce import ExtranonceLayout, ExtranonceSlot
-from assay_proxy.jobs.store import IssuedJob
+from assay_proxy.jobs.job import IssuedJob
 from assay_proxy.routing.group import DedicatedGroup, GroupContext, Member, UpstreamGroup
 from assay_proxy.routing.warnings import PortWarnings
 from assay_proxy.upstream.record import Upstream

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
+from assay_proxy.blocks.auxpow import MergedWork
 from assay_proxy.config.live import PortConfig
 from assay_proxy.config.settings import RouteSettings
 from assay_proxy.jobs.extranonce import ExtranonceSlot, PortSlots
@@ -124,6 +125,15 @@ class Routes:
             return route.router.version_mask_for(member)
         work = self._work_to_go_by(member)
         return None if work is None else self.upstreams.mask_for(work)
+
+    def await_work(self, member: RoutedMember) -> None:
+        """The miner's handshake is resumed when an upstream has next been heard from."""
+        self._waiting[member] = None
+
+    def merge(self, merged: MergedWork, is_urgent: bool) -> None:
+        self.upstreams.merge(merged)
+        for _, group in self.groups:
+            group.renew_block_work(clean=is_urgent)
 
     def log_in(self, member: RoutedMember, worker: str, password: str) -> None:
         """Called with the first login of a miner that has a slot."""

@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from assay_proxy.blocks.addresses import AddressFormats
+from assay_proxy.blocks.auxpow import NOT_MERGED, MergedWork
+from assay_proxy.blocks.template import BlockWork
 from assay_proxy.config.settings import RouteSettings
 from assay_proxy.jobs.extranonce import ExtranonceLayout
 from assay_proxy.upstream.connection import OnChange, UpstreamConnection
@@ -51,6 +54,19 @@ class PortUpstreams:
 
     def __init__(self) -> None:
         self.all: list[Upstream] = []
+        self.merged = NOT_MERGED
+
+    @property
+    def block_work(self) -> BlockWork | None:
+        """The latest from the first node that is up, or failing that from any that has been."""
+        best_first = sorted(self.all, key=lambda each: not each.connections)
+        return next((it.last_work for it in best_first if type(it.last_work) is BlockWork), None)
+
+    def address_formats(self) -> AddressFormats | None:
+        return work.network.addresses if (work := self.block_work) else None
+
+    def merge(self, merged: MergedWork) -> None:
+        self.merged = merged
 
     def reload(self, lists: Iterable[UpstreamList]) -> None:
         self.all = [upstream for each in lists for upstream in each.configured]

@@ -4,7 +4,7 @@ import structlog
 
 from assay_proxy.config.live import PortConfig
 from assay_proxy.jobs.extranonce import ExtranonceLayout
-from assay_proxy.jobs.store import IssuedJob
+from assay_proxy.jobs.job import IssuedJob
 from assay_proxy.routing.upstreams import PortUpstreams
 
 log = structlog.get_logger()

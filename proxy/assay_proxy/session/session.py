@@ -14,11 +14,14 @@ from typing import final
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from assay_proxy.blocks.addresses import Payee
 from assay_proxy.config.live import PortConfig
 from assay_proxy.jobs.extranonce import ExtranonceSlot
-from assay_proxy.jobs.store import IssuedJob, JobStore, serial_of
+from assay_proxy.jobs.job import IssuedJob, serial_of
+from assay_proxy.jobs.store import JobStore
 from assay_proxy.session.access import why_refused, why_unrouted
 from assay_proxy.session.difficulty import DifficultyPolicy, hint_floor
+from assay_proxy.session.payees import AddressBook, PayeeError, payee_of
 from assay_proxy.session.rate import WorkRate
 from assay_proxy.session.terms import Change, TermsHistory
 from assay_stratum import server_events as wire
@@ -83,6 +86,11 @@ class Rules:
 
     config: PortConfig
     chain: Chain
+    addresses: AddressBook
+
+    @property
+    def can_check_logins(self) -> bool:
+        return not self.config.pays_miners or self.addresses.of_parent() is not None
 
 
 class Session(Struct, gc=False):
@@ -102,6 +110,8 @@ class Session(Struct, gc=False):
     terms: TermsHistory = field(default_factory=TermsHistory)
     difficulty: DifficultyPolicy = field(default_factory=DifficultyPolicy)
     rate: WorkRate | None = None
+    payee: Payee | None = None
+    """On a port that pays its miners: whom this connection's blocks pay."""
 
     @property
     def is_mining(self) -> bool:
@@ -197,7 +207,7 @@ class Session(Struct, gc=False):
             and latest.extranonce1 == slot.extranonce1
             and latest.version_mask == self.version_mask == mask
         ):
-            return (job.notification(clean),)
+            return (job.notification(clean, self.payee),)
         events: list[Event] = []
         if mask != self.version_mask:
             self.version_mask = mask
@@ -207,7 +217,7 @@ class Session(Struct, gc=False):
             events.append(wire.SetDifficulty(difficulty))
         self.terms.add(Change(job.serial, slot.extranonce1, difficulty, mask))
         self.handshake = _MINING
-        events.append(job.notification(clean or not is_mining))
+        events.append(job.notification(clean or not is_mining, self.payee))
         return events
 
     def offer_mask(self, offered: int) -> list[Event]:
@@ -279,7 +289,8 @@ class Session(Struct, gc=False):
         if reason := why_refused(request, port):
             text = "unknown worker or wrong password"
             return [LoginRefused(name, reason), wire.Refusal(request.id, Code.UNAUTHORIZED, text)]
-        if port.route and (reason := why_unrouted(name, self.worker, rules.config)):
+        reason = why_unrouted(name, self.worker, rules.config) if port.route else None
+        if reason or (rules.config.pays_miners and (reason := self._take_payee(request, rules))):
             return [LoginRefused(name, reason), wire.Refusal(request.id, Code.UNAUTHORIZED, reason)]
         events: list[Event] = [LoggedIn(name, request.password), wire.Reply(request.id)]
         if self.worker is None:
@@ -298,6 +309,17 @@ class Session(Struct, gc=False):
             self.difficulty.keep_above(request.minimum_difficulty)
         self.handshake = _AFTER_AUTHORIZE.get(self.handshake, self.handshake)
         return events
+
+    def _take_payee(self, request: wire.Authorize, rules: Rules) -> str | None:
+        """Returns why it cannot."""
+        try:
+            payee = payee_of(request, rules.config.port, rules.addresses)
+        except PayeeError as error:
+            return str(error)
+        if self.payee not in (None, payee):
+            return "a connection's blocks pay its first login: use the same addresses"
+        self.payee = payee
+        return None
 
     def _configure(
         self, request: wire.Configure, rules: Rules, offered_mask: int

@@ -8,7 +8,7 @@ others at the lower, which pays nearly double.
 from msgspec import Struct
 from msgspec.structs import replace
 
-from assay_proxy.jobs.store import IssuedJob
+from assay_proxy.jobs.job import IssuedJob
 from assay_validator import Terms
 
 # For this long after a change, a share that meets only the lower difficulty is accepted, since

@@ -1,31 +1,31 @@
-"""Writes one port's shares and blocks to the ledger, and lists the latest blocks."""
+"""Writes one port's shares and blocks to the ledger."""
 
 import time
+from dataclasses import asdict
 
 import structlog
-from cachetools import FIFOCache
+from msgspec.structs import replace
 
 from assay_kernels import ALGORITHMS
 from assay_proxy.ledger import Ledger, Place, entry
+from assay_proxy.ledger.records import BestShare, Block
+from assay_proxy.shares.blocks import KnownBlocks
 from assay_proxy.shares.forwarder import FoundBlock
 from assay_proxy.shares.verdicts import Assignment, VerdictBatch
-from assay_proxy.snapshot import BlockState
-from assay_proxy.upstream.record import Upstream
-from assay_proxy.upstream.source import Outcome, SavedBlock, Solution
+from assay_proxy.snapshot import Fate
+from assay_proxy.upstream.record import POOLS_CHAIN, Upstream
+from assay_proxy.upstream.source import MinedBlock, Outcome, Solution
+from assay_stratum.text import printable
 from assay_validator.chain import Chain
 
 log = structlog.get_logger()
 
-RecentBlocks = FIFOCache[str, BlockState]
-
 
 class Accounting:
-    def __init__(
-        self, port: str, chain: Chain, ledger: Ledger | None, recent_blocks: RecentBlocks
-    ) -> None:
+    def __init__(self, port: str, chain: Chain, ledger: Ledger | None, blocks: KnownBlocks) -> None:
         self._port = port
         self._ledger = ledger
-        self._recent_blocks = recent_blocks
+        self._blocks = blocks
         # The ledger counts in the algorithm's own unit, so that ports with other units add up.
         self._chain = Chain.of(ALGORITHMS[chain.algorithm.name])
         self._scale = self._chain.algorithm.multiplier / chain.algorithm.multiplier
@@ -33,11 +33,12 @@ class Accounting:
     def entry(
         self, worker: str, outcome: str, difficulty: float, route: str, upstream: Upstream | None
     ) -> bytes:
-        place = Place(self._port, route)
+        place, chain = Place(self._port, route), ""
         if upstream:
             split = "" if upstream.route == route else upstream.route
-            place = Place(self._port, route, upstream.name, split)
-        return entry(worker, self._chain.algorithm.name, outcome, difficulty * self._scale, place)
+            place, chain = Place(self._port, route, upstream.name, split), upstream.chain
+        algorithm = self._chain.algorithm.name
+        return entry(worker, algorithm, outcome, difficulty * self._scale, place, chain)
 
     def record(self, batch: VerdictBatch, blocks: list[FoundBlock]) -> None:
         assignments = batch.assignments
@@ -48,10 +49,10 @@ class Accounting:
             it = assignments[index]
             entries[index] = self._entry_for(it, rejection.reason, it.terms.difficulty)
         start = 0
-        for position, upstream, solution in blocks:
+        for position, destination, block in blocks:
             # The ledger ends a round at each block, and the winning share belongs to it.
             self._write(entries[start : position + 1])
-            self._note_block("block found", upstream, solution, Outcome(None))
+            self._note_block("block found", destination, block, Outcome(None))
             start = position + 1
         self._write(entries[start:] if start else entries)
 
@@ -59,10 +60,21 @@ class Accounting:
         word, difficulty = f"upstream-{outcome.word}", solution.work.difficulty
         self._write([self.entry(solution.worker, word, difficulty, solution.route, upstream)])
 
-    def record_block_answer(
-        self, upstream: Upstream, block: Solution | SavedBlock, outcome: Outcome
-    ) -> None:
-        self._note_block(f"block {outcome.word}", upstream, block, outcome)
+    def record_block_answer(self, destination: str, block: MinedBlock, outcome: Outcome) -> None:
+        self._note_block(f"block {outcome.word}", destination, block, outcome)
+
+    def record_best_shares(self, batch: VerdictBatch) -> None:
+        """A worker seldom beats its own best, so this writes little. The ledger keeps the best."""
+        for index, (assignment, value) in enumerate(
+            zip(batch.assignments, batch.values, strict=True)
+        ):
+            worker = assignment.worker
+            if value < worker.best and index not in batch.rejections and self._ledger:
+                worker.note_best(value)
+                difficulty = self._chain.difficulty(int.from_bytes(value)) / self._scale
+                self._ledger.record_best_share(
+                    BestShare(self._port, worker.name, difficulty, time.time())
+                )
 
     def _entry_for(self, it: Assignment, outcome: str, difficulty: float) -> bytes:
         upstream = it.job.destination.upstream if it.job else None
@@ -73,26 +85,29 @@ class Accounting:
             self._ledger.record(entries)
 
     def _note_block(
-        self, event: str, upstream: Upstream, block: Solution | SavedBlock, outcome: Outcome
+        self, event: str, destination: str, mined: MinedBlock, outcome: Outcome
     ) -> None:
-        name = block.value.hex()
-        earlier = self._recent_blocks.get(name)
-        if earlier and earlier.accepted:
-            return
-        if isinstance(block, SavedBlock):
-            worker, nbits = "", block.nbits
-        else:
-            worker, nbits = block.worker, block.work.job.nbits
-        state = self._recent_blocks[name] = BlockState(
-            time=earlier.time if earlier else time.time(),
-            port=self._port,
-            upstream=upstream.name,
-            worker=worker,
+        now, name = time.time(), mined.value.hex()
+        block = Block(
+            time=now,
             hash=name,
+            algorithm=self._chain.algorithm.name,
+            network_difficulty=self._chain.network_difficulty(mined.nbits),
+            worker=mined.worker,
+            port=self._port,
+            upstream=destination,
             accepted=outcome.accepted,
-            detail=outcome.text,
+            detail=printable(outcome.text),
         )
-        log.info(event, port=self._port, worker=worker, hash=name, detail=outcome.text)
-        if self._ledger is not None:
-            chain = self._chain
-            self._ledger.record_block(state, chain.algorithm.name, chain.network_difficulty(nbits))
+        if facts := mined.facts:
+            block = replace(block, **asdict(facts), state=_fate_of(outcome))
+        elif mined.worker:
+            block = replace(block, chain=POOLS_CHAIN)
+        else:
+            block = replace(block, state=_fate_of(outcome))
+        log.info(event, port=self._port, worker=mined.worker, hash=name, detail=outcome.text)
+        self._blocks.note(block)
+
+
+def _fate_of(outcome: Outcome) -> Fate:
+    return "refused" if outcome.refused else "orphaned" if outcome.accepted is False else "pending"

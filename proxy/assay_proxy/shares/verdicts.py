@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from socket import socket
 from typing import Protocol
 
-from assay_proxy.jobs.store import IssuedJob, JobStore
+from assay_proxy.jobs.job import IssuedJob
+from assay_proxy.jobs.store import JobStore
 from assay_proxy.routing.routes import RoutedMember
 from assay_proxy.routing.split import Part
 from assay_proxy.session.session import Session

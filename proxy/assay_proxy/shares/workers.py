@@ -31,6 +31,8 @@ class Worker(Struct, gc=False, eq=False):
     joined_at: float = 0.0
     """When its latest connection logged in, on the monotonic clock."""
     accepted_before_joining: int = 0
+    best: bytes = b"\xff" * 32
+    """On a pool's port, its lowest hash so far."""
 
     def accepted_shares(self) -> int:
         return self.accepted
@@ -59,6 +61,9 @@ class Worker(Struct, gc=False, eq=False):
     def count_accepted(self, credit: float) -> None:
         self.accepted += 1
         self.work += credit
+
+    def note_best(self, value: bytes) -> None:
+        self.best = value
 
     def count_rejected(self, reason: str) -> None:
         self.rejections = self.rejections or {}

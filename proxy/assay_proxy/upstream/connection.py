@@ -10,8 +10,8 @@ from assay_proxy.config.live import PortConfig
 from assay_proxy.config.names import PLACEHOLDER
 from assay_proxy.upstream.record import Upstream
 from assay_proxy.upstream.source import (
+    MinedBlock,
     Outcome,
-    SavedBlock,
     Solution,
     SourceError,
     UnpaidSourceError,
@@ -37,7 +37,7 @@ class Lost(NamedTuple):
 
 Change = Subscribed | Work | Amended | Lost
 OnChange = Callable[["UpstreamConnection", Change], None]
-OnAnswer = Callable[[Upstream, Solution | SavedBlock, Outcome], None]
+OnAnswer = Callable[[Upstream, Solution | MinedBlock, Outcome], None]
 
 
 class UpstreamConnection:
@@ -125,7 +125,7 @@ class UpstreamConnection:
         self.upstream.note_work(work)
         self._on_change(self, Amended(work))
 
-    def answered(self, solution: Solution | SavedBlock, outcome: Outcome) -> None:
+    def answered(self, solution: Solution | MinedBlock, outcome: Outcome) -> None:
         if isinstance(solution, Solution):
             self.upstream.note_answer(solution, outcome)
         if outcome.accepted:

@@ -7,6 +7,9 @@ from assay_stratum.client import Login
 from assay_stratum.events import DifficultyChange
 from assay_stratum.job import Work
 
+# A coinbase can be spent once this many blocks have followed it.
+USUAL_MATURITY = 100
+
 
 class SourceError(Exception):
     """The source has no work for now. It will be tried again."""
@@ -25,6 +28,32 @@ class RefusedLoginError(SourceError):
         super().__init__(message)
         self.user = user
         self.reason = reason
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class BlockFacts:
+    """What is known of a block that Assay built itself."""
+
+    id: str
+    chain: str
+    parent_chain: str = ""
+    """Of a merged block: the chain for which the work was done."""
+    height: int
+    paid: dict[str, int]
+    owed: int
+    """What the pool's own address was paid on its miners' behalf."""
+    maturity: int
+
+
+@dataclass(frozen=True, slots=True)
+class MinedBlock:
+    """Of one that an earlier process found and left unanswered, only the first two are known."""
+
+    value: bytes
+    """The proof of work, most significant byte first. A merged block has its id here."""
+    nbits: int
+    worker: str = ""
+    facts: BlockFacts | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,14 +77,11 @@ class Solution:
     """Whether a sound upstream might well reject it, as it may a late block."""
     route: str = ""
     """The worker's own, which under a split is not the upstream's."""
+    facts: BlockFacts | None = None
 
-
-@dataclass(frozen=True, slots=True)
-class SavedBlock:
-    """A block that an earlier process found, and left without an answer."""
-
-    value: bytes
-    nbits: int
+    @property
+    def block(self) -> MinedBlock:
+        return MinedBlock(self.value, self.work.job.nbits, self.worker, self.facts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +115,7 @@ class SourceListener(Protocol):
     def amended(self, work: Work) -> None:
         """The last work's job, on other terms."""
 
-    def answered(self, solution: Solution | SavedBlock, outcome: Outcome) -> None:
+    def answered(self, solution: Solution | MinedBlock, outcome: Outcome) -> None:
         """Called once for each solution, even after `run` has ended."""
 
     def refused_name(self, text: str) -> None:

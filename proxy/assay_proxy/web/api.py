@@ -11,11 +11,10 @@ from typing import Any
 import msgspec
 import structlog
 from aiohttp import web
-from msgspec.structs import replace
 
 from assay_proxy.config.settings import DEFAULT_ROUTE
 from assay_proxy.slices import slices
-from assay_proxy.snapshot import BLOCKS_LISTED, RIG_STATES, Control, PortState, WorkerState
+from assay_proxy.snapshot import RIG_STATES, Control, PortState, WorkerState, latest_blocks
 from assay_proxy.web.access import Actions
 from assay_proxy.web.archive import Archive
 from assay_proxy.web.history import History, Past, accepted_and_rejected
@@ -170,12 +169,8 @@ class Api:
         return answer(Upstreams(upstreams))
 
     async def _blocks(self, _: web.Request) -> web.Response:
-        blocks = {block.hash: block for block in self._archive.blocks}
-        for block in (await self._control.snapshot()).blocks:
-            # An answer that comes after a restart does not name the finder.
-            found = blocks.get(block.hash, block)
-            blocks[block.hash] = replace(found, accepted=block.accepted, detail=block.detail)
-        return answer(Blocks(list(blocks.values())[::-1][:BLOCKS_LISTED]))
+        recent = (await self._control.snapshot()).blocks
+        return answer(Blocks(latest_blocks(self._archive.blocks + recent)[::-1]))
 
     async def _findings(self, request: web.Request) -> web.Response:
         query = query_of(request, FindingQuery)

@@ -7,9 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-import msgspec
 import structlog
-from msgspec.structs import asdict
 
 from assay_kernels import ALGORITHMS
 from assay_proxy.ledger import LedgerError, report
@@ -40,23 +38,15 @@ class Archive:
         def read(ledger: Report) -> None:
             week = _samples(ledger, ledger.sums, SECONDS["week"], now)
             history.begin_with(dict.fromkeys(SECONDS, week))
-            blocks = ledger.blocks()[-BLOCKS_LISTED:]
-            self.blocks = msgspec.convert(list(map(asdict, blocks)), list[BlockState])
+            self.blocks = [block.as_state() for block in ledger.blocks()[-BLOCKS_LISTED:]]
 
-        await self._read(read)
+        await self.read(read)
 
     async def of_worker(self, worker: str, span: Span) -> Past:
-        def read(ledger: Report) -> dict[str, list[Sample]]:
-            def sums(period: Period, by: int) -> Iterator[Sum]:
-                for it, tally in ledger.entries(period, by, lambda name, _: name == worker):
-                    counts = float(tally.work), tally.accepted, tally.rejected
-                    yield Sum(it.start, it.place.port, it.algorithm, *counts)
+        ports = await self.read(lambda ledger: history_of(ledger, worker.__eq__, span))
+        return Past(MINUTE, ports or {})
 
-            return _samples(ledger, sums, SECONDS[span], time.time())
-
-        return Past(MINUTE, await self._read(read) or {})
-
-    async def _read(self, reader: Callable[[Report], T]) -> T | None:
+    async def read(self, reader: Callable[[Report], T]) -> T | None:
         def read(data_dir: Path) -> T:
             with report.read(data_dir) as ledger:
                 return reader(ledger)
@@ -69,6 +59,19 @@ class Archive:
         except LedgerError as error:
             log.warning("charts lack what the ledger holds", cause=str(error))
             return None
+
+
+def history_of(
+    ledger: Report, is_wanted: Callable[[str], bool], span: Span
+) -> dict[str, list[Sample]]:
+    """Of some workers together, by port."""
+
+    def sums(period: Period, by: int) -> Iterator[Sum]:
+        for it, tally in ledger.entries(period, by, lambda name, _: is_wanted(name)):
+            counts = float(tally.work), tally.accepted, tally.rejected
+            yield Sum(it.start, it.place.port, it.algorithm, *counts)
+
+    return _samples(ledger, sums, SECONDS[span], time.time())
 
 
 def _samples(ledger: Report, sums: Sums, seconds: int, now: float) -> dict[str, list[Sample]]:

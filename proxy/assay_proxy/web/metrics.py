@@ -143,6 +143,17 @@ def _upstream_families(ports: list[PortState]) -> Iterator[Metric]:
     )
 
 
+def _merged_families(ports: list[PortState]) -> Iterator[Metric]:
+    chains = [([port.name, state.name], state) for port in ports for state in port.merged]
+    for name, field, text in (
+        ("merged_up", "ready", "Whether a merged chain's node gives work."),
+        ("merged_blocks_total", "blocks", "Blocks that a merged chain's node accepted."),
+        ("merged_blocks_refused_total", "blocks_refused", "Those refused, other than as late."),
+    ):
+        rows = ((values, getattr(state, field)) for values, state in chains)
+        yield _family(name, text, ["port", "chain"], rows)
+
+
 def _route_families(ports: list[PortState]) -> Iterator[Metric]:
     labels = ["port", "route"]
     routes = [([port.name, route.name], route) for port in ports for route in port.routes]
@@ -242,6 +253,7 @@ class Metrics:
             _port_families(snapshot.ports),
             _route_families(snapshot.ports),
             _upstream_families(snapshot.ports),
+            _merged_families(snapshot.ports),
         )
         return [
             *[_render(some) async for some in slices(families, FAMILIES_IN_A_TURN)],

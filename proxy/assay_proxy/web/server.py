@@ -59,6 +59,17 @@ async def _describe(api: list[Route], _: web.Request) -> web.Response:
     return answer(openapi(api))
 
 
+def runner_for(app: web.Application) -> web.AppRunner:
+    return web.AppRunner(
+        app,
+        logger=_server_log,
+        access_log=None,
+        auto_decompress=False,
+        keepalive_timeout=KEEPALIVE_SECONDS,
+        shutdown_timeout=SHUTDOWN_SECONDS,
+    )
+
+
 @asynccontextmanager
 async def serve_http(control: Control, settings: Settings) -> AsyncIterator[int]:
     """Listen on `settings.http` and yield the port. Raises `OSError` if it cannot be bound."""
@@ -83,14 +94,7 @@ async def serve_http(control: Control, settings: Settings) -> AsyncIterator[int]
             web.get("/openapi.json", partial(_describe, api)),
         ]
     )
-    runner = web.AppRunner(
-        app,
-        logger=_server_log,
-        access_log=None,
-        auto_decompress=False,
-        keepalive_timeout=KEEPALIVE_SECONDS,
-        shutdown_timeout=SHUTDOWN_SECONDS,
-    )
+    runner = runner_for(app)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(validation.close)
         await runner.setup()

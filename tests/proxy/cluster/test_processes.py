@@ -208,10 +208,9 @@ def test_a_fault_that_only_a_process_can_find_is_told_once(tmp_path):
 
 
 def test_an_unusable_upstream_stops_them_all(tmp_path):
-    (tmp_path / "assay.toml").write_text(f'coinbase_tag = "{"x" * 65}"')
     node = ("--node", f"http://127.0.0.1:{free_port()}", "--payout", "me")
-    result = serve(tmp_path, free_port(), *node, "--config", tmp_path / "assay.toml")
-    assert_refused_once(result, "coinbase_tag")
+    result = serve(tmp_path, free_port(), *node, "--algorithm", "sia")
+    assert_refused_once(result, "has no getblocktemplate")
 
 
 def test_a_repaired_rig_is_cleared_whichever_process_it_returns_to(tmp_path, stack):

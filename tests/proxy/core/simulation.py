@@ -16,6 +16,7 @@ from assay_proxy.downstream.miner import Miner, MinerContext
 from assay_proxy.routing.routes import Routes
 from assay_proxy.routing.upstreams import Connector
 from assay_proxy.session.session import Rules
+from assay_proxy.shares.accounts import Accounts
 from assay_proxy.shares.forwarder import ShareForwarder
 from assay_proxy.shares.queue import Consumers, ShareQueue
 from assay_proxy.shares.stats import ShareStats
@@ -207,10 +208,11 @@ class Simulation:
         self.routes = Routes(config, chain, self.validator, connector, lambda: self.now)
         self.router = self.routes.configured[-1].router
         self.upstreams = self.routes.configured[-1].upstreams
-        self._forwarder = ShareForwarder(chain)
+        self._forwarder = ShareForwarder(chain, merged=None)
         consumers = Consumers(self._consume, lambda *_: "no", self.routes.renew_crowded_work)
         self.context = MinerContext(
-            rules=Rules(config, chain),
+            rules=Rules(config, chain, addresses=None),
+            accounts=Accounts(),
             routes=self.routes,
             queue=ShareQueue(config, chain.codec, self.validator.hasher, consumers),
             workers=Workers(),

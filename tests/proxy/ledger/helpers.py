@@ -2,8 +2,8 @@ import sqlite3
 from contextlib import closing
 
 from assay_proxy.ledger import entry
+from assay_proxy.ledger.records import Block
 from assay_proxy.ledger.report import Period, over_all_places, read
-from assay_proxy.snapshot import BlockState
 
 NEW_YEAR = 1_735_689_600  # 2025-01-01T00:00:00Z
 
@@ -26,9 +26,14 @@ def shares(worker, count=1, difficulty=1.0, outcome="accepted", algorithm="sha25
     return [entry(worker, algorithm, outcome, difficulty)] * count
 
 
-def find_block(ledger, name, accepted=True, network_difficulty=1000.0, algorithm="sha256d"):
-    block = BlockState(0.0, "main", "node", "alice", name, accepted, "")
-    ledger.record_block(block, algorithm, network_difficulty)
+def find_block(
+    ledger, name, accepted=True, network_difficulty=1000.0, algorithm="sha256d", **facts
+):
+    ledger.record_block(
+        Block(
+            0.0, name, algorithm, network_difficulty, "alice", "main", "node", accepted, "", **facts
+        )
+    )
 
 
 def tallies(data_dir, *edges):

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from assay_kernels import algorithm_named
 from assay_proxy.config.settings import Secret, UpstreamSettings
 from assay_proxy.upstream.node import NodeSource
-from assay_proxy.upstream.source import SavedBlock, Solution
+from assay_proxy.upstream.source import MinedBlock, Solution
 
 REGTEST_TARGET = 0x7FFFFF << 232
 _extranonces = itertools.count()
@@ -59,7 +59,7 @@ class Driver:
         self.works.append(work)
 
     def answered(self, solution, outcome):
-        if isinstance(solution, SavedBlock):
+        if isinstance(solution, MinedBlock):
             self.saved_outcomes.append((solution.value, outcome))
             return
         assert solution.header not in self.outcomes

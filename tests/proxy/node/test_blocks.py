@@ -1,26 +1,25 @@
 """The arithmetic of a block, against the BIPs' own figures and a plain merkle tree."""
 
+from fractions import Fraction
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from assay_kernels import algorithm_named
+from assay_proxy.blocks import coinbase
+from assay_proxy.blocks.addresses import AddressFormats, Payee
+from assay_proxy.blocks.encoding import compact_size, script_number
+from assay_proxy.blocks.template import BlockTemplate, Network, Payout, WorkMaker, merkle_branches
+from assay_proxy.config.checks import LONGEST_MERGED_TAG, LONGEST_TAG
 from assay_proxy.config.values import NodeAddress
-from assay_proxy.upstream.node.blocks import (
-    LONGEST_TAG,
-    BlockTemplate,
-    WorkMaker,
-    compact_size,
-    height_of,
-    merkle_branches,
-    script_number,
-)
 from tests.proxy.node.driver import sha256d
 
 COMMITMENT = "6a24aa21a9ed" + "11" * 32
+ANYONE = Payout(Payee("anyone", b"\x51"))
 
 
-def work(algorithm="sha256d", tag=b"", serial=1, **changes):
+def work(algorithm="sha256d", tag=b"", serial=1, payout=ANYONE, **changes):
     fields = {
         "version": 0x20000000,
         "previousblockhash": "00" * 32,
@@ -30,7 +29,8 @@ def work(algorithm="sha256d", tag=b"", serial=1, **changes):
         "bits": "1d00ffff",
         "height": 1,
     }
-    maker = WorkMaker(algorithm_named(algorithm), b"\x51", tag, bytes(8))
+    network = Network("test", AddressFormats())
+    maker = WorkMaker(algorithm_named(algorithm), network, payout, tag, bytes(8))
     return maker.work(BlockTemplate(**fields | changes), serial, clean=True)
 
 
@@ -121,9 +121,47 @@ def test_a_bad_url_is_not_quoted(url):
 @given(st.integers(1, 2**31 - 1) | st.integers(1, 300), st.booleans())
 def test_a_block_s_height_is_read_back(height, segwit):
     made = work(height=height, rules=["segwit"] * segwit, default_witness_commitment=COMMITMENT)
-    assert height_of(made.unsolved_block(algorithm_named("sha256d"))) == height
+    assert coinbase.decode(made.unsolved_block(algorithm_named("sha256d"))[80:]).height == height
 
 
 @pytest.mark.parametrize("version", [0x00620004, 0x00010004, 2], ids=hex)
 def test_a_version_that_may_hold_a_chain_id_is_not_rolled(version):
     assert work(version=version).version_mask == 0
+
+
+def test_the_largest_coinbase_fits_the_smallest_firmware():
+    taproot = Payee("taproot", b"\x51\x20" + bytes(32))
+    made = work(
+        tag=b"x" * LONGEST_MERGED_TAG,
+        height=2**31 - 1,
+        payout=Payout(None, Fraction(1, 2), taproot),
+        default_witness_commitment=COMMITMENT,
+    )
+    start, end = made.coinbase.start(bytes(44)), made.coinbase.end(taproot.script)
+    assert start[41] == len(start[42:]) + 16 == 100
+    assert len(start) + 16 + len(end) == 284
+
+
+@given(st.integers(0, 2**63 - 1), st.integers(0, 9999))
+def test_the_outputs_add_up_to_the_reward_and_the_fee_is_rounded_down(reward, basis_points):
+    payout = Payout(Payee("miner", b"\x51"), Fraction(basis_points, 10_000), Payee("fee", b"\x52"))
+    made = work(payout=payout, coinbasevalue=reward)
+    outputs = coinbase.decode(made.job.coinb1 + bytes(16) + made.job.coinb2).outputs
+    fee = reward * basis_points // 10_000
+    assert outputs == [(reward - fee, b"\x51")] + [(fee, b"\x52")] * (fee > 0)
+    assert list(made.coinbase.paid("miner").values()) == [amount for amount, _ in outputs]
+
+
+@pytest.mark.parametrize(
+    ("challenge", "is_signed"),
+    [
+        (None, False),
+        ("51", False),
+        ("02abcd", False),
+        ("5121" + "02" * 33 + "51ae", True),
+        ("00", True),
+    ],
+)
+def test_only_a_signet_with_a_trivial_challenge_can_be_mined(challenge, is_signed):
+    template = BlockTemplate(1, "00" * 32, [], 50, 1, "1d00ffff", 1, signet_challenge=challenge)
+    assert template.needs_signature == is_signed

@@ -5,8 +5,9 @@ import signal
 import subprocess
 from contextlib import contextmanager
 
+from tests.proxy.node.pools import serve
 from tests.support import wire
-from tests.support.daemon import Served, wait_for
+from tests.support.daemon import wait_for
 from tests.support.litecoin import PASSWORD, network
 from tests.support.miner import ScriptedMiner
 from tests.support.pool import Pool
@@ -15,11 +16,6 @@ from tests.support.programs import ASSAY, assay, free_port
 # On regtest. The node gives no template for this height until a peg-in is waiting.
 MWEB_HEIGHT = 432
 PROMPT = "failback_delay = 0"
-
-
-def serve(folder, node, payout, *flags, **options):
-    flags = ("--algorithm", "scrypt", "--node", node.url, "--payout", payout, *flags)
-    return Served(folder, *flags, **options)
 
 
 @contextmanager

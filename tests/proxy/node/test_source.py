@@ -93,7 +93,7 @@ async def test_wrong_settings_are_named(node, tmp_path):
         ({"payout": "1A1zP1eP5QGefi2DMPTfTL5SLmv7DivfNa"}, "not valid on the node's network"),
         ({"payout": node.new_address("mweb")}, "MWEB address"),
         ({"payout": None}, "needs a payout address"),
-        ({"coinbase_tag": "x" * 65}, "at most 64 bytes"),
+        ({"fee": 0.01, "fee_payout": "nonsense"}, "fee_payout address nonsense is not valid"),
         ({"algorithm": "sia"}, "no getblocktemplate"),
     ]:
         kind, message = await failure(Driver(**good | change))

@@ -5,8 +5,10 @@ import threading
 
 import pytest
 
+from assay_proxy.blocks.template import block_id
+from assay_proxy.upstream.node.delivery import OUTRUN
 from assay_proxy.upstream.node.pending import PendingBlocks
-from assay_proxy.upstream.node.submitter import MOST_RIVALS, OUTRUN, SUPERSEDED
+from assay_proxy.upstream.node.submitter import MOST_RIVALS, SUPERSEDED
 from assay_proxy.upstream.source import Outcome, SourceError
 from tests.proxy.node.driver import Driver, block_hash, solve, until
 from tests.proxy.node.gateway import Gateway, rpc_error
@@ -19,7 +21,7 @@ def saved(data_dir):
 
 def leave_on_disk(data_dir, solution):
     """Leaves the disk as a crash just before submitting would."""
-    PendingBlocks(data_dir / "blocks/scrypt").put(
+    PendingBlocks(data_dir / "blocks/scrypt", block_id).put(
         solution.work.block(solution.header, solution.coinbase)
     )
 
@@ -77,7 +79,9 @@ async def test_what_a_crash_left_is_resubmitted_and_the_rest_left_alone(node, dr
     async with driver.running():
         solution = solve(driver.works[0])
     leave_on_disk(tmp_path, solution)
-    PendingBlocks(tmp_path / "blocks/scrypt").put(b"another coin's block".ljust(200, b"."))
+    PendingBlocks(tmp_path / "blocks/scrypt", block_id).put(
+        b"another coin's block".ljust(200, b".")
+    )
     (tmp_path / "blocks/scrypt/pending/0.hex").write_text("not hex")
     async with Driver(node.url, tmp_path, payout=node.own_address).running() as successor:
         await successor.source.drain()

@@ -1,6 +1,18 @@
 import pytest
+from selenium import webdriver
 
 from tests.proxy.web.farm import Farm, client_of
+from tests.support.programs import require
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = require("chromium")
+    for argument in ("--headless=new", "--no-sandbox", "--disable-dev-shm-usage", "--lang=en-US"):
+        options.add_argument(argument)
+    with webdriver.Chrome(options, webdriver.ChromeService(require("chromedriver"))) as driver:
+        yield driver
 
 
 @pytest.fixture

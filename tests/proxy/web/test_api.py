@@ -99,9 +99,8 @@ async def test_a_bad_body_is_refused_in_json(farm, client, body):
     assert farm.orders == []
 
 
-async def test_history_is_sampled_from_the_start(client):
-    history = await get(client, "history")
-    assert (history["interval"], history["ports"]["main"][0]["hashrate"]) == (5, 4e9)
+async def test_history_lists_a_port_at_once_and_takes_no_sample_before_it_has_a_hashrate(client):
+    assert await get(client, "history") == {"interval": 5, "ports": {"main": []}}
 
 
 def test_history_holds_increments_and_stays_bounded():

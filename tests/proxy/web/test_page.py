@@ -6,59 +6,20 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 import pytest
-from selenium import webdriver
-from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.common.by import By
-from selenium.webdriver.support.ui import WebDriverWait
 
 from assay_proxy.config.settings import Secret
 from assay_proxy.web import history
 from tests.proxy.web.farm import HOSTILE, block, finding, port, route, served, upstream, worker
-from tests.support.programs import require
+from tests.proxy.web.page import Page
 from tests.validator.formats import FORMATS, PASSWORD, pcap, reversed_nonces, segments
-
-
-class Page:
-    def __init__(self, driver):
-        self.driver = driver
-
-    def texts(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map(n => n.textContent)"
-        return self.driver.execute_script(script, selector)
-
-    def find(self, selector):
-        return self.wait(lambda: self.driver.find_element(By.CSS_SELECTOR, selector))
-
-    def wait(self, condition):
-        waiting = WebDriverWait(self.driver, 30, 0.05, [StaleElementReferenceException])
-        return waiting.until(lambda _: condition())
-
-    def rigs(self):
-        return self.texts("#workers td.name a")
-
-    def shows(self, selector, text):
-        return self.wait(lambda: text in "".join(self.texts(selector)[:1]))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = require("chromium")
-    for argument in ("--headless=new", "--no-sandbox", "--disable-dev-shm-usage", "--lang=en-US"):
-        options.add_argument(argument)
-    with webdriver.Chrome(options, webdriver.ChromeService(require("chromedriver"))) as driver:
-        yield driver
 
 
 @pytest.fixture
 def visit(browser, farm):
     def open_page(width=1280, view="", **settings):
-        screen = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
-        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
-        browser.get_log("browser")
-        browser.get(servers.enter_context(served(farm, **settings)) + view)
         page = Page(browser)
+        page.open(servers.enter_context(served(farm, **settings)) + view, width)
         page.shows("#version", "Assay")
         return page
 

@@ -18,7 +18,7 @@ from assay_proxy.config import ConfigError, check_reloadable
 from assay_proxy.config.settings import PortSettings, Settings
 from assay_proxy.downstream.listener import listen
 from assay_proxy.shares.workers import ABSENT_SECONDS
-from assay_proxy.snapshot import Snapshot, SplitState, WorkerState
+from assay_proxy.snapshot import AccountState, Snapshot, SplitState, WorkerState
 from assay_stratum.link import Backoff
 
 log = structlog.get_logger()
@@ -143,6 +143,11 @@ class Supervisor:
         self._forget_workers(present)
         names = self._names()
         return totals.merge_workers(w for w in present + self._past_workers if w.port in names)
+
+    async def account(self, address: str) -> list[AccountState]:
+        await self._started.wait()
+        replies = [member.request("account", address) for member in self._prompt_members()]
+        return totals.merge_accounts(chain.from_iterable(await _answers(replies)))
 
     async def prefer_upstream(self, port: str, route: str, upstream: str | None) -> bool:
         upstreams = self._names().get(port, {}).get(route)

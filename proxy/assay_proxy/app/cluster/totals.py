@@ -7,15 +7,17 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from assay_proxy.snapshot import (
-    BLOCKS_LISTED,
+    AccountState,
     FindingState,
     Histogram,
+    MergedState,
     PortState,
     RouteState,
     Snapshot,
     SplitState,
     UpstreamState,
     WorkerState,
+    latest_blocks,
 )
 
 T = TypeVar("T")
@@ -32,11 +34,10 @@ def merge_snapshots(snapshots: Sequence[Snapshot], names: Names) -> Snapshot:
         lambda finding: (finding.port, finding.worker, finding.cause),
         _add_findings,
     )
-    blocks = sorted((block for each in snapshots for block in each.blocks), key=lambda b: b.time)
     return Snapshot(
         ports=[_listed(ports[name], names[name]) for name in names if name in ports],
         findings=list(findings.values()),
-        blocks=blocks[-BLOCKS_LISTED:],
+        blocks=latest_blocks(block for each in reversed(snapshots) for block in each.blocks),
         ledger_failing=any(each.ledger_failing for each in snapshots),
         ledger_errors=sum(each.ledger_errors for each in snapshots),
         diagnosis_seconds=sum(each.diagnosis_seconds for each in snapshots),
@@ -46,6 +47,10 @@ def merge_snapshots(snapshots: Sequence[Snapshot], names: Names) -> Snapshot:
 
 def merge_workers(workers: Iterable[WorkerState]) -> list[WorkerState]:
     return list(_merge(workers, lambda each: (each.port, each.worker), _add_workers).values())
+
+
+def merge_accounts(accounts: Iterable[AccountState]) -> list[AccountState]:
+    return list(_merge(accounts, lambda each: each.port, _add_accounts).values())
 
 
 def not_ready(snapshot: Snapshot) -> Snapshot:
@@ -77,6 +82,7 @@ def counters_of(snapshot: Snapshot) -> Snapshot:
                 )
                 for route in port.routes
             ],
+            merged=[replace(each, ready=False, error=None) for each in port.merged],
         )
         for port in snapshot.ports
     ]
@@ -97,7 +103,7 @@ def _merge(
     return merged
 
 
-def _name(state: PortState | RouteState) -> str:
+def _name(state: PortState | RouteState | MergedState) -> str:
     return state.name
 
 
@@ -127,6 +133,7 @@ def _add_histograms(a: Histogram, b: Histogram) -> Histogram:
 
 
 def _add_ports(a: PortState, b: PortState) -> PortState:
+    others = {each.name: each for each in b.merged}
     return replace(
         a,
         ready=a.ready or b.ready,
@@ -143,7 +150,23 @@ def _add_ports(a: PortState, b: PortState) -> PortState:
         batch_size=_add_histograms(a.batch_size, b.batch_size),
         upstreams=list(_merge(a.upstreams + b.upstreams, _route_and_name, _add_upstreams).values()),
         routes=list(_merge(a.routes + b.routes, _name, _add_routes).values()),
+        merged=[_add_merged(it, others[it.name]) if it.name in others else it for it in a.merged],
     )
+
+
+def _add_merged(a: MergedState, b: MergedState) -> MergedState:
+    return MergedState(
+        name=a.name,
+        ready=a.ready or b.ready,
+        error=None if a.ready or b.ready else a.error or b.error,
+        blocks=a.blocks + b.blocks,
+        blocks_refused=a.blocks_refused + b.blocks_refused,
+    )
+
+
+def _add_accounts(a: AccountState, b: AccountState) -> AccountState:
+    workers = merge_workers(a.workers + b.workers)
+    return AccountState(a.port, workers, a.coinbase or b.coinbase, a.merged + b.merged)
 
 
 def _add_routes(a: RouteState, b: RouteState) -> RouteState:

@@ -46,6 +46,8 @@ async def freeze(ports: Collection[Port]) -> None:
         async with asyncio.timeout(SETTLING_SECONDS):
             for source in list(_sources(ports)):
                 await source.drain()
+            for port in ports:
+                await port.merged.drain()
             await _until(lambda: all(miner.has_written_all for miner in miners), None)
     for source in _sources(ports):
         if isinstance(source, PoolSource):

@@ -8,7 +8,7 @@ from cachetools import LRUCache
 from msgspec.structs import replace
 
 from assay_proxy.config.live import PortConfig
-from assay_proxy.jobs.store import IssuedJob
+from assay_proxy.jobs.job import IssuedJob
 from assay_proxy.shares.diagnosis.budget import CpuBudget
 from assay_proxy.shares.diagnosis.consensus import consensus
 from assay_proxy.shares.diagnosis.findings import OpenFindings

@@ -1,23 +1,22 @@
 """Blocks on disk, from before they are submitted until the node has answered."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import structlog
-
-from assay_proxy.upstream.node.blocks import block_id
 
 log = structlog.get_logger()
 
 
 class PendingBlocks:
-    """One file of hex for each block, as `submitblock` takes it. Processes may share the folder.
+    """One file of hex for each block. Processes may share the folder.
 
     Every method blocks. None raises: a disk's failure is logged, and is no reason to stop.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, name_of: Callable[[bytes], str]) -> None:
+        self._name_of = name_of
         self._pending = folder / "pending"
         self._last_refused = folder / "last-refused.hex"
 
@@ -69,7 +68,7 @@ class PendingBlocks:
                 yield block
 
     def _path(self, block: bytes) -> Path:
-        return self._pending / f"{block_id(block)}.hex"
+        return self._pending / f"{self._name_of(block)}.hex"
 
 
 def _sync_folder(folder: Path) -> None:

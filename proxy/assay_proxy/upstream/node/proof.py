@@ -5,7 +5,7 @@ import structlog
 from assay_kernels import ALGORITHMS, Algorithm
 from assay_kernels.cpu import cpu_device
 from assay_kernels.layouts import BITCOIN, HEADER_SIZE
-from assay_proxy.upstream.node.blocks import BlockTemplate
+from assay_proxy.blocks.template import BlockTemplate
 from assay_proxy.upstream.node.rpc import CallRefusedError, Node
 from assay_proxy.upstream.source import SourceError, UnusableSourceError
 from assay_stratum.difficulty import network_target

@@ -3,30 +3,29 @@
 import asyncio
 import itertools
 import secrets
+from contextlib import suppress
+from fractions import Fraction
+from functools import partial
+from math import inf
 from pathlib import Path
+from time import monotonic
 from typing import NoReturn
-
-from msgspec import Struct
 
 from assay_kernels import Algorithm
 from assay_kernels.layouts import BITCOIN
+from assay_proxy.blocks.addresses import AddressFormats
+from assay_proxy.blocks.coinbase import EXTRANONCE1_SIZE, EXTRANONCE2_SIZE
+from assay_proxy.blocks.template import BlockTemplate, BlockWork, Payout, WorkMaker
 from assay_proxy.config.settings import UpstreamSettings
-from assay_proxy.upstream.node.blocks import (
-    EXTRANONCE1_SIZE,
-    EXTRANONCE2_SIZE,
-    LONGEST_TAG,
-    BlockTemplate,
-    BlockWork,
-    WorkMaker,
-)
-from assay_proxy.upstream.node.pending import PendingBlocks
+from assay_proxy.upstream.node.delivery import WholeBlocks
+from assay_proxy.upstream.node.network import checked_payee, identify
 from assay_proxy.upstream.node.proof import check_algorithm
 from assay_proxy.upstream.node.rpc import CallRefusedError, Node, connect
 from assay_proxy.upstream.node.submitter import BlockSubmitter
 from assay_proxy.upstream.node.templates import TemplatePoller, first_template
 from assay_proxy.upstream.source import (
+    MinedBlock,
     Outcome,
-    SavedBlock,
     Solution,
     SourceError,
     SourceListener,
@@ -36,11 +35,8 @@ from assay_stratum.client import Login
 from assay_stratum.job import Work
 from assay_stratum.text import printable
 
-
-class _Address(Struct, rename={"script": "scriptPubKey"}):
-    isvalid: bool
-    script: str = ""
-    ismweb: bool = False
+# Seconds between questions about the network's hashrate, which is only for show.
+HASHRATE_INTERVAL = 60.0
 
 
 class NodeSource:
@@ -49,8 +45,11 @@ class NodeSource:
         self._algorithm = algorithm
         self._extranonce1 = secrets.token_bytes(EXTRANONCE1_SIZE)
         self._serials = itertools.count(1)
-        pending = PendingBlocks(data_dir / "blocks" / algorithm.name)
-        self._submitter = BlockSubmitter(settings, algorithm, pending, self._answer)
+        self._submitter: BlockSubmitter[Solution] = BlockSubmitter(
+            settings, WholeBlocks(algorithm), data_dir / "blocks" / algorithm.name, self._answer
+        )
+        self._hashrate: float | None = None
+        self._hashrate_at = -inf
         self._tip_moved = asyncio.Event()
         self._listener: SourceListener | None = None
 
@@ -62,6 +61,7 @@ class NodeSource:
             listener.subscribed(self._extranonce1, EXTRANONCE2_SIZE)
             template = await first_template(node, self._algorithm.name)
             await check_algorithm(node, self._algorithm, template)
+            await self._refresh_hashrate(node)
             work = await self._work(maker, template, clean=True)
             await self._propose(node, work)
             poller = TemplatePoller(node, template, self._tip_moved)
@@ -69,6 +69,7 @@ class NodeSource:
             try:
                 while True:
                     listener.offered(work)
+                    await self._refresh_hashrate(node)
                     tip, template = template.previousblockhash, await poller.next_template()
                     clean = template.previousblockhash != tip
                     work = await self._work(maker, template, clean=clean)
@@ -80,8 +81,11 @@ class NodeSource:
         return self._submitter.wants(work.job.prevhash)
 
     def submit(self, solution: Solution) -> None:
+        work = solution.work
+        assert isinstance(work, BlockWork)
         if solution.is_block:
-            self._submitter.send(solution)
+            build = partial(work.block, solution.header, solution.coinbase)
+            self._submitter.send(work.job.prevhash, solution, build)
         else:
             # A difficulty is a float, so its target may lie a hair above the network's.
             short = Outcome(False, "not submitted: just short of a block", excused=True)
@@ -94,7 +98,7 @@ class NodeSource:
         await self._submitter.drain()
         await asyncio.sleep(0)  # For the answers that are on their way to the listener.
 
-    def _answer(self, solution: Solution | SavedBlock, outcome: Outcome) -> None:
+    def _answer(self, solution: Solution | MinedBlock, outcome: Outcome) -> None:
         if outcome.accepted:
             self._tip_moved.set()
         assert self._listener, "a solution is for work that was offered"
@@ -102,38 +106,41 @@ class NodeSource:
         asyncio.get_running_loop().call_soon(self._listener.answered, solution, outcome)
 
     async def _work_maker(self, node: Node) -> WorkMaker:
-        algorithm, tag = self._algorithm, self._settings.coinbase_tag.encode(errors="replace")
+        algorithm, settings = self._algorithm, self._settings
         if algorithm.layout is not BITCOIN:
             raise UnusableSourceError(f"{algorithm.name} has no getblocktemplate: use a pool")
-        if len(tag) > LONGEST_TAG:
-            raise UnusableSourceError(f"coinbase_tag must be at most {LONGEST_TAG} bytes long")
-        return WorkMaker(algorithm, await self._payout_script(node), tag, self._extranonce1)
+        payee, fee_payee = None, None
+        if not settings.pays_miners:
+            payee = await checked_payee(node, "payout", settings.payout)
+        if settings.fee:
+            fee_payee = await checked_payee(node, "fee_payout", settings.fee_payout)
+        network = await identify(node, settings.chain)
+        if settings.pays_miners and network.addresses == AddressFormats():
+            raise UnusableSourceError("the node does not show how its addresses are written")
+        # By way of its text, since 0.01 as a float is not one hundredth.
+        payout = Payout(payee, Fraction(str(settings.fee)), fee_payee)
+        tag = settings.coinbase_tag.encode(errors="replace")
+        return WorkMaker(algorithm, network, payout, tag, self._extranonce1)
 
-    async def _payout_script(self, node: Node) -> bytes:
-        payout = (self._settings.payout or "").strip()
-        if not payout:
-            raise UnusableSourceError("a node needs a payout address")
-        address = await node.call(_Address, "validateaddress", payout)
-        named = f"the payout address {printable(payout)}"
-        if not address.isvalid:
-            raise UnusableSourceError(f"{named} is not valid on the node's network")
-        if address.ismweb:
-            raise UnusableSourceError(f"{named} is an MWEB address, which a coinbase cannot pay")
-        try:
-            script = bytes.fromhex(address.script)
-        except ValueError:
-            script = b""
-        # Anyone could spend a reward paid to an empty script.
-        if not script:
-            raise UnusableSourceError(f"the node gives no script for {named}: it is too old")
-        return script
+    async def _refresh_hashrate(self, node: Node) -> None:
+        if monotonic() - self._hashrate_at > HASHRATE_INTERVAL:
+            self._hashrate_at = monotonic()
+            with suppress(SourceError):
+                self._hashrate = await node.call(float, "getnetworkhashps")
 
     async def _work(self, maker: WorkMaker, template: BlockTemplate, *, clean: bool) -> BlockWork:
         if rules := template.unsupported_rules:
             raise UnusableSourceError(f"Assay cannot follow the node's rule {printable(rules[0])}")
+        if template.needs_signature:
+            raise UnusableSourceError(
+                "this signet's blocks must be signed, and Assay holds no keys"
+            )
+        serial = next(self._serials)
         try:
             # Thousands of transactions take long enough to delay miners' replies.
-            work = await asyncio.to_thread(maker.work, template, next(self._serials), clean=clean)
+            work = await asyncio.to_thread(
+                maker.work, template, serial, clean=clean, hashrate=self._hashrate
+            )
         except ValueError as error:
             raise SourceError(f"the node's template cannot be read: {error}") from None
         self._submitter.reopen(work.job.prevhash)

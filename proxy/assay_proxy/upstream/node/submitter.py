@@ -10,20 +10,19 @@ from collections import deque
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
 
 import structlog
 from cachetools import FIFOCache
 
-from assay_kernels import Algorithm
-from assay_kernels.layouts import BITCOIN, HEADER_SIZE
 from assay_proxy.config.settings import UpstreamSettings
-from assay_proxy.upstream.node.blocks import BlockWork, block_id, height_of
+from assay_proxy.upstream.node.delivery import Delivery
 from assay_proxy.upstream.node.pending import PendingBlocks
-from assay_proxy.upstream.node.proof import nbits_of, proof_of_work
-from assay_proxy.upstream.node.rpc import CallRefusedError, Node, connect
-from assay_proxy.upstream.source import Outcome, SavedBlock, Solution, SourceError
+from assay_proxy.upstream.node.rpc import connect
+from assay_proxy.upstream.source import MinedBlock, Outcome, SourceError
+from assay_stratum.errors import Code
 from assay_stratum.link import Backoff
-from assay_stratum.text import printable
 
 log = structlog.get_logger()
 
@@ -34,71 +33,65 @@ LONGEST_RETRY_PAUSE = 2.0
 MOST_RIVALS = 3
 REMEMBERED_PARENTS = 256
 
-_STALE = 21
 SUPERSEDED = Outcome(
-    False, "not submitted: Assay has another block at this height", _STALE, excused=True
+    False, "not submitted: Assay has another block at this height", Code.STALE, excused=True
 )
-OUTRUN = Outcome(False, "stale: another block reached the node first", _STALE, excused=True)
 
-# The only JSON-RPC error that is about the block itself: it cannot be decoded.
-_UNDECODABLE = -22
-# These results leave open whether the block will be in the chain. A node that is catching up lacks
-# the parent, which old nodes call `bad-prevblk`. A duplicate may be an earlier attempt of ours.
-_UNDECIDED = (
-    "duplicate",
-    "inconclusive",
-    "duplicate-inconclusive",
-    "prev-blk-not-found",
-    "bad-prevblk",
-)
+Found = TypeVar("Found")
+"""Whatever the caller knows a block by."""
+
+
+class _Candidate(NamedTuple, Generic[Found]):
+    found: Found
+    build: Callable[[], bytes]
 
 
 @dataclass(slots=True)
-class _Candidates:
+class _Candidates(Generic[Found]):
     """The blocks found on one parent."""
 
-    waiting: deque[Solution] = field(default_factory=deque)
+    waiting: deque[_Candidate[Found]] = field(default_factory=deque)
     decided: bool = False
 
 
-class BlockSubmitter:
+class BlockSubmitter(Generic[Found]):
     def __init__(
         self,
         settings: UpstreamSettings,
-        algorithm: Algorithm,
-        pending: PendingBlocks,
-        on_answer: Callable[[Solution | SavedBlock, Outcome], None],
+        delivery: Delivery,
+        folder: Path,
+        on_answer: Callable[[Found | MinedBlock, Outcome], None],
     ) -> None:
         self._settings = settings
-        self._algorithm = algorithm
-        self._pending = pending
+        self._delivery = delivery
+        self._pending = PendingBlocks(folder, delivery.name)
         self._on_answer = on_answer
-        self._by_parent: FIFOCache[bytes, _Candidates] = FIFOCache(REMEMBERED_PARENTS)
+        self._by_parent: FIFOCache[bytes, _Candidates[Found]] = FIFOCache(REMEMBERED_PARENTS)
         self._tasks: set[asyncio.Task[None]] = set()
         self._saved: list[bytes] | None = None
         """What an earlier process left on disk and is still unsent. None until the disk is read."""
-        self._own_headers: set[bytes] = set()
+        self._own_names: set[str] = set()
         """Of the blocks that this submitter has on disk."""
         self._resubmission: asyncio.Task[None] | None = None
 
-    def wants(self, prevhash: bytes) -> bool:
+    def wants(self, parent: bytes) -> bool:
         """Whether another block on this parent has any chance of being sent."""
-        found = self._by_parent.get(prevhash)
+        found = self._by_parent.get(parent)
         return found is None or not (found.decided or len(found.waiting) > MOST_RIVALS)
 
-    def send(self, solution: Solution) -> None:
-        prevhash = solution.work.job.prevhash
-        if not self.wants(prevhash):
-            self._on_answer(solution, SUPERSEDED)
+    def send(self, parent: bytes, found: Found, build: Callable[[], bytes]) -> None:
+        """The block is built only if its turn comes."""
+        if not self.wants(parent):
+            self._on_answer(found, SUPERSEDED)
             return
-        candidates = self._by_parent.setdefault(prevhash, _Candidates())
-        candidates.waiting.append(solution)
+        candidates = self._by_parent.setdefault(parent, _Candidates())
+        candidates.waiting.append(_Candidate(found, build))
         if len(candidates.waiting) == 1:
             self._start(self._submit_in_turn(candidates))
 
-    def reopen(self, prevhash: bytes) -> None:
+    def reopen(self, parent: bytes) -> None:
         """The node wants a block on this parent, as it may again after a reorganisation."""
-        if candidates := self._by_parent.get(prevhash):
+        if candidates := self._by_parent.get(parent):
             candidates.decided = False
 
     async def drain(self) -> None:
@@ -119,37 +112,34 @@ class BlockSubmitter:
     async def _resubmit(self) -> None:
         if self._saved is None:
             blocks = await asyncio.to_thread(list, self._pending.blocks())
-            self._saved = [each for each in blocks if each[:HEADER_SIZE] not in self._own_headers]
+            self._saved = [it for it in blocks if self._delivery.name(it) not in self._own_names]
         for block in list(self._saved):
             # The block waits for a later call if the node is behind, or if it is of another coin.
             with suppress(SourceError):
                 async with connect(self._settings) as node:
-                    await node.call(object, "getblockheader", block[BITCOIN.previous][::-1].hex())
+                    await node.call(object, "getblockheader", self._delivery.parent(block))
                 self._saved.remove(block)
                 self._start(self._submit_saved(block))
 
     async def _submit_saved(self, block: bytes) -> None:
-        log.info("resubmitting a saved block", block=block_id(block))
+        log.info("resubmitting a saved block", block=self._delivery.name(block))
         outcome = await self._submit_until_decided(block)
         # Every process finds the file at its start, and only the one that removes it reports.
         if await asyncio.to_thread(self._pending.remove, block, refused=outcome.refused):
-            value = proof_of_work(self._algorithm, block[:HEADER_SIZE])
-            self._on_answer(SavedBlock(value, nbits_of(block)), outcome)
+            self._on_answer(self._delivery.recall(block), outcome)
 
-    async def _submit_in_turn(self, candidates: _Candidates) -> None:
+    async def _submit_in_turn(self, candidates: _Candidates[Found]) -> None:
         while candidates.waiting:
-            solution = candidates.waiting[0]
+            found, build = candidates.waiting[0]
             outcome = SUPERSEDED
             if not candidates.decided:
-                outcome = await self._save_and_submit(solution)
+                outcome = await self._save_and_submit(build())
                 candidates.decided = not outcome.refused
             candidates.waiting.popleft()
-            self._on_answer(solution, outcome)
+            self._on_answer(found, outcome)
 
-    async def _save_and_submit(self, solution: Solution) -> Outcome:
-        assert isinstance(solution.work, BlockWork)
-        block = solution.work.block(solution.header, solution.coinbase)
-        self._own_headers.add(solution.header)
+    async def _save_and_submit(self, block: bytes) -> Outcome:
+        self._own_names.add(self._delivery.name(block))
         saving = asyncio.create_task(asyncio.to_thread(self._pending.put, block))
         await asyncio.wait([saving], timeout=DISK_TIMEOUT)
         outcome = await self._submit_until_decided(block)
@@ -161,54 +151,26 @@ class BlockSubmitter:
     ) -> None:
         await saving
         await asyncio.to_thread(self._pending.remove, block, refused=outcome.refused)
-        self._own_headers.discard(block[:HEADER_SIZE])
+        self._own_names.discard(self._delivery.name(block))
 
     async def _submit_until_decided(self, block: bytes) -> Outcome:
-        pauses = Backoff(longest=LONGEST_RETRY_PAUSE)
+        name, pauses = self._delivery.name(block), Backoff(longest=LONGEST_RETRY_PAUSE)
         while True:
             try:
                 async with connect(self._settings) as node:
-                    outcome = await self._submit(node, block)
+                    outcome = await self._delivery.submit(node, block)
             except SourceError as error:
-                log.error("cannot submit a block yet", block=block_id(block), error=str(error))
+                log.error("cannot submit a block yet", block=name, error=str(error))
                 await asyncio.sleep(pauses.after(0))
             else:
-                _log_outcome(block, outcome)
+                _log_outcome(name, outcome)
                 return outcome
 
-    async def _submit(self, node: Node, block: bytes) -> Outcome:
-        """Raises `SourceError` as long as the block may yet get into the chain."""
-        try:
-            # The result is null or a reason (BIP 22), but true or false on the oldest nodes.
-            result = await node.call(object, "submitblock", block.hex())
-        except CallRefusedError as error:
-            if error.code == _UNDECODABLE:
-                return Outcome(False, str(error))
-            return await self._outcome_from_chain(node, block, str(error))
-        if result is None or result is True:
-            return Outcome(True)
-        if result in _UNDECIDED:
-            return await self._outcome_from_chain(node, block, f"the node says {result}")
-        if result == "high-hash":
-            return Outcome(
-                False, "high-hash: the node's coin uses another algorithm than this port"
-            )
-        return Outcome(False, printable(result))
 
-    async def _outcome_from_chain(self, node: Node, block: bytes, last_answer: str) -> Outcome:
-        try:
-            winner = await node.call(str, "getblockhash", height_of(block))
-        except CallRefusedError:
-            raise SourceError(last_answer) from None
-        # Some coins name a block by its proof of work, and the others as Bitcoin does.
-        ids = (block_id(block), proof_of_work(self._algorithm, block[:HEADER_SIZE]).hex())
-        return Outcome(True) if winner in ids else OUTRUN
-
-
-def _log_outcome(block: bytes, outcome: Outcome) -> None:
+def _log_outcome(name: str, outcome: Outcome) -> None:
     if outcome.accepted:
-        log.info("the node accepted a block", block=block_id(block))
+        log.info("the node accepted a block", block=name)
     elif outcome.refused:
-        log.error("the node refused a block", block=block_id(block), reason=outcome.text)
+        log.error("the node refused a block", block=name, reason=outcome.text)
     else:
-        log.warning("a block came too late for the best chain", block=block_id(block))
+        log.warning("a block came too late for the best chain", block=name)

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from msgspec import Struct
 
-from assay_proxy.upstream.node.blocks import SUPPORTED_RULES, BlockTemplate
+from assay_proxy.blocks.template import SUPPORTED_RULES, BlockTemplate
 from assay_proxy.upstream.node.rpc import Node
 from assay_proxy.upstream.source import SourceError
 

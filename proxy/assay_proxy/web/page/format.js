@@ -33,3 +33,4 @@ export function clock(time, span, isExact = false) {
 
 export const ago = (time, now) => (time ? `${duration(now - time)} ago` : "never");
 export const natural = new Intl.Collator(undefined, { numeric: true }).compare;
+export const BLOCK_TONES = { pending: "", accepted: "good", mature: "good", orphaned: "warn", refused: "bad" };

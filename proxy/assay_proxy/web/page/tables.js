@@ -2,7 +2,7 @@
 
 import { actionButton } from "./actions.js";
 import { byId, element, fillTable, numberColumn, pill, remark } from "./dom.js";
-import { ago, count, difficulty, hashrate, percent } from "./format.js";
+import { ago, BLOCK_TONES, count, difficulty, hashrate, percent } from "./format.js";
 import { link, STATES } from "./view.js";
 
 const SHOWN_BLOCKS = 10;
@@ -67,14 +67,16 @@ export function showUpstreams(upstreams) {
   fillTable(byId("upstreams"), columns, upstreams, (row) => [row.port, row.route, row.name], "No upstream is configured.");
 }
 
-function blockOutcome({ accepted, detail }) {
-  const outcome = accepted === null ? pill("pending", "") : accepted ? pill("accepted", "good") : pill("refused", "bad");
-  return element("span", {}, outcome, remark(detail));
+function blockOutcome({ accepted, detail, state }) {
+  const word = state ?? (accepted === null ? "pending" : accepted ? "accepted" : "refused");
+  return element("span", {}, pill(word, BLOCK_TONES[word]), remark(detail));
 }
+
+const blockName = ({ id, hash, chain, height }) => element("span", {}, id ?? hash, remark(id && `${chain} #${count(height)}`));
 
 export function showBlocks(blocks, now) {
   const columns = [
-    { title: "Proof of work", className: "name hash", cell: (row) => row.hash },
+    { title: "Block", className: "name hash", cell: blockName },
     { title: "Worker", className: "wraps", cell: (row) => row.worker },
     { title: "Outcome", className: "wraps", cell: blockOutcome },
     numberColumn("Found", (row) => ago(row.time, now)),

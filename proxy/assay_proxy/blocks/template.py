@@ -1,40 +1,54 @@
-"""Turns a node's template into a stratum job, and a solved job into a block. No I/O."""
+"""Turns a node's template into a stratum job, and a solved job into a block."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from assay_kernels import Algorithm
-from assay_kernels.layouts import DIGEST_SIZE, HEADER_SIZE, sha256d
+from assay_kernels.layouts import HEADER_SIZE, sha256d
+from assay_proxy.blocks.addresses import AddressFormats, Payee
+from assay_proxy.blocks.coinbase import EXTRANONCE2_SIZE, Coinbase
+from assay_proxy.blocks.encoding import OP_1, OP_16, Bits, Hash, Height, Satoshis, compact_size
 from assay_stratum.difficulty import difficulty_of, network_target
 from assay_stratum.job import USUAL_VERSION_MASK, Job, Work, swap_words
 
-# Drawn at random by each source, which keeps apart any number that know nothing of each other.
-EXTRANONCE1_SIZE = 8
-EXTRANONCE2_SIZE = 8
-# Each job's number is in its coinbase, so that an unchanged template is still new work.
-SERIAL_SIZE = 4
-# What fits a coinbase script of 100 bytes beside the height and the three above.
-LONGEST_TAG = 64
-SUPPORTED_RULES = ("segwit", "mweb")
+SUPPORTED_RULES = ("segwit", "mweb", "signet")
 
 _Word = Annotated[int, Meta(ge=0, lt=2**32)]
-_Hash = Annotated[str, Meta(pattern="^[0-9a-fA-F]{64}$")]
-_OP_0, _OP_1 = 0x00, 0x51
-_COINBASE_VERSION = (1).to_bytes(4, "little")
-_SPENDS_NOTHING = bytes(DIGEST_SIZE) + b"\xff" * 4
-# This sequence, and a lock time of the height less one, are valid with and without BIP 54.
-_SEQUENCE = (0xFFFFFFFE).to_bytes(4, "little")
 _WITNESS_FLAG = b"\x00\x01"
 _WITNESS = b"\x01\x20" + bytes(32)
+# OP_RETURN. It stands in for each miner's own script, in the block that the node is asked to check.
+_NOBODY = b"\x6a"
+
+
+@dataclass(frozen=True, slots=True)
+class Network:
+    """What stays the same on a node's chain."""
+
+    chain: str
+    """Its name in the ledger."""
+    addresses: AddressFormats
+    names_blocks_by_proof: bool = False
+
+    def block_id(self, header: bytes, proof_of_work: bytes) -> str:
+        return proof_of_work.hex() if self.names_blocks_by_proof else block_id(header)
+
+
+@dataclass(frozen=True, slots=True)
+class Payout:
+    payee: Payee | None
+    """With None, each miner is paid."""
+    fee: Fraction = Fraction(0)
+    fee_payee: Payee | None = None
 
 
 class Transaction(Struct):
     data: str
-    txid: _Hash | None = None
-    hash: _Hash | None = None
+    txid: Hash | None = None
+    hash: Hash | None = None
     """The id, on a node older than segwit."""
 
 
@@ -42,17 +56,18 @@ class BlockTemplate(Struct):
     """The reply to getblocktemplate (BIP 22)."""
 
     version: _Word
-    previousblockhash: _Hash
+    previousblockhash: Hash
     transactions: list[Transaction]
-    coinbasevalue: Annotated[int, Meta(ge=0, le=2**63 - 1)]
+    coinbasevalue: Satoshis
     curtime: _Word
-    bits: Annotated[str, Meta(pattern="^[0-9a-fA-F]{8}$")]
-    height: Annotated[int, Meta(ge=1, lt=2**31)]
+    bits: Bits
+    height: Height
     rules: list[str] = []
     vbavailable: dict[str, Annotated[int, Meta(ge=0, lt=32)]] = {}
     longpollid: str | None = None
     default_witness_commitment: str | None = None
     mweb: str | None = None
+    signet_challenge: Annotated[str, Meta(pattern="^([0-9a-fA-F]{2})*$")] | None = None
     pow_algo: str | None = None
     """Only on a chain of several algorithms, such as DigiByte."""
 
@@ -70,15 +85,31 @@ class BlockTemplate(Struct):
         required = (rule[1:] for rule in self.rules if rule.startswith("!"))
         return [rule for rule in required if rule not in SUPPORTED_RULES]
 
+    @property
+    def needs_signature(self) -> bool:
+        """A signet's blocks do (BIP 325), unless its challenge only pushes a value."""
+        if not self.signet_challenge:
+            return False
+        opcode, size = int(self.signet_challenge[:2], 16), len(self.signet_challenge) // 2
+        return not (OP_1 <= opcode <= OP_16 if size == 1 else 2 <= opcode == size - 1 <= 75)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class BlockWork(Work):
     """Work that carries the rest of its block, for exactly as long as anyone can solve it."""
 
-    height: int
+    network: Network
+    network_hashrate: float | None
+    coinbase: Coinbase
+    payee: Payee | None
+    """With None, each miner is given a coinbase of its own."""
     has_witness: bool
     transaction_count: int
     after_coinbase: bytes = field(repr=False, compare=False)
+
+    @property
+    def height(self) -> int:
+        return self.coinbase.height
 
     def block(self, header: bytes, coinbase: bytes) -> bytes:
         if self.has_witness:
@@ -96,11 +127,14 @@ class BlockWork(Work):
 @dataclass(frozen=True, slots=True)
 class WorkMaker:
     algorithm: Algorithm
-    payout_script: bytes
+    network: Network
+    payout: Payout
     tag: bytes
     extranonce1: bytes
 
-    def work(self, template: BlockTemplate, serial: int, *, clean: bool) -> BlockWork:
+    def work(
+        self, template: BlockTemplate, serial: int, *, clean: bool, hashrate: float | None = None
+    ) -> BlockWork:
         """Raises `ValueError` if some of the template's hex is not hex."""
         transactions = template.transactions
         ids = [bytes.fromhex(each.txid or each.hash or "")[::-1] for each in transactions]
@@ -109,11 +143,21 @@ class WorkMaker:
         parts = [bytes.fromhex(each.data) for each in transactions]
         if template.mweb:
             parts += [b"\x01", bytes.fromhex(template.mweb)]
+        payout = self.payout
+        coinbase = Coinbase(
+            height=template.height,
+            tag=self.tag,
+            serial=serial,
+            reward=template.coinbasevalue,
+            fee=int(template.coinbasevalue * payout.fee),
+            fee_payee=payout.fee_payee,
+            witness_commitment=bytes.fromhex(template.default_witness_commitment or ""),
+        )
         job = Job(
             f"{serial:x}",
             swap_words(bytes.fromhex(template.previousblockhash)[::-1]),
-            self._coinbase_start(template, serial),
-            self._coinbase_end(template),
+            coinbase.start(),
+            coinbase.end(payout.payee.script if payout.payee else _NOBODY),
             merkle_branches(ids),
             template.version,
             int(template.bits, 16),
@@ -126,29 +170,14 @@ class WorkMaker:
             EXTRANONCE2_SIZE,
             difficulty_of(network_target(job.nbits), self.algorithm.multiplier),
             template.version_mask,
-            height=template.height,
+            network=self.network,
+            network_hashrate=hashrate,
+            coinbase=coinbase,
+            payee=payout.payee,
             has_witness=has_witness(template),
             transaction_count=1 + len(transactions),
             after_coinbase=b"".join(parts),
         )
-
-    def _coinbase_start(self, template: BlockTemplate, serial: int) -> bytes:
-        extranonce_size = len(self.extranonce1) + EXTRANONCE2_SIZE
-        script = (
-            script_number(template.height)
-            + _sized(self.tag)
-            + bytes([SERIAL_SIZE + extranonce_size])
-            + (serial % (1 << 8 * SERIAL_SIZE)).to_bytes(SERIAL_SIZE)
-        )
-        script_size = compact_size(len(script) + extranonce_size)
-        return _COINBASE_VERSION + compact_size(1) + _SPENDS_NOTHING + script_size + script
-
-    def _coinbase_end(self, template: BlockTemplate) -> bytes:
-        outputs = [_output(template.coinbasevalue, self.payout_script)]
-        if template.default_witness_commitment:
-            outputs.append(_output(0, bytes.fromhex(template.default_witness_commitment)))
-        lock_time = (template.height - 1).to_bytes(4, "little")
-        return _SEQUENCE + compact_size(len(outputs)) + b"".join(outputs) + lock_time
 
 
 def has_witness(template: BlockTemplate) -> bool:
@@ -161,31 +190,6 @@ def block_id(block: bytes) -> str:
     return sha256d(block[:HEADER_SIZE])[::-1].hex()
 
 
-def height_of(block: bytes) -> int:
-    """Of a block that `BlockWork` made. The height starts the script of the first input."""
-    script = block.index(_SPENDS_NOTHING, HEADER_SIZE) + len(_SPENDS_NOTHING) + 1
-    opcode = block[script]
-    if opcode >= _OP_1:
-        return opcode - _OP_1 + 1
-    return int.from_bytes(block[script + 1 : script + 1 + opcode], "little")
-
-
-def compact_size(number: int) -> bytes:
-    if number < 0xFD:
-        return bytes([number])
-    if number <= 0xFFFF:
-        return b"\xfd" + number.to_bytes(2, "little")
-    return b"\xfe" + number.to_bytes(4, "little")
-
-
-def script_number(number: int) -> bytes:
-    """The shortest script that pushes `number`, which is the only one that BIP 34 allows."""
-    if number <= 16:
-        return bytes([_OP_1 + number - 1 if number else _OP_0])
-    # The top bit is a sign, so 128 already takes two bytes.
-    return _sized(number.to_bytes(number.bit_length() // 8 + 1, "little"))
-
-
 def merkle_branches(ids: Sequence[bytes]) -> tuple[bytes, ...]:
     """The path to the root from a coinbase that stands before the transactions with these ids."""
     branches = []
@@ -196,11 +200,3 @@ def merkle_branches(ids: Sequence[bytes]) -> tuple[bytes, ...]:
             rest.append(rest[-1])
         ids = [sha256d(left + right) for left, right in zip(rest[::2], rest[1::2], strict=True)]
     return tuple(branches)
-
-
-def _sized(data: bytes) -> bytes:
-    return compact_size(len(data)) + data
-
-
-def _output(value: int, script: bytes) -> bytes:
-    return value.to_bytes(8, "little") + _sized(script)

@@ -1,0 +1,98 @@
+"""The transaction that pays a block's reward, in the two parts that surround the extranonce."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from io import BytesIO
+from typing import NamedTuple
+
+from assay_kernels.layouts import DIGEST_SIZE
+from assay_proxy.blocks.addresses import Payee
+from assay_proxy.blocks.encoding import (
+    compact_size,
+    read_compact_size,
+    read_script_number,
+    read_sized,
+    script_number,
+    sized,
+)
+
+# Drawn at random by each source, which keeps apart any number that know nothing of each other.
+EXTRANONCE1_SIZE = 8
+EXTRANONCE2_SIZE = 8
+# Each job's number is in its coinbase, so that an unchanged template is still new work.
+SERIAL_SIZE = 4
+
+_OPENING = (1).to_bytes(4, "little") + compact_size(1) + bytes(DIGEST_SIZE) + b"\xff" * 4
+# This sequence, and a lock time of the height less one, are valid with and without BIP 54.
+_SEQUENCE = (0xFFFFFFFE).to_bytes(4, "little")
+
+
+@dataclass(frozen=True)
+class Coinbase:
+    """All of it but who gets the reward and what it commits to, which may differ by miner."""
+
+    height: int
+    tag: bytes
+    serial: int
+    reward: int
+    fee: int = 0
+    """The part of the reward that goes to `fee_payee`."""
+    fee_payee: Payee | None = None
+    witness_commitment: bytes = b""
+
+    def start(self, commitment: bytes = b"") -> bytes:
+        """`commitment` is to the blocks of merged chains."""
+        extranonce_size = EXTRANONCE1_SIZE + EXTRANONCE2_SIZE
+        script = (
+            script_number(self.height)
+            + sized(self.tag)
+            + (commitment and sized(commitment))
+            + bytes([SERIAL_SIZE + extranonce_size])
+            + (self.serial % (1 << 8 * SERIAL_SIZE)).to_bytes(SERIAL_SIZE)
+        )
+        return _OPENING + compact_size(len(script) + extranonce_size) + script
+
+    def end(self, script: bytes) -> bytes:
+        before, after = self._around_script
+        return before + sized(script) + after
+
+    def paid(self, address: str) -> dict[str, int]:
+        amounts = Counter({address: self.reward - self.fee})
+        if self.fee_payee and self.fee:
+            amounts[self.fee_payee.address] += self.fee
+        return dict(amounts)
+
+    @cached_property
+    def _around_script(self) -> tuple[bytes, bytes]:
+        others = []
+        if self.fee_payee and self.fee:
+            others.append(_amount(self.fee) + sized(self.fee_payee.script))
+        if self.witness_commitment:
+            others.append(_amount(0) + sized(self.witness_commitment))
+        before = _SEQUENCE + compact_size(1 + len(others)) + _amount(self.reward - self.fee)
+        return before, b"".join(others) + (self.height - 1).to_bytes(4, "little")
+
+
+class Decoded(NamedTuple):
+    height: int
+    tag: bytes
+    outputs: list[tuple[int, bytes]]
+    """Each is an amount and a script."""
+
+
+def decode(transaction: bytes) -> Decoded:
+    """Reads one that `Coinbase` made. What comes before its input and after its outputs is free."""
+    stream = BytesIO(transaction)
+    stream.seek(transaction.index(_OPENING[4:]) + len(_OPENING[4:]))
+    script = BytesIO(read_sized(stream))
+    stream.read(len(_SEQUENCE))
+    outputs = [
+        (int.from_bytes(stream.read(8), "little"), read_sized(stream))
+        for _ in range(read_compact_size(stream))
+    ]
+    return Decoded(read_script_number(script), read_sized(script), outputs)
+
+
+def _amount(satoshis: int) -> bytes:
+    return satoshis.to_bytes(8, "little")

@@ -1,0 +1,126 @@
+"""One job that miners are given: an upstream's, under a new id and with a salt."""
+
+import re
+import time
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+from assay_proxy.blocks.addresses import Payee
+from assay_proxy.jobs.extranonce import ExtranonceLayout
+from assay_proxy.upstream.connection import UpstreamConnection
+from assay_stratum.difficulty import network_target
+from assay_stratum.job import Work
+from assay_stratum.server_events import Notify
+from assay_validator import OpenJob, Validator
+from assay_validator.chain import Chain
+from assay_validator.duplicates import SeenShares
+from assay_validator.shares import comparable
+
+_JOB_ID = re.compile("[1-9a-f][0-9a-f]{0,7}")
+
+
+class _Serials:
+    def __init__(self) -> None:
+        # Starting from the clock keeps a restart from repeating ids, which NiceHash cannot bear.
+        self.latest = int(time.time()) * 16 % 2**30
+
+    def take(self) -> int:
+        self.latest += 1
+        return self.latest
+
+    def continue_from(self, latest: int) -> None:
+        self.latest = max(self.latest, latest)
+
+
+serials = _Serials()
+
+
+class Replacement(NamedTuple):
+    """The first job that miners were sent after another had become void."""
+
+    job_id: str
+    time: float
+
+
+def serial_of(job_id: str) -> int | None:
+    """None if no job could have that id."""
+    return int(job_id, 16) if _JOB_ID.fullmatch(job_id) else None
+
+
+class IssuedJob(OpenJob):
+    __slots__ = (
+        "_chain",
+        "_folded",
+        "_notifications",
+        "ceiling",
+        "destination",
+        "easiest_target",
+        "forward_target",
+        "layout",
+        "origin",
+        "replacement",
+        "salt",
+        "serial",
+        "work",
+    )
+
+    def __init__(
+        self,
+        chain: Chain,
+        validator: Validator,
+        destination: UpstreamConnection,
+        work: Work,
+        layout: ExtranonceLayout,
+        salt: bytes,
+        *,
+        origin: int | None = None,
+        ntime_shift: int = 0,
+        serial: int | None = None,
+        seen: SeenShares | None = None,
+    ) -> None:
+        """`serial` and `seen` are for a job that an earlier version issued."""
+        self.serial = serial or serials.take()
+        self.origin = origin or self.serial
+        """The serial of the first job that had these coinbases, which may be this one."""
+        self.destination = destination
+        self.layout = layout
+        self.salt = salt
+        self.replacement: Replacement | None = None
+        self._chain = chain
+        self._notifications: dict[bool, Notify] = {}
+        self._folded = work.extranonce1 + salt if layout.prefix_size else b""
+        job = replace(
+            work.job,
+            id=f"{self.serial % 2**32:x}",
+            coinb1=work.job.coinb1 + self._folded,
+            ntime=(work.job.ntime + ntime_shift) % chain.nonces,
+        )
+        seen = validator.seen_in(job, seen)
+        super().__init__(chain.algorithm, job, layout.miner_bytes, seen, validator.ntime_roll)
+        self.adopt(work)
+
+    def adopt(self, work: Work) -> None:
+        """Take on the upstream's latest terms for this job."""
+        chain, nbits = self._chain, work.job.nbits
+        self.work = work
+        self.rollable = work.version_mask
+        self.forward_target = comparable(max(chain.target(work.difficulty), network_target(nbits)))
+        self.easiest_target = self.forward_target
+        """A share above this is of no use upstream, nor to any merged chain."""
+        self.ceiling = min(work.difficulty, chain.network_difficulty(nbits))
+        """A miner set above this difficulty would withhold shares that pay."""
+
+    def retire(self) -> None:
+        self.stale = True
+
+    def note_replacement(self, replacement: Replacement) -> None:
+        self.replacement = self.replacement or replacement
+
+    def paying(self, payee: Payee) -> Self:
+        """The job as a miner with this address was given it."""
+        return self
+
+    def notification(self, clean: bool, payee: Payee | None) -> Notify:
+        if clean not in self._notifications:
+            self._notifications[clean] = self._chain.codec.notify(replace(self.job, clean=clean))
+        return self._notifications[clean]

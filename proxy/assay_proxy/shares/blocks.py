@@ -1,0 +1,67 @@
+"""The blocks that one process knows of: the latest, and those whose fate is still open."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+
+import structlog
+from cachetools import FIFOCache
+from msgspec.structs import replace
+
+from assay_proxy.ledger import Ledger
+from assay_proxy.ledger.records import Block
+from assay_proxy.snapshot import BLOCKS_LISTED, BlockState, Fate
+
+log = structlog.get_logger()
+
+# After a start, an orphan is watched only if it is younger than this many seconds.
+ORPHANS_RECALLED = 86_400
+# A block that a node is still checking looks like an orphan, so its answer gets this long to come.
+ANSWER_SECONDS = 30
+
+
+class KnownBlocks:
+    def __init__(self, ledger: Ledger | None) -> None:
+        self._ledger = ledger
+        self._latest: FIFOCache[str, Block] = FIFOCache(BLOCKS_LISTED)
+        self._open: dict[str, Block] = {}
+
+    def states(self) -> list[BlockState]:
+        return sorted((it.as_state() for it in self._latest.values()), key=lambda it: it.time)
+
+    def open_by_chain(self) -> dict[str, list[Block]]:
+        by_chain, now = defaultdict(list), time.time()
+        for block in self._open.values():
+            if block.accepted is not None or abs(now - block.time) > ANSWER_SECONDS:
+                by_chain[block.chain].append(block)
+        return by_chain
+
+    def recall(self, stored: Iterable[Block]) -> None:
+        since = time.time() - ORPHANS_RECALLED
+        for block in stored:
+            is_recent_orphan = block.state == "orphaned" and block.time > since
+            if block.id and (block.state == "pending" or is_recent_orphan):
+                self._open[block.hash] = self._with_earlier(block)
+
+    def note(self, news: Block) -> None:
+        block = self._latest[news.hash] = self._with_earlier(news)
+        if block.id and block.state != "refused":
+            self._open[block.hash] = block
+        else:
+            self._open.pop(block.hash, None)
+        if self._ledger:
+            self._ledger.record_block(block)
+
+    def note_fate(self, block: Block, fate: Fate, is_final: bool) -> None:
+        if fate != block.state:
+            write = log.warning if fate == "orphaned" else log.info
+            write(f"block is {fate}", chain=block.chain, height=block.height, id=block.id)
+            # A block that is in the chain was accepted, even if a crash lost the answer.
+            accepted = block.accepted if fate == "orphaned" else True
+            self.note(replace(block, state=fate, accepted=accepted, revision=block.revision + 1))
+        if is_final:
+            self._open.pop(block.hash, None)
+
+    def _with_earlier(self, news: Block) -> Block:
+        earlier = self._open.get(news.hash) or self._latest.get(news.hash)
+        return earlier.updated(news) if earlier else news

@@ -1,0 +1,81 @@
+"""The public page's routes."""
+
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from http import HTTPStatus
+from pathlib import Path
+
+import msgspec
+from aiohttp import web
+
+from assay_proxy.config.names import address_in
+from assay_proxy.snapshot import Snapshot
+from assay_proxy.web.access import add_browser_rules
+from assay_proxy.web.archive import Archive
+from assay_proxy.web.public import answers
+from assay_proxy.web.public.answers import Daemon
+from assay_proxy.web.public.limits import Cache, RateLimit
+from assay_proxy.web.server import PAGE, runner_for
+from assay_proxy.web.wire import RefusalError, answer, refusals_as_json
+from assay_stratum.server import LONGEST_WORKER_NAME
+
+
+class _Api:
+    def __init__(self, daemon: Daemon, archive: Archive) -> None:
+        self._daemon = daemon
+        self._archive = archive
+        self._snapshots: Cache[Snapshot] = Cache()
+        # Each has its own turns, so that a flood of addresses does not hold up the front page.
+        self._pools: Cache[bytes] = Cache()
+        self._addresses: Cache[bytes] = Cache()
+
+    async def pool(self, _: web.Request) -> web.Response:
+        return answer(msgspec.Raw(await self._pools.get("", self._of_pool)))
+
+    async def address(self, request: web.Request) -> web.Response:
+        address = address_in(request.query.get("address", ""))
+        if not 0 < len(address) <= LONGEST_WORKER_NAME:
+            raise RefusalError(HTTPStatus.BAD_REQUEST, "give the address that you mine to")
+        work_out = partial(self._of_address, address)
+        return answer(msgspec.Raw(await self._addresses.get(address, work_out)))
+
+    async def _of_pool(self) -> bytes:
+        return msgspec.json.encode(await answers.of_pool(await self._snapshot(), self._archive))
+
+    async def _of_address(self, address: str) -> bytes:
+        snapshot, accounts = await self._snapshot(), await self._daemon.account(address)
+        found = await answers.of_address(address, snapshot, accounts, self._archive)
+        return msgspec.json.encode(found)
+
+    async def _snapshot(self) -> Snapshot:
+        return await self._snapshots.get("", self._daemon.snapshot)
+
+
+async def _page(_: web.Request) -> web.FileResponse:
+    return web.FileResponse(PAGE / "public" / "index.html")
+
+
+@asynccontextmanager
+async def serve_public(
+    daemon: Daemon, data_dir: Path, listening: socket.socket
+) -> AsyncIterator[None]:
+    api = _Api(daemon, Archive(data_dir))
+    app = web.Application(middlewares=[refusals_as_json, RateLimit().guard])
+    app.on_response_prepare.append(add_browser_rules)
+    app.add_routes(
+        [
+            web.get("/", _page),
+            web.static("/page", PAGE),
+            web.get("/api/v1/pool", api.pool),
+            web.get("/api/v1/address", api.address),
+        ]
+    )
+    runner = runner_for(app)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listening).start()
+        yield
+    finally:
+        await runner.cleanup()

@@ -1,0 +1,110 @@
+"""Rounds by chain, blocks' states, and the amounts owed."""
+
+import functools
+import itertools
+from fractions import Fraction
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from assay_proxy.ledger import entry, formats
+from assay_proxy.ledger.debts import apportion
+from assay_proxy.ledger.records import HOUR, BestShare, Block
+from assay_proxy.ledger.report import Period, read
+from tests.proxy.ledger.helpers import find_block, shares
+from tests.proxy.ledger.test_rounds import division
+
+ALICE = "bc1qw508d6qejxtdg4y5r3zarvary0c5xw7kv8f3t4"
+
+
+def work(worker, count, chain):
+    return [entry(worker, "sha256d", "accepted", 1.0, chain=chain)] * count
+
+
+def found(ledger, name, chain, state="pending", **facts):
+    find_block(ledger, name, id=f"1d{name}", chain=chain, state=state, **facts)
+
+
+@pytest.mark.parametrize("stage", ["journal", "checkpointed", "settled"])
+async def test_each_chain_has_its_own_rounds(ledger, tmp_path, clock, stage):
+    ledger.record(shares("paid-before", 7))
+    find_block(ledger, "00")
+    ledger.record(shares("from-format-1", 1))
+    ledger.record(work("alice", 3, "btc") + work("bob", 1, "bch") + work("carol", 9, "pool"))
+    found(ledger, "aa", "bch")
+    ledger.record(work("dave", 4, "btc"))
+    found(ledger, "bb", "nmc", parent_chain="btc")
+    found(ledger, "cc", "btc")
+    found(ledger, "cc", "btc", "orphaned", revision=1)
+    ledger.record(work("erin", 8, "btc") + work("frank", 5, "bch"))
+    found(ledger, "dd", "btc")
+    found(ledger, "ee", "nmc", parent_chain="btc")
+    clock.now += 2 * HOUR * (stage == "settled")
+    if stage != "journal":
+        await ledger.checkpoint()
+    assert {name: division(tmp_path, f"1d{name}")[0] for name in ("aa", "bb", "dd", "ee")} == {
+        "aa": {"from-format-1": 1 / 2, "bob": 1 / 2},
+        "bb": {"from-format-1": 1 / 8, "alice": 3 / 8, "dave": 4 / 8},
+        "dd": {"from-format-1": 1 / 16, "alice": 3 / 16, "dave": 4 / 16, "erin": 8 / 16},
+        "ee": {"erin": 1},
+    }
+
+
+async def test_merging_old_intervals_keeps_chains_apart(ledger, tmp_path, clock):
+    for _ in range(40):
+        ledger.record(work("alice", 1, "btc") + work("bob", 1, "bch"))
+        clock.now += 61
+        await ledger.checkpoint()
+    found(ledger, "aa", "btc")
+    assert division(tmp_path, "aa")[:2] == ({"alice": 1}, {"alice": 1})
+
+
+def test_reports_of_a_block_agree_in_any_order():
+    first = Block(
+        1, "aa", "sha256d", 1, "alice", "main", "node", None, "", id="1d", state="pending"
+    )
+    reports = [
+        first,
+        replace(first, steady_time=2, accepted=True, worker="", id=""),
+        replace(first, steady_time=3, accepted=True, state="orphaned", revision=1),
+        replace(first, steady_time=4, accepted=True, state="pending", revision=2),
+    ]
+    for order in itertools.permutations(reports):
+        assert functools.reduce(Block.updated, order) == replace(first, accepted=True, revision=2)
+
+
+@given(
+    st.integers(0, 2**63),
+    st.dictionaries(st.text(max_size=3), st.floats(1e-300, 1).map(Fraction), min_size=1),
+)
+def test_whole_satoshis_add_up_and_none_is_a_satoshi_off(satoshis, weights):
+    parts = apportion(satoshis, weights)
+    assert sum(parts.values()) == satoshis
+    whole = sum(weights.values())
+    assert all(abs(parts[name] - satoshis * it / whole) < 1 for name, it in weights.items())
+
+
+def test_amounts_are_owed_by_address_for_mature_blocks_only(ledger, tmp_path):
+    found(ledger, "00", "other", "mature", owed=5)
+    ledger.record(work(f"{ALICE}.1", 1, "btc") + work(f"{ALICE.upper()}_2", 1, "btc"))
+    ledger.record(work("=bob", 1, "btc"))
+    found(ledger, "aa", "btc", "mature", owed=100)
+    ledger.record(work("=bob", 3, "btc"))
+    found(ledger, "bb", "btc", "mature", owed=1000)
+    for name, state in (("cc", "pending"), ("dd", "orphaned")):
+        found(ledger, name, "btc", state, owed=10_000)
+    with read(tmp_path) as report:
+        by_round = formats.of_debts(report, Period(), None, "proportional").csv().splitlines()
+        by_window = formats.of_debts(report, Period(), "bb", "pplns").csv().splitlines()
+    assert by_round[1:] == ["btc,'=bob,1033,2", f"btc,{ALICE},67,1", "other,(nobody),5,1"]
+    assert by_window[1:] == ["btc,'=bob,667,1", f"btc,{ALICE},333,1"]
+
+
+async def test_only_a_better_share_replaces_the_best(ledger, tmp_path):
+    for time, difficulty in enumerate((5.0, 9.0, 7.0)):
+        ledger.record_best_share(BestShare("main", "alice", difficulty, time))
+        await ledger.checkpoint()
+    with read(tmp_path) as report:
+        assert report.best_shares() == [BestShare("main", "alice", 9.0, 1)]

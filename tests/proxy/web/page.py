@@ -1,0 +1,33 @@
+"""A page in a real browser."""
+
+from selenium.common.exceptions import StaleElementReferenceException
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.ui import WebDriverWait
+
+
+class Page:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def open(self, url, width):
+        screen = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+        self.driver.get_log("browser")
+        self.driver.get(url)
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map(n => n.textContent)"
+        return self.driver.execute_script(script, selector)
+
+    def find(self, selector):
+        return self.wait(lambda: self.driver.find_element(By.CSS_SELECTOR, selector))
+
+    def wait(self, condition):
+        waiting = WebDriverWait(self.driver, 30, 0.05, [StaleElementReferenceException])
+        return waiting.until(lambda _: condition())
+
+    def rigs(self):
+        return self.texts("#workers td.name a")
+
+    def shows(self, selector, text):
+        return self.wait(lambda: text in "".join(self.texts(selector)[:1]))
