@@ -11,7 +11,9 @@ install: $(INSTALLED)
 demo: $(INSTALLED)
 	$(BIN)/assay demo
 
+# Tests start Assay hundreds of times, and some machines tell Python to keep no bytecode.
 test: $(INSTALLED)
+	$(BIN)/python -m compileall -q cli proxy miner validator stratum kernels
 	$(BIN)/pytest -n auto --maxprocesses 8 $(TESTS)
 
 lint: $(INSTALLED)

@@ -20,6 +20,8 @@ from assay_stratum.link import Backoff, PoolLink
 
 # How often, in seconds, the choice of pool is looked at when nothing has prompted it.
 REVIEW_SECONDS = 0.25
+# What a V2 pool is told at first. It is low, since too many shares soon show the true rate.
+FIRST_HASHRATE = 1e6
 
 
 @dataclass(eq=False, slots=True)
@@ -51,6 +53,7 @@ class Failover:
             version_mask=version_mask,
             ca_file=settings.ca_file,
             timeouts=settings.timeouts,
+            hashrate=FIRST_HASHRATE,
         )
         self.connections = [
             Connection(pool, link(pool.address, settings.algorithm, pool.login))

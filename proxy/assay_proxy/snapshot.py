@@ -142,6 +142,8 @@ class PoolState(Struct):
 
     url: str | None
     tls: bool
+    authority_key: str | None
+    """Of a V2 port."""
     pays_miners: bool
     fee: float
     chain: str | None = None

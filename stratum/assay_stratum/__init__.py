@@ -1,4 +1,4 @@
-"""Stratum v1: messages, framing, jobs, targets, and both roles. Only `link` does I/O."""
+"""Stratum: messages, framing, jobs, targets, and both roles. Only `link` does I/O."""
 
 from assay_stratum.difficulty import difficulty_of, target_of
 from assay_stratum.errors import MalformedError

@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-_USES_TLS = {"stratum+tcp": False, "stratum+ssl": True, "stratum+tls": True}
+from assay_stratum import key_text
+
+_V2 = "stratum2+tcp"
+_USES_TLS = {"stratum+tcp": False, "stratum+ssl": True, "stratum+tls": True, _V2: False}
 
 
 def host_and_port(host: str, port: int) -> str:
@@ -41,6 +44,8 @@ class PoolAddress:
     host: str
     port: int
     tls: bool = False
+    authority: bytes | None = None
+    """The public key of a V2 pool. A V1 pool has none."""
 
     @classmethod
     def parse(cls, url: str) -> "PoolAddress":
@@ -49,10 +54,19 @@ class PoolAddress:
         if not (parts.host and parts.port):
             raise ValueError("a pool's URL must be stratum+tcp://HOST:PORT, the port 1 to 65535")
         if parts.scheme not in _USES_TLS:
-            raise ValueError("a pool's URL must start with stratum+tcp:// or stratum+ssl://")
+            raise ValueError(
+                "a pool's URL must start with stratum+tcp://, stratum+ssl:// or stratum2+tcp://"
+            )
         if parts.login is not None:
             raise ValueError("a pool's user and password do not go in its URL")
-        return cls(parts.host, parts.port, _USES_TLS[parts.scheme])
+        authority = key_text.read_public(parts.path.strip("/")) if parts.scheme == _V2 else None
+        if parts.scheme == _V2 and authority is None:
+            raise ValueError(
+                "a V2 pool's URL must end with its authority key, exactly as the pool gives it: "
+                "stratum2+tcp://HOST:PORT/KEY"
+            )
+        return cls(parts.host, parts.port, _USES_TLS[parts.scheme], authority)
 
     def __str__(self) -> str:
-        return f"stratum+{'ssl' if self.tls else 'tcp'}://{host_and_port(self.host, self.port)}"
+        scheme = _V2 if self.authority else "stratum+ssl" if self.tls else "stratum+tcp"
+        return f"{scheme}://{host_and_port(self.host, self.port)}"

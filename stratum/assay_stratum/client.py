@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from enum import Enum
 from itertools import count, islice
-from typing import Any
+from typing import Any, Protocol
 
 from msgspec import Struct
 
@@ -26,9 +26,17 @@ from assay_stratum.conversation import (
     SavedTerms,
     agrees,
 )
-from assay_stratum.errors import Code, LineTooLongError, LoginError, MalformedError, PoolError
+from assay_stratum.errors import (
+    Code,
+    DialectError,
+    LineTooLongError,
+    LoginError,
+    MalformedError,
+    PoolError,
+)
 from assay_stratum.events import Answer, Event, Excuse, NameAnswer, Notice, Refused, Subscribed
 from assay_stratum.framing import LONGEST_POOL_LINE, LineBuffer
+from assay_stratum.greetings import is_v2_answer
 from assay_stratum.job import Work
 from assay_stratum.messages import Message, Submit
 
@@ -59,8 +67,42 @@ class SavedClient(Struct):
     unfinished_line: bytes
 
 
+class AnyClient(Protocol):
+    """The miner's side of a connection, in either version of stratum."""
+
+    can_ping: bool
+
+    @property
+    def work(self) -> Work | None: ...
+
+    @property
+    def subscribed(self) -> bool: ...
+
+    @property
+    def open_submits(self) -> int: ...
+
+    @property
+    def unanswered_submits(self) -> int:
+        """Those of the open ones whose answer is due."""
+
+    @property
+    def awaits_answer(self) -> bool: ...
+
+    def log_in(self, login: Login) -> None: ...
+
+    def add_name(self, login: Login) -> None: ...
+
+    def submit(self, submit: Submit, tag: object = None, *, doubtful: bool = False) -> None: ...
+
+    def abandon_submits(self, keep: int = 0) -> None: ...
+
+    def receive(self, data: bytes) -> None: ...
+
+
 class Client:
     """One connection's state. `report` and `send` are called from within its methods."""
+
+    can_ping = True
 
     def __init__(
         self,
@@ -116,6 +158,10 @@ class Client:
         return len(self._submits)
 
     @property
+    def open_submits(self) -> int:
+        return len(self._submits)
+
+    @property
     def awaits_answer(self) -> bool:
         """Whether the latest submit is open. If only earlier ones are, the pool skipped them."""
         return self._latest_submit in self._submits
@@ -161,6 +207,8 @@ class Client:
 
     def receive(self, data: bytes) -> None:
         """Raises `PoolError` when the connection is of no more use."""
+        if not self.subscribed and is_v2_answer(data):
+            raise DialectError.v2_pool()
         try:
             lines = self._lines.feed(data)
         except LineTooLongError as error:

@@ -38,3 +38,29 @@ class LoginError(PoolError):
     def __init__(self, reason: str) -> None:
         super().__init__(f"the pool refused the login: {reason}")
         self.reason = reason
+
+
+class HandshakeError(PoolError):
+    """A fault that trying again will not mend. `fix` is a sentence for the operator."""
+
+    def __init__(self, cause: str, fix: str) -> None:
+        super().__init__(f"{cause}. {fix}")
+        self.cause = cause
+        self.fix = fix
+
+
+class CertificateError(HandshakeError):
+    """A V2 pool has not shown that it is the one that was meant."""
+
+
+class DialectError(HandshakeError):
+    """The pool speaks the other version of stratum."""
+
+    @classmethod
+    def v1_pool(cls, cause: str) -> "DialectError":
+        return cls(cause, "If that is a V1 port, use stratum+tcp://, or else the pool's V2 port.")
+
+    @classmethod
+    def v2_pool(cls) -> "DialectError":
+        fix = "Use stratum2+tcp://HOST:PORT/KEY, or else the pool's V1 port."
+        return cls("it answers with a Stratum V2 handshake", fix)

@@ -1,21 +1,23 @@
 """Runs the client state machine over a socket, for the proxy and the miner alike."""
 
 import asyncio
+import math
 import random
 import socket
 import ssl
+import sys
 from collections.abc import Callable
 from dataclasses import astuple, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from time import monotonic
 from typing import NoReturn, cast
 
 from assay_kernels import Algorithm
 from assay_stratum.address import PoolAddress
-from assay_stratum.client import Client, Extra, Login, SavedClient
+from assay_stratum.client import AnyClient, Client, Extra, Login, SavedClient
 from assay_stratum.conversation import CONFIGURE
-from assay_stratum.errors import LoginError, PoolError
+from assay_stratum.errors import DialectError, HandshakeError, LoginError, PoolError
 from assay_stratum.events import Event, Notice, Redirect, Refused
 from assay_stratum.messages import Submit
 from assay_stratum.text import printable
@@ -31,6 +33,10 @@ MOST_UNSENT = 32 * 2**20
 # What a pool said this shortly before a connection failed is taken to be the reason.
 LAST_WORDS_SECONDS = 10
 CHECKS_IN_A_TIMEOUT = 8
+# A V2 pool may hold a share's answer back for a batch, so one is awaited only this many seconds.
+BATCHED_ANSWER_SECONDS = 0.25
+# What a V2 pool is told until the hashrate has been measured: that of a small ASIC.
+USUAL_HASHRATE = 1e12
 
 
 class Backoff:
@@ -59,6 +65,17 @@ def _load_certificates(ca_file: Path | None, _modified: int) -> ssl.SSLContext:
     return ssl.create_default_context(cafile=ca_file)
 
 
+def _notice_a_dead_peer(writer: asyncio.StreamWriter, timeouts: Timeouts) -> None:
+    """With no ping, and no answer due to a share, only TCP can tell that the pool has gone."""
+    sock = writer.get_extra_info("socket")
+    sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    if sys.platform == "linux":
+        seconds = math.ceil(min(timeouts.answer, 3600))
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, seconds)
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, 1)
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 2000 * seconds)
+
+
 class PoolLink:
     """One pool. Each `run` is one connection, which learns from how the last one ended."""
 
@@ -71,6 +88,7 @@ class PoolLink:
         version_mask: int = 0,
         ca_file: Path | None = None,
         timeouts: Timeouts,
+        hashrate: float = USUAL_HASHRATE,
     ) -> None:
         self.address = address
         self._algorithm = algorithm
@@ -78,7 +96,9 @@ class PoolLink:
         self._version_mask = version_mask
         self._ca_file = ca_file
         self._timeouts = timeouts
-        self._client: Client | None = None
+        self._hashrate = hashrate
+        self._client: AnyClient | None = None
+        self._submitted_at = float("-inf")
         self._transport: asyncio.Transport | None = None
         self._resumed: tuple[socket.socket, SavedClient] | None = None
         self._watchdog = Watchdog(timeouts, monotonic())
@@ -94,7 +114,11 @@ class PoolLink:
 
     @property
     def unanswered(self) -> int:
-        return self._client.unanswered_submits if self._client else 0
+        """The shares whose answer is worth waiting for."""
+        if (client := self._client) is None:
+            return 0
+        is_recent = monotonic() - self._submitted_at < BATCHED_ANSWER_SECONDS
+        return client.unanswered_submits or min(client.open_submits, is_recent)
 
     @property
     def has_work(self) -> bool:
@@ -117,8 +141,9 @@ class PoolLink:
         client = self._client
         if client is None:
             return False
+        self._submitted_at = monotonic()
         if not client.awaits_answer:
-            self._watchdog.answered_at = monotonic()
+            self._watchdog.answered_at = self._submitted_at
         if client.unanswered_submits >= MOST_UNANSWERED:
             client.abandon_submits(keep=MOST_UNANSWERED // 2)
         client.submit(submit, tag, doubtful=doubtful)
@@ -138,7 +163,9 @@ class PoolLink:
         if not (client and transport):
             return None
         client.abandon_submits()
-        if self.address.tls or transport.is_closing() or transport.get_write_buffer_size():
+        if not isinstance(client, Client) or self.address.tls:
+            return None
+        if transport.is_closing() or transport.get_write_buffer_size():
             return None
         saved = client.save()
         return (transport.get_extra_info("socket").fileno(), saved) if saved else None
@@ -160,31 +187,46 @@ class PoolLink:
 
         started = monotonic()
         self._watchdog = Watchdog(self._timeouts, started)
-        client = self._client = Client(
-            self._algorithm,
-            send,
-            lambda event: self._hear(event, report),
-            version_mask=self._version_mask,
-            avoid=frozenset(self._avoid),
-            resumes=resumed is not None,
-        )
+        hear = partial(self._hear, report=report)
+        client = self._client = self._new_client(send, hear, resumes=resumed is not None)
         try:
-            if resumed and self._login:
+            if not client.can_ping:
+                _notice_a_dead_peer(writer, self._timeouts)
+            if resumed and self._login and isinstance(client, Client):
                 client.resume(resumed[1], self._login)
             elif self._login:
                 client.log_in(self._login)
             await self._converse(client, reader, writer.transport)
         except OSError as error:
-            self._learn_from_close(client, monotonic() - started)
+            if isinstance(client, Client):
+                self._learn_from_close(client, monotonic() - started)
+            elif not self._watchdog.has_heard:
+                raise DialectError.v1_pool("it hung up on the Stratum V2 handshake") from None
             raise PoolError(self._with_last_words(f"the connection was lost: {error}")) from None
-        except LoginError:
+        except (LoginError, HandshakeError):
             raise
         except PoolError as error:
+            if self.address.authority and not self._watchdog.has_heard:
+                raise DialectError.v1_pool("it does not answer the Stratum V2 handshake") from None
             raise type(error)(self._with_last_words(str(error))) from None
         finally:
             self._client = None
             writer.transport.abort()
             client.abandon_submits()
+
+    def _new_client(
+        self, send: Callable[[bytes], None], hear: Callable[[Event], None], *, resumes: bool
+    ) -> AnyClient:
+        algorithm, mask = self._algorithm, self._version_mask
+        if self.address.authority is None:
+            avoid = frozenset(self._avoid)
+            return Client(algorithm, send, hear, version_mask=mask, avoid=avoid, resumes=resumes)
+        # Those who use only V1 are spared the import of the cryptography.
+        from assay_stratum.v2 import client as v2
+
+        return v2.Client(
+            algorithm, send, hear, address=self.address, version_mask=mask, hashrate=self._hashrate
+        )
 
     def _learn_from_close(self, client: Client, lasted: float) -> None:
         if lasted < EARLY_CLOSE_SECONDS and (extra := client.unanswered_extra):
@@ -203,7 +245,8 @@ class PoolLink:
         address = self.address
         if redirect := self._redirect:
             self._redirect = None
-            address = replace(address, port=redirect.port or address.port)
+            host, port = redirect.host or address.host, redirect.port or address.port
+            address = replace(address, host=host, port=port)
             await asyncio.sleep(min(redirect.wait, LONGEST_REDIRECT_WAIT))
         try:
             tls = _tls_context(self._ca_file) if address.tls else None
@@ -213,20 +256,21 @@ class PoolLink:
             raise PoolError(f"cannot connect: {str(error) or 'timed out'}") from None
 
     async def _converse(
-        self, client: Client, reader: asyncio.StreamReader, transport: asyncio.WriteTransport
+        self, client: AnyClient, reader: asyncio.StreamReader, transport: asyncio.WriteTransport
     ) -> NoReturn:
         watchdog = self._watchdog
         pinged = False
         while True:
             data = await self._read(reader, is_idle=bool(client.work) and not self.unanswered)
             if data is None:
-                if not pinged and monotonic() - watchdog.heard_at > self._timeouts.silence / 2:
+                is_quiet = monotonic() - watchdog.heard_at > self._timeouts.silence / 2
+                if is_quiet and not pinged and isinstance(client, Client):
                     pinged = True
                     client.ping()
             else:
                 if not data:
                     raise ConnectionResetError("the pool hung up")
-                watchdog.heard_at = monotonic()
+                watchdog.hear(monotonic())
                 pinged = False
                 client.receive(data)
             if not transport.is_closing() and transport.get_write_buffer_size() > MOST_UNSENT:
@@ -254,8 +298,10 @@ class PoolLink:
         now = monotonic()
         self._watchdog.note(event, now)
         match event:
-            # The request is unauthenticated, and could send the hashrate anywhere.
-            case Redirect(host=str(host)) if host.lower() != self.address.host:
+            # In V1 the request could send the hashrate anywhere. In V2 the key must still fit.
+            case Redirect(host=str(host)) if not (
+                self.address.authority or host.lower() == self.address.host
+            ):
                 event = Notice(f"ignored a request to reconnect to {printable(host)}")
             case Redirect():
                 self._redirect = event

@@ -45,7 +45,7 @@ from assay_stratum.server_events import (
 )
 from assay_stratum.text import printable
 
-__all__ = ["ServerCodec", "read_submit", "submit_pattern"]
+__all__ = ["ServerCodec", "read_authorize", "read_submit", "submit_pattern"]
 
 # A payout address and a rig's name take about 110 characters.
 LONGEST_WORKER_NAME = 256
@@ -68,7 +68,7 @@ _shared_agent = lru_cache(maxsize=256)(printable)
 
 
 class ServerCodec:
-    """It has no state, so one serves every miner of a port."""
+    """Implements `Codec`. It has no state, so one serves every miner of a port."""
 
     def __init__(self, algorithm: Algorithm) -> None:
         self._algorithm = algorithm
@@ -164,7 +164,7 @@ def _read_subscribe(request_id: object, agent: object, _resume_id: object) -> Su
     return Subscribe(request_id, name, name.lower().startswith(_WHOLE_DIFFICULTY_AGENTS))
 
 
-def _read_authorize(request_id: object, worker: object, password: object) -> Authorize:
+def read_authorize(request_id: object, worker: object, password: object) -> Authorize:
     if not isinstance(worker, str) or len(worker) > LONGEST_WORKER_NAME:
         raise MalformedError(f"worker must be a string of at most {LONGEST_WORKER_NAME} characters")
     text = password if isinstance(password, str) else ""
@@ -233,7 +233,7 @@ def _difficulty_line(difficulty: float) -> bytes:
 
 _READERS: dict[str | None, Callable[[object, object, object], Request]] = {
     "mining.subscribe": _read_subscribe,
-    "mining.authorize": _read_authorize,
+    "mining.authorize": read_authorize,
     "mining.configure": _read_configure,
     "mining.extranonce.subscribe": lambda request_id, _, __: FollowExtranonce(request_id),
     "mining.suggest_difficulty": _read_suggestion,

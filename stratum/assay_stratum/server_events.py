@@ -3,11 +3,13 @@
 An `id` is whatever the miner sent to match the reply with.
 """
 
-from typing import final
+from collections.abc import Callable
+from typing import Protocol, final
 
 from msgspec import Struct
 
 from assay_stratum.errors import Code
+from assay_stratum.job import Job
 from assay_stratum.messages import Submit
 
 
@@ -139,6 +141,13 @@ class Notify(Struct, gc=False):
 
 
 @final
+class NewJob(Struct, gc=False):
+    """In place of `Notify`, for a dialect in which each miner's form of a job is its own."""
+
+    job: Job
+
+
+@final
 class Reconnect(Struct, gc=False):
     pass
 
@@ -157,6 +166,24 @@ Response = (
     | SetVersionMask
     | SetExtranonce
     | Notify
+    | NewJob
     | Reconnect
     | ShowMessage
 )
+
+Announcement = Notify | NewJob
+
+
+class Codec(Protocol):
+    """What a port needs of its dialect, apart from what each connection does itself."""
+
+    def read(self, line: bytes) -> Request: ...
+
+    def acceptances(self, encoded_ids: list[bytes]) -> list[bytes]: ...
+
+    def rejection(self, encoded_id: bytes, code: Code, text: str) -> bytes: ...
+
+    def notify(self, job: Job) -> Announcement: ...
+
+    def notifier(self, job: Job) -> Callable[[bytes, bytes], Announcement]:
+        """Gives the job with any coinb1 and coinb2."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from assay_stratum.client import Client
+from assay_stratum.client import AnyClient
 from assay_stratum.errors import PoolError, UnpaidError
 from assay_stratum.events import Answer, Event
 from assay_stratum.job import Work
@@ -30,6 +30,7 @@ class Watchdog:
 
     def __init__(self, timeouts: Timeouts, now: float) -> None:
         self.heard_at = now
+        self.has_heard = False
         self.job_at = now
         self.answered_at = now
         self._timeouts = timeouts
@@ -37,6 +38,10 @@ class Watchdog:
         """In a row, leaving out those that have an excuse."""
         self._first_reject_at = now
         self._unpaid_reason: str | None = None
+
+    def hear(self, now: float) -> None:
+        self.heard_at = now
+        self.has_heard = True
 
     def note(self, event: Event, now: float) -> None:
         match event:
@@ -58,7 +63,7 @@ class Watchdog:
         if self._rejects >= MOST_REJECTS and now - self._first_reject_at > self._timeouts.answer:
             self._unpaid_reason = text
 
-    def check(self, client: Client, now: float, *, has_login: bool) -> None:
+    def check(self, client: AnyClient, now: float, *, has_login: bool) -> None:
         timeouts = self._timeouts
         is_greeting = client.work is None if has_login else not client.subscribed
         if is_greeting and now - self.job_at > timeouts.handshake:
@@ -69,7 +74,7 @@ class Watchdog:
             if client.awaits_answer:
                 raise UnpaidError(f"the pool has answered no share for {timeouts.answer:g} s")
             client.abandon_submits()
-        if now - self.heard_at > timeouts.silence:
+        if client.can_ping and now - self.heard_at > timeouts.silence:
             raise PoolError(f"the pool has been silent for {timeouts.silence:g} s")
         if client.work and now - self.job_at > timeouts.job:
             raise PoolError(f"the pool has sent no job for {timeouts.job:g} s")

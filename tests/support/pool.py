@@ -45,7 +45,9 @@ class Pool(contextlib.AbstractContextManager):
         combine=lambda version, bits, mask: version & ~mask | bits,
         port=0,
         tls=None,
+        coinbase=None,
     ):
+        self.coinbase = coinbase
         self.difficulty, self.extranonce2_size = difficulty, extranonce2_size
         self.version_mask, self.version, self.nbits = version_mask, version, nbits
         self.rules, self.combine, self.tls = rules, combine, tls
@@ -76,8 +78,7 @@ class Pool(contextlib.AbstractContextManager):
             job = Job(
                 noise(8),
                 noise(24) + "00" * 8 if clean else self.job.prevhash,
-                noise(60),
-                noise(70),
+                *(self.coinbase or (noise(60), noise(70))),
                 [noise(32) for _ in range(3)],
                 "" if self.rules.sia else self.version,
                 self.nbits,

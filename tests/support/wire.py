@@ -57,3 +57,9 @@ def header(job, extranonce, ntime, nonce, version=None, rules=SHA256D):
 
 def value(block_header, rules=SHA256D):
     return int.from_bytes(rules.pow_hash(block_header), "big" if rules.sia else "little")
+
+
+def real_coinbase(extranonce_size):
+    """Its two halves, for a peer that reads them as a transaction."""
+    start = f"0200000001{'00' * 32}ffffffff{4 + extranonce_size:02x}03a0bb0d"
+    return start, f"ffffffff01205fa01200000000160014{'11' * 20}00000000"

@@ -8,6 +8,7 @@ from assay_stratum import Submit, difficulty_of, target_of
 from assay_stratum.difficulty import expected_hashes, network_target
 from assay_stratum.job import USUAL_VERSION_MASK
 from assay_stratum.server import ServerCodec, submit_pattern
+from assay_stratum.server_events import Codec
 from assay_validator.form import read_row
 from assay_validator.shares import OpenJob, Rejection, Terms
 
@@ -24,7 +25,7 @@ class Chain:
     """How miners speak of it, how a job and a share make a proof, and what a difficulty means."""
 
     algorithm: Algorithm
-    codec: ServerCodec
+    codec: Codec
 
     @classmethod
     def of(cls, algorithm: Algorithm) -> "Chain":

@@ -1,5 +1,6 @@
 """The checks that need no hash: a share's form, its ntime and its version bits."""
 
+import struct
 from binascii import unhexlify
 
 from assay_kernels.layouts import Layout
@@ -30,13 +31,44 @@ def read_row(submit: Submit, job: OpenJob | None, terms: Terms) -> tuple[bytes, 
         row = row[:start] + version.to_bytes(4) + row[start + 4 :]
 
     if not 0 <= (rolled := ntime - job.job.ntime) <= job.ntime_roll:
-        detail = f"ntime is {rolled:+} s from the job's; 0 to {job.ntime_roll} is allowed"
-        return row, Rejection(Reason.NTIME, detail)
+        return row, _bad_ntime(rolled, job)
     if bits & ~terms.version_mask or (version ^ job.job.version) & ~job.rollable:
         mask = terms.version_mask & job.rollable
         detail = f"version_bits {bits:08x} are outside the mask {mask:08x}"
         return row, Rejection(Reason.VERSION_BITS, detail)
     return row, None
+
+
+def read_whole_version(
+    job: OpenJob | None,
+    extranonce1: bytes,
+    extranonce2: bytes,
+    version: int,
+    ntime: int,
+    nonce: int,
+) -> tuple[bytes, Rejection | None]:
+    """`read_row` for V2, where a share is numbers and no mask is agreed."""
+    if job is None:
+        return b"", UNKNOWN_JOB
+    if len(extranonce2) != (size := job.template.extranonce_size - len(extranonce1)):
+        detail = f"extranonce must be {size} bytes long, not {len(extranonce2)}"
+        return b"", Rejection(Reason.MALFORMED, detail)
+    row = extranonce1 + extranonce2 + struct.pack(">3I", version, ntime, nonce)
+    return row, check_rolling(job, ntime, version)
+
+
+def check_rolling(job: OpenJob, ntime: int, version: int) -> Rejection | None:
+    if not 0 <= (rolled := ntime - job.job.ntime) <= job.ntime_roll:
+        return _bad_ntime(rolled, job)
+    if (bits := version ^ job.job.version) & ~job.rollable:
+        detail = f"version bits {bits:08x} are outside the mask {job.rollable:08x}"
+        return Rejection(Reason.VERSION_BITS, detail)
+    return None
+
+
+def _bad_ntime(rolled: int, job: OpenJob) -> Rejection:
+    detail = f"ntime is {rolled:+} s from the job's; 0 to {job.ntime_roll} is allowed"
+    return Rejection(Reason.NTIME, detail)
 
 
 def ntime_offset(submit: Submit, job: Job, layout: Layout) -> int:

@@ -23,6 +23,8 @@ def command(
     ] = None,
     algorithm: Annotated[Text, _option("NAME", ALGORITHM_HELP, "--algorithm", "-a")] = None,
     listen: Annotated[Text, _option("HOST:PORT", "Where miners connect.")] = None,
+    protocol: Annotated[Text, _option("NAME", "What miners speak: stratum or stratum2.")] = None,
+    authority_key_file: Annotated[Text, _option("FILE", "For stratum2; see keygen.")] = None,
     upstream: Annotated[
         list[str] | None, _option("URL", "stratum+tcp://HOST:PORT. Repeat it, best pool first.")
     ] = None,

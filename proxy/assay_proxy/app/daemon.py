@@ -288,3 +288,7 @@ def check_certificate(port: PortSettings) -> None:
         tls_context(port)
     except OSError as error:
         raise ConfigError(f"tls_certificate {port.tls_certificate}, or its key: {error}") from None
+    if port.protocol == "stratum2":
+        from assay_proxy.downstream.v2.handshakes import read_authority
+
+        read_authority(port)

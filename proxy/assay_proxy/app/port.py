@@ -39,6 +39,7 @@ from assay_proxy.upstream.merging import MergedChains
 from assay_proxy.upstream.record import Upstream
 from assay_proxy.upstream.source import (
     MinedBlock,
+    MismatchedSourceError,
     Outcome,
     RefusedLoginError,
     Solution,
@@ -46,6 +47,8 @@ from assay_proxy.upstream.source import (
     WorkSource,
 )
 from assay_stratum.address import host_and_port
+from assay_stratum.server import ServerCodec
+from assay_stratum.v2.server import ShareCodec
 from assay_validator import Validator
 from assay_validator.chain import Chain
 
@@ -81,7 +84,9 @@ class Port:
         self.listen = host_and_port(*self.address)
         self.name = settings.name or str(self.address[1])
         self.validator = validator
-        self.chain = Chain.of(validator.algorithm)
+        lines = ServerCodec(validator.algorithm)
+        is_v2 = settings.protocol == "stratum2"
+        self.chain = Chain(validator.algorithm, ShareCodec() if is_v2 else lines)
         self.stats = ShareStats()
         self.workers = Workers()
         self.accounts = Accounts()
@@ -118,6 +123,7 @@ class Port:
         addresses = AddressBook(self.routes.upstreams.address_formats, self.merged.addresses)
         miner_context = MinerContext(
             rules=Rules(config, self.chain, addresses),
+            lines=lines,
             routes=self.routes,
             queue=self.queue,
             workers=self.workers,
@@ -127,6 +133,7 @@ class Port:
             connected=self.miners,
             ledger_entry=self._accounting.entry,
             on_refused_login=self._refused_logins.by_the_port,
+            on_mismatch=self._refused_logins.by_mismatch,
             on_gone=self._diagnosis.forget,
         )
         self.listener = Listener(listening, miner_context, services.transcripts)
@@ -215,6 +222,8 @@ class Port:
                 self._note_unusable(upstream, change.error)
             elif isinstance(change, Lost) and isinstance(change.error, RefusedLoginError):
                 self._refused_logins.by_an_upstream(upstream, change.error)
+            elif isinstance(change, Lost) and isinstance(change.error, MismatchedSourceError):
+                self._refused_logins.with_an_upstream(upstream, change.error)
             on_change(connection, change)
             self.routes.serve_waiting()
 

@@ -24,6 +24,7 @@ from assay_proxy.snapshot import (
     WorkerState,
 )
 from assay_proxy.upstream.record import Upstream
+from assay_stratum.key_text import public_text
 
 # Anyone may ask about an address, and shares wait while the answer is put together.
 MOST_ACCOUNT_RIGS = 200
@@ -103,6 +104,7 @@ def _pool_state(port: Port) -> PoolState:
     state = PoolState(
         url=settings.public_url,
         tls=settings.tls_certificate is not None,
+        authority_key=public_text(key) if (key := port.listener.authority) else None,
         pays_miners=port.config.pays_miners,
         fee=max(node.fee for node in settings.nodes),
     )

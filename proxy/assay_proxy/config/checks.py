@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from hashlib import sha256
 
 from assay_kernels import UnknownAlgorithmError
+from assay_kernels.layouts import BITCOIN
 from assay_proxy.config.names import PLACEHOLDER
 from assay_proxy.config.settings import (
     DEFAULT_ROUTE,
@@ -14,6 +15,7 @@ from assay_proxy.config.settings import (
     Settings,
 )
 from assay_proxy.config.values import NodeAddress
+from assay_stratum.address import PoolAddress
 from assay_stratum.text import printable
 
 _NEED_RESTART = (
@@ -44,6 +46,7 @@ def fixed_settings(settings: Settings) -> dict[str, str]:
         own = {
             "name": port.name,
             "algorithm": (algorithm.name, float(algorithm.multiplier)),
+            "protocol": port.protocol,
             "unsplit": port.unsplit,
             'payout = "miner"': any(node.pays_miners for node in port.nodes),
             "extranonce2_size": port.extranonce2_size,
@@ -88,8 +91,30 @@ def check_port(port: PortSettings, where: str) -> None:
             raise ConfigError(f"{place}name: another route is named {printable(route.name)}{whose}")
         _check_split(route, names, place)
         _check_upstreams(route, place, needs_user=not port.unsplit)
+    _check_v2(port, where)
     _check_coinbase(port, where)
     _check_merges(port, where)
+
+
+def _check_v2(port: PortSettings, where: str) -> None:
+    is_v2 = port.protocol == "stratum2"
+    if is_v2 and not port.authority_key_file:
+        raise ConfigError(f"{where}authority_key_file is missing: `assay keygen FILE` makes one")
+    if is_v2 and port.tls_certificate:
+        raise ConfigError(f"{where}tls_certificate cannot go with stratum2, which encrypts itself")
+    pools = [
+        each
+        for route in port.routes
+        for each in route.upstream
+        if isinstance(address := each.address, PoolAddress) and address.authority
+    ]
+    if (is_v2 or pools) and port.resolved_algorithm.layout is not BITCOIN:
+        raise ConfigError(f"{where}algorithm: Stratum V2 has no form for {port.algorithm}'s header")
+    if port.unsplit and any(not it.user or PLACEHOLDER.search(it.user) for it in pools):
+        raise ConfigError(
+            f"{where}user must be one fixed name: a V2 pool wants it before it gives the "
+            "extranonce, which a miner on an unsplit port wants before it logs in"
+        )
 
 
 def _check_coinbase(port: PortSettings, where: str) -> None:

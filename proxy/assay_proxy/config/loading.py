@@ -40,9 +40,9 @@ Table = dict[str, Any]
 T = TypeVar("T", bound=msgspec.Struct)
 
 _SECRETS = {"url", "node", "password", "miner_password", "http_token", "nats", "notify"}
-_PATHS = {"data_dir", "ca_file", "cookie_file", "tls_certificate", "tls_key"}
+_PATHS = {"data_dir", "ca_file", "cookie_file", "tls_certificate", "tls_key", "authority_key_file"}
 _LISTS = {"upstream", "record", "proxy_protocol_from", "allow_addresses", "allow_workers", "notify"}
-_WORDS = {"log_format", "log_level", "version_bits", "device"}
+_WORDS = {"log_format", "log_level", "version_bits", "device", "protocol"}
 
 _UPSTREAM_KEYS = set(UpstreamSettings.__struct_fields__)
 _UPSTREAM_DEFAULTS = _UPSTREAM_KEYS - {"url", "name", "multiplier"}
@@ -95,7 +95,7 @@ def _spelled(key: str) -> str:
     return key.strip().lower().replace("-", "_")
 
 
-def _read_text(path: Path, what: str) -> str:
+def read_text(path: Path, what: str) -> str:
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(LONGEST_FILE + 1)
@@ -109,7 +109,7 @@ def _read_text(path: Path, what: str) -> str:
 
 
 def _read_toml(path: Path) -> Table:
-    text = _read_text(path, "the configuration")
+    text = read_text(path, "the configuration")
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -147,7 +147,7 @@ def _tidy(table: object, keys: Collection[str], where: str, folder: Path) -> Tab
             raise ConfigError(f"unknown key {where}{printable(written, 60)}{_advice(key, known)}")
         if key not in keys:
             key = key.removesuffix("_file")
-            value = _read_text(folder / str(value), f"{where}{key}_file").strip()
+            value = read_text(folder / str(value), f"{where}{key}_file").strip()
             value = _items(key, value) if key in _LISTS else value
         elif key in _PATHS and isinstance(value, str | Path):
             value = str((folder / Path(value).expanduser()).absolute())

@@ -133,6 +133,8 @@ class PortSettings(Section, frozen=True, kw_only=True):
     merge: tuple[MergeSettings, ...] = ()
     name: str | None = None
     public_url: str | None = None
+    protocol: Literal["stratum", "stratum2"] = "stratum"
+    authority_key_file: Path | None = None
     multiplier: Positive | None = None
     difficulty: Positive | None = None
     start_difficulty: Positive | None = None
@@ -178,6 +180,8 @@ class Limits(Section, frozen=True, kw_only=True):
     idle_seconds: Positive = 3600.0
     connections: Count = 100_000
     connections_per_address: Count = 100_000
+    handshakes: Count = 4096
+    channels: Count = 1024
     upstream_connections: Count = 1024
     errors_to_slow: Count = 5000
     errors_to_close: Count = 50_000

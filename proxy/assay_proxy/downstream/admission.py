@@ -15,6 +15,7 @@ from assay_proxy.config.settings import Limits, Network
 log = structlog.get_logger()
 
 DISCONNECT_CAUSES = (
+    "bad-frame",
     "bad-opening",
     "banned",
     "errors",

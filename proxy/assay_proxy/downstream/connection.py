@@ -129,7 +129,7 @@ class Connection(asyncio.Protocol):
             self._behind = None
             self.flush()
             if self.is_closing:
-                self._transport.close()
+                self._hang_up()
         return None
 
     def flush(self) -> None:
@@ -142,7 +142,10 @@ class Connection(asyncio.Protocol):
         """Read no more, and hang up once everything has been answered."""
         self.pause(Pause.CLOSING)
         if self._answered == self._asked:
-            self._transport.close()
+            self._hang_up()
+
+    def _hang_up(self) -> None:
+        self._transport.close()
 
     def _is_stuck(self, elapsed: float, most_unread: int) -> bool:
         if not self._pauses & (Pause.BLOCKED | Pause.CLOSING):

@@ -10,15 +10,20 @@ import socket
 import ssl
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import structlog
 
 from assay_proxy.config.settings import Endpoint, PortSettings
 from assay_proxy.downstream.admission import is_listed, plain_address
-from assay_proxy.downstream.miner import Miner, MinerContext
+from assay_proxy.downstream.connection import Connection
+from assay_proxy.downstream.miner import MinerContext
 from assay_proxy.downstream.proxy_protocol import read_source
 from assay_proxy.downstream.recording import TranscriptFolder, TranscriptWriter
+from assay_proxy.downstream.v1 import V1Miner
+
+if TYPE_CHECKING:
+    from assay_proxy.downstream.v2.handshakes import Handshakes
 
 log = structlog.get_logger()
 
@@ -43,9 +48,9 @@ class _Socket(socket.socket):
         return _Socket(self.family, self.type, self.proto, descriptor), address
 
 
-class _ReadmittedMiner(Miner):
+class _ReadmittedMiner(V1Miner):
     __slots__ = ("on_connected",)
-    on_connected: Callable[[Miner], None]
+    on_connected: Callable[[V1Miner], None]
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
@@ -91,6 +96,16 @@ class Listener:
         self._loop = asyncio.get_running_loop()
         self._openings: dict[socket.socket, asyncio.Task[None]] = {}
         self._is_accepting = False
+        self._v2: Handshakes | None = None
+        if self._config.port.protocol == "stratum2":
+            # Those who use only V1 are spared the import of the cryptography.
+            from assay_proxy.downstream.v2 import handshakes
+
+            self._v2 = handshakes.Handshakes(context, transcripts)
+
+    @property
+    def authority(self) -> bytes | None:
+        return self._v2.authority if self._v2 else None
 
     @property
     def descriptor(self) -> int:
@@ -110,7 +125,7 @@ class Listener:
         self._loop.remove_reader(self._socket.fileno())
 
     async def readmit(
-        self, descriptor: int, address: str, on_connected: Callable[[Miner], None]
+        self, descriptor: int, address: str, on_connected: Callable[[V1Miner], None]
     ) -> None:
         """Take up a connection from before an upgrade. `on_connected` comes before any read."""
         client = _Socket(fileno=descriptor)
@@ -121,6 +136,8 @@ class Listener:
 
     def reload(self) -> None:
         self._tls = tls_context(self._config.port)
+        if self._v2:
+            self._v2.reload()
 
     def close(self) -> None:
         self.pause()
@@ -130,6 +147,8 @@ class Listener:
         for task in self._openings.values():
             task.cancel()
         await asyncio.gather(*self._openings.values(), return_exceptions=True)
+        if self._v2:
+            self._v2.close_unused()
 
     def _watch(self) -> None:
         if self._is_accepting:
@@ -154,7 +173,8 @@ class Listener:
 
     async def _open(self, client: socket.socket, address: str) -> None:
         context, config, tls = self._context, self._config, self._tls
-        miner = None
+        connection: Connection | None = None
+        has_entered = False
         try:
             proxies = config.port.proxy_protocol_from
             if proxies and is_listed(address, proxies):
@@ -165,13 +185,16 @@ class Listener:
             if cause := self._refusal(address) or context.admission.enter(address):
                 context.disconnects.count(cause, address)
                 return
-            transcript = (
-                TranscriptWriter(self._transcripts) if self._transcripts.is_wanted else None
-            )
-            miner = Miner(context, address, None if tls else client, transcript)
+            has_entered = True
+            if self._v2:
+                connection = await self._v2.shake(client, address)
+            else:
+                is_recorded = self._transcripts.is_wanted
+                transcript = TranscriptWriter(self._transcripts) if is_recorded else None
+                connection = V1Miner(context, address, None if tls else client, transcript)
             timeout = config.limits.handshake_seconds if tls else None
             await self._loop.connect_accepted_socket(
-                lambda: miner, client, ssl=tls, ssl_handshake_timeout=timeout
+                lambda: connection, client, ssl=tls, ssl_handshake_timeout=timeout
             )
         except (ConnectionError, EOFError):
             pass  # A health check, or a miner that thought better of it.
@@ -179,11 +202,11 @@ class Listener:
             context.disconnects.count("bad-opening", address, detail=str(error))
         finally:
             del self._openings[client]
-            # From `connection_made` on, it is the miner that gives these back.
-            if miner is None:
+            # From `connection_made` on, it is the connection that gives these back.
+            if not has_entered:
                 client.close()
                 context.admission.give_back_socket()
-            elif not miner.was_connected:
+            elif not (connection and connection.was_connected):
                 client.close()
                 context.admission.leave(address)
 

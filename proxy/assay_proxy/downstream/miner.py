@@ -1,8 +1,9 @@
-"""One connected miner: it joins a socket to the codec, its session, the router and the queue."""
+"""One miner, in any dialect: it joins its session to the router and the share queue."""
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from socket import socket
 
@@ -19,14 +20,13 @@ from assay_proxy.routing.routes import RoutedMember, Routes
 from assay_proxy.routing.split import Part
 from assay_proxy.session.session import Close, Event, LoggedIn, LoginRefused, Rules, Session
 from assay_proxy.shares.accounts import Accounts
+from assay_proxy.shares.diagnosis.logins import Mismatch
 from assay_proxy.shares.queue import ShareQueue
 from assay_proxy.shares.verdicts import Assignment, Sender
 from assay_proxy.shares.workers import Workers
 from assay_proxy.upstream.record import Upstream
 from assay_stratum import server_events as wire
-from assay_stratum.errors import Code, LineTooLongError
-from assay_stratum.framing import LineBuffer
-from assay_stratum.server import read_submit
+from assay_stratum.server import ServerCodec
 from assay_validator import Terms
 
 # A rejected share counts as one error. A working miner never sends a bad request.
@@ -42,6 +42,8 @@ class MinerContext:
     """What the miners of one port have in common."""
 
     rules: Rules
+    lines: ServerCodec
+    """V1's codec, in which every transcript is written too."""
     routes: Routes
     queue: ShareQueue
     workers: Workers
@@ -53,25 +55,25 @@ class MinerContext:
     """Takes a worker, an outcome, a difficulty, the worker's route and the job's upstream."""
     on_refused_login: Callable[[str, str, str], None]
     """Takes the worker's name, its agent and the reason."""
+    on_mismatch: Callable[[Mismatch, str], None]
+    """Takes what went wrong before a login, and the miner's IP address."""
     on_gone: Callable[[Sender], None]
 
 
-class Miner(Connection):
-    """Implements routing's `RoutedMember` and the shares' `Sender`."""
+class Miner(Connection, ABC):
+    """Implements routing's `RoutedMember` and the shares' `Sender`. A dialect adds the reading."""
+
+    speaks_v2 = False
 
     __slots__ = (
         "_assignment",
         "_context",
         "_counted",
         "_errors",
-        "_held",
-        "_lines",
         "_login",
-        "_pattern",
         "_rejected",
         "_stay",
         "_ticked",
-        "_unframed_pattern",
         "_work",
         "address",
         "part",
@@ -91,20 +93,12 @@ class Miner(Connection):
         self.part: Part[RoutedMember] | None = None
         self._stay: Stay | None = None
         self._context = context
-        self._lines: LineBuffer | None = None
-        """It is there only while a line is unfinished."""
-        self._held: list[bytes] | None = None
-        """The lines that wait for an upstream."""
         self._login: LoggedIn | None = None
         """The first one, until the router has had it."""
         self._errors = context.admission.errors_of(address)
         self._rejected = 0
         self._assignment: Assignment | None = None
         """That of the latest share, which the next is likely to have too."""
-        self._pattern = b""
-        """What a share with that assignment looks like."""
-        self._unframed_pattern = b""
-        """The same, but empty while a read might not start with a line, or must be recorded."""
         self._ticked = 0
         """How many shares had come by the last tick."""
         self._counted = 0
@@ -119,78 +113,37 @@ class Miner(Connection):
     def accepted(self) -> int:
         return self._answered - self._rejected
 
-    # What comes from the socket.
+    # What a dialect adds.
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        super().connection_made(transport)
-        self._context.connected[self] = None
+    @abstractmethod
+    def resume_handshake(self) -> None: ...
 
-    def connection_lost(self, error: Exception | None) -> None:
-        super().connection_lost(error)
-        self._held = None
-        self._context.admission.leave(self.address, self._errors)
-        del self._context.connected[self]
-        self._leave()
+    @abstractmethod
+    def freeze(self) -> None:
+        """Come to rest for an upgrade, or leave."""
 
-    def data_received(self, data: bytes) -> None:
-        # Nearly every read is one whole submit, and much like the one before.
-        share = read_submit(data, self._unframed_pattern)
-        if share is None:
-            self._frame(data)
-            return
-        self._asked += 1
-        self._context.queue.add(self._assignment, data, share[0], share[1])  # type: ignore[arg-type]
+    @abstractmethod
+    def _encode(self, response: wire.Response) -> bytes: ...
 
-    def _frame(self, data: bytes) -> None:
-        if self._transcript is not None:
-            self._transcript.heard(data)
-        longest = self._context.rules.config.limits.line_bytes
-        if self._lines is None and len(data) <= longest and data.endswith(b"\n"):
-            self._read(data[:-1].split(b"\n"))
-        else:
-            self._read_pieces(self._lines or LineBuffer(longest), data)
-        may_skip_framing = self._lines is None and self._transcript is None
-        self._unframed_pattern = self._pattern if may_skip_framing else b""
+    # What a dialect's reading leads to.
 
-    def _read_pieces(self, buffer: LineBuffer, data: bytes) -> None:
-        try:
-            lines = buffer.feed(data)
-        except LineTooLongError as error:
-            self._read(error.lines)
-            self._emit([wire.Refusal(None, Code.OTHER, str(error)), Close("long-line")])
-        else:
-            self._lines = None if buffer.is_empty else buffer
-            self._read(lines)
-
-    def _read(self, lines: Iterable[bytes]) -> None:
-        unread, queue = iter(lines), self._context.queue
-        for line in unread:
-            if self._assignment and (share := read_submit(line + b"\n", self._pattern)):
-                self._asked += 1
-                queue.add(self._assignment, line, share[0], share[1])
-            elif self._pauses & Pause.CLOSING:
-                return
-            elif line.strip() and not self._respond(line):
-                self._held = [line, *unread]
-                self.pause(Pause.AWAITING_UPSTREAM)
-                return
-
-    def _respond(self, line: bytes) -> bool:
-        """False if the request cannot be answered until there is an upstream."""
-        session, rules, routes = self.session, self._context.rules, self._context.routes
-        request, offered_mask = rules.chain.codec.read(line), 0
-        if type(request) is wire.SubmitRequest and session.is_mining:
-            self._submit(line, request)
-            return True
-        if type(request) is wire.Subscribe and session.slot is None and not routes.place(self):
-            return False
+    def _is_ready_for(self, request: wire.Request) -> bool:
+        """If not, `resume_handshake` is called when there may be an upstream."""
+        routes = self._context.routes
+        if type(request) is wire.Subscribe:
+            return self.session.slot is not None or routes.place(self)
         if type(request) is wire.Configure and request.version_mask is not None:
-            if (known_mask := routes.version_mask_for(self)) is None:
-                return False
-            offered_mask = known_mask
-        if type(request) is wire.Authorize and not rules.can_check_logins:
+            return routes.version_mask_for(self) is not None
+        if type(request) is wire.Authorize and not self._context.rules.can_check_logins:
             routes.await_work(self)
             return False
+        return True
+
+    def _handle(self, request: wire.Request) -> None:
+        """For any but the share of a miner that is mining."""
+        session, rules, routes = self.session, self._context.rules, self._context.routes
+        asks_for_mask = type(request) is wire.Configure and request.version_mask is not None
+        offered_mask = (asks_for_mask and routes.version_mask_for(self)) or 0
         events = session.receive(request, rules, offered_mask)
         is_bad = bool(events) and type(events[-1]) is wire.Refusal
         if self._stay:
@@ -200,39 +153,25 @@ class Miner(Connection):
         if (login := self._login) and session.slot:
             self._login = None
             routes.log_in(self, login.worker, login.password)
-        return True
 
-    def _submit(self, line: bytes, request: wire.SubmitRequest) -> None:
-        context, submit = self._context, request.submit
-        chain, session = context.rules.chain, self.session
-        if self._stay is None:
-            # Its route was removed in an upgrade, and it has yet to join another.
-            self._emit([wire.Refusal(request.id, Code.STALE, "job not found")])
-            return
-        job, part = self._stay.find(submit.job_id)
-        if job and session.payee:
-            job = job.paying(session.payee)
-        worker = session.credited_worker(submit.worker)
-        assignment = self._assignment
-        if not (assignment and assignment.job is job and assignment.worker.name == worker):
-            assignment = self._assign_shares(worker, submit.worker, job, part)
-        row, rejection = chain.read_row(submit, assignment.job, assignment.terms)
-        if rejection:
-            context.queue.reject_next(rejection)
-        self._asked += 1
-        context.queue.add(assignment, line, chain.codec.encode_id(request.id), row)
+    def _assignment_for(self, stay: Stay, job_id: str, sent_as: str) -> Assignment:
+        job, part = stay.find(job_id)
+        if job and self.session.payee:
+            job = job.paying(self.session.payee)
+        worker, assignment = self.session.credited_worker(sent_as), self._assignment
+        if assignment and assignment.job is job and assignment.worker.name == worker:
+            return assignment
+        return self._assign_shares(worker, job, part)
 
     def _assign_shares(
-        self, worker: str, sent_as: str, job: IssuedJob | None, part: Part[RoutedMember]
+        self, worker: str, job: IssuedJob | None, part: Part[RoutedMember]
     ) -> Assignment:
         context = self._context
-        config, chain = context.rules.config, context.rules.chain
         self._forget_assignment()
-        if job and (terms := self.session.terms_for(job)):
-            self._pattern = chain.submit_pattern(sent_as, job, terms, config.limits.line_bytes)
-        else:
+        if not (job and (terms := self.session.terms_for(job))):
             job = None
-            terms = Terms(chain.algorithm, b"", self.session.terms.changes[0].difficulty)
+            difficulty = self.session.terms.changes[0].difficulty
+            terms = Terms(context.rules.chain.algorithm, b"", difficulty)
         upstream = job.destination.upstream if job else None
         entry = context.ledger_entry(worker, "accepted", terms.difficulty, part.home, upstream)
         totals = context.workers.by_name[worker]
@@ -242,8 +181,6 @@ class Miner(Connection):
     def _forget_assignment(self) -> None:
         self._count_work()
         self._assignment = None
-        self._pattern = b""
-        self._unframed_pattern = b""
 
     def _count_work(self) -> None:
         if self._assignment:
@@ -266,11 +203,6 @@ class Miner(Connection):
         earlier = self._stay.ended(self.session.last_job) if self._stay else None
         self.session.take_slot(slot)
         self._stay = Stay(jobs, self.part, self.session.last_job, earlier=earlier)
-
-    def resume_handshake(self) -> None:
-        lines, self._held = self._held, None
-        self.resume(Pause.AWAITING_UPSTREAM)
-        self._read(lines or ())
 
     def assign(self, job: IssuedJob, clean: bool) -> None:
         assert self._stay
@@ -304,50 +236,12 @@ class Miner(Connection):
     def show_message(self, text: str) -> None:
         self._emit([wire.ShowMessage(text)])
 
-    # What an upgrade needs.
-
-    @property
-    def stay(self) -> Stay | None:
-        return self._stay
-
-    @property
-    def waiting_login(self) -> LoggedIn | None:
-        return self._login
-
-    @property
-    def unread(self) -> bytes:
-        held = b"".join(line + b"\n" for line in self._held or ())
-        return held + (self._lines.unfinished if self._lines else b"")
-
-    def freeze(self) -> None:
-        """TLS cannot be handed over, so such a miner is asked to come back."""
-        if self.is_encrypted:
-            self._emit([wire.Reconnect(), Close("upgrade")])
-        else:
-            self.pause(Pause.UPGRADING)
-
-    def thaw(self, session: Session, stay: Stay | None, login: LoggedIn | None) -> None:
-        self._login = login
-        self.session = session
-        self._stay = stay
-        for name in session.workers:
-            self._list_worker(name)
-        if session.is_mining and session.worker is not None:
-            worker = self._context.workers.by_name[session.worker]
-            worker.describe(session.agent, session.terms.changes[0].difficulty)
-
     # The rest.
 
     def tick(self, elapsed: float) -> None:
         session, rules = self.session, self._context.rules
         if self._errors:
             self._errors = faded(self._errors, elapsed)
-        if self._pauses:
-            if self._is_stuck(elapsed, rules.config.limits.write_buffer_bytes):
-                self.dismiss("not-reading")
-                self._transport.abort()
-            if self.is_closing:
-                return
         if assignment := self._assignment:
             self._count_work()
             # Its terms change when an overlap ends, and it must not keep an old job in memory.
@@ -371,8 +265,8 @@ class Miner(Connection):
             elif type(event) is Close:
                 cause = event.cause
             else:
-                data += self._context.rules.chain.codec.write(event)
-                if type(event) is not wire.Reply:
+                data += self._encode(event)
+                if type(event) is not wire.Reply and type(event) is not wire.NewJob:
                     self._note(event)
         if data:
             self.send(data)

@@ -16,8 +16,8 @@ from assay_proxy.blocks.template import BlockWork
 from assay_proxy.jobs.job import IssuedJob, Replacement
 from assay_proxy.upstream.source import USUAL_MATURITY, BlockFacts, MinedBlock
 from assay_stratum.difficulty import network_target
-from assay_stratum.job import Work
-from assay_stratum.server_events import Notify
+from assay_stratum.job import USUAL_VERSION_MASK, WIDEST_VERSION_MASK, Work
+from assay_stratum.server_events import Announcement
 from assay_validator.shares import comparable
 
 
@@ -44,6 +44,9 @@ class BlockJob(IssuedJob):
 
     def adopt(self, work: Work) -> None:
         super().adopt(work)
+        if work.version_mask:
+            # A V2 miner may roll these too without asking, and a node takes any version bits.
+            self.rollable |= WIDEST_VERSION_MASK & ~USUAL_VERSION_MASK
         for nbits in (it.usual.nbits for it in self._merged.chains):
             self.easiest_target = max(self.easiest_target, comparable(network_target(nbits)))
             self.ceiling = min(self.ceiling, self._chain.network_difficulty(nbits))
@@ -68,7 +71,7 @@ class BlockJob(IssuedJob):
             job._become_own(payee)
         return job
 
-    def notification(self, clean: bool, payee: Payee | None) -> Notify:
+    def notification(self, clean: bool, payee: Payee | None) -> Announcement:
         if payee is None:
             return super().notification(clean, payee)
         start = self.job.coinb1

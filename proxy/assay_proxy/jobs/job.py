@@ -10,7 +10,7 @@ from assay_proxy.jobs.extranonce import ExtranonceLayout
 from assay_proxy.upstream.connection import UpstreamConnection
 from assay_stratum.difficulty import network_target
 from assay_stratum.job import Work
-from assay_stratum.server_events import Notify
+from assay_stratum.server_events import Announcement
 from assay_validator import OpenJob, Validator
 from assay_validator.chain import Chain
 from assay_validator.duplicates import SeenShares
@@ -87,7 +87,7 @@ class IssuedJob(OpenJob):
         self.salt = salt
         self.replacement: Replacement | None = None
         self._chain = chain
-        self._notifications: dict[bool, Notify] = {}
+        self._notifications: dict[bool, Announcement] = {}
         self._folded = work.extranonce1 + salt if layout.prefix_size else b""
         job = replace(
             work.job,
@@ -120,7 +120,7 @@ class IssuedJob(OpenJob):
         """The job as a miner with this address was given it."""
         return self
 
-    def notification(self, clean: bool, payee: Payee | None) -> Notify:
+    def notification(self, clean: bool, payee: Payee | None) -> Announcement:
         if clean not in self._notifications:
             self._notifications[clean] = self._chain.codec.notify(replace(self.job, clean=clean))
         return self._notifications[clean]

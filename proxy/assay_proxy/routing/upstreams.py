@@ -62,6 +62,12 @@ class PortUpstreams:
         best_first = sorted(self.all, key=lambda each: not each.connections)
         return next((it.last_work for it in best_first if type(it.last_work) is BlockWork), None)
 
+    @property
+    def forbid_rolling(self) -> bool:
+        """Whether all that have given work want its version left as it is."""
+        masks = [each.last_work.version_mask for each in self.all if each.last_work]
+        return bool(masks) and not any(masks)
+
     def address_formats(self) -> AddressFormats | None:
         return work.network.addresses if (work := self.block_work) else None
 

@@ -42,6 +42,8 @@ class DifficultyPolicy(Struct, gc=False):
     excess_shares: float = 0.0
     highest_worked: float = 0.0
     vardiff: Vardiff | None = None
+    required: float = 0.0
+    """A V2 miner sends no easier share, so any lower difficulty would underpay it."""
 
     def suggest(self, difficulty: float, floor: float) -> None:
         if not self.is_pinned:
@@ -54,6 +56,9 @@ class DifficultyPolicy(Struct, gc=False):
     def keep_above(self, difficulty: float) -> None:
         self.own_minimum = difficulty
 
+    def require(self, difficulty: float) -> None:
+        self.required = difficulty
+
     def keep_whole(self) -> None:
         """For firmware that is known to stop below 1, even before its first share."""
         self.highest_worked = max(self.highest_worked, ASIC_DIFFICULTY)
@@ -63,10 +68,12 @@ class DifficultyPolicy(Struct, gc=False):
         if ceiling < 1 and self.highest_worked >= ASIC_DIFFICULTY:
             ceiling = 1.0
         if port.difficulty:
-            return port.difficulty if port.difficulty < ceiling else ceiling
-        wanted = self.wanted or port.start_difficulty or START_DIFFICULTY
-        wanted = max(wanted, port.min_difficulty or 0, self.own_minimum)
-        return min(wanted, port.max_difficulty or ceiling, ceiling)
+            difficulty = port.difficulty if port.difficulty < ceiling else ceiling
+        else:
+            wanted = self.wanted or port.start_difficulty or START_DIFFICULTY
+            wanted = max(wanted, port.min_difficulty or 0, self.own_minimum)
+            difficulty = min(wanted, port.max_difficulty or ceiling, ceiling)
+        return difficulty if difficulty > self.required else self.required
 
     def restart(self) -> None:
         """Call when the miner has been given another difficulty."""

@@ -18,7 +18,7 @@ from assay_proxy.shares.replies import deliver
 from assay_proxy.shares.verdicts import Assignment, Sender, VerdictBatch
 from assay_proxy.snapshot import BATCH_BUCKETS, LATENCY_BUCKETS, Histogram
 from assay_stratum.errors import Code
-from assay_stratum.server import ServerCodec
+from assay_stratum.server_events import Codec
 from assay_validator import Reason
 from assay_validator.batch import Batch
 from assay_validator.shares import Rejection
@@ -57,7 +57,7 @@ class _Columns:
 
 class ShareQueue:
     def __init__(
-        self, config: PortConfig, codec: ServerCodec, hasher: ShareHasher, consumers: Consumers
+        self, config: PortConfig, codec: Codec, hasher: ShareHasher, consumers: Consumers
     ) -> None:
         self.latency = Histogram.with_edges(LATENCY_BUCKETS)
         self.batch_size = Histogram.with_edges(BATCH_BUCKETS)

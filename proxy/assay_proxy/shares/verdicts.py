@@ -10,8 +10,7 @@ from assay_proxy.routing.routes import RoutedMember
 from assay_proxy.routing.split import Part
 from assay_proxy.session.session import Session
 from assay_proxy.shares.workers import Worker
-from assay_stratum.server import ServerCodec
-from assay_stratum.server_events import SubmitRequest
+from assay_stratum.server_events import Codec, SubmitRequest
 from assay_validator import Share, Terms, Verdict
 from assay_validator.batch import Batch
 
@@ -21,6 +20,9 @@ class Sender(Protocol):
 
     @property
     def session(self) -> Session: ...
+
+    @property
+    def speaks_v2(self) -> bool: ...
 
     @property
     def jobs(self) -> JobStore | None: ...
@@ -76,7 +78,7 @@ class VerdictBatch:
     )
 
     def __init__(
-        self, assignments: list[Assignment], lines: list[bytes], judged: Batch, codec: ServerCodec
+        self, assignments: list[Assignment], lines: list[bytes], judged: Batch, codec: Codec
     ) -> None:
         self.assignments = assignments
         self.senders = [assignment.sender for assignment in assignments]

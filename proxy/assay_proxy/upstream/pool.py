@@ -13,6 +13,7 @@ from assay_proxy.config.names import PLACEHOLDER, pool_name
 from assay_proxy.config.settings import UpstreamSettings
 from assay_proxy.upstream.names import NAME_SECONDS, Named, Outlet, WorkerNames
 from assay_proxy.upstream.source import (
+    MismatchedSourceError,
     Outcome,
     RefusedLoginError,
     Solution,
@@ -23,7 +24,13 @@ from assay_proxy.upstream.source import (
 from assay_stratum import Submit
 from assay_stratum.address import PoolAddress
 from assay_stratum.client import Login, SavedClient
-from assay_stratum.errors import LoginError, PoolError, UnpaidError
+from assay_stratum.errors import (
+    CertificateError,
+    HandshakeError,
+    LoginError,
+    PoolError,
+    UnpaidError,
+)
 from assay_stratum.events import (
     Amended,
     Answer,
@@ -37,6 +44,7 @@ from assay_stratum.events import (
 from assay_stratum.job import WIDEST_VERSION_MASK, Work, field_hex
 from assay_stratum.link import PoolLink
 from assay_stratum.watchdog import Timeouts
+from assay_validator import Cause
 
 log = structlog.get_logger()
 
@@ -87,6 +95,9 @@ class PoolSource:
             raise UnpaidSourceError(str(error)) from None
         except LoginError as error:
             raise RefusedLoginError(str(error), self._user, error.reason) from None
+        except HandshakeError as error:
+            cause = Cause.CERTIFICATE if isinstance(error, CertificateError) else Cause.PROTOCOL
+            raise MismatchedSourceError(cause, error.cause, error.fix) from None
         except PoolError as error:
             hung_up = True
             raise SourceError(str(error)) from None
@@ -163,7 +174,7 @@ class PoolSource:
         work = solution.work
         if not work.version_mask:
             return None
-        if self._settings.version_bits == "xor":
+        if self._settings.version_bits == "xor" and not self._link.address.authority:
             return f"{solution.version ^ work.job.version:08x}"
         return f"{solution.version & work.version_mask:08x}"
 

@@ -6,6 +6,7 @@ from typing import NoReturn, Protocol
 from assay_stratum.client import Login
 from assay_stratum.events import DifficultyChange
 from assay_stratum.job import Work
+from assay_validator import Cause
 
 # A coinbase can be spent once this many blocks have followed it.
 USUAL_MATURITY = 100
@@ -21,6 +22,16 @@ class UnusableSourceError(SourceError):
 
 class UnpaidSourceError(SourceError):
     """The source gives work, but refuses or ignores the solutions."""
+
+
+class MismatchedSourceError(SourceError):
+    """A pool speaks the other version of stratum, or its certificate does not fit."""
+
+    def __init__(self, cause: Cause, symptom: str, fix: str) -> None:
+        super().__init__(f"{symptom}. {fix}")
+        self.cause = cause
+        self.symptom = symptom
+        self.fix = fix
 
 
 class RefusedLoginError(SourceError):

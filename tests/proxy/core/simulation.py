@@ -12,7 +12,8 @@ from assay_kernels import ALGORITHMS
 from assay_proxy.config.live import PortConfig
 from assay_proxy.config.settings import Endpoint, Limits, PortSettings, Secret, UpstreamSettings
 from assay_proxy.downstream.admission import Admission, Disconnects
-from assay_proxy.downstream.miner import Miner, MinerContext
+from assay_proxy.downstream.miner import MinerContext
+from assay_proxy.downstream.v1 import V1Miner
 from assay_proxy.routing.routes import Routes
 from assay_proxy.routing.upstreams import Connector
 from assay_proxy.session.session import Rules
@@ -135,7 +136,7 @@ class Rig:
         self.asked, self.replies = [], []
         self._ids = itertools.count(1)
         assert context.admission.take_socket() and context.admission.enter(address) is None
-        self.miner = Miner(context, address)
+        self.miner = V1Miner(context, address)
         self.miner.connection_made(self)
 
     @property
@@ -221,6 +222,8 @@ class Simulation:
             connected={},
             ledger_entry=lambda *_: b"",
             on_refused_login=lambda *_: None,
+            lines=chain.codec,
+            on_mismatch=lambda *_: None,
             on_gone=lambda _: None,
         )
 

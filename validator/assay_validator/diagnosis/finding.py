@@ -19,6 +19,8 @@ class Cause(StrEnum):
     NTIME = "ntime"
     MALFORMED = "malformed"
     LOGIN = "login"
+    PROTOCOL = "protocol"
+    CERTIFICATE = "certificate"
     HARDWARE = "hardware"
     UNKNOWN = "unknown"
 

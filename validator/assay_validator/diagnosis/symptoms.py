@@ -124,6 +124,17 @@ def unagreed_bits(bits: int, mask: int, agent: str) -> Symptom:
     )
 
 
+def bits_beyond_the_pools(bits: int, mask: int) -> Symptom:
+    """Of a V2 miner, which cannot be told a mask."""
+    allowed = f"only {mask:08x}" if mask else "none"
+    return Symptom(
+        Cause.VERSION_ROLLING,
+        f"The miner rolls version bits ({bits:08x}), and the upstream allows {allowed}. "
+        "Stratum V2 cannot pass a mask on.",
+        "Connect this miner to a V1 port, or put a V2 pool or a node behind this one.",
+    )
+
+
 def is_mistimed(change: DifficultyChange, reached: float, meaning: Cause | None) -> bool:
     """Whether the change explains why the pool rejected a good share of difficulty `reached`."""
     return min(change) <= reached < max(change) and meaning in (MISSED, None)

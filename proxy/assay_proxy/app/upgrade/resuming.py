@@ -9,8 +9,8 @@ from functools import partial
 from assay_proxy.app.port import Port
 from assay_proxy.app.upgrade.handover import SavedGroup, SavedMiner, SavedPort, SavedStay
 from assay_proxy.app.upgrade.saving import digest
-from assay_proxy.downstream.miner import Miner
 from assay_proxy.downstream.stays import Stay
+from assay_proxy.downstream.v1 import V1Miner
 from assay_proxy.routing.group import DedicatedGroup, UpstreamGroup
 from assay_proxy.upstream.connection import UpstreamConnection
 from assay_proxy.upstream.pool import PoolSource
@@ -68,7 +68,7 @@ class Resumption:
             self._connections.append(connection)
         return group
 
-    def _rejoin(self, saved: SavedMiner, miner: Miner) -> None:
+    def _rejoin(self, saved: SavedMiner, miner: V1Miner) -> None:
         routes, stay = self._port.routes, None
         for each in reversed(saved.stays):
             stay = self._stay(each, stay)

@@ -10,7 +10,7 @@ from hashlib import sha256
 from assay_proxy.app.port import Port
 from assay_proxy.app.upgrade.handover import SavedGroup, SavedMiner, SavedPort, SavedStay
 from assay_proxy.config.settings import UpstreamSettings
-from assay_proxy.downstream.miner import Miner
+from assay_proxy.downstream.v1 import V1Miner
 from assay_proxy.jobs.store import JobStore
 from assay_proxy.routing.group import DedicatedGroup, UpstreamGroup
 from assay_proxy.upstream.pool import PoolSource
@@ -81,7 +81,7 @@ def save(port: Port) -> SavedPort:
             miner.waiting_login,
         )
         for miner in port.miners
-        if (descriptor := miner.descriptor) is not None
+        if isinstance(miner, V1Miner) and (descriptor := miner.descriptor) is not None
     ]
     return SavedPort(port.listener.descriptor, groups, miners, [each.save() for each in seen])
 
@@ -101,7 +101,7 @@ def _save_group(
     return saved
 
 
-def _stays(miner: Miner, numbers: dict[JobStore, int]) -> list[SavedStay]:
+def _stays(miner: V1Miner, numbers: dict[JobStore, int]) -> list[SavedStay]:
     stays, stay = [], miner.stay
     while stay and stay.jobs in numbers:
         stays.append(SavedStay(numbers[stay.jobs], stay.part.home, stay.after, stay.through))

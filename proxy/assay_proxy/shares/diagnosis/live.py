@@ -29,7 +29,14 @@ log = structlog.get_logger()
 # Worker names whose last extranonces are kept, in case one is used again after a reconnect.
 MOST_DEPARTED = 10_000
 
-_NOT_OF_HASHES = (Cause.LOGIN, Cause.STALE, Cause.DUPLICATE, Cause.MALFORMED)
+_NOT_OF_HASHES = (
+    Cause.LOGIN,
+    Cause.STALE,
+    Cause.DUPLICATE,
+    Cause.MALFORMED,
+    Cause.PROTOCOL,
+    Cause.CERTIFICATE,
+)
 
 
 class WorkerDiagnosis(Investigation):

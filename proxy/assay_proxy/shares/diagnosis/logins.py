@@ -1,17 +1,39 @@
-"""Makes findings of refused logins: miners' by the port, and the port's by an upstream."""
+"""Makes findings of failed handshakes and logins: miners' at the port, and the port's upstream."""
 
 from collections.abc import Callable
+from enum import Enum
 from functools import partial
 
 from assay_proxy.shares.diagnosis.findings import OpenFindings
 from assay_proxy.shares.workers import Workers
 from assay_proxy.upstream.record import Upstream
-from assay_proxy.upstream.source import RefusedLoginError
+from assay_proxy.upstream.source import MismatchedSourceError, RefusedLoginError
 from assay_validator import Cause, Finding
 from assay_validator.diagnosis.software import software_of
 
 # Anyone who can reach the port can invent names, and each finding is kept in the ledger.
 MOST_NAMED = 100
+
+
+class Mismatch(Enum):
+    """Why a miner gets no further than its first bytes. Each is a cause, a symptom and a fix."""
+
+    SPEAKS_V1 = (
+        Cause.PROTOCOL,
+        "speaks Stratum V1 to this V2 port",
+        "Switch the miner to Stratum V2 with this port's authority key, or give it a V1 port.",
+    )
+    SPEAKS_V2 = (
+        Cause.PROTOCOL,
+        "speaks Stratum V2 to this V1 port",
+        'Switch the miner to Stratum V1, or give it a port with protocol = "stratum2".',
+    )
+    DISTRUSTS = (
+        Cause.CERTIFICATE,
+        "hung up on seeing this port's certificate",
+        "Give the miner the authority key that Assay logs at its start. If it has that key, its "
+        "clock or this machine's is more than two days wrong.",
+    )
 
 
 class RefusedLogins:
@@ -23,6 +45,17 @@ class RefusedLogins:
     def by_the_port(self, worker: str, agent: str, reason: str) -> None:
         fix = software_of(agent).set_login
         self._post_for(worker, f"Assay refused the login: {reason}.", fix)
+
+    def by_mismatch(self, mismatch: Mismatch, address: str) -> None:
+        """It has no name yet, so all such miners make one finding, which names the latest."""
+        cause, symptom, fix = mismatch.value
+        finding = Finding("", cause, None, 0, f"A miner at {address} {symptom}.", fix)
+        self._findings.post_departed(self._port, finding, lambda: 0)
+
+    def with_an_upstream(self, upstream: Upstream, error: MismatchedSourceError) -> None:
+        message = f"The upstream {upstream.name} cannot be used: {error.symptom}."
+        finding = Finding("", error.cause, None, 0, message, error.fix)
+        self._findings.post_departed(self._port, finding, lambda: upstream.shares["accepted"])
 
     def by_an_upstream(self, upstream: Upstream, error: RefusedLoginError) -> None:
         message = f'The upstream {upstream.name} refused the login, saying "{error.reason}".'

@@ -151,6 +151,8 @@ def _symptom_of(verdict: Verdict, assignment: Assignment) -> Symptom | None:
             return symptoms.malformed(verdict.detail, agent)
         case Reason.NTIME:
             return symptoms.bad_ntime(ntime_offset(submit, job.job, job.algorithm.layout), agent)
+        case Reason.VERSION_BITS if sender.speaks_v2:
+            return symptoms.bits_beyond_the_pools(int(submit.version_bits or "0", 16), job.rollable)
         case Reason.VERSION_BITS:
             mask = assignment.terms.version_mask & job.rollable
             return symptoms.unagreed_bits(int(submit.version_bits or "0", 16), mask, agent)

@@ -4,14 +4,14 @@ import { element, numberColumn } from "../dom.js";
 import { ago, count, hashrate, percent } from "../format.js";
 import { blocksCard, card, coins, figures, orDash, shortDifficulty, table } from "./parts.js";
 
-function settings({ url, tls, number, merged, pays_miners }) {
+function settings({ url, tls, authority_key, number, merged, pays_miners }) {
   const chains = pays_miners ? Object.keys(merged) : [];
   const options = chains.map((name) => `${name}=YOUR_${name.toUpperCase()}_ADDRESS`).join(",");
-  const values = {
-    URL: url ?? `stratum+${tls ? "ssl" : "tcp"}://${location.hostname}:${number}`,
-    User: "YOUR_ADDRESS.rig1",
-    Password: options || "x",
-  };
+  const place = `${location.hostname}:${number}`;
+  // Stratum V2 has no password, so what would go there follows the user.
+  const values = authority_key
+    ? { URL: url ?? `stratum2+tcp://${place}/${authority_key}`, Key: authority_key, User: `YOUR_ADDRESS.rig1${options && `,${options}`}` }
+    : { URL: url ?? `stratum+${tls ? "ssl" : "tcp"}://${place}`, User: "YOUR_ADDRESS.rig1", Password: options || "x" };
   const setting = ([title, value]) => [element("dt", { className: "quiet" }, title), element("dd", {}, element("pre", {}, value))];
   return element("dl", { className: "settings" }, ...Object.entries(values).flatMap(setting));
 }

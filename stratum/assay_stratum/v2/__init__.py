@@ -1,0 +1,1 @@
+"""Stratum V2's mining protocol, in both roles and without I/O."""
