@@ -12,6 +12,7 @@ from assay_proxy.config.settings import (
     Settings,
     UpstreamSettings,
 )
+from tests.support.v2 import v2_url
 
 ROOT = Path(__file__).parents[2]
 PLAIN = """\
@@ -167,6 +168,25 @@ def test_a_mistake_in_a_route_is_named(read, text, complaint):
 def test_a_hashrate_as_people_write_it(read, written):
     (port,) = read(PLAIN + f'usual_hashrate = {{ "*" = {written} }}').port
     assert port.usual_hashrate["*"] == pytest.approx(1.1e14)
+
+
+V2_PORT = 'protocol = "Stratum2"\nauthority_key_file = "authority.key"\n'
+V2_POOL = PLAIN.replace("stratum+tcp://a.example:1", v2_url(1))
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        (PLAIN + 'protocol = "stratum2"', "authority_key_file is missing"),
+        (PLAIN + V2_PORT + 'tls_certificate = "a.pem"', "cannot go with stratum2"),
+        (PLAIN.replace("sha256d", "sia") + V2_PORT, "no form for sia"),
+        (V2_POOL.replace("sha256d", "sia"), "no form for sia"),
+        (V2_POOL.replace("account", "a.{worker}") + "unsplit = true", "one fixed name"),
+    ],
+)
+def test_what_stratum_v2_cannot_do_is_refused(read, text, complaint):
+    with pytest.raises(ConfigError, match=complaint):
+        read(text)
 
 
 POOL = """\

@@ -25,6 +25,8 @@ from tests.support.wire import ANY_HASH, line
 def test_miners_and_their_work_go_on(farm, config, extranonce2_size):
     pool = farm.pool(extranonce2_size=extranonce2_size)
     daemon = farm.serve("--user", "farm.{worker}", pools=[pool], config=config)
+    # A process that started late would log in after the count below.
+    wait_for(lambda: "workers" not in config or daemon.log.count("upstream is up") == 2)
     miners = [farm.miner(f"rig{n}", version_mask="1fffe000") for n in range(4)]
     sent = [miner.find() for miner in miners]
     assert all(miner.accepts(share) for miner, share in zip(miners, sent, strict=True))
