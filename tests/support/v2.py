@@ -99,10 +99,13 @@ class Channel:
         number, version = next(self.numbers), self.job.version | bits
         extranonce = b"" if self.size is None else number.to_bytes(self.size)
         root = merkle_root(self.job, self.prefix + extranonce)
-        for nonce in itertools.count(number << 20 & 0xFFFFFFFF):
-            value = wire.value(header(root, self.tip, version, self.ntime, nonce), rules)
+        # A standard channel has no extranonce, so ntime is rolled when its nonces run out.
+        rolled, first_nonce = divmod(number << 20, 2**32)
+        ntime = self.ntime + rolled
+        for nonce in itertools.count(first_nonce):
+            value = wire.value(header(root, self.tip, version, ntime, nonce), rules)
             if (value <= (target or self.job_target)) == good:
-                fields = (self.id, number, self.job.job_id, nonce, self.ntime, version)
+                fields = (self.id, number, self.job.job_id, nonce, ntime, version)
                 return (
                     m.SubmitExtended(*fields, extranonce)
                     if self.size
