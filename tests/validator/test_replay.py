@@ -187,3 +187,13 @@ def test_a_fault_that_was_put_right_is_still_reported_but_not_the_doubt_before_i
 def test_what_cannot_be_judged_says_why(text, name, words):
     with pytest.raises(UnreadableError, match=words):
         explain_text(text, name)
+
+
+def test_lucky_first_shares_leave_no_second_estimate_of_the_miners_difficulty():
+    conversation = Conversation(Rig(difficulty=2**-24))
+    conversation.set_difficulty(2**-14)
+    conversation.notify(new_job(1))
+    for too_low in [256] * 4 + [1024] * 20:
+        conversation.submit(conversation.rig.mine(difficulty=2**-14 / too_low))
+    (finding,) = explain(conversation.lines, SHA256D).findings
+    assert "works to an earlier difficulty" in finding.message

@@ -28,6 +28,7 @@ from assay_validator.shares import Reason, Rejection, Verdict
 FEWEST_IGNORED = 5
 # A finding about the target needs the pool's difficulty.
 _ABOUT_THE_TARGET = (Cause.DIFFICULTY, Cause.MULTIPLIER, Cause.HARDWARE)
+_WRONG_TARGET = (Cause.DIFFICULTY, Cause.MULTIPLIER)
 
 
 class WorkerFindings:
@@ -39,6 +40,8 @@ class WorkerFindings:
         self._unexplained = SymptomCount()
         self._findings: dict[object, Finding] = {}
         self._latest: Finding | None = None
+        self._shortfall: Finding | None = None
+        """The latest estimate of the easier target that the miner works to, until it recovers."""
         self._choice: Choice | None = None
         self._investigation: Investigation | None = None
         self._rejects: UpstreamRejects | None = None
@@ -78,7 +81,7 @@ class WorkerFindings:
 
     def conclude(self) -> list[Finding]:
         if self._investigation:
-            self._note(self._investigation.conclude())
+            self._note(self._investigation.conclude(), self._investigation)
         findings = [self._reworded(finding) for finding in self._findings.values()]
         if self._unexplained.has_symptom and not findings:
             findings.append(self._unexplained.finding(self._name))
@@ -148,16 +151,23 @@ class WorkerFindings:
                 extranonces = with_newest(extranonce1, extranonces)
             investigation.history = replace(history, extranonces=extranonces)
         investigation.hear(verdict)
-        self._note(investigation.finding)
+        self._note(investigation.finding, investigation)
         if has_missed(verdict):
             self._missed += 1
             self._missed_but_accepted += exchange.is_accepted
 
-    def _note(self, finding: Finding | None) -> None:
+    def _note(self, finding: Finding | None, investigation: Investigation) -> None:
         if finding and not self._has_difficulty and finding.cause in _ABOUT_THE_TARGET:
             return
         if finding and self._latest and self._latest.cause.is_vague:
             self._findings.pop(self._latest.kind, None)
+        if not investigation.is_open:
+            self._shortfall = None
+        if finding and finding.cause in _WRONG_TARGET and finding != investigation.silent_finding:
+            # The first shares may meet a nearer target by luck, which later ones refute.
+            if self._shortfall:
+                self._findings.pop(self._shortfall.kind, None)
+            self._shortfall = finding
         if finding:
             self._findings[finding.kind] = finding
         self._latest = finding
