@@ -26,9 +26,9 @@ from assay_validator.shares import Reason, Rejection, Verdict
 
 # Shares that a pool must leave unanswered, with no other answered, before that is reported.
 FEWEST_IGNORED = 5
-# A finding about the target needs the pool's difficulty.
-_ABOUT_THE_TARGET = (Cause.DIFFICULTY, Cause.MULTIPLIER, Cause.HARDWARE)
 _WRONG_TARGET = (Cause.DIFFICULTY, Cause.MULTIPLIER)
+# A finding about the target needs the pool's difficulty.
+_ABOUT_THE_TARGET = (*_WRONG_TARGET, Cause.HARDWARE)
 
 
 class WorkerFindings:
