@@ -45,11 +45,11 @@ def test_channels_of_both_kinds_share_a_connection_and_their_shares_reach_a_v1_p
     before = pool.good
     with V2Miner(daemon.port) as miner:
         channels = [miner.open("both.standard"), miner.open("both.extended", size=2)]
-        for _ in range(2):
+        for sent in (6, 12):
             for channel in channels:
                 for bits in (0, 0x1FFFE000, 0):
                     assert miner.submit(channel.find(bits=bits)) is None
-            wait_for(lambda: pool.good - before in (6, 12))
+            wait_for(lambda sent=sent: pool.good - before == sent)
             old = channels[0].find()
             tip = bytes.fromhex(pool.push_job().prevhash)
             miner.read_until(
