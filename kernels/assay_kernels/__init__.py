@@ -6,16 +6,20 @@ from assay_kernels.algorithms import (
     HashFunction,
     UnknownAlgorithmError,
     algorithm_named,
+    python_hash,
+    siblings_of,
 )
 from assay_kernels.cpu import cpu_device, instruction_sets
 from assay_kernels.device import Device, DeviceError, Launch, Scanner
 from assay_kernels.discovery import open_devices, opencl_devices
+from assay_kernels.layouts import CoinbaseHash
 from assay_kernels.share_hasher import ShareHasher
 from assay_kernels.template import Template
 
 __all__ = [
     "ALGORITHMS",
     "Algorithm",
+    "CoinbaseHash",
     "Device",
     "DeviceError",
     "HashFunction",
@@ -29,4 +33,6 @@ __all__ = [
     "instruction_sets",
     "open_devices",
     "opencl_devices",
+    "python_hash",
+    "siblings_of",
 ]

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import NamedTuple
 
-from assay_kernels import _native
-from assay_kernels.algorithms import ALGORITHMS, KNOWN_HEADER, Algorithm, HashFunction
+from assay_kernels import _native, python_hashing
+from assay_kernels.algorithms import KNOWN_HEADER, Algorithm, HashFunction
 from assay_kernels.device import DeviceError
-from assay_kernels.known_answers import check_hash, check_scan, check_shares
+from assay_kernels.known_answers import algorithms_testing, check_hash, check_scan, check_shares
 from assay_kernels.layouts import HEADER_SIZE
-from assay_kernels.scanning import Search, fit_launch
+from assay_kernels.scanning import Search, fit_launch, with_nonce
 from assay_kernels.template import Template
 
 SLOW_HEADERS = 256
 """Fewer are hashed holding the GIL, since winning it back can take longer than they do."""
 _LAUNCH_STEP = 32
 """A multiple of every kernel's count of lanes."""
+_SLOW_LAUNCH_STEP = 2
+"""For the hashes that run only on the CPU, of which 32 would keep a new job waiting too long."""
 
 
 def instruction_sets() -> list[str]:
@@ -48,94 +51,122 @@ class CpuDevice:
         self._handles: dict[str, _native.Handle] = {}
         self._launch_sizes: dict[HashFunction, int] = {}
 
-    def _load(self, kernel: str) -> _native.Handle:
-        handle = _native.find(kernel, self._instruction_set)
+    def _find(self, function: HashFunction) -> _native.Handle:
+        handle = _native.find(function.kernel, self._instruction_set)
         if handle is None:
-            raise DeviceError(f"this build of Assay has no CPU kernel named {kernel}")
+            raise DeviceError(f"this build of Assay has no CPU kernel named {function.kernel}")
+        return handle
 
-        def hash_headers(function: HashFunction, headers: bytes) -> list[bytes]:
-            return _native.hash(handle, function.variant, headers, False)
+    def _load(self, function: HashFunction) -> _native.Handle:
+        """The function's handle, once its kernel has passed the known answers."""
+
+        def hash_headers(tested: HashFunction, headers: bytes) -> list[bytes]:
+            return _native.hash(self._find(tested), tested.variant, headers, tested.costly)
 
         def hash_shares(template: Template, rows: bytes) -> list[bytes]:
-            return _native.hash_shares(handle, template.packed, rows, False)
+            tested = template.algorithm.hash
+            return _native.hash_shares(self._find(tested), template.packed, rows, tested.costly)
 
-        check_hash(self.name, kernel, hash_headers)
-        for algorithm in ALGORITHMS.values():
-            if algorithm.hash.kernel == kernel:
-                check_shares(self.name, algorithm, hash_shares, hash_headers)
-        self._handles[kernel] = handle
+        handle = self._find(function)
+        check_hash(self.name, function, hash_headers)
+        for algorithm in algorithms_testing(function):
+            check_shares(self.name, algorithm, hash_shares, hash_headers)
+        self._handles[function.key] = handle
         return handle
 
     def hash(self, function: HashFunction, headers: bytes) -> list[bytes]:
-        handle = self._handles.get(function.kernel) or self._load(function.kernel)
+        if function.python:
+            return python_hashing.hash_headers(function, headers)
+        handle = self._handles.get(function.key) or self._load(function)
         slow = function.costly or len(headers) >= SLOW_HEADERS * HEADER_SIZE
         return _native.hash(handle, function.variant, headers, slow) if headers else []
 
     def hash_shares(self, template: Template, rows: bytes) -> list[bytes]:
-        kernel = template.algorithm.hash.kernel
-        handle = self._handles.get(kernel) or self._load(kernel)
+        function = template.algorithm.hash
+        if function.python:
+            return python_hashing.hash_shares(template, rows)
+        handle = self._handles.get(function.key) or self._load(function)
         slow = len(rows) >= template.slow_count * template.row_size
         return _native.hash_shares(handle, template.packed, rows, slow)
 
     def hash_several(self, jobs: Sequence[tuple[Template, bytes]]) -> list[bytes]:
-        """`hash_shares` for several jobs of one algorithm, whose shares fill vectors together."""
+        """`hash_shares` for several jobs of one kernel, whose shares fill vectors together."""
         first = jobs[0][0]
-        kernel = first.algorithm.hash.kernel
-        handle = self._handles.get(kernel) or self._load(kernel)
+        function = first.algorithm.hash
+        handle = self._handles.get(function.key) or self._load(function)
         slow = sum(len(rows) for _, rows in jobs) >= first.slow_count * first.row_size
         return _native.hash_several(handle, tuple((it.packed, rows) for it, rows in jobs), slow)
 
     def scanner(self, algorithm: Algorithm) -> CpuScanner:
         function = algorithm.hash
-        (digest,) = self.hash(function, KNOWN_HEADER)
-        scanner = CpuScanner(self, self._handles[function.kernel], algorithm)
+        scan = _scan_in_python if function.python else self._scan
+        step = _SLOW_LAUNCH_STEP if function.cpu_only else _LAUNCH_STEP
         if function not in self._launch_sizes:
-            check_scan(self.name, algorithm, scanner, digest)
+            trial = CpuScanner(algorithm, scan, step)
+            check_scan(self.name, algorithm, trial, *self.hash(function, KNOWN_HEADER))
             self._launch_sizes[function], _ = fit_launch(
-                lambda count: scanner.launch(KNOWN_HEADER, 0, 0, count).winners(),
-                _LAUNCH_STEP,
+                lambda count: trial.launch(KNOWN_HEADER, 0, 0, count).winners(),
+                step,
                 time.thread_time,
             )
-        scanner.launch_size = self._launch_sizes[function]
-        return scanner
+        return CpuScanner(algorithm, scan, self._launch_sizes[function])
+
+    def _scan(self, search: Search) -> ScanResult:
+        function = search.algorithm.hash
+        candidates, abandoned = _native.scan(
+            self._handles[function.key],
+            function.variant,
+            search.blank_header,
+            search.first,
+            search.count,
+            search.top,
+            search.exhaustive,
+        )
+        return ScanResult(search.winners(candidates, self), search.count - abandoned)
+
+
+class ScanResult(NamedTuple):
+    winners: list[int]
+    finished_hashes: int
+
+
+def _scan_in_python(search: Search) -> ScanResult:
+    algorithm = search.algorithm
+    nonces = range(search.first, search.first + search.count)
+    headers = b"".join(with_nonce(algorithm, search.header, nonce) for nonce in nonces)
+    digests = python_hashing.hash_headers(algorithm.hash, headers)
+    winners = [
+        nonce
+        for nonce, digest in zip(nonces, digests, strict=True)
+        if int.from_bytes(digest, algorithm.digest_order) <= search.target
+    ]
+    return ScanResult(winners, search.count)
 
 
 class CpuScanner:
-    def __init__(self, device: CpuDevice, handle: _native.Handle, algorithm: Algorithm) -> None:
-        self.launch_size = _LAUNCH_STEP
-        self._device = device
-        self._handle = handle
+    def __init__(
+        self, algorithm: Algorithm, scan: Callable[[Search], ScanResult], launch_size: int
+    ) -> None:
+        self.launch_size = launch_size
         self._algorithm = algorithm
+        self._scan = scan
 
     def launch(
         self, header: bytes, target: int, first: int, count: int, *, exhaustive: bool = True
     ) -> CpuLaunch:
         search = Search(self._algorithm, header, target, first, count, exhaustive)
-        return CpuLaunch(self._device, self._handle, search)
+        return CpuLaunch(partial(self._scan, search))
 
 
 class CpuLaunch:
     """The work is done by the thread that asks for the winners."""
 
-    def __init__(self, device: CpuDevice, handle: _native.Handle, search: Search) -> None:
+    def __init__(self, scan: Callable[[], ScanResult]) -> None:
         self.finished_hashes = 0
-        self._device = device
-        self._handle = handle
-        self._search = search
+        self._scan = scan
         self._winners: list[int] | None = None
 
     def winners(self) -> Sequence[int]:
         if self._winners is None:
-            search = self._search
-            candidates, abandoned = _native.scan(
-                self._handle,
-                search.algorithm.hash.variant,
-                search.blank_header,
-                search.first,
-                search.count,
-                search.top,
-                search.exhaustive,
-            )
-            self.finished_hashes = search.count - abandoned
-            self._winners = search.winners(candidates, self._device)
+            self._winners, self.finished_hashes = self._scan()
         return self._winners

@@ -10,6 +10,14 @@ from assay_kernels.template import Template
 
 _COPIES = 19
 """Enough to fill the widest vector and leave an odd remainder."""
+_FEW_COPIES = 3
+"""For the hashes that run only on the CPU, which are slow and use no wide vectors."""
+
+HashHeaders = Callable[[HashFunction, bytes], list[bytes]]
+
+
+def _copies(function: HashFunction) -> int:
+    return _FEW_COPIES if function.cpu_only else _COPIES
 
 
 def _wrong(device: str, what: str) -> DeviceError:
@@ -18,20 +26,27 @@ def _wrong(device: str, what: str) -> DeviceError:
     )
 
 
-def check_hash(device: str, kernel: str, run: Callable[[HashFunction, bytes], list[bytes]]) -> None:
-    for algorithm in ALGORITHMS.values():
-        if algorithm.hash.kernel == kernel:
-            expected = [bytes.fromhex(algorithm.known_answer)] * _COPIES
-            if run(algorithm.hash, KNOWN_HEADER * _COPIES) != expected:
-                raise _wrong(device, algorithm.name)
+def algorithms_testing(function: HashFunction) -> list[Algorithm]:
+    """Those that run the function. If none does, the first that runs its kernel stands in."""
+    same_kernel = [each for each in ALGORITHMS.values() if each.hash.kernel == function.kernel]
+    return [each for each in same_kernel if each.hash == function] or same_kernel[:1]
+
+
+def check_hash(device: str, function: HashFunction, run: HashHeaders) -> None:
+    for algorithm in algorithms_testing(function):
+        copies = _copies(algorithm.hash)
+        expected = [bytes.fromhex(algorithm.known_answer)] * copies
+        if run(algorithm.hash, KNOWN_HEADER * copies) != expected:
+            raise _wrong(device, algorithm.name)
 
 
 def check_scan(device: str, algorithm: Algorithm, scanner: Scanner, referee_digest: bytes) -> None:
     """The known header's own nonce must meet a target of just its value, and no lower top word."""
     value = int.from_bytes(referee_digest, algorithm.digest_order)
     nonce = int.from_bytes(KNOWN_HEADER[algorithm.layout.nonce][:4], "little")
+    count = _copies(algorithm.hash)
     for target, expected in ((value, True), (max(value - 2**224, 0), False)):
-        winners = scanner.launch(KNOWN_HEADER, target, nonce - _COPIES // 2, _COPIES).winners()
+        winners = scanner.launch(KNOWN_HEADER, target, nonce - count // 2, count).winners()
         if (nonce in winners) != expected:
             raise _wrong(device, f"a scan of {algorithm.name}")
 
@@ -48,10 +63,10 @@ def check_shares(
     device: str,
     algorithm: Algorithm,
     run: Callable[[Template, bytes], list[bytes]],
-    referee: Callable[[HashFunction, bytes], list[bytes]],
+    referee: HashHeaders,
 ) -> None:
     """Compare whole shares with headers that hashlib built."""
-    template, rows = sample_shares(algorithm, _COPIES)
+    template, rows = sample_shares(algorithm, _copies(algorithm.hash))
     starts = range(0, len(rows), template.row_size)
     headers = b"".join(template.header_of(rows[at : at + template.row_size]) for at in starts)
     step = -1 if algorithm.digest_order == "little" else 1

@@ -24,12 +24,15 @@ class CoinbaseHash(Enum):
     SHA256D = "double SHA-256"
     SHA256 = "single SHA-256"
     SIA_LEAF = "BLAKE2b with prefix 00"
+    SHA3D = "double SHA3-256"
 
     def __call__(self, coinbase: bytes) -> bytes:
         if self is CoinbaseHash.SIA_LEAF:
             return blake2b256(b"\x00" + coinbase)
         if self is CoinbaseHash.SHA256:
             return hashlib.sha256(coinbase).digest()
+        if self is CoinbaseHash.SHA3D:
+            return hashlib.sha3_256(hashlib.sha3_256(coinbase).digest()).digest()
         return sha256d(coinbase)
 
 

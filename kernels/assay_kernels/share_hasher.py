@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Sequence
 
 from assay_kernels import discovery
-from assay_kernels.algorithms import Algorithm
+from assay_kernels.algorithms import KNOWN_HEADER, Algorithm
 from assay_kernels.cpu import cpu_device
 from assay_kernels.crossover import SMALLEST_CROSSOVER, known_crossover
 from assay_kernels.device import Device, DeviceError
@@ -37,13 +37,22 @@ class ShareHasher:
         self._resting_until = 0.0
         self._crossovers: dict[str, float] = {}
         self._least_for_gpu = math.inf
+        algorithms = list(algorithms)
+        for algorithm in algorithms:
+            if algorithm.hash.python:  # a function that cannot work must fail now, not on a share
+                self._cpu.hash(algorithm.hash, KNOWN_HEADER)
+            if algorithm.hash.cpu_only and spec not in ("auto", "cpu"):
+                _log.warning("%s runs only on the CPU, so it is validated there", algorithm.name)
         if spec == "auto" and discovery.may_have_gpu():
             self._least_for_gpu = SMALLEST_CROSSOVER
         elif spec not in ("auto", "cpu"):
-            self._gpu = discovery.open_devices(spec)[0]
-            self._least_for_gpu = 0
-            for algorithm in algorithms:  # a device that was asked for must work from the start
-                self._gpu.hash_shares(*sample_shares(algorithm, 1))
+            gpu = discovery.open_devices(spec)[0]
+            for_gpu = [algorithm for algorithm in algorithms if not algorithm.hash.cpu_only]
+            for algorithm in for_gpu:  # a device that was asked for must work from the start
+                gpu.hash_shares(*sample_shares(algorithm, 1))
+            if for_gpu or not algorithms:
+                self._gpu = gpu
+                self._least_for_gpu = 0
 
     @property
     def name(self) -> str:
@@ -74,11 +83,14 @@ class ShareHasher:
         algorithm = jobs[0][0].algorithm
         most = max(len(rows) // template.row_size for template, rows in jobs)
         suits_gpu = most >= self._least_for_gpu and self._suits_gpu(algorithm, most)
-        if suits_gpu or any(template.algorithm is not algorithm for template, _ in jobs):
+        is_mixed = any(template.algorithm is not algorithm for template, _ in jobs)
+        if suits_gpu or is_mixed or algorithm.hash.python:
             return [value for job in jobs for value in self.hash_shares(*job)]
         return self._cpu.hash_several(jobs)
 
     def _suits_gpu(self, algorithm: Algorithm, count: int) -> bool:
+        if algorithm.hash.cpu_only:
+            return False
         if self._least_for_gpu:
             if algorithm.name not in self._crossovers:
                 self._start_measuring(algorithm)

@@ -14,7 +14,9 @@ _HEADER_BLOCKS = 25
 """What a header's own hash is reckoned at, unless it is costly."""
 _JOB = struct.Struct("<64x80s16s12I")
 """The `Job` of hashes/common/job.h."""
-_LEAF_HASHES = (CoinbaseHash.SHA256D, CoinbaseHash.SHA256, CoinbaseHash.SIA_LEAF)
+LEAF_HASHES = (CoinbaseHash.SHA256D, CoinbaseHash.SHA256, CoinbaseHash.SIA_LEAF, CoinbaseHash.SHA3D)
+"""In the order in which job.h numbers them."""
+_SHA3_BLOCK_SIZE = 136
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +81,9 @@ def _field_places(layout: Layout) -> bytes:
 def _padding(coinbase_hash: CoinbaseHash, size: int) -> bytes:
     if coinbase_hash is CoinbaseHash.SIA_LEAF:
         return bytes(-size % 128)
+    if coinbase_hash is CoinbaseHash.SHA3D:
+        length = _SHA3_BLOCK_SIZE - size % _SHA3_BLOCK_SIZE
+        return (0x06 | 1 << 8 * length - 1).to_bytes(length, "little")
     return b"\x80" + bytes(-(size + 9) % 64) + (8 * size).to_bytes(8, "big")
 
 
@@ -94,7 +99,7 @@ def _pack(template: Template) -> bytes:
     job = _JOB.pack(
         template.header,
         _field_places(algorithm.layout),
-        _LEAF_HASHES.index(algorithm.coinbase_hash),
+        LEAF_HASHES.index(algorithm.coinbase_hash),
         algorithm.layout is SIA,
         0,
         len(coinbase),

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from assay_kernels import ALGORITHMS, Template
+from assay_kernels import ALGORITHMS, CoinbaseHash, Template
 from assay_kernels.cpu import cpu_device, instruction_sets
 from assay_kernels.known_answers import sample_shares
 from tests.kernels.references import values_of
-from tests.support.vectors import SHARES
+from tests.support.vectors import FAMILY_SHARES, SHARES, algorithms_of
 
 
 def assert_agrees_with_hashlib(device, template, rows):
@@ -21,10 +21,10 @@ def assert_agrees_with_hashlib(device, template, rows):
     assert list(map(int.from_bytes, values)) == values_of(template.algorithm, headers)
 
 
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("name", algorithms_of(SHARES + FAMILY_SHARES))
 def test_shares_of_real_miners(device, name):
     algorithm = ALGORITHMS[name]
-    for share in (share for share in SHARES if share["algorithm"] == name):
+    for share in (share for share in SHARES + FAMILY_SHARES if share["algorithm"] == name):
         _, _, before, after, branches, version, *_ = share["notify"]
         extranonce, time, nonce = share["submit"][2:]
         header = bytearray.fromhex(share["header"])
@@ -45,10 +45,13 @@ def test_shares_of_real_miners(device, name):
         assert int.from_bytes(value) == int.from_bytes(digest, algorithm.digest_order)
 
 
-NEAR_A_BLOCK_END = st.sampled_from([0, 1, 55, 56, 63, 64, 119, 126, 127, 128]) | st.integers(0, 300)
+BLOCK_ENDS = [0, 1, 55, 56, 63, 64, 119, 126, 127, 128, 135, 136]
+NEAR_A_BLOCK_END = st.sampled_from(BLOCK_ENDS) | st.integers(0, 300)
+BY_LEAF = {name: ALGORITHMS[name] for name in ("sha256d", "blakecoin", "sia")}
+BY_LEAF["sha3d"] = replace(ALGORITHMS["sha256d"], coinbase_hash=CoinbaseHash.SHA3D)
 
 
-@pytest.mark.parametrize("name", ["sha256d", "blakecoin", "sia"])
+@pytest.mark.parametrize("name", BY_LEAF)
 @given(
     before=NEAR_A_BLOCK_END,
     extranonce=st.integers(0, 64),
@@ -57,13 +60,14 @@ NEAR_A_BLOCK_END = st.sampled_from([0, 1, 55, 56, 63, 64, 119, 126, 127, 128]) |
     count=st.integers(0, 35),
 )
 @example(before=127, extranonce=0, after=0, branches=0, count=1)
+@example(before=131, extranonce=4, after=0, branches=0, count=1)
 @example(before=0, extranonce=0, after=0, branches=1, count=2)
 @example(before=63, extranonce=64, after=0, branches=1, count=3)
 @example(before=32_000, extranonce=64, after=33_472, branches=32, count=17)
 def test_any_coinbase_and_path(device, name, before, extranonce, after, branches, count):
     fill = random.Random(before + after).randbytes
     path = tuple(fill(32) for _ in range(branches))
-    template = Template(ALGORITHMS[name], fill(80), fill(before), fill(after), path, extranonce)
+    template = Template(BY_LEAF[name], fill(80), fill(before), fill(after), path, extranonce)
     assert_agrees_with_hashlib(device, template, fill(count * template.row_size))
 
 
@@ -97,9 +101,9 @@ def test_a_device_does_not_keep_a_template_alive(device):
 
 
 @pytest.mark.parametrize("instruction_set", instruction_sets())
-@pytest.mark.parametrize("name", ["sha256d", "blakecoin", "sia"])
+@pytest.mark.parametrize("name", BY_LEAF)
 def test_jobs_of_different_shapes_are_hashed_together(instruction_set, name):
-    algorithm, device, chance = ALGORITHMS[name], cpu_device(instruction_set), random.Random(5)
+    algorithm, device, chance = BY_LEAF[name], cpu_device(instruction_set), random.Random(5)
     noise, jobs = chance.randbytes, []
     for _ in range(60):
         before, after = (noise(chance.randrange(200)) for _ in range(2))

@@ -1,6 +1,7 @@
 """Runs a miner in the test's own event loop."""
 
 import asyncio
+import hashlib
 from contextlib import asynccontextmanager, suppress
 
 from assay_kernels import ALGORITHMS, cpu_device, open_devices
@@ -11,6 +12,10 @@ from tests.support import wire
 
 EASY = 2**-20
 """One hash in 4,096 is a share."""
+COINBASE_HASHES = {
+    **dict.fromkeys(("blakecoin", "groestl", "keccak"), wire.sha256),
+    "sha3d": lambda coinbase: hashlib.sha3_256(hashlib.sha3_256(coinbase).digest()).digest(),
+}
 
 
 def rules_of(name, function=None):
@@ -19,7 +24,8 @@ def rules_of(name, function=None):
         return getattr(wire, name.upper())
     return wire.Rules(
         lambda header: cpu_device().hash(function or ALGORITHMS[name].hash, header)[0],
-        wire.sha256 if name == "blakecoin" else wire.sha256d,
+        COINBASE_HASHES.get(name, wire.sha256d),
+        ALGORITHMS[name].multiplier,
     )
 
 

@@ -15,7 +15,7 @@ from tests.support.wire import ANY_HASH
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 async def test_every_share_is_accepted(algorithm):
     rules = rules_of(algorithm)
-    difficulty = 2**-26 * rules.multiplier
+    difficulty = 2 ** (-31 if ALGORITHMS[algorithm].hash.costly else -26) * rules.multiplier
     with Pool(difficulty, rules=rules) as pool:
         async with mining(pool, algorithm=algorithm, threads=2) as miner:
             await until(lambda: pool.good >= 20)

@@ -6,7 +6,7 @@ from assay_stratum.difficulty import expected_hashes, network_target
 from assay_stratum.fields import hex_number
 from assay_stratum.job import field_hex
 from tests.stratum.talk import notify
-from tests.support.vectors import SHARES
+from tests.support.vectors import FAMILY_SHARES, SHARES, algorithms_of
 from tests.support.wire import sha256d
 
 SHA256D = ALGORITHMS["sha256d"]
@@ -36,9 +36,10 @@ def test_bitcoin_block_one():
     assert difficulty_of(int.from_bytes(block_id)) == pytest.approx(1.9452, abs=1e-4)
 
 
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("name", algorithms_of(SHARES + FAMILY_SHARES))
 def test_real_miners_shares_give_their_headers_and_difficulties(name):
-    algorithm, shares = ALGORITHMS[name], [s for s in SHARES if s["algorithm"] == name]
+    algorithm = ALGORITHMS[name]
+    shares = [share for share in SHARES + FAMILY_SHARES if share["algorithm"] == name]
     layout = algorithm.layout
     assert shares
     for share in shares:

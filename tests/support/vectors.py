@@ -3,9 +3,25 @@
 import json
 from pathlib import Path
 
+from assay_kernels import ALGORITHMS
+
 VECTORS = Path(__file__).parent.parent / "vectors"
-PRIMITIVES, HEADERS, BLOCKS, SHARES, MISMATCHES = (
-    json.loads((VECTORS / f"{name}.json").read_text())
-    for name in ("primitives", "headers", "blocks", "shares", "mismatch")
-)
+
+
+def _read(name):
+    return json.loads((VECTORS / f"{name}.json").read_text())
+
+
+PRIMITIVES = _read("primitives") | _read("family-primitives")
+HEADERS = _read("headers") | _read("family-headers")
+BLOCKS = _read("blocks")
+MISMATCHES = _read("mismatch")
+SHARES = _read("shares")
+"""Twelve or more for each of nine algorithms, at difficulties that real miners work at."""
+FAMILY_SHARES = [share for share in _read("family-shares") if share["algorithm"] in ALGORITHMS]
+"""Two for each of most other algorithms."""
 TRANSCRIPTS = sorted((VECTORS / "transcripts").glob("*.jsonl"))
+
+
+def algorithms_of(vectors):
+    return sorted({vector["algorithm"] for vector in vectors})

@@ -10,7 +10,7 @@ from assay_kernels import ALGORITHMS, opencl_devices
 from assay_stratum import Job, Submit
 from assay_validator import Reason, Share, Terms, Validator
 from tests.support import programs, wire
-from tests.support.vectors import MISMATCHES, SHARES
+from tests.support.vectors import MISMATCHES, SHARES, algorithms_of
 from tests.validator.rigs import EASY, EXTRANONCE1, Rig, new_job
 
 SHA256D = ALGORITHMS["sha256d"]
@@ -48,7 +48,7 @@ class Bench:
         return self.validator.judge([Share(Submit(*params), self.job, self.terms)])[0]
 
 
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("name", algorithms_of(SHARES))
 def test_every_share_vector_in_one_batch(name, device):
     algorithm = ALGORITHMS[name]
     validator = Validator(algorithm, device)

@@ -56,6 +56,9 @@ static void lane_roots(const Job *job, const u8 *rows, u8 *roots, size_t count) 
     if (job->leaf_hash == LEAF_BLAKE2B)
         for (size_t i = 0; i < count; i += LANES64)
             blake2b_leaves(job, rows + i * job->row_size, roots + i * HEADER_SIZE, count - i);
+    else if (job->leaf_hash == LEAF_SHA3D)
+        for (size_t i = 0; i < count; i += LANES64)
+            sha3d_leaves(job, rows + i * job->row_size, roots + i * HEADER_SIZE, count - i);
     else
         for (size_t i = 0; i < count; i += LANES32)
             sha256_leaves(job, rows + i * job->row_size, roots + i * HEADER_SIZE, count - i);
@@ -73,7 +76,7 @@ static void build(const Job *job, const u8 *rows, u8 *headers, size_t count) {
         place_fields(job, rows + i * job->row_size, headers + i * HEADER_SIZE);
     u8 *roots = headers + job->root_at;
 #ifdef __SHA__
-    if (job->leaf_hash != LEAF_BLAKE2B && !job->sia_tree) {
+    if (is_all_sha256(job)) {
         const size_t for_lanes = sha256_for_lanes(count);
         size_t i = for_lanes;
         for (; i + STREAMS <= count; i += STREAMS)
@@ -154,7 +157,7 @@ static size_t left_over(const Job *job, size_t count) {
 #ifdef __SHA__
     return 0;  // The SHA instructions take shares one or two at a time.
 #else
-    return job->leaf_hash == LEAF_BLAKE2B || job->sia_tree ? 0 : count % LANES32;
+    return is_all_sha256(job) ? count % LANES32 : 0;
 #endif
 }
 
@@ -181,6 +184,7 @@ static void build_several(const JobRows *jobs, size_t job_count, u8 *headers) {
 }
 
 static void absorb(Job *job) {
+    if (job->leaf_hash == LEAF_SHA3D) return;
     const bool blake2b = job->leaf_hash == LEAF_BLAKE2B;
     // The last block is left even if the extranonce is empty, since BLAKE2b treats it differently.
     const u32 limit = job->extranonce_at - (job->extranonce_at == job->padded_size);

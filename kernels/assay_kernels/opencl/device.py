@@ -75,18 +75,18 @@ class OpenClDevice:
             with self._lock:
                 if key not in self._hashers:
                     forms = [form] if form else self.forms(function)
-                    self._hashers[key] = self._first_working(function.kernel, forms)
+                    self._hashers[key] = self._first_working(function, forms)
         return self._hashers[key]
 
-    def _first_working(self, kernel: str, forms: list[Form]) -> Hasher:
+    def _first_working(self, function: HashFunction, forms: list[Form]) -> Hasher:
         for form in forms[:-1]:
             with contextlib.suppress(DeviceError, cl.Error):
-                return self._open_hasher(kernel, form)
-        return self._open_hasher(kernel, forms[-1])
+                return self._open_hasher(function, form)
+        return self._open_hasher(function, forms[-1])
 
-    def _open_hasher(self, kernel: str, form: Form) -> Hasher:
-        hasher = Hasher(self._kernels(kernel, form, None))
-        check_hash(self.name, kernel, hasher.hash)
+    def _open_hasher(self, function: HashFunction, form: Form) -> Hasher:
+        hasher = Hasher(self._kernels(function.kernel, form, None))
+        check_hash(self.name, function, hasher.hash)
         return hasher
 
 

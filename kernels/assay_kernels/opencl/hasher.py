@@ -6,10 +6,10 @@ import pyopencl as cl
 
 from assay_kernels import _native
 from assay_kernels.algorithms import HashFunction
-from assay_kernels.layouts import DIGEST_SIZE, HEADER_SIZE, SIA, CoinbaseHash
+from assay_kernels.layouts import DIGEST_SIZE, HEADER_SIZE, SIA
 from assay_kernels.opencl.kernels import Kernels, Program
 from assay_kernels.opencl.programs import source_of
-from assay_kernels.template import Template
+from assay_kernels.template import LEAF_HASHES, Template
 
 _MAX_BATCH = 65536
 """A larger batch goes in pieces, which bounds the device's memory."""
@@ -23,7 +23,7 @@ class Hasher:
         self._headers = kernels.buffer(self._piece * HEADER_SIZE)
         self._digests = kernels.buffer(self._piece * DIGEST_SIZE)
         self._inputs: dict[str, cl.Buffer] = {}
-        self._builders: dict[tuple[bool, bool], Program] = {}
+        self._builders: dict[tuple[int, bool], Program] = {}
         self._lock = threading.Lock()
 
     def hash(self, function: HashFunction, headers: bytes) -> list[bytes]:
@@ -66,9 +66,9 @@ class Hasher:
 
     def _builder(self, template: Template) -> Program:
         algorithm = template.algorithm
-        kind = (algorithm.coinbase_hash is CoinbaseHash.SIA_LEAF, algorithm.layout is SIA)
+        kind = (LEAF_HASHES.index(algorithm.coinbase_hash), algorithm.layout is SIA)
         if kind not in self._builders:
-            macros = {"WIDTH": 1, "GROUP_SIZE": 32, "BLAKE2B_LEAF": +kind[0], "SIA_TREE": +kind[1]}
+            macros = {"WIDTH": 1, "GROUP_SIZE": 32, "LEAF_HASH": kind[0], "SIA_TREE": +kind[1]}
             self._builders[kind] = Program(self._queue, source_of("common/headers.cl"), macros)
         return self._builders[kind]
 

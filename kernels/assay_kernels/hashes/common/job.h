@@ -3,7 +3,7 @@
 
 #include "common/words.h"
 
-enum { LEAF_SHA256D, LEAF_SHA256, LEAF_BLAKE2B };
+enum { LEAF_SHA256D, LEAF_SHA256, LEAF_BLAKE2B, LEAF_SHA3D };
 
 typedef struct {
     u8 midstate[64];  // the coinbase hash's state after `absorbed` bytes
@@ -17,6 +17,10 @@ typedef struct {
     u32 variant, little_endian;
     // Then the padded coinbase, with zeros for the extranonce, and the branches.
 } Job;
+
+INLINE bool is_all_sha256(GLOBAL const Job *job) {
+    return job->leaf_hash <= LEAF_SHA256 && !job->sia_tree;
+}
 
 INLINE GLOBAL const u8 *job_coinbase(GLOBAL const Job *job) { return (GLOBAL const u8 *)(job + 1); }
 

@@ -5,6 +5,7 @@
 
 #include "common/job.h"
 #include "primitives/blake2b.h"
+#include "primitives/keccak.h"
 #include "primitives/sha256.h"
 
 // Everything but the root, for one share.
@@ -79,6 +80,15 @@ INLINE void sha256_climb(GLOBAL const Job *job, GLOBAL u8 *roots, size_t count) 
         scatter32(roots + 4 * i, HEADER_SIZE, count, swap32(node[i]));
 }
 
+// The eight bytes from `at` of each share's coinbase.
+INLINE w64 coinbase_word(GLOBAL const Job *job, GLOBAL const u8 *rows, size_t count, u32 at) {
+    w64 word = splat64(load64(job_coinbase(job) + at));
+    if (touches_extranonce(job, at, 8))
+        for (size_t lane = 0; lane < LANES64 && lane < count; lane++)
+            LANE64(word, lane) |= extranonce_part(job, rows + lane * job->row_size, at, 8);
+    return word;
+}
+
 // One copy of the long unrolled code, where the compiler sees fit.
 static inline void blake2b_block(w64 state[8], const w64 m[16], u64 size, bool last) {
     blake2b_compress(state, m, size, last);
@@ -88,13 +98,7 @@ INLINE void blake2b_absorb(w64 state[8], GLOBAL const Job *job, GLOBAL const u8 
                            u32 end) {
     for (u32 at = job->absorbed; at < end; at += BLAKE2B_BLOCK_SIZE) {
         w64 m[16];
-        UNROLL for (int i = 0; i < 16; i++) {
-            m[i] = splat64(load64(job_coinbase(job) + at + 8 * i));
-            if (touches_extranonce(job, at + 8 * i, 8))
-                for (size_t lane = 0; lane < LANES64 && lane < count; lane++)
-                    LANE64(m[i], lane) |=
-                        extranonce_part(job, rows + lane * job->row_size, at + 8 * i, 8);
-        }
+        UNROLL for (int i = 0; i < 16; i++) m[i] = coinbase_word(job, rows, count, at + 8 * i);
         const bool last = at + BLAKE2B_BLOCK_SIZE == job->padded_size;
         blake2b_block(state, m, last ? job->coinbase_size : at + BLAKE2B_BLOCK_SIZE, last);
     }
@@ -123,6 +127,26 @@ INLINE void blake2b_leaves(GLOBAL const Job *job, GLOBAL const u8 *rows, GLOBAL 
     w64 state[8];
     UNROLL for (int i = 0; i < 8; i++) state[i] = splat64(load64(job->midstate + 8 * i));
     blake2b_absorb(state, job, rows, count, job->padded_size);
+    scatter_root(roots, count, state);
+}
+
+#define SHA3_BLOCK_WORDS 17
+
+// A job has no room for SHA-3's state, so every share hashes the whole coinbase.
+INLINE void sha3d_leaves(GLOBAL const Job *job, GLOBAL const u8 *rows, GLOBAL u8 *roots,
+                         size_t count) {
+    w64 state[25];
+    UNROLL for (int i = 0; i < 25; i++) state[i] = splat64(0);
+    NO_UNROLL for (u32 at = 0; at <= job->padded_size; at += 8 * SHA3_BLOCK_WORDS) {
+        if (at < job->padded_size) {
+            UNROLL for (int i = 0; i < SHA3_BLOCK_WORDS; i++)
+                state[i] ^= coinbase_word(job, rows, count, at + 8 * i);
+        } else {  // The second hash, whose message is the digest of the first.
+            UNROLL for (int i = 4; i < 25; i++) state[i] = splat64(i == 4 ? SHA3_PADDING : 0);
+            state[SHA3_BLOCK_WORDS - 1] = splat64((u64)1 << 63);
+        }
+        keccak_permute(state);
+    }
     scatter_root(roots, count, state);
 }
 

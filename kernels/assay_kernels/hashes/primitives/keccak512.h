@@ -1,55 +1,13 @@
 // Keccak-512: 24 rounds at a rate of 72 bytes.
 #pragma once
 
-#include "primitives/logic3.h"
-
-#define KECCAK_ROUNDS 24
-
-// The byte that follows the message. The standard that became SHA-3 changed it.
-#define KECCAK_PADDING 0x01
-#define SHA3_PADDING 0x06
-
-TABLE u64 KECCAK_IOTA[KECCAK_ROUNDS] = {
-    0x0000000000000001, 0x0000000000008082, 0x800000000000808a, 0x8000000080008000,
-    0x000000000000808b, 0x0000000080000001, 0x8000000080008081, 0x8000000000008009,
-    0x000000000000008a, 0x0000000000000088, 0x0000000080008009, 0x000000008000000a,
-    0x000000008000808b, 0x800000000000008b, 0x8000000000008089, 0x8000000000008003,
-    0x8000000000008002, 0x8000000000000080, 0x000000000000800a, 0x800000008000000a,
-    0x8000000080008081, 0x8000000000008080, 0x0000000080000001, 0x8000000080008008,
-};
-
-// The rotation of the lane at x + 5y.
-TABLE u8 KECCAK_RHO[25] = {
-    0, 1, 62, 28, 27, 36, 44, 6, 55, 20, 3, 10, 43, 25, 39, 41, 45, 15, 21, 8, 18, 2, 61, 56, 14,
-};
-
-INLINE void keccak_round(w64 to[25], const w64 from[25], int round) {
-    w64 parity[5], turned[5], row[5];
-    UNROLL for (int x = 0; x < 5; x++) {
-        parity[x] = LOGIC3(XOR3, from[x], from[x + 5], from[x + 10]);
-        parity[x] = LOGIC3(XOR3, parity[x], from[x + 15], from[x + 20]);
-        turned[x] = rotl64(parity[x], 1);
-    }
-    UNROLL for (int y = 0; y < 5; y++) {
-        UNROLL for (int x = 0; x < 5; x++) {
-            int column = (x + 3 * y) % 5, lane = column + 5 * x; // pi, backwards
-            row[x] = LOGIC3(XOR3, from[lane], parity[(column + 4) % 5], turned[(column + 1) % 5]);
-            if (lane) row[x] = rotl64(row[x], KECCAK_RHO[lane]);
-        }
-        UNROLL for (int x = 0; x < 5; x++)
-            to[x + 5 * y] = LOGIC3(XOR_ANDNOT, row[x], row[(x + 2) % 5], row[(x + 1) % 5]);
-    }
-    to[0] ^= KECCAK_IOTA[round];
-}
+#include "primitives/keccak.h"
 
 // Replaces a message of 64 bytes with its digest.
 INLINE void keccak512(w64 x[8], u64 padding) {
-    w64 state[25], between[25];
+    w64 state[25];
     UNROLL for (int i = 0; i < 25; i++) state[i] = i < 8 ? x[i] : splat64(0);
     state[8] = splat64(padding | (u64)1 << 63);
-    NO_UNROLL for (int round = 0; round < KECCAK_ROUNDS; round += 2) {
-        keccak_round(between, state, round);
-        keccak_round(state, between, round + 1);
-    }
+    keccak_permute(state);
     UNROLL for (int i = 0; i < 8; i++) x[i] = state[i];
 }

@@ -1,0 +1,76 @@
+"""What Assay knows about an algorithm, and about its hash."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from assay_kernels.layouts import BITCOIN, HEADER_SIZE, CoinbaseHash, Layout
+
+KNOWN_HEADER = bytes(range(HEADER_SIZE))
+
+_COSTLY_MICROSECONDS = 100
+_PYTHON_MICROSECONDS = 1000
+"""A user's function may take any time, so it is reckoned among the slowest."""
+
+
+@dataclass(frozen=True)
+class HashFunction:
+    """A function from 80 bytes to 32: a kernel and its parameters, or a function in Python."""
+
+    kernel: str
+    variant: int = 0
+    description: str = field(default="", compare=False)
+    steps: tuple[str, ...] = ()
+    """The primitives of a chain, in order."""
+    python: Callable[[bytes], bytes] | None = None
+    """A user's function, which runs in place of a kernel."""
+    microseconds: float = field(default=1, compare=False)
+    """Roughly how long a CPU takes over one header when it is given no others."""
+    cpu_only: bool = field(default=False, compare=False)
+    label: str = field(default="", compare=False)
+    """What a finding calls a lookalike, which has no algorithm to be named after."""
+
+    @cached_property
+    def costly(self) -> bool:
+        """Whether one hash takes so long that an event loop should not wait for it."""
+        return self.microseconds >= _COSTLY_MICROSECONDS
+
+    @cached_property
+    def key(self) -> str:
+        """Tells compiled functions apart, and is much quicker to look up than the record."""
+        return " ".join((self.kernel, str(self.variant), *self.steps))
+
+
+def python_hash(function: Callable[[bytes], bytes]) -> HashFunction:
+    """Any function from a header's 80 bytes to its digest's 32, as an algorithm's `hash`."""
+    name = getattr(function, "__qualname__", type(function).__name__)
+    return HashFunction(
+        "python",
+        description=f"the Python function {name}",
+        python=function,
+        microseconds=_PYTHON_MICROSECONDS,
+        cpu_only=True,
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Algorithm:
+    name: str
+    hash: HashFunction
+    known_answer: str = ""
+    """The digest of `KNOWN_HEADER`, in hex, by which a device tests one of Assay's own kernels."""
+    coinbase_hash: CoinbaseHash = CoinbaseHash.SHA256D
+    layout: Layout = BITCOIN
+    digest_order: Literal["big", "little"] = "little"
+    multiplier: float = 1
+    aliases: tuple[str, ...] = ()
+    lookalikes: tuple[HashFunction, ...] = ()
+    """Functions that miners have been known to run in place of `hash`."""
+    family: str = ""
+    """Algorithms of one family are so alike, in name or in design, that people mix them up."""
+
+    def __post_init__(self) -> None:
+        given: object = self.hash
+        if callable(given):
+            object.__setattr__(self, "hash", python_hash(given))

@@ -1,0 +1,40 @@
+"""Runs a user's Python function where a kernel would run."""
+
+from collections.abc import Callable
+
+from assay_kernels.algorithms import HashFunction
+from assay_kernels.device import DeviceError
+from assay_kernels.layouts import DIGEST_SIZE, HEADER_SIZE
+from assay_kernels.template import Template
+
+
+def hash_headers(function: HashFunction, headers: bytes) -> list[bytes]:
+    if len(headers) % HEADER_SIZE:
+        raise ValueError(f"headers are {HEADER_SIZE} bytes each")
+    assert function.python
+    return [
+        _digest(function.python, function.description, bytes(headers[at : at + HEADER_SIZE]))
+        for at in range(0, len(headers), HEADER_SIZE)
+    ]
+
+
+def hash_shares(template: Template, rows: bytes) -> list[bytes]:
+    size = template.row_size
+    if len(rows) % size:
+        raise ValueError("the rows are not of the template's row size")
+    algorithm = template.algorithm
+    headers = b"".join(template.header_of(rows[at : at + size]) for at in range(0, len(rows), size))
+    step = -1 if algorithm.digest_order == "little" else 1
+    return [digest[::step] for digest in hash_headers(algorithm.hash, headers)]
+
+
+def _digest(function: Callable[[bytes], object], description: str, header: bytes) -> bytes:
+    try:
+        digest = function(header)
+    except Exception as error:  # a user's code can raise anything
+        raise DeviceError(f"{description} raised {error!r}") from error
+    if not isinstance(digest, bytes | bytearray):
+        raise DeviceError(f"{description} returned {type(digest).__name__}, not bytes")
+    if len(digest) != DIGEST_SIZE:
+        raise DeviceError(f"{description} returned {len(digest)} bytes, not {DIGEST_SIZE}")
+    return bytes(digest)
