@@ -15,7 +15,7 @@ NATIVE = Path("kernels/assay_kernels/native")
 FLAGS = ["-std=gnu11", "-O2", "-g0", "-fno-strict-aliasing", "-fvisibility=hidden"]
 
 # Each set includes those before it. native/registry.h asks the processor which it has.
-AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-maes"]
+AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mfma", "-maes"]
 AVX512 = ["-mavx512f", "-mavx512vl", "-mavx512bw", "-mavx512dq", "-mavx512vbmi", "-mgfni"]
 X86_SETS = {
     "portable": [],
@@ -28,22 +28,39 @@ X86_SETS = {
 ON_REQUEST = {"avx2-sha", "avx2-vaes"}
 
 
-class Unit(NamedTuple):
+class Source(NamedTuple):
     kind: str
     name: str
-    source: Path
+    file: Path
+    header: Path | None = None
+    """What a C file that serves many hashes includes."""
+
+    def is_built_for(self, instruction_set: str) -> bool:
+        text = (self.header or self.file).read_text()
+        return instruction_set not in ON_REQUEST or f"Also built for {instruction_set}." in text
+
+
+class Unit(NamedTuple):
+    source: Source
     instruction_set: str
 
     @property
     def suffix(self) -> str:
         return self.instruction_set.replace("-", "_")
 
+    @property
+    def symbol(self) -> str:
+        return f"assay_{'step_' * (self.source.kind == 'steps')}{self.source.name}_{self.suffix}"
 
-def sources() -> list[tuple[str, str, Path]]:
-    found = [("HEADERS", "headers", NATIVE / "headers.c")]
+
+def sources() -> list[Source]:
+    found = [Source("headers", "headers", NATIVE / "headers.c")]
     for name in sorted({path.stem for path in HASHES.glob("*.[ch]")}):
         own = HASHES / f"{name}.c"
-        found.append(("HASH", name, own if own.exists() else NATIVE / "default.c"))
+        default = (NATIVE / "default.c", own.with_suffix(".h"))
+        found.append(Source("hashes", name, *([own] if own.exists() else default)))
+    for header in sorted(HASHES.glob("steps/*.h"), key=lambda path: path.stem):
+        found.append(Source("steps", header.stem, NATIVE / "step.c", header))
     return found
 
 
@@ -51,19 +68,20 @@ class BuildKernels(build_ext):
     def units(self) -> list[Unit]:
         target = subprocess.check_output([*self.compiler.compiler_so, "-dumpmachine"], text=True)
         return [
-            Unit(kind, name, source, instruction_set)
-            for kind, name, source in sources()
+            Unit(source, instruction_set)
+            for source in sources()
             for instruction_set in (X86_SETS if target.startswith("x86_64") else ["portable"])
-            if instruction_set not in ON_REQUEST
-            or f"Also built for {instruction_set}." in source.read_text()
+            if source.is_built_for(instruction_set)
         ]
 
     def compile_unit(self, unit: Unit) -> str:
-        symbol = f"assay_{unit.name}_{unit.suffix}"
+        macros = [("SYMBOL", unit.symbol)]
+        if header := unit.source.header:
+            macros.append(("HASH_HEADER", f'"{header.relative_to(HASHES)}"'))
         (built,) = self.compiler.compile(
-            [str(unit.source)],
-            output_dir=str(Path(self.build_temp, symbol)),
-            macros=[("SYMBOL", symbol), ("HASH_HEADER", f'"{unit.name}.h"')],
+            [str(unit.source.file)],
+            output_dir=str(Path(self.build_temp, unit.symbol)),
+            macros=macros,
             include_dirs=[str(HASHES)],
             extra_postargs=FLAGS + X86_SETS[unit.instruction_set],
         )
@@ -78,8 +96,11 @@ class BuildKernels(build_ext):
         units = self.units()
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             extension.extra_objects = list(pool.map(self.compile_unit, units))
-        listing = "".join(f"{unit.kind}({unit.name}, {unit.suffix})\n" for unit in units)
-        Path(self.build_temp, "built.h").write_text(listing)
+        for kind in {unit.source.kind for unit in units}:
+            lines = (
+                f"BUILT({it.source.name}, {it.suffix})\n" for it in units if it.source.kind == kind
+            )
+            Path(self.build_temp, f"built_{kind}.h").write_text("".join(lines))
         extension.include_dirs.append(self.build_temp)
         self.force = True  # setuptools does not know that the objects have changed
 

@@ -2,10 +2,12 @@
 
 from assay_kernels.algorithms import (
     ALGORITHMS,
+    PRIMITIVES,
     Algorithm,
     HashFunction,
     UnknownAlgorithmError,
     algorithm_named,
+    chain_hash,
     python_hash,
     siblings_of,
 )
@@ -18,6 +20,7 @@ from assay_kernels.template import Template
 
 __all__ = [
     "ALGORITHMS",
+    "PRIMITIVES",
     "Algorithm",
     "CoinbaseHash",
     "Device",
@@ -29,6 +32,7 @@ __all__ = [
     "Template",
     "UnknownAlgorithmError",
     "algorithm_named",
+    "chain_hash",
     "cpu_device",
     "instruction_sets",
     "open_devices",

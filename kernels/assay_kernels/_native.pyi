@@ -9,7 +9,9 @@ def find(kernel: str, instruction_set: int, /) -> Handle | None: ...
 def absorb(job: bytes, /) -> bytes:
     """The packed job with its midstate filled in."""
 
-def hash(handle: Handle, variant: int, headers: bytes, slow: bool, /) -> list[bytes]: ...
+def hash(
+    handle: Handle, variant: int, links: bytes, headers: bytes, slow: bool, /
+) -> list[bytes]: ...
 def hash_shares(handle: Handle, job: bytes, rows: bytes, slow: bool, /) -> list[bytes]: ...
 def hash_several(
     handle: Handle, jobs: tuple[tuple[bytes, bytes], ...], slow: bool, /
@@ -20,6 +22,7 @@ def split_digests(digests: bytes | bytearray, reverse: bool, /) -> list[bytes]: 
 def scan(
     handle: Handle,
     variant: int,
+    links: bytes,
     header: bytes,
     first: int,
     count: int,

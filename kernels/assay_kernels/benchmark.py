@@ -4,13 +4,15 @@ import itertools
 import time
 from collections.abc import Callable
 
-from assay_kernels.algorithms import KNOWN_HEADER, Algorithm
+from assay_kernels.algorithms import TYPICAL_HEADER, Algorithm
 from assay_kernels.cpu import cpu_device
 from assay_kernels.device import NONCES, Device, DeviceError, Launch
 from assay_kernels.known_answers import sample_shares
 from assay_kernels.scanning import with_nonce
 
 VALIDATION_BATCH = 4096
+_CPU_ONLY_BATCH = 16
+"""Such hashes take milliseconds, and gain nothing from a larger batch."""
 _CHECKED_SHARES = 64
 """So many of a batch, evenly spread, are compared with headers that hashlib built."""
 _LAUNCHES_FOR_A_WINNER = 30
@@ -31,7 +33,7 @@ def scan_rate(device: Device, algorithm: Algorithm, seconds: float) -> float:
 
     def launch(number: int) -> tuple[bytes, Launch]:
         job, place = divmod(number, NONCES // size)
-        header = job.to_bytes(8, "little") + KNOWN_HEADER[8:]
+        header = job.to_bytes(4, "little") + TYPICAL_HEADER[4:]
         return header, scanner.launch(header, target, place * size, size, exhaustive=False)
 
     found: list[bytes] = []
@@ -59,7 +61,8 @@ def scan_rate(device: Device, algorithm: Algorithm, seconds: float) -> float:
 
 def validation_rate(device: Device, algorithm: Algorithm, seconds: float) -> float:
     """Whole shares a second, from rows to a list of values."""
-    template, rows = sample_shares(algorithm, VALIDATION_BATCH)
+    count = _CPU_ONLY_BATCH if algorithm.hash.cpu_only else VALIDATION_BATCH
+    template, rows = sample_shares(algorithm, count)
     size = template.row_size
     clock = _clock(device)
     device.hash_shares(template, rows)  # compiles, and allocates
@@ -69,9 +72,9 @@ def validation_rate(device: Device, algorithm: Algorithm, seconds: float) -> flo
         values = device.hash_shares(template, rows)
         batches, elapsed = batches + 1, clock() - start
 
-    for index in range(0, VALIDATION_BATCH, VALIDATION_BATCH // _CHECKED_SHARES):
+    for index in range(0, count, max(count // _CHECKED_SHARES, 1)):
         header = template.header_of(rows[index * size : (index + 1) * size])
         (digest,) = cpu_device("portable").hash(algorithm.hash, header)
         if int.from_bytes(values[index], "big") != int.from_bytes(digest, algorithm.digest_order):
             raise DeviceError(f"{device.name} gave a wrong value for a share of {algorithm.name}")
-    return batches * VALIDATION_BATCH / elapsed
+    return batches * count / elapsed

@@ -8,11 +8,18 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from assay_kernels import _native, python_hashing
-from assay_kernels.algorithms import KNOWN_HEADER, Algorithm, HashFunction
+from assay_kernels.algorithms import KNOWN_HEADER, TYPICAL_HEADER, Algorithm, HashFunction
 from assay_kernels.device import DeviceError
-from assay_kernels.known_answers import algorithms_testing, check_hash, check_scan, check_shares
+from assay_kernels.known_answers import (
+    algorithms_of,
+    check_hash,
+    check_scan,
+    check_shares,
+    stand_ins,
+)
 from assay_kernels.layouts import HEADER_SIZE
 from assay_kernels.scanning import Search, fit_launch, with_nonce
+from assay_kernels.shuffling import hash_by_order
 from assay_kernels.template import Template
 
 SLOW_HEADERS = 256
@@ -43,6 +50,13 @@ def _device(instruction_set: str) -> CpuDevice:
     return CpuDevice(instruction_set)
 
 
+def _hash(handle: _native.Handle, function: HashFunction, headers: bytes) -> list[bytes]:
+    if function.choices:
+        return hash_by_order(partial(_hash, handle), function, headers)
+    slow = function.costly or len(headers) >= SLOW_HEADERS * HEADER_SIZE
+    return _native.hash(handle, function.variant, function.links, headers, slow) if headers else []
+
+
 class CpuDevice:
     def __init__(self, instruction_set: str) -> None:
         is_best = instruction_set == instruction_sets()[0]
@@ -51,35 +65,26 @@ class CpuDevice:
         self._handles: dict[str, _native.Handle] = {}
         self._launch_sizes: dict[HashFunction, int] = {}
 
-    def _find(self, function: HashFunction) -> _native.Handle:
+    def _load(self, function: HashFunction) -> _native.Handle:
+        """The function's handle, once its kernel has passed the known answers."""
         handle = _native.find(function.kernel, self._instruction_set)
         if handle is None:
             raise DeviceError(f"this build of Assay has no CPU kernel named {function.kernel}")
-        return handle
-
-    def _load(self, function: HashFunction) -> _native.Handle:
-        """The function's handle, once its kernel has passed the known answers."""
-
-        def hash_headers(tested: HashFunction, headers: bytes) -> list[bytes]:
-            return _native.hash(self._find(tested), tested.variant, headers, tested.costly)
 
         def hash_shares(template: Template, rows: bytes) -> list[bytes]:
-            tested = template.algorithm.hash
-            return _native.hash_shares(self._find(tested), template.packed, rows, tested.costly)
+            return _native.hash_shares(handle, template.packed, rows, function.costly)
 
-        handle = self._find(function)
-        check_hash(self.name, function, hash_headers)
-        for algorithm in algorithms_testing(function):
-            check_shares(self.name, algorithm, hash_shares, hash_headers)
+        for tested in stand_ins(function):
+            check_hash(self.name, tested, partial(_hash, handle))
+            for algorithm in algorithms_of(tested):
+                check_shares(self.name, algorithm, hash_shares, partial(_hash, handle))
         self._handles[function.key] = handle
         return handle
 
     def hash(self, function: HashFunction, headers: bytes) -> list[bytes]:
         if function.python:
             return python_hashing.hash_headers(function, headers)
-        handle = self._handles.get(function.key) or self._load(function)
-        slow = function.costly or len(headers) >= SLOW_HEADERS * HEADER_SIZE
-        return _native.hash(handle, function.variant, headers, slow) if headers else []
+        return _hash(self._handles.get(function.key) or self._load(function), function, headers)
 
     def hash_shares(self, template: Template, rows: bytes) -> list[bytes]:
         function = template.algorithm.hash
@@ -105,7 +110,7 @@ class CpuDevice:
             trial = CpuScanner(algorithm, scan, step)
             check_scan(self.name, algorithm, trial, *self.hash(function, KNOWN_HEADER))
             self._launch_sizes[function], _ = fit_launch(
-                lambda count: trial.launch(KNOWN_HEADER, 0, 0, count).winners(),
+                lambda count: trial.launch(TYPICAL_HEADER, 0, 0, count).winners(),
                 step,
                 time.thread_time,
             )
@@ -116,6 +121,7 @@ class CpuDevice:
         candidates, abandoned = _native.scan(
             self._handles[function.key],
             function.variant,
+            function.for_header(search.header).links,
             search.blank_header,
             search.first,
             search.count,

@@ -52,7 +52,12 @@ def measure_crossover(device: Device, algorithm: Algorithm) -> Crossover:
 
 
 def known_crossover(gpu: "OpenClDevice", algorithm: Algorithm) -> Crossover:
-    key = ("crossover", gpu.fingerprint(algorithm.hash), algorithm.name, instruction_sets()[0])
+    key = (
+        "crossover",
+        gpu.fingerprint(algorithm.hash),
+        algorithm.coinbase_hash.name,
+        instruction_sets()[0],
+    )
     with _measuring:
         crossover = cache.recall(key, Crossover)
         if crossover is None:

@@ -3,7 +3,14 @@
 import random
 from collections.abc import Callable
 
-from assay_kernels.algorithms import ALGORITHMS, KNOWN_HEADER, Algorithm, HashFunction
+from assay_kernels.algorithms import (
+    ALGORITHMS,
+    KNOWN_HEADER,
+    ORDER_PLACE,
+    TYPICAL_HEADER,
+    Algorithm,
+    HashFunction,
+)
 from assay_kernels.device import DeviceError, Scanner
 from assay_kernels.layouts import DIGEST_SIZE
 from assay_kernels.template import Template
@@ -26,18 +33,37 @@ def _wrong(device: str, what: str) -> DeviceError:
     )
 
 
-def algorithms_testing(function: HashFunction) -> list[Algorithm]:
-    """Those that run the function. If none does, the first that runs its kernel stands in."""
-    same_kernel = [each for each in ALGORITHMS.values() if each.hash.kernel == function.kernel]
-    return [each for each in same_kernel if each.hash == function] or same_kernel[:1]
+def algorithms_of(function: HashFunction) -> list[Algorithm]:
+    return [each for each in ALGORITHMS.values() if each.hash == function]
+
+
+def stand_ins(function: HashFunction) -> list[HashFunction]:
+    """The function, or if no algorithm has its known answer, those that run the same kernel."""
+    if algorithms_of(function):
+        return [function]
+    return [each.hash for each in ALGORITHMS.values() if each.hash.kernel == function.kernel]
 
 
 def check_hash(device: str, function: HashFunction, run: HashHeaders) -> None:
-    for algorithm in algorithms_testing(function):
+    for algorithm in algorithms_of(function):
         copies = _copies(algorithm.hash)
         expected = [bytes.fromhex(algorithm.known_answer)] * copies
         if run(algorithm.hash, KNOWN_HEADER * copies) != expected:
             raise _wrong(device, algorithm.name)
+
+
+def check_agreement(
+    device: str, function: HashFunction, run: HashHeaders, referee: HashHeaders
+) -> None:
+    """This reaches what has no known answer: a user's chain, and each way for X16R to begin."""
+    digits = TYPICAL_HEADER[ORDER_PLACE].hex()
+    headers = bytearray()
+    for turn in range(len(digits) if function.choices else 1):
+        header = bytearray(TYPICAL_HEADER)
+        header[ORDER_PLACE] = bytes.fromhex(digits[turn:] + digits[:turn])
+        headers += header
+    if run(function, bytes(headers)) != referee(function, bytes(headers)):
+        raise _wrong(device, function.description)
 
 
 def check_scan(device: str, algorithm: Algorithm, scanner: Scanner, referee_digest: bytes) -> None:
@@ -55,7 +81,7 @@ def sample_shares(algorithm: Algorithm, count: int) -> tuple[Template, bytes]:
     """A typical job, with a 211-byte coinbase and 12 branches, and rows for it."""
     fill = random.Random(0).randbytes
     branches = tuple(fill(DIGEST_SIZE) for _ in range(12))
-    template = Template(algorithm, KNOWN_HEADER, fill(100), fill(103), branches, 8)
+    template = Template(algorithm, TYPICAL_HEADER, fill(100), fill(103), branches, 8)
     return template, fill(count * template.row_size)
 
 

@@ -10,9 +10,8 @@ from assay_kernels.layouts import DIGEST_SIZE, HEADER_SIZE, SIA, CoinbaseHash, L
 
 SLOW_BATCH_BLOCKS = 100_000
 """A batch is slow from this many 64-byte blocks on: some milliseconds of a CPU's time."""
-_HEADER_BLOCKS = 25
-"""What a header's own hash is reckoned at, unless it is costly."""
-_JOB = struct.Struct("<64x80s16s12I")
+_BLOCKS_PER_MICROSECOND = 25
+_JOB = struct.Struct("<64x80s16s12I136s")
 """The `Job` of hashes/common/job.h."""
 LEAF_HASHES = (CoinbaseHash.SHA256D, CoinbaseHash.SHA256, CoinbaseHash.SIA_LEAF, CoinbaseHash.SHA3D)
 """In the order in which job.h numbers them."""
@@ -52,7 +51,8 @@ class Template:
         """The count of shares from which a batch is too long for an event loop to wait for."""
         if self.algorithm.hash.costly:
             return 1
-        blocks = len(self.after) // 64 + 3 * len(self.branches) + _HEADER_BLOCKS
+        header_blocks = int(_BLOCKS_PER_MICROSECOND * self.algorithm.hash.microseconds)
+        blocks = len(self.after) // 64 + 3 * len(self.branches) + header_blocks
         return SLOW_BATCH_BLOCKS // blocks + 1
 
     def coinbase(self, row: bytes) -> bytes:
@@ -111,5 +111,6 @@ def _pack(template: Template) -> bytes:
         len(template.branches),
         algorithm.hash.variant,
         algorithm.digest_order == "little",
+        algorithm.hash.for_header(template.header).links,
     )
     return _native.absorb(b"".join((job, padded, *template.branches)))

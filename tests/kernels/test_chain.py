@@ -1,180 +1,137 @@
-"""Quark and Animecoin: each primitive alone, then the chains rebuilt from them."""
+"""Chains of primitives: plain, with branches, and shuffled by the header."""
 
-import ctypes
 import hashlib
 import random
-import subprocess
-from functools import cache
-from pathlib import Path
+from dataclasses import replace
 
-import pyopencl as cl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from assay_kernels import ALGORITHMS, cpu_device, instruction_sets
-from assay_kernels.opencl.kernels import Program
-from assay_kernels.opencl.programs import HASHES, source_of
-from tests.support.programs import require
-from tests.support.vectors import HEADERS, PRIMITIVES
+from assay_kernels import ALGORITHMS, PRIMITIVES, Algorithm, chain_hash, cpu_device
+from assay_kernels.algorithms.chains import chain
+from assay_kernels.known_answers import sample_shares
+from assay_kernels.opencl.stages import NONE, stages_of
+from tests.support.vectors import HEADERS
 
-PROBE = Path(__file__).with_name("chain_probe.h")
-NAMES = ["blake512", "bmw512", "groestl512", "jh512", "keccak512", "skein512"]
-OPENINGS = {"quark": ["blake512", "bmw512"], "animecoin": ["bmw512", "blake512"]}
-LATER_STEPS = [
-    ("skein512", "groestl512"),
-    "groestl512",
-    "jh512",
-    ("bmw512", "blake512"),
-    "keccak512",
-    "skein512",
-    ("jh512", "keccak512"),
-]
-FLAGS = {
-    "portable": [],
-    "avx2": ["-mavx2", "-maes"],
-    "avx2-vaes": ["-mavx2", "-maes", "-mvaes"],
-    "avx512": ["-mavx512bw", "-maes", "-mvaes", "-mgfni"],
-}
-
-
-@cache
-def cpu_probe(instruction_set, directory):
-    library = directory / f"chain-{instruction_set}.so"
-    options = ["-shared", "-fPIC", "-fno-strict-aliasing", f"-I{HASHES}", *FLAGS[instruction_set]]
-    subprocess.run([require("cc"), *options, "-o", library, "-x", "c", PROBE], check=True)
-    probe = ctypes.CDLL(library).probe
-
-    def digest(name, message):
-        buffer = ctypes.create_string_buffer(message)
-        probe(buffer, len(message), NAMES.index(name))
-        return buffer.raw[:64]
-
-    return digest
-
-
-def opencl_probe(device, **macros):
-    source = PROBE.read_text().replace(
-        '#include "chain/primitives.h"', source_of("chain/primitives.h")
-    )
-    form = {"WIDTH": 1, "GROUP_SIZE": 1, **macros}
-    program = Program(cl.CommandQueue(device.context), source, form)
-    buffer = program.buffer(80)
-
-    def digest(name, message):
-        cl.enqueue_copy(program.queue, buffer, message)
-        program.run(program.kernel("probe"), 1, buffer, len(message), NAMES.index(name))
-        cl.enqueue_copy(program.queue, result := bytearray(64), buffer)
-        return bytes(result)
-
-    return digest
-
-
-@pytest.fixture(scope="module", params=[*(s for s in instruction_sets() if s in FLAGS), "opencl"])
-def primitive(request, tmp_path_factory):
-    if request.param == "opencl":
-        return opencl_probe(request.getfixturevalue("opencl"))
-    return cpu_probe(request.param, tmp_path_factory.getbasetemp())
-
-
-@pytest.fixture(scope="module")
-def portable(tmp_path_factory):
-    return cpu_probe("portable", tmp_path_factory.getbasetemp())
-
-
-def stages_of(primitive, coin, header):
-    """The chain by its definition, one hash at a time: (function, digest) for each step."""
-    stages, state = [], header
-    for step in OPENINGS[coin] + LATER_STEPS:
-        name = step[bool(state[0] & 8)] if isinstance(step, tuple) else step
-        state = primitive(name, state)
-        stages.append((name, state))
-    return stages
-
-
-def digests_of(primitive, coin, headers):
-    return [stages_of(primitive, coin, header)[-1][1][:32] for header in headers]
+BRANCHING = ["quark", "animecoin"]
+IN_HASHLIB = ["sha256", "sha512", "sha3_512"]
 
 
 def random_headers(count):
     return [random.Random(seed).randbytes(80) for seed in range(count)]
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_each_primitive_alone(primitive, name):
-    sizes = (64, 80) if name in OPENINGS["quark"] else (64,)
-    vectors = [vector for vector in PRIMITIVES[name] if len(vector["input"]) // 2 in sizes]
-    assert len(vectors) == 5 * len(sizes)
-    for vector in vectors:
-        assert primitive(name, bytes.fromhex(vector["input"])).hex() == vector["digest"]
+def by_hashlib(steps, message):
+    for step in steps:
+        name = step if isinstance(step, str) else step[bool(message[0] & 8)]
+        message = hashlib.new(name, message).digest()
+    return message[:32]
 
 
-def test_groestl_with_the_local_tables_of_a_gpu(opencl):
-    groestl = opencl_probe(opencl, ONLY_GROESTL=1, FULLY_UNROLLED=1, TABLE_ROWS=2, TABLE_COPIES=4)
-    vectors = [vector for vector in PRIMITIVES["groestl512"] if len(vector["input"]) == 128]
-    digests = [groestl("groestl512", bytes.fromhex(vector["input"])).hex() for vector in vectors]
-    assert digests == [vector["digest"] for vector in vectors]
+def assert_gives(device, function, vectors, form=None):
+    headers = bytes.fromhex("".join(vector["header"] for vector in vectors))
+    digests = device.hash(function, headers, *[form] * bool(form))
+    assert [digest.hex() for digest in digests] == [vector["digest"] for vector in vectors]
 
 
-@pytest.mark.parametrize("coin", OPENINGS)
-def test_every_step_of_all_eight_paths(primitive, coin):
-    vectors = [vector for vector in HEADERS[coin] if "stages" in vector]
-    assert len({vector["path"] for vector in vectors}) == 8
-    for vector in vectors:
-        stages = stages_of(primitive, coin, bytes.fromhex(vector["header"]))
-        assert [{"function": name, "digest": d.hex()} for name, d in stages] == vector["stages"]
+@pytest.mark.parametrize("seed", range(3))
+def test_a_users_chain_hashes_validates_and_scans(device, seed):
+    names = random.Random(seed).choices(IN_HASHLIB, k=(1, 4, 32)[seed])
+    algorithm = Algorithm("mine", chain_hash(f" {name.upper()}" for name in names))
+    template, rows = sample_shares(algorithm, 1)
+    header = template.header_of(rows)
+    assert device.hash(algorithm.hash, header) == [by_hashlib(names, header)]
+    assert device.hash_shares(template, rows) == [by_hashlib(names, header)[::-1]]
+
+    digests = [by_hashlib(names, header[:76] + n.to_bytes(4, "little")) for n in range(40)]
+    winners = device.scanner(algorithm).launch(header, 2**255 - 1, 0, 40).winners()
+    assert winners == [nonce for nonce, digest in enumerate(digests) if digest[31] < 0x80]
 
 
-@pytest.mark.parametrize("coin", OPENINGS)
-def test_a_batch_in_which_one_side_of_each_branch_is_empty(device, coin):
-    for path in {vector["path"] for vector in HEADERS[coin]}:
-        vectors = [vector for vector in HEADERS[coin] if vector["path"] == path] * 11
-        headers = bytes.fromhex("".join(vector["header"] for vector in vectors))
-        digests = device.hash(ALGORITHMS[coin].hash, headers)
-        assert [digest.hex() for digest in digests] == [vector["digest"] for vector in vectors]
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [([], "1 to 32 steps"), (["sha256"] * 33, "not 33"), (["md5"], "unknown primitive 'md5'")],
+)
+def test_an_impossible_chain_is_refused(names, cause):
+    with pytest.raises(ValueError, match=cause):
+        chain_hash(names)
 
 
-@pytest.mark.parametrize("coin", OPENINGS)
-def test_the_lookalike_has_sha3_in_place_of_keccak(device, portable, coin):
-    def with_sha3(name, message):
-        is_keccak = name == "keccak512"
-        return hashlib.sha3_512(message).digest() if is_keccak else portable(name, message)
-
-    headers = random_headers(40)
-    (lookalike,) = ALGORITHMS[coin].lookalikes
-    assert device.hash(lookalike, b"".join(headers)) == digests_of(with_sha3, coin, headers)
-
-
-def test_batches_round_the_size_that_is_regrouped_at_once(device, portable):
+def test_branches_in_batches_round_the_size_that_is_sorted_at_once(device):
+    steps = ["sha512", ("sha3_512", "sha512"), "sha256", ("sha512", "sha3_512")]
     headers = random_headers(513)
-    expected = digests_of(portable, "quark", headers)
+    expected = [by_hashlib(steps, header) for header in headers]
     for count in (513, 255, 256, 257):
-        assert device.hash(ALGORITHMS["quark"].hash, b"".join(headers[:count])) == expected[:count]
+        assert device.hash(chain("a test", steps), b"".join(headers[:count])) == expected[:count]
 
 
-@pytest.mark.parametrize("coin", OPENINGS)
-def test_a_hasty_scan_drops_only_the_first_groestl_branch(opencl, portable, coin):
+@pytest.mark.parametrize("coin", BRANCHING)
+def test_a_batch_in_which_one_side_of_each_branch_is_empty(device, coin):
+    paths = {vector["path"] for vector in HEADERS[coin]}
+    assert len(paths) == 8
+    for path in paths:
+        vectors = [vector for vector in HEADERS[coin] if vector["path"] == path] * 11
+        assert_gives(device, ALGORITHMS[coin].hash, vectors)
+
+
+@pytest.mark.parametrize("coin", BRANCHING)
+def test_the_lookalike_has_sha3_in_place_of_keccak(coin):
+    (lookalike,) = ALGORITHMS[coin].lookalikes
+    assert repr(lookalike.steps) == repr(ALGORITHMS[coin].hash.steps).replace("keccak", "sha3_")
+
+
+@pytest.mark.parametrize("coin", BRANCHING)
+def test_a_hasty_scan_drops_only_the_first_groestl_branch(opencl, coin):
+    algorithm, cpu = ALGORITHMS[coin], cpu_device()
     prefix, nonces = random.Random(2).randbytes(76), range(2**32 - 300, 2**32)
-    stages = {n: stages_of(portable, coin, prefix + n.to_bytes(4, "little")) for n in nonces}
-    cheap = [nonce for nonce in nonces if stages[nonce][2][0] == "skein512"]
+    headers = b"".join(prefix + nonce.to_bytes(4, "little") for nonce in nonces)
+    at_branch = cpu.hash(chain_hash(algorithm.hash.steps[:2]), headers)
+    rows = zip(nonces, at_branch, cpu.hash(algorithm.hash, headers), strict=True)
+    cheap = {nonce: digest for nonce, chooser, digest in rows if not chooser[0] & 8}
 
-    scanner = opencl.scanner(ALGORITHMS[coin])
+    scanner = opencl.scanner(algorithm)
     launch = scanner.launch(prefix + bytes(4), 2**255, nonces[0], len(nonces), exhaustive=False)
-    assert launch.winners() == [nonce for nonce in cheap if stages[nonce][-1][1][31] < 0x80]
+    assert launch.winners() == [nonce for nonce, digest in cheap.items() if digest[31] < 0x80]
     assert launch.finished_hashes == len(cheap)
 
 
 def test_scratch_grows_while_a_launch_is_pending(opencl):
-    quark, header, counts = ALGORITHMS["quark"], bytes(80), (1000, 2**16 + 1)
-    scanner = opencl.scanner(quark)
-    pending = [scanner.launch(header, 2**249, 0, count) for count in counts]
-    referee = cpu_device().scanner(quark)
+    algorithm, counts = Algorithm("mine", chain_hash(["sha512", "sha256"])), (1000, 2**16 + 1)
+    scanner = opencl.scanner(algorithm)
+    pending = [scanner.launch(bytes(80), 2**249, 0, count) for count in counts]
+    referee = cpu_device().scanner(algorithm)
     for launch, count in zip(pending, counts, strict=True):
-        assert launch.winners() == referee.launch(header, 2**249, 0, count).winners()
+        assert launch.winners() == referee.launch(bytes(80), 2**249, 0, count).winners()
 
 
-@pytest.mark.parametrize("coin", OPENINGS)
-def test_the_branching_form(opencl, coin):
-    function = ALGORITHMS[coin].hash
-    form = {**opencl.forms(function)[0], "BRANCHING": 1}
-    headers = bytes.fromhex("".join(vector["header"] for vector in HEADERS[coin]))
-    digests = opencl.hash(function, headers, form)
-    assert [digest.hex() for digest in digests] == [vector["digest"] for vector in HEADERS[coin]]
+def test_steps_that_share_a_stage(opencl):
+    function = ALGORITHMS["myr-gr"].hash
+    form = {**opencl.forms(function)[0], "MOST_STEPS": 3}
+    assert_gives(opencl, function, HEADERS["myr-gr"], form)
+
+
+@given(st.lists(st.sampled_from([*PRIMITIVES]), min_size=1, max_size=32), st.integers(1, 4))
+def test_stages_take_each_step_once_at_the_size_of_the_digest_before(names, most_steps):
+    stages = stages_of(tuple(names), most_steps, exhaustive=True)
+    assert [name for stage in stages for name in stage.names] == names
+    sizes = [80] + [PRIMITIVES[stage.names[-1]].digest_size for stage in stages[:-1]]
+    assert [stage.size for stage in stages] == sizes
+    assert [stage.is_last for stage in stages] == [False] * (len(stages) - 1) + [True]
+    assert all(len(stage.names) <= most_steps and stage.items == NONE for stage in stages)
+
+
+@pytest.mark.parametrize("name", ["x16r", "x16rv2"])
+def test_jobs_on_different_blocks_keep_their_own_orders_in_one_batch(name):
+    vectors = [vector for vector in HEADERS[name] for _ in range(2)]
+    jobs, cpu = [], cpu_device()
+    for number, vector in enumerate(vectors):
+        template, rows = sample_shares(ALGORITHMS[name], number % 3)
+        jobs.append((replace(template, header=bytes.fromhex(vector["header"])), rows))
+    headers = [
+        template.header_of(rows[at : at + template.row_size])
+        for template, rows in jobs
+        for at in range(0, len(rows), template.row_size)
+    ]
+    expected = [cpu.hash(ALGORITHMS[name].hash, header)[0][::-1] for header in headers]
+    assert cpu.hash_several(jobs) == expected

@@ -3,9 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from assay_kernels import ALGORITHMS, DeviceError, HashFunction
+from assay_kernels import ALGORITHMS, DeviceError, HashFunction, python_hash
 from assay_kernels.algorithms import blake256
-from tests.kernels.references import ONE_FOR_EACH_HASH, values_of
+from tests.kernels.references import values_of
+from tests.kernels.subjects import ONE_FOR_EACH_HASH, ONE_FOR_EACH_LOOP, for_opencl, on_every_device
 from tests.support.vectors import BLOCKS, HEADERS
 
 
@@ -14,13 +15,13 @@ def columns(vectors):
     return headers, [bytes.fromhex(vector["digest"]) for vector in vectors]
 
 
-@pytest.mark.parametrize("name", ALGORITHMS)
+@on_every_device(ALGORITHMS)
 def test_vectors_and_real_blocks(device, name):
     headers, digests = columns(HEADERS[name] + [b for b in BLOCKS if b["algorithm"] == name])
     assert device.hash(ALGORITHMS[name].hash, headers) == digests
 
 
-@pytest.mark.parametrize("name", ONE_FOR_EACH_HASH)
+@pytest.mark.parametrize("name", for_opencl(ONE_FOR_EACH_HASH))
 def test_vectors_in_every_opencl_form(opencl, name):
     headers, digests = columns(HEADERS[name])
     function = ALGORITHMS[name].hash
@@ -34,7 +35,7 @@ def test_blake256_at_other_round_counts(device, rounds):
     assert device.hash(blake256(rounds), headers) == digests
 
 
-@pytest.mark.parametrize("name", ONE_FOR_EACH_HASH)
+@on_every_device(ONE_FOR_EACH_LOOP)
 def test_awkward_batch_sizes(device, name):
     algorithm = ALGORITHMS[name]
     headers = [random.Random(seed).randbytes(80) for seed in range(67)]
@@ -42,6 +43,11 @@ def test_awkward_batch_sizes(device, name):
     for count in (0, 1, 2, 3, 7, 9, 16, 17, 33, 67):
         digests = device.hash(algorithm.hash, b"".join(headers[:count]))
         assert [int.from_bytes(d, algorithm.digest_order) for d in digests] == expected[:count]
+
+
+def test_opencl_refuses_a_hash_that_is_only_for_cpus(opencl):
+    with pytest.raises(DeviceError, match="only on the CPU"):
+        opencl.hash(python_hash(lambda header: header[:32]), bytes(80))
 
 
 def test_threads_may_share_a_device(device):

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from assay_kernels import ALGORITHMS
 from assay_kernels.algorithms import blake256
-from tests.kernels.references import ONE_FOR_EACH_HASH, values_by_nonce
+from tests.kernels.references import values_by_nonce
+from tests.kernels.subjects import ONE_FOR_EACH_LOOP, for_opencl, on_every_device
 from tests.support.vectors import BLOCKS
 
 HEADER = random.Random(1).randbytes(80)
@@ -25,7 +26,7 @@ def meeting(values, target):
     return [nonce for nonce, value in values.items() if value <= target]
 
 
-@pytest.mark.parametrize("name", ONE_FOR_EACH_HASH)
+@on_every_device(ONE_FOR_EACH_LOOP)
 @settings(max_examples=8)
 @given(
     header=st.binary(min_size=80, max_size=80),
@@ -41,7 +42,7 @@ def test_scan_agrees_with_hash(device, name, header, first, count, target):
     assert launch.finished_hashes == count
 
 
-@pytest.mark.parametrize("name", ONE_FOR_EACH_HASH)
+@on_every_device(ONE_FOR_EACH_LOOP)
 def test_every_bit_of_the_target_counts_up_to_the_last_nonce(device, name):
     first = NONCES - 37
     values = values_by_nonce(ALGORITHMS[name], HEADER, first, 37)
@@ -51,7 +52,7 @@ def test_every_bit_of_the_target_counts_up_to_the_last_nonce(device, name):
     assert [list(each.winners()) for each in pending] == [meeting(values, t) for t in targets]
 
 
-@pytest.mark.parametrize("name", ONE_FOR_EACH_HASH)
+@pytest.mark.parametrize("name", for_opencl(ONE_FOR_EACH_LOOP))
 def test_every_opencl_form_scans_alike(opencl, name):
     algorithm = ALGORITHMS[name]
     expected = meeting(values_by_nonce(algorithm, HEADER, NONCES - 131, 131), 2**254)
@@ -60,7 +61,7 @@ def test_every_opencl_form_scans_alike(opencl, name):
         assert launch.winners() == expected, form
 
 
-@pytest.mark.parametrize("name", ONE_FOR_EACH_HASH)
+@on_every_device(ONE_FOR_EACH_LOOP)
 def test_a_hasty_scan_counts_only_what_it_finishes(device, name):
     launch = scanner_for(device, name).launch(HEADER, EVERYTHING, 5, 70, exhaustive=False)
     assert set(launch.winners()) <= set(range(5, 75))

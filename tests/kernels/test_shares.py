@@ -11,6 +11,7 @@ from assay_kernels import ALGORITHMS, CoinbaseHash, Template
 from assay_kernels.cpu import cpu_device, instruction_sets
 from assay_kernels.known_answers import sample_shares
 from tests.kernels.references import values_of
+from tests.kernels.subjects import on_every_device
 from tests.support.vectors import FAMILY_SHARES, SHARES, algorithms_of
 
 
@@ -21,7 +22,7 @@ def assert_agrees_with_hashlib(device, template, rows):
     assert list(map(int.from_bytes, values)) == values_of(template.algorithm, headers)
 
 
-@pytest.mark.parametrize("name", algorithms_of(SHARES + FAMILY_SHARES))
+@on_every_device(algorithms_of(SHARES + FAMILY_SHARES))
 def test_shares_of_real_miners(device, name):
     algorithm = ALGORITHMS[name]
     for share in (share for share in SHARES + FAMILY_SHARES if share["algorithm"] == name):

@@ -1,6 +1,7 @@
 """The test vectors, none of which came from Assay's own code."""
 
 import json
+from collections import defaultdict
 from pathlib import Path
 
 from assay_kernels import ALGORITHMS
@@ -12,7 +13,9 @@ def _read(name):
     return json.loads((VECTORS / f"{name}.json").read_text())
 
 
-PRIMITIVES = _read("primitives") | _read("family-primitives")
+PRIMITIVES = defaultdict(list)
+for _name, _vectors in (*_read("primitives").items(), *_read("family-primitives").items()):
+    PRIMITIVES[_name] += _vectors
 HEADERS = _read("headers") | _read("family-headers")
 BLOCKS = _read("blocks")
 MISMATCHES = _read("mismatch")

@@ -1,17 +1,32 @@
 """What Assay knows about an algorithm, and about its hash."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
+from assay_kernels.algorithms.primitives import PRIMITIVES
 from assay_kernels.layouts import BITCOIN, HEADER_SIZE, CoinbaseHash, Layout
 
 KNOWN_HEADER = bytes(range(HEADER_SIZE))
+ORDER_PLACE = slice(4, 12)
+"""The bytes of the previous block's hash that put a shuffled chain in order."""
+TYPICAL_HEADER = KNOWN_HEADER[:4] + bytes.fromhex("0123456789abcdef") + KNOWN_HEADER[12:]
+"""For timing. A shuffled chain takes each of its choices once, which is what it does on average."""
+MAX_STEPS = 32
 
+Step = str | tuple[str, str]
+"""A primitive, or a branch: the one to run if bit 3 of the digest so far is clear, and if set."""
+
+_NUMBERS = sorted(PRIMITIVES)
+"""The build numbers the primitives in this order."""
 _COSTLY_MICROSECONDS = 100
 _PYTHON_MICROSECONDS = 1000
 """A user's function may take any time, so it is reckoned among the slowest."""
+
+
+def sides_of(step: Step) -> tuple[str, str]:
+    return (step, step) if isinstance(step, str) else step
 
 
 @dataclass(frozen=True)
@@ -21,8 +36,10 @@ class HashFunction:
     kernel: str
     variant: int = 0
     description: str = field(default="", compare=False)
-    steps: tuple[str, ...] = ()
-    """The primitives of a chain, in order."""
+    steps: tuple[Step, ...] = ()
+    """Those of a chain, in order."""
+    choices: tuple[tuple[str, ...], ...] = ()
+    """For a shuffled chain: the steps that each hex digit of a header's order stands for."""
     python: Callable[[bytes], bytes] | None = None
     """A user's function, which runs in place of a kernel."""
     microseconds: float = field(default=1, compare=False)
@@ -39,7 +56,30 @@ class HashFunction:
     @cached_property
     def key(self) -> str:
         """Tells compiled functions apart, and is much quicker to look up than the record."""
-        return " ".join((self.kernel, str(self.variant), *self.steps))
+        return repr((self.kernel, self.variant, self.steps, self.choices))
+
+    @cached_property
+    def primitives(self) -> list[str]:
+        """All that a chain may run."""
+        steps = (*map(sides_of, self.steps), *self.choices)
+        return sorted({name for names in steps for name in names})
+
+    def for_header(self, header: bytes) -> "HashFunction":
+        """The plain chain that a shuffled one is for this header. Any other function is itself."""
+        if not self.choices:
+            return self
+        digits = header[ORDER_PLACE][::-1].hex()
+        steps = tuple(name for digit in digits for name in self.choices[int(digit, 16)])
+        return replace(self, steps=steps, choices=())
+
+    @cached_property
+    def links(self) -> bytes:
+        """The steps as the `Link`s of hashes/common/job.h."""
+        links, size = bytearray(), HEADER_SIZE
+        for sides in map(sides_of, self.steps):
+            links += bytes((*map(_NUMBERS.index, sides), size, 0))
+            size = PRIMITIVES[sides[0]].digest_size
+        return bytes(links + bytes(4))
 
 
 def python_hash(function: Callable[[bytes], bytes]) -> HashFunction:

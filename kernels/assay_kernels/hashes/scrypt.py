@@ -2,6 +2,7 @@
 
 import pyopencl as cl
 
+from assay_kernels.algorithms import HashFunction
 from assay_kernels.opencl import kernels
 from assay_kernels.opencl.kernels import Form, is_cpu
 
@@ -51,7 +52,9 @@ class Kernels(kernels.Kernels):
             self._capacity = capacity
         return self._buffers
 
-    def hash(self, headers: cl.Buffer, digests: cl.Buffer, count: int, variant: int) -> None:
+    def hash(
+        self, headers: cl.Buffer, digests: cl.Buffer, count: int, function: HashFunction
+    ) -> None:
         rows, keys, tables = self._scratch(count)
         self.run(self.kernel("begin_hash"), count, rows, keys, headers, count)
         self.run(self.kernel("walk"), count, rows, tables)

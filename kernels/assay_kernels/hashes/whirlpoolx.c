@@ -14,8 +14,8 @@ static u64 entries[2][TABLE_ENTRIES];
 
 static void fill_tables(void) {
     for (u32 index = 0; index < TABLE_ENTRIES; index++) {
-        entries[false][index] = table_entry(index, FOLDED);
-        entries[true][index] = table_entry(index, WHIRLPOOL_T);
+        entries[false][index] = whirlpool_entry(index, FOLDED);
+        entries[true][index] = whirlpool_entry(index, WHIRLPOOL_T);
     }
 }
 

@@ -7,7 +7,7 @@
 INLINE Table fill_table(LOCAL u64 entries[TABLE_ENTRIES], u32 variant) {
     const u32 item = get_local_id(0);
     NO_UNROLL for (u32 index = item; index < 256; index += GROUP_SIZE) {
-        const u64 entry = table_entry(index, variant);
+        const u64 entry = whirlpool_entry(index, variant);
         // Each item starts at a copy of its own, and so at a bank of its own.
         for (u32 copy = item; copy < item + TABLE_COPIES; copy++)
             entries[index * TABLE_COPIES + copy % TABLE_COPIES] = entry;

@@ -12,6 +12,7 @@
 typedef struct {
     const Kernel *kernel;
     const HeaderBuilder *builder;
+    Step *steps[MAX_PRIMITIVES];
 } Handle;
 
 #define HANDLE_NAME "assay_kernels._native.handle"
@@ -58,6 +59,15 @@ static const Job *to_job(const char *bytes, size_t size) {
     return (const Job *)refuse("not a packed job");
 }
 
+static int to_links(PyObject *packed, void *links) {
+    char *bytes;
+    Py_ssize_t size;
+    if (PyBytes_AsStringAndSize(packed, &bytes, &size)) return false;
+    *(const Link **)links = (const Link *)bytes;
+    const bool ends = size && size % sizeof(Link) == 0 && !((Link *)(bytes + size))[-1].size;
+    return ends || refuse("not a chain's links");
+}
+
 static PyObject *instruction_sets(PyObject *module, PyObject *unused) {
     PyObject *names = PyList_New(best_set() + 1);
     for (int set = best_set(); names && set >= 0; set--) {
@@ -77,6 +87,7 @@ static PyObject *find(PyObject *module, PyObject *arguments) {
     Handle *handle = malloc(sizeof *handle);
     if (!handle) return PyErr_NoMemory();
     *handle = (Handle){kernel, find_header_builder(set)};
+    find_steps(handle->steps, set);
     PyObject *capsule = PyCapsule_New(handle, HANDLE_NAME, free_handle);
     if (!capsule) free(handle);
     return capsule;
@@ -91,9 +102,10 @@ static PyObject *absorb(PyObject *module, PyObject *arguments) {
     return copy;
 }
 
-static PyObject *hash_all(const Kernel *kernel, u32 variant, const Py_buffer *headers, bool slow) {
+static PyObject *hash_all(const Kernel *kernel, Batch batch, const Py_buffer *headers, bool slow) {
     if (headers->len % HEADER_SIZE) return refuse("headers are 80 bytes each");
-    Batch batch = {headers->buf, .count = headers->len / HEADER_SIZE, .variant = variant};
+    batch.headers = headers->buf;
+    batch.count = headers->len / HEADER_SIZE;
     if (!(batch.digests = allocate(batch.count * DIGEST_SIZE, kernel, &batch.scratch))) return NULL;
     PyThreadState *thread = slow ? PyEval_SaveThread() : NULL;
     kernel->hash(&batch);
@@ -105,12 +117,14 @@ static PyObject *hash_all(const Kernel *kernel, u32 variant, const Py_buffer *he
 
 static PyObject *hash(PyObject *module, PyObject *arguments) {
     Handle *handle;
-    u32 variant;
+    Batch batch = {0};
     Py_buffer headers;
     int slow;
-    if (!PyArg_ParseTuple(arguments, "O&Iy*p", to_handle, &handle, &variant, &headers, &slow))
+    if (!PyArg_ParseTuple(arguments, "O&IO&y*p", to_handle, &handle, &batch.variant, to_links,
+                          &batch.links, &headers, &slow))
         return NULL;
-    PyObject *list = hash_all(handle->kernel, variant, &headers, slow);
+    batch.steps = handle->steps;
+    PyObject *list = hash_all(handle->kernel, batch, &headers, slow);
     PyBuffer_Release(&headers);
     return list;
 }
@@ -119,7 +133,7 @@ static PyObject *hash_rows(const Handle *handle, const Job *job, const Py_buffer
     if (rows->len % job->row_size) return refuse("the rows are not of the template's row size");
     const size_t count = rows->len / job->row_size;
     u8 headers[SHARES_AT_ONCE * HEADER_SIZE];
-    Batch batch = {.headers = headers, .variant = job->variant};
+    Batch batch = {headers, .variant = job->variant, .links = job->links, .steps = handle->steps};
     u8 *digests = allocate(count * DIGEST_SIZE, handle->kernel, &batch.scratch);
     if (!digests) return NULL;
 
@@ -163,9 +177,22 @@ static bool to_job_rows(PyObject *pair, JobRows *job_rows) {
     return true;
 }
 
+// Jobs that follow different blocks may order a chain differently. Neighbours that agree go as one.
+static void hash_by_chain(const Kernel *kernel, Batch batch, const JobRows *it, const JobRows *end) {
+    while (it < end) {
+        batch.links = it->job->links;
+        for (batch.count = 0; it < end; batch.count += it++->count)
+            if (batch.links->size && memcmp(batch.links, it->job->links, sizeof it->job->links))
+                break;
+        kernel->hash(&batch);
+        batch.headers += batch.count * HEADER_SIZE;
+        batch.digests += batch.count * DIGEST_SIZE;
+    }
+}
+
 static PyObject *hash_job_rows(const Handle *handle, const JobRows *jobs, size_t job_count,
                                bool slow) {
-    Batch batch = {.variant = jobs->job->variant};
+    Batch batch = {.variant = jobs->job->variant, .steps = handle->steps};
     for (size_t i = 0; i < job_count; i++) batch.count += jobs[i].count;
     u8 *headers = allocate(batch.count * (HEADER_SIZE + DIGEST_SIZE), handle->kernel, &batch.scratch);
     if (!headers) return NULL;
@@ -174,7 +201,7 @@ static PyObject *hash_job_rows(const Handle *handle, const JobRows *jobs, size_t
 
     PyThreadState *thread = slow ? PyEval_SaveThread() : NULL;
     handle->builder->build_several(jobs, job_count, headers);
-    handle->kernel->hash(&batch);
+    hash_by_chain(handle->kernel, batch, jobs, jobs + job_count);
     if (thread) PyEval_RestoreThread(thread);
     PyObject *list = digest_list(batch.digests, batch.count, jobs->job->little_endian);
     free(headers);
@@ -225,12 +252,13 @@ static PyObject *scan(PyObject *module, PyObject *arguments) {
     Py_ssize_t size;
     unsigned long long left;
     int exhaustive;
-    if (!PyArg_ParseTuple(arguments, "O&Iy#IKIp", to_handle, &handle, &scan.variant, &header, &size,
-                          &scan.first, &left, &scan.top, &exhaustive))
+    if (!PyArg_ParseTuple(arguments, "O&IO&y#IKIp", to_handle, &handle, &scan.variant, to_links,
+                          &scan.links, &header, &size, &scan.first, &left, &scan.top, &exhaustive))
         return NULL;
     if (size != HEADER_SIZE) return refuse("a header is 80 bytes");
     memcpy(scan.header, header, HEADER_SIZE);
     scan.exhaustive = exhaustive;
+    scan.steps = handle->steps;
     scan.found = allocate(2 * MAX_SCAN * sizeof(u32), handle->kernel, &scan.scratch);
     if (!scan.found) return NULL;
 

@@ -16,7 +16,8 @@ static const char *const SET_NAMES[] = {"portable", "avx2", "avx2-sha", "avx2-va
 static int best_set(void) {
 #define HAS(feature) __builtin_cpu_supports(feature)
     unsigned a, b, c, d;
-    if (!(HAS("avx2") && HAS("bmi") && HAS("bmi2") && HAS("aes"))) return SET_portable;
+    if (!(HAS("avx2") && HAS("bmi") && HAS("bmi2") && HAS("fma") && HAS("aes")))
+        return SET_portable;
     if (!__get_cpuid_count(7, 0, &a, &b, &c, &d) || !(b & bit_SHA)) return SET_avx2;
     if (!(c & bit_VAES)) return SET_avx2_sha;
     const bool wide = HAS("avx512f") && HAS("avx512vl") && HAS("avx512bw") && HAS("avx512dq");
@@ -26,31 +27,43 @@ static int best_set(void) {
 static int best_set(void) { return SET_portable; }
 #endif
 
-// The build writes built.h: a line for each object, with each name's sets in rising order.
-#define HASH(name, set) extern const Kernel assay_##name##_##set;
-#define HEADERS(name, set) extern const HeaderBuilder assay_##name##_##set;
-#include "built.h"
-#undef HASH
-#undef HEADERS
+// The build writes these lists: a line for each object, with each name's sets in rising order.
+#define BUILT(name, set) extern const Kernel assay_##name##_##set;
+#include "built_hashes.h"
+#undef BUILT
+#define BUILT(name, set) extern const HeaderBuilder assay_##name##_##set;
+#include "built_headers.h"
+#undef BUILT
+#define BUILT(name, set) extern Step assay_step_##name##_##set;
+#include "built_steps.h"
+#undef BUILT
 
 static const Kernel *find_kernel(const char *wanted, int best) {
     const Kernel *found = NULL;
-#define HASH(name, set) \
+#define BUILT(name, set) \
     if (SET_##set <= best && !strcmp(wanted, #name)) found = &assay_##name##_##set;
-#define HEADERS(name, set)
-#include "built.h"
-#undef HASH
-#undef HEADERS
+#include "built_hashes.h"
+#undef BUILT
     return found;
 }
 
 static const HeaderBuilder *find_header_builder(int best) {
     const HeaderBuilder *found = NULL;
-#define HASH(name, set)
-#define HEADERS(name, set) \
+#define BUILT(name, set) \
     if (SET_##set <= best) found = &assay_##name##_##set;
-#include "built.h"
-#undef HASH
-#undef HEADERS
+#include "built_headers.h"
+#undef BUILT
     return found;
+}
+
+#define MAX_PRIMITIVES 64
+
+// The primitives are numbered in the order of their names.
+static void find_steps(Step *steps[MAX_PRIMITIVES], int best) {
+    int number = -1;
+#define BUILT(name, set)                  \
+    number += SET_##set == SET_portable; \
+    if (SET_##set <= best) steps[number] = assay_step_##name##_##set;
+#include "built_steps.h"
+#undef BUILT
 }

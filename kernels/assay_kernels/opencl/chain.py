@@ -1,88 +1,127 @@
-"""The host's side of Quark and Animecoin. hashes/chain/stages.cl explains the stages."""
+"""Chains on OpenCL: a program for each stage, which every chain with that stage shares."""
 
 import struct
-from enum import IntEnum
-from typing import ClassVar, cast
+from typing import cast
 
 import pyopencl as cl
 
-from assay_kernels.opencl.kernels import Form, Kernels, is_cpu, is_nvidia
+from assay_kernels.algorithms import HashFunction
+from assay_kernels.algorithms.primitives import PRIMITIVES, Table
+from assay_kernels.opencl.kernels import FOUND_CAPACITY, Form, Program, is_cpu, is_nvidia
+from assay_kernels.opencl.programs import source_of
+from assay_kernels.opencl.stages import Stage, stages_of
 
-_ORDER = struct.Struct("<6I80s")
+_ORDER = struct.Struct("<8I80s")
+"""The `Order` of chain/stage.cl."""
 _NULL = cast("cl.Buffer", None)
-_LEGS = 3
-_STEM = 2
+_BANKED = "BANKED_"
 _STATE_SIZE = 64
-_LENGTHS_SIZE = 4 * 2 * _LEGS
+_MAX_BRANCHES = 3
+_LENGTHS_SIZE = 4 * 2 * _MAX_BRANCHES
 _MOST_ITEMS = 2**24
 """A launch of the fastest cards fits, so they pay only once for the gaps between stages."""
 _SCRATCH_STEP = 2**16
 """Scratch grows by this many items, so that batches of varying size seldom allocate."""
 
 
-class Coin(IntEnum):
-    """A row of ROUTES in hashes/chain/route.h."""
+def stage_source(names: tuple[str, ...]) -> str:
+    calls, size = [], "size"
+    for name in names:
+        primitive = PRIMITIVES[name]
+        calls.append(f"run_{name}(state, {size}{', table' * (primitive.table is not Table.NONE)})")
+        size = str(primitive.digest_size)
+    steps = "".join(source_of(f"steps/{name}.h") for name in names)
+    definition = f"#define RUN_STEPS(state, size) {', '.join(calls)}\n"
+    return steps + definition + source_of("chain/stage.cl")
 
-    QUARK = 0
-    ANIMECOIN = 1
+
+def stage_macros(stage: Stage, form: Form) -> dict[str, int]:
+    """Only those that concern the stage, so that forms share the programs that they agree on."""
+    macros = {"MAX_BRANCHES": _MAX_BRANCHES, "FOUND_CAPACITY": FOUND_CAPACITY}
+    macros |= {name: form[name] for name in form if not name.startswith((_BANKED, "MOST_STEPS"))}
+    if stage.table is Table.BANKED:
+        macros |= {name.removeprefix(_BANKED): form[name] for name in form if _BANKED in name}
+    if form.get("FULLY_UNROLLED"):
+        macros["SIZE"] = stage.size
+    return macros
 
 
-class ChainKernels(Kernels):
-    """Any form may add BRANCHING, to measure the chain without its lists."""
+class ChainKernels:
+    """One form of a chain. MOST_STEPS is how many steps a stage may have, and a macro that begins
+    with BANKED_ holds, without that word, in stages that have a banked table.
+    """
 
-    coin: ClassVar[Coin]
-
-    @classmethod
-    def forms(cls, device: cl.Device) -> list[Form]:
+    @staticmethod
+    def forms(device: cl.Device) -> list[Form]:
+        common = {"WIDTH": 1, "MOST_STEPS": 1}
         if is_cpu(device):
-            return [{"WIDTH": 1, "GROUP_SIZE": 16, "GROUPS_PER_UNIT": 8}]
-        # Small groups spread a small batch over the whole device. Groestl's table takes 32 KB.
-        small = {"WIDTH": 1, "FULLY_UNROLLED": 1, "GROUP_SIZE": 128, "GROUPS_PER_UNIT": 32}
-        small |= {"TABLE_ROWS": 1, "TABLE_COPIES": 16}
-        frugal = small | {"TABLE_COPIES": 4}
+            return [{**common, "GROUP_SIZE": 16, "GROUPS_PER_UNIT": 8}]
+        # Small groups spread a small batch over the whole device. A banked table takes 32 KB.
+        small = common | {"FULLY_UNROLLED": 1, "GROUP_SIZE": 128, "GROUPS_PER_UNIT": 32}
+        small |= {"BANKED_TABLE_TURNS": 1, "BANKED_BANK_BYTES": 128}
         if not is_nvidia(device):
-            return [small, frugal]
-        # One large group fills a unit. Its warps drift apart, so that some look up Groestl's 128 KB
-        # of tables while others compute JH.
-        small |= {"DOT_PRODUCT": 1}
-        large = small | {"GROUP_SIZE": 512, "GROUPS_PER_UNIT": 1, "TABLE_ROWS": 4}
-        return [small, large, frugal]
+            return [small, small | {"BANKED_BANK_BYTES": 32}]
+        # One large group fills a unit, and shares 128 KB of tables.
+        small |= {"MULTIPLY_ADD": 1}
+        large = {"BANKED_GROUP_SIZE": 512, "BANKED_GROUPS_PER_UNIT": 1, "BANKED_TABLE_TURNS": 4}
+        return [small, small | large, small | large | {"MOST_STEPS": 3}]
 
-    def __init__(self, queue: cl.CommandQueue, kernel: str, form: Form, variant: int | None):
-        # Coin, variant and entry point are all arguments, so one compilation serves every use.
-        super().__init__(queue, "quark", form, None)
+    def __init__(self, queue: cl.CommandQueue, function: HashFunction, form: Form) -> None:
+        self.queue = queue
+        self.form = form
         self.max_count = min(_MOST_ITEMS, queue.device.max_mem_alloc_size // (2 * _STATE_SIZE))
-        self._variant = variant or 0
-        self._most_threads = self._units * form["GROUPS_PER_UNIT"] * form["GROUP_SIZE"]
+        self._units = queue.device.max_compute_units
+        self.launch_step = self._units * form.get("BANKED_GROUP_SIZE", form["GROUP_SIZE"])
+        self._function = function
+        # Each new order would bring new stages, and the miner would wait for the compiler.
+        self._most_steps = 1 if function.choices else form["MOST_STEPS"]
+        self._programs: dict[tuple[tuple[str, ...], int], tuple[Program, int]] = {}
         self._capacity = 0
 
-    def hash(self, headers: cl.Buffer, digests: cl.Buffer, count: int, variant: int) -> None:
-        order = _ORDER.pack(self.coin, variant, count, True, 0, 0, b"")
-        self._run_chain(count, order, headers, digests, _NULL)
+    def buffer(self, size: int) -> cl.Buffer:
+        return cl.Buffer(self.queue.context, cl.mem_flags.READ_WRITE, size)
+
+    def hash(
+        self, headers: cl.Buffer, digests: cl.Buffer, count: int, function: HashFunction
+    ) -> None:
+        stages = stages_of(function.steps, self._most_steps, exhaustive=True)
+        self._run(stages, count, (0, 0, b""), (headers, digests, _NULL))
 
     def scan(
         self, header: bytes, first: int, count: int, top: int, found: cl.Buffer, exhaustive: bool
     ) -> None:
-        order = _ORDER.pack(self.coin, self._variant, count, exhaustive, first, top, header)
-        self._run_chain(count, order, _NULL, _NULL, found)
+        stages = stages_of(self._function.for_header(header).steps, self._most_steps, exhaustive)
+        self._run(stages, count, (first, top, header), (_NULL, _NULL, found))
 
     def _reserve(self, count: int) -> None:
         if count > self._capacity:
             capacity = count + -count % _SCRATCH_STEP
             self._states = self.buffer(_STATE_SIZE * capacity)
-            self._lists = self.buffer(_LENGTHS_SIZE + 4 * _LEGS * capacity)
+            self._lists = self.buffer(_LENGTHS_SIZE + 4 * _MAX_BRANCHES * capacity)
             self._capacity = capacity
 
-    def _run_chain(self, count: int, *arguments: bytes | cl.Buffer) -> None:
-        if self.form.get("BRANCHING"):
-            self.run(self.kernel("branching"), count, *arguments)
-            return
-
+    def _run(
+        self,
+        stages: tuple[Stage, ...],
+        count: int,
+        search: tuple[int, int, bytes],
+        ends: tuple[cl.Buffer, ...],
+    ) -> None:
         self._reserve(count)
         cl.enqueue_fill_buffer(self.queue, self._lists, bytes(4), 0, _LENGTHS_SIZE)
-        kernel, threads = self.kernel("stage"), min(count, self._most_threads)
-        arguments += (self._states, self._lists)
-        # The sides could run at once, but OpenCL lets only one queue at a time write a buffer.
-        for leg in range(_LEGS):
-            for part in (_STEM, 1, 0):
-                self.run(kernel, threads, *arguments, leg, part)
+        # A branch's sides could run at once, but only one queue at a time may write a buffer.
+        for stage in stages:
+            program, most_threads = self._program(stage)
+            place = (stage.size, stage.items, stage.next_branch, stage.abandons, stage.is_last)
+            order, threads = _ORDER.pack(count, *place, *search), min(count, most_threads)
+            program.run(program.kernel("stage"), threads, order, *ends, self._states, self._lists)
+
+    def _program(self, stage: Stage) -> tuple[Program, int]:
+        """The stage's program, and the most threads to launch it with."""
+        key = (stage.names, stage.size)
+        if key not in self._programs:
+            macros = stage_macros(stage, self.form)
+            most_threads = self._units * macros.pop("GROUPS_PER_UNIT") * macros["GROUP_SIZE"]
+            program = Program(self.queue, stage_source(stage.names), macros)
+            self._programs[key] = (program, most_threads)
+        return self._programs[key]

@@ -9,9 +9,10 @@ import pyopencl as cl
 from assay_kernels.algorithms import KNOWN_HEADER, Algorithm, HashFunction
 from assay_kernels.cpu import cpu_device
 from assay_kernels.device import DeviceError
-from assay_kernels.known_answers import check_hash, check_scan, check_shares
+from assay_kernels.known_answers import check_agreement, check_hash, check_scan, check_shares
+from assay_kernels.opencl.chain import ChainKernels, stage_source
 from assay_kernels.opencl.hasher import Hasher
-from assay_kernels.opencl.kernels import Form, Kernels, kernels_class
+from assay_kernels.opencl.kernels import Form, Runner, kernels_class
 from assay_kernels.opencl.programs import device_errors, hash_source
 from assay_kernels.opencl.scanner import OpenClScanner
 from assay_kernels.opencl.tuning import tuned_scanner
@@ -34,9 +35,14 @@ class OpenClDevice:
     def fingerprint(self, function: HashFunction) -> object:
         """All that a measurement depends on. Cards that are alike share their measurements."""
         model = (self.device.name, self.device.driver_version, self.device.max_compute_units)
-        return model, function.variant, hash_source(function.kernel)
+        sources = [stage_source((name,)) for name in function.primitives]
+        return model, function.key, sources or hash_source(function.kernel)
 
     def forms(self, function: HashFunction) -> list[Form]:
+        if function.cpu_only:
+            raise DeviceError(f"{function.description} runs only on the CPU")
+        if function.primitives:
+            return ChainKernels.forms(self.device)
         return kernels_class(function.kernel).forms(self.device)
 
     def hash(self, function: HashFunction, headers: bytes, form: Form | None = None) -> list[bytes]:
@@ -53,24 +59,31 @@ class OpenClDevice:
             return hasher.hash_shares(template, rows)
 
     def scanner(self, algorithm: Algorithm, form: Form | None = None) -> OpenClScanner:
-        subject = self.fingerprint(algorithm.hash)
         forms = [form] if form else self.forms(algorithm.hash)
+        subject = self.fingerprint(algorithm.hash)
         with self._lock:  # two tuners at once would spoil each other's times
             return tuned_scanner(subject, forms, lambda form: self._open_scanner(algorithm, form))
 
-    def _kernels(self, kernel: str, form: Form, variant: int | None) -> Kernels:
-        return kernels_class(kernel)(cl.CommandQueue(self.context), kernel, form, variant)
+    def _runner(self, function: HashFunction, form: Form, scans: bool) -> Runner:
+        queue = cl.CommandQueue(self.context)
+        if function.primitives:
+            return ChainKernels(queue, function, form)
+        variant = function.variant if scans else None
+        return kernels_class(function.kernel)(queue, function.kernel, form, variant)
 
     def _open_scanner(self, algorithm: Algorithm, form: Form) -> OpenClScanner:
         with device_errors(self.name):
-            kernels = self._kernels(algorithm.hash.kernel, form, algorithm.hash.variant)
+            if algorithm.hash.choices:  # so that no order finds a stage unbuilt or untested
+                self._open_hasher(algorithm.hash, form)
+            kernels = self._runner(algorithm.hash, form, scans=True)
         scanner = OpenClScanner(self.name, algorithm, kernels)
         (digest,) = cpu_device().hash(algorithm.hash, KNOWN_HEADER)
         check_scan(self.name, algorithm, scanner, digest)
         return scanner
 
     def _hasher(self, function: HashFunction, form: Form | None) -> Hasher:
-        key = (function.kernel, repr(form))
+        # One program hashes every variant of a kernel.
+        key = (function.key if function.primitives else function.kernel, repr(form))
         if key not in self._hashers:
             with self._lock:
                 if key not in self._hashers:
@@ -85,8 +98,9 @@ class OpenClDevice:
         return self._open_hasher(function, forms[-1])
 
     def _open_hasher(self, function: HashFunction, form: Form) -> Hasher:
-        hasher = Hasher(self._kernels(function.kernel, form, None))
+        hasher = Hasher(self._runner(function, form, scans=False))
         check_hash(self.name, function, hasher.hash)
+        check_agreement(self.name, function, hasher.hash, cpu_device().hash)
         return hasher
 
 

@@ -7,8 +7,9 @@ import pyopencl as cl
 from assay_kernels import _native
 from assay_kernels.algorithms import HashFunction
 from assay_kernels.layouts import DIGEST_SIZE, HEADER_SIZE, SIA
-from assay_kernels.opencl.kernels import Kernels, Program
+from assay_kernels.opencl.kernels import Program, Runner
 from assay_kernels.opencl.programs import source_of
+from assay_kernels.shuffling import hash_by_order
 from assay_kernels.template import LEAF_HASHES, Template
 
 _MAX_BATCH = 65536
@@ -16,7 +17,7 @@ _MAX_BATCH = 65536
 
 
 class Hasher:
-    def __init__(self, kernels: Kernels) -> None:
+    def __init__(self, kernels: Runner) -> None:
         self._kernels = kernels
         self._queue = kernels.queue
         self._piece = min(_MAX_BATCH, kernels.max_count)
@@ -27,6 +28,8 @@ class Hasher:
         self._lock = threading.Lock()
 
     def hash(self, function: HashFunction, headers: bytes) -> list[bytes]:
+        if function.choices:
+            return hash_by_order(self.hash, function, headers)
         if len(headers) % HEADER_SIZE:
             raise ValueError(f"headers are {HEADER_SIZE} bytes each")
         digests = []
@@ -40,6 +43,7 @@ class Hasher:
         if len(rows) % template.row_size:
             raise ValueError("the rows are not of the template's row size")
         algorithm = template.algorithm
+        function = algorithm.hash.for_header(template.header)
         values = []
         with self._lock:
             builder = self._builder(template)
@@ -50,7 +54,7 @@ class Hasher:
                 kernel = builder.kernel("build_headers")
                 arguments = (job, sent_rows, self._headers, count)
                 builder.run(kernel, count, *arguments, wait_for=[job_sent, rows_sent])
-                values += self._finish(algorithm.hash, count, algorithm.digest_order == "little")
+                values += self._finish(function, count, algorithm.digest_order == "little")
         return values
 
     def _pieces(self, items: bytes, item_size: int) -> list[memoryview]:
@@ -73,7 +77,7 @@ class Hasher:
         return self._builders[kind]
 
     def _finish(self, function: HashFunction, count: int, reverse: bool) -> list[bytes]:
-        self._kernels.hash(self._headers, self._digests, count, function.variant)
+        self._kernels.hash(self._headers, self._digests, count, function)
         digests = bytearray(count * DIGEST_SIZE)
         cl.enqueue_copy(self._queue, digests, self._digests)
         return _native.split_digests(digests, reverse)

@@ -2,13 +2,24 @@
 
 import importlib
 from collections.abc import Mapping, Sequence
+from typing import Protocol
 
 import pyopencl as cl
 
+from assay_kernels.algorithms import HashFunction
 from assay_kernels.opencl.programs import HASHES, build, hash_source, is_nvidia
 from assay_kernels.scanning import MAX_LAUNCH
 
-__all__ = ["FOUND_CAPACITY", "Form", "Kernels", "Program", "is_cpu", "is_nvidia", "kernels_class"]
+__all__ = [
+    "FOUND_CAPACITY",
+    "Form",
+    "Kernels",
+    "Program",
+    "Runner",
+    "is_cpu",
+    "is_nvidia",
+    "kernels_class",
+]
 
 Form = Mapping[str, int]
 """One way to build a hash, as macros: WIDTH, GROUP_SIZE and any of the hash's own."""
@@ -59,11 +70,33 @@ class Program:
         return cl.enqueue_nd_range_kernel(self.queue, kernel, *sizes, wait_for=wait_for)
 
 
+class Runner(Protocol):
+    """One form of a hash on one queue: a `Kernels`, or a chain's many programs."""
+
+    queue: cl.CommandQueue
+    form: Form
+    max_count: int
+    """A larger request is cut into several calls."""
+
+    @property
+    def launch_step(self) -> int:
+        """A launch of a multiple of this many nonces loads the compute units evenly."""
+
+    def buffer(self, size: int) -> cl.Buffer: ...
+
+    def hash(
+        self, headers: cl.Buffer, digests: cl.Buffer, count: int, function: HashFunction
+    ) -> None: ...
+
+    def scan(
+        self, header: bytes, first: int, count: int, top: int, found: cl.Buffer, exhaustive: bool
+    ) -> None: ...
+
+
 class Kernels(Program):
     """One form of a hash: built to scan one `variant`, or for `hash` if that is None."""
 
     max_count = MAX_LAUNCH
-    """A larger request is cut into several calls."""
 
     @classmethod
     def forms(cls, device: cl.Device) -> list[Form]:
@@ -94,12 +127,13 @@ class Kernels(Program):
 
     @property
     def launch_step(self) -> int:
-        """A launch of a multiple of this many nonces loads the compute units evenly."""
         return min(self._units * self._group_size * self.nonces_per_item, self.max_count)
 
-    def hash(self, headers: cl.Buffer, digests: cl.Buffer, count: int, variant: int) -> None:
+    def hash(
+        self, headers: cl.Buffer, digests: cl.Buffer, count: int, function: HashFunction
+    ) -> None:
         items = -(-count // self.nonces_per_item)
-        self.run(self.kernel("hash"), items, headers, digests, count, variant)
+        self.run(self.kernel("hash"), items, headers, digests, count, function.variant)
 
     def scan(
         self, header: bytes, first: int, count: int, top: int, found: cl.Buffer, exhaustive: bool

@@ -11,7 +11,7 @@ import pyopencl as cl
 from assay_kernels.algorithms import Algorithm
 from assay_kernels.cpu import cpu_device
 from assay_kernels.device import DeviceError
-from assay_kernels.opencl.kernels import FOUND_CAPACITY, Kernels
+from assay_kernels.opencl.kernels import FOUND_CAPACITY, Runner
 from assay_kernels.opencl.programs import device_errors
 from assay_kernels.scanning import Search
 
@@ -23,7 +23,7 @@ _POLL_SECONDS = 0.0005
 class Found:
     """The `Found` of scan.cl, and pinned memory into which it can be read without blocking."""
 
-    def __init__(self, kernels: Kernels) -> None:
+    def __init__(self, kernels: Runner) -> None:
         words = _COUNTERS + FOUND_CAPACITY
         self.buffer = kernels.buffer(4 * words)
         pinned = cl.Buffer(kernels.queue.context, cl.mem_flags.ALLOC_HOST_PTR, 4 * words)
@@ -33,7 +33,7 @@ class Found:
 
 
 class OpenClScanner:
-    def __init__(self, device_name: str, algorithm: Algorithm, kernels: Kernels) -> None:
+    def __init__(self, device_name: str, algorithm: Algorithm, kernels: Runner) -> None:
         self.device_name = device_name
         self.kernels = kernels
         self.launch_size = kernels.launch_step

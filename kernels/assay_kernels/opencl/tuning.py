@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 
 from assay_kernels import cache
-from assay_kernels.algorithms import KNOWN_HEADER
+from assay_kernels.algorithms import TYPICAL_HEADER
 from assay_kernels.device import DeviceError
 from assay_kernels.opencl.kernels import Form
 from assay_kernels.opencl.scanner import OpenClScanner
@@ -24,7 +24,7 @@ def measure(scanner: OpenClScanner) -> Tuning:
 
     def scan(count: int) -> None:
         nonlocal finished
-        launch = scanner.launch(KNOWN_HEADER, 0, 0, count, exhaustive=False)
+        launch = scanner.launch(TYPICAL_HEADER, 0, 0, count, exhaustive=False)
         launch.wait()
         launch.winners()
         finished = launch.finished_hashes / count

@@ -1,17 +1,18 @@
-// The items that take each side of each branch.
+// The items that take each side of a chain's branches.
 #pragma once
 
-#include "chain/route.h"
+#include "common/words.h"
 
 // A branch has a place for each of the launch's `count` items. Side 0 fills them from the front,
 // and side 1 from the back. The places follow this struct, as OpenCL C has no flexible arrays.
+// A list's number is twice its branch's, plus its side.
 typedef struct {
-    u32 lengths[LEGS][2];
+    u32 lengths[2 * MAX_BRANCHES];
 } Lists;
 
-INLINE GLOBAL u32 *place_of(GLOBAL Lists *lists, u32 count, u32 leg, u32 side, u32 position) {
+INLINE GLOBAL u32 *place_of(GLOBAL Lists *lists, u32 count, u32 list, u32 position) {
     GLOBAL u32 *places = (GLOBAL u32 *)(lists + 1);
-    return places + leg * count + (side ? count - 1 - position : position);
+    return places + list / 2 * count + (list % 2 ? count - 1 - position : position);
 }
 
 #ifdef NVIDIA
@@ -35,6 +36,9 @@ INLINE u32 claim_position(GLOBAL u32 lengths[2], u32 side) {
 INLINE u32 claim_position(GLOBAL u32 lengths[2], u32 side) { return atomic_inc(&lengths[side]); }
 #endif
 
-INLINE void enlist(GLOBAL Lists *lists, u32 count, u32 leg, u32 side, u32 item) {
-    *place_of(lists, count, leg, side, claim_position(lists->lengths[leg], side)) = item;
+// Puts an item on the side of `branch` that its latest digest chooses.
+INLINE void enlist(GLOBAL Lists *lists, u32 count, u32 branch, u32 item, u64 first_word) {
+    const u32 side = first_word >> 3 & 1;
+    const u32 position = claim_position(lists->lengths + 2 * branch, side);
+    *place_of(lists, count, 2 * branch + side, position) = item;
 }

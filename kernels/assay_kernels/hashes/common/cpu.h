@@ -1,13 +1,18 @@
 // What a hash gives the CPU back end.
 #pragma once
 
-#include "common/words.h"
+#include "common/job.h"
+
+// Takes `count` states through one primitive of a chain. chain/step_cpu.h has their layout.
+typedef void Step(void *states, u32 count, int size);
 
 typedef struct {
     const u8 *headers;
     u8 *digests;
     size_t count;
     u32 variant;
+    const Link *links;
+    Step *const *steps;  // every primitive, numbered as links number them
     void *scratch;
 } Batch;
 
@@ -19,6 +24,8 @@ typedef struct {
     u32 first, count;
     u32 top;  // report a nonce if the 32 most significant bits of its value are at most this
     u32 variant;
+    const Link *links;
+    Step *const *steps;
     bool exhaustive;
     void *scratch;
     u32 *found;

@@ -5,6 +5,15 @@
 
 enum { LEAF_SHA256D, LEAF_SHA256, LEAF_BLAKE2B, LEAF_SHA3D };
 
+#define MAX_STEPS 32
+
+// One step of a chain. A link whose size is zero follows the last.
+typedef struct {
+    u8 sides[2];  // the numbers of two primitives, which differ only at a branch
+    u8 size;      // of the message
+    u8 unused;
+} Link;
+
 typedef struct {
     u8 midstate[64];  // the coinbase hash's state after `absorbed` bytes
     u8 header[HEADER_SIZE];
@@ -15,6 +24,7 @@ typedef struct {
     u32 extranonce_at, extranonce_size;
     u32 row_size, root_at, branch_count;
     u32 variant, little_endian;
+    Link links[MAX_STEPS + 2];  // an even number, since the coinbase is read by the u64
     // Then the padded coinbase, with zeros for the extranonce, and the branches.
 } Job;
 

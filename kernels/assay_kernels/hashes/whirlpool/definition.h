@@ -35,6 +35,20 @@ INLINE u32 s_box(u32 x) {
     return mini_box(BOX_E, high ^ shared) << 4 | mini_box(BOX_E_INVERSE, low ^ shared);
 }
 
+// Multiplies by x, modulo x^8 + x^4 + x^3 + x^2 + 1.
+INLINE u32 whirlpool_doubled(u32 byte) { return byte << 1 ^ (byte >> 7) * 0x11d; }
+
+// What a byte in column 0 adds to its row. The other columns add the same, rotated.
+INLINE u64 whirlpool_entry(u32 index, u32 variant) {
+    // The matrix's first row: 1 1 3 1 5 8 9 5, or 1 1 4 1 8 5 2 9.
+    const u64 factors = variant == WHIRLPOOL_T ? 0x0509080501030101ul : 0x0902050801040101ul;
+    u64 entry = 0;
+    u32 multiple = s_box(index);
+    for (int bit = 0; bit < 4; bit++, multiple = whirlpool_doubled(multiple))
+        entry ^= (factors >> bit & 0x0101010101010101ul) * multiple;
+    return entry;
+}
+
 // A header fills two blocks, and so 16 rows. A set bit follows it, and its length in bits ends it.
 #define HEADER_ROWS (HEADER_SIZE / 8)
 

@@ -1,5 +1,4 @@
-// Whirlpool by lookups in one table: what a byte in column 0 adds to its row. The other columns
-// add the same, rotated.
+// Whirlpool by lookups in one table.
 #pragma once
 
 #include "whirlpool/definition.h"
@@ -14,19 +13,6 @@ typedef struct {
     LOCAL const u64 *entries;
     u32 copy;
 } Table;
-
-// Multiplies by x, modulo x^8 + x^4 + x^3 + x^2 + 1.
-INLINE u32 doubled(u32 byte) { return byte << 1 ^ (byte >> 7) * 0x11d; }
-
-INLINE u64 table_entry(u32 index, u32 variant) {
-    // The matrix's first row: 1 1 3 1 5 8 9 5, or 1 1 4 1 8 5 2 9.
-    const u64 factors = variant == WHIRLPOOL_T ? 0x0509080501030101ul : 0x0902050801040101ul;
-    u64 entry = 0;
-    u32 multiple = s_box(index);
-    for (int bit = 0; bit < 4; bit++, multiple = doubled(multiple))
-        entry ^= (factors >> bit & 0x0101010101010101ul) * multiple;
-    return entry;
-}
 
 // The entry for one byte of a row.
 INLINE u64 look_up(Table table, u64 row, int column) {

@@ -1,2 +1,0 @@
-// One program serves both coins.
-#include "quark.cl"

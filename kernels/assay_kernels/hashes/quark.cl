@@ -1,5 +1,0 @@
-#if BRANCHING
-#include "chain/branching.cl"
-#else
-#include "chain/stages.cl"
-#endif

@@ -1,0 +1,15 @@
+// CubeHash-256.
+#pragma once
+
+#include "primitives/cubehash.h"
+
+TABLE u32 CUBEHASH256_IV[32] = {
+    0xea2bd4b4, 0xccd6f29f, 0x63117e71, 0x35481eae, 0x22512d5b, 0xe5d94e63, 0x7e624131, 0xf4cc12be,
+    0xc2d0b696, 0x42af2070, 0xd0720c35, 0x3361da8c, 0x28cceca4, 0x8ef8ad83, 0x4680ac00, 0x40e5fbab,
+    0xd89041c3, 0x6107fbd5, 0x6c859d41, 0xf0b26679, 0x09392549, 0x5fa25603, 0x65c892fd, 0x93cb6285,
+    0x2af2b5ae, 0x9e4b4e60, 0x774abfdd, 0x85254725, 0x15815aeb, 0x4ab6aad6, 0x9cdaf8af, 0xd6032c0a,
+};
+
+INLINE void cubehash256(w32 x[], int size) { cubehash(x, size, CUBEHASH256_IV); }
+
+STEP(w32, cubehash256)
