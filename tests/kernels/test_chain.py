@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 from assay_kernels import ALGORITHMS, PRIMITIVES, Algorithm, chain_hash, cpu_device
 from assay_kernels.algorithms.chains import chain
+from assay_kernels.algorithms.primitives import Table
 from assay_kernels.known_answers import sample_shares
-from assay_kernels.opencl.stages import NONE, stages_of
+from assay_kernels.opencl.programs import build, source_of
+from assay_kernels.opencl.stages import NONE, Stage, stages_of
 from tests.support.vectors import HEADERS
 
 BRANCHING = ["quark", "animecoin"]
@@ -107,8 +109,16 @@ def test_scratch_grows_while_a_launch_is_pending(opencl):
 
 def test_steps_that_share_a_stage(opencl):
     function = ALGORITHMS["myr-gr"].hash
-    form = {**opencl.forms(function)[0], "MOST_STEPS": 3}
+    form = {**opencl.forms(function)[0], "MOST_STEPS": 2}
     assert_gives(opencl, function, HEADERS["myr-gr"], form)
+
+
+@pytest.mark.parametrize("first", [n for n, it in PRIMITIVES.items() if it.table is not Table.NONE])
+def test_the_sources_of_steps_that_may_share_a_stage_do_not_clash(opencl, first):
+    others = [name for name in PRIMITIVES if Stage(("sha256",), 64).has_room_for(name, 2)]
+    source = "".join(source_of(f"steps/{name}.h") for name in (first, *others))
+    program = build(opencl.context, source + "KERNEL empty() {}", {"WIDTH": 1, "GROUP_SIZE": 1})
+    assert program.kernel_names == "empty"
 
 
 @given(st.lists(st.sampled_from([*PRIMITIVES]), min_size=1, max_size=32), st.integers(1, 4))

@@ -21,6 +21,8 @@ class Primitive(NamedTuple):
     table: Table = Table.NONE
     runs_alone: bool = False
     """Whether it cannot share a GPU's kernel with other primitives."""
+    threads_per_unit: int | None = None
+    """For one whose state is so large that more threads would crowd each other out of the cache."""
 
 
 PRIMITIVES: Mapping[str, Primitive] = {
@@ -39,13 +41,13 @@ PRIMITIVES: Mapping[str, Primitive] = {
     "keccak256": Primitive(32, 0.5),
     "keccak512": Primitive(64, 0.5),
     "luffa512": Primitive(64, 2),
-    "lyra2": Primitive(32, 2, runs_alone=True),
+    "lyra2": Primitive(32, 2, runs_alone=True, threads_per_unit=256),
     "sha256": Primitive(32, 0.5),
     "sha3_512": Primitive(64, 0.5),
     "sha512": Primitive(64, 0.5),
     "shabal512": Primitive(64, 1),
     "shavite512": Primitive(64, 0.5, Table.BANKED),
-    "simd512": Primitive(64, 3, Table.SMALL, runs_alone=True),
+    "simd512": Primitive(64, 3, Table.SMALL, runs_alone=True, threads_per_unit=256),
     "skein256": Primitive(32, 0.5),
     "skein512": Primitive(64, 0.5),
     "tiger": Primitive(64, 0.5, Table.SMALL),

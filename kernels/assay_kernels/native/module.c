@@ -178,7 +178,8 @@ static bool to_job_rows(PyObject *pair, JobRows *job_rows) {
 }
 
 // Jobs that follow different blocks may order a chain differently. Neighbours that agree go as one.
-static void hash_by_chain(const Kernel *kernel, Batch batch, const JobRows *it, const JobRows *end) {
+static void hash_by_chain(const Kernel *kernel, Batch batch, const JobRows *it,
+                          const JobRows *end) {
     while (it < end) {
         batch.links = it->job->links;
         for (batch.count = 0; it < end; batch.count += it++->count)
@@ -194,7 +195,8 @@ static PyObject *hash_job_rows(const Handle *handle, const JobRows *jobs, size_t
                                bool slow) {
     Batch batch = {.variant = jobs->job->variant, .steps = handle->steps};
     for (size_t i = 0; i < job_count; i++) batch.count += jobs[i].count;
-    u8 *headers = allocate(batch.count * (HEADER_SIZE + DIGEST_SIZE), handle->kernel, &batch.scratch);
+    const size_t size = batch.count * (HEADER_SIZE + DIGEST_SIZE);
+    u8 *headers = allocate(size, handle->kernel, &batch.scratch);
     if (!headers) return NULL;
     batch.headers = headers;
     batch.digests = headers + batch.count * HEADER_SIZE;

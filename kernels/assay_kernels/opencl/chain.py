@@ -39,7 +39,7 @@ def stage_macros(stage: Stage, form: Form) -> dict[str, int]:
     """Only those that concern the stage, so that forms share the programs that they agree on."""
     macros = {"MAX_BRANCHES": _MAX_BRANCHES, "FOUND_CAPACITY": FOUND_CAPACITY}
     macros |= {name: form[name] for name in form if not name.startswith((_BANKED, "MOST_STEPS"))}
-    if stage.table is Table.BANKED:
+    if stage.first.table is Table.BANKED:
         macros |= {name.removeprefix(_BANKED): form[name] for name in form if _BANKED in name}
     if form.get("FULLY_UNROLLED"):
         macros["SIZE"] = stage.size
@@ -61,10 +61,11 @@ class ChainKernels:
         small |= {"BANKED_TABLE_TURNS": 1, "BANKED_BANK_BYTES": 128}
         if not is_nvidia(device):
             return [small, small | {"BANKED_BANK_BYTES": 32}]
-        # One large group fills a unit, and shares 128 KB of tables.
+        # One large group fills a unit, and shares 128 KB of tables. It has no more than 384
+        # threads, so that Groestl and the step after it fit in their registers.
         small |= {"MULTIPLY_ADD": 1}
-        large = {"BANKED_GROUP_SIZE": 512, "BANKED_GROUPS_PER_UNIT": 1, "BANKED_TABLE_TURNS": 4}
-        return [small, small | large, small | large | {"MOST_STEPS": 3}]
+        large = {"BANKED_GROUP_SIZE": 384, "BANKED_GROUPS_PER_UNIT": 1, "BANKED_TABLE_TURNS": 4}
+        return [small, small | large | {"GROUP_SIZE": 256, "MOST_STEPS": 2}]
 
     def __init__(self, queue: cl.CommandQueue, function: HashFunction, form: Form) -> None:
         self.queue = queue
@@ -121,7 +122,8 @@ class ChainKernels:
         key = (stage.names, stage.size)
         if key not in self._programs:
             macros = stage_macros(stage, self.form)
-            most_threads = self._units * macros.pop("GROUPS_PER_UNIT") * macros["GROUP_SIZE"]
+            threads = macros.pop("GROUPS_PER_UNIT") * macros["GROUP_SIZE"]
+            most_threads = self._units * (stage.first.threads_per_unit or threads)
             program = Program(self.queue, stage_source(stage.names), macros)
             self._programs[key] = (program, most_threads)
         return self._programs[key]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from assay_kernels.algorithms.primitives import PRIMITIVES, Table
+from assay_kernels.algorithms.primitives import PRIMITIVES, Primitive, Table
 from assay_kernels.algorithms.record import Step
 from assay_kernels.layouts import HEADER_SIZE
 
@@ -23,16 +23,16 @@ class Stage:
     is_last: bool = False
 
     @property
-    def table(self) -> Table:
-        return max((PRIMITIVES[name].table for name in self.names), key=lambda table: table.value)
+    def first(self) -> Primitive:
+        """Only this step may have a table, or ask for few threads."""
+        return PRIMITIVES[self.names[0]]
 
     def has_room_for(self, name: str, most_steps: int) -> bool:
-        primitives = [PRIMITIVES[each] for each in (*self.names, name)]
+        primitive = PRIMITIVES[name]
         return (
-            len(primitives) <= most_steps
-            and self.next_branch == NONE
-            and sum(each.table is not Table.NONE for each in primitives) <= 1
-            and not any(each.runs_alone for each in primitives)
+            len(self.names) < most_steps
+            and primitive.table is Table.NONE
+            and not (primitive.runs_alone or self.first.runs_alone)
         )
 
 
@@ -48,7 +48,7 @@ def stages_of(steps: tuple[Step, ...], most_steps: int, exhaustive: bool) -> tup
     size, items, branch = HEADER_SIZE, NONE, 0
     for step in steps:
         if isinstance(step, str):
-            if plan and len(plan[-1]) == 1 and plan[-1][0].has_room_for(step, most_steps):
+            if plan and all(stage.has_room_for(step, most_steps) for stage in plan[-1]):
                 plan[-1] = [replace(stage, names=(*stage.names, step)) for stage in plan[-1]]
             else:
                 plan.append([Stage((step,), size, items)])

@@ -66,7 +66,15 @@ KERNEL stage(Order order, GLOBAL const u8 *headers, GLOBAL u8 *digests, GLOBAL F
     fill_table(table);
 #endif
 
-    NO_UNROLL for (u32 at = get_global_id(0); at < length; at += get_global_size(0)) {
+    const u32 stride = get_global_size(0);
+    NO_UNROLL for (u32 start = get_group_id(0) * GROUP_SIZE; start < length; start += stride) {
+#if FULLY_UNROLLED && !defined(BANK_BYTES)
+        // Unrolled steps outgrow the instruction cache, and warps in step fetch them only once.
+        // Round a banked table, warps should drift apart, so that some compute while others read.
+        barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+        const u32 at = start + get_local_id(0);
+        if (at >= length) continue;
         const u32 item = order.list == NONE ? at : *place_of(lists, order.count, order.list, at);
         State x;
         if (SIZE == HEADER_SIZE) read_header(&order, headers, item, x.words);

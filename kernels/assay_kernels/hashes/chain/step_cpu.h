@@ -44,58 +44,58 @@ INLINE w64 halves(w64 a, w64 b, bool upper) {
 #define EACH_DIGEST_WORD UNROLL for (int i = 0; i < MAX_DIGEST_SIZE / 8; i++)
 
 // Each of these runs `call` on the units `x` of `count` states, and of some spare ones after them.
-#define ON_w64(call)                                                      \
+#define ON_w64(call)                                                     \
     for (Bundle *it = bundles; (it - bundles) * LANES64 < count; it++) { \
-        w64 *x = *it;                                                     \
-        call;                                                             \
+        w64 *x = *it;                                                    \
+        call;                                                            \
     }
 
 // Even lanes come from one bundle, and odd lanes from the next.
-#define ON_w32(call)                                                                   \
-    for (Bundle *it = bundles; (it - bundles) * LANES64 < count; it += 2) {           \
-        w32 x[MESSAGE_UNITS(4)];                                                       \
-        EACH_MESSAGE_WORD {                                                            \
-            x[2 * i] = (w32)((it[0][i] & UINT32_MAX) | it[1][i] << 32);                \
-            x[2 * i + 1] = (w32)(it[0][i] >> 32 | (it[1][i] & ~(u64)UINT32_MAX));      \
-        }                                                                              \
-        call;                                                                          \
-        EACH_DIGEST_WORD {                                                             \
-            it[0][i] = ((w64)x[2 * i] & UINT32_MAX) | (w64)x[2 * i + 1] << 32;         \
-            it[1][i] = (w64)x[2 * i] >> 32 | ((w64)x[2 * i + 1] & ~(u64)UINT32_MAX);   \
-        }                                                                              \
+#define ON_w32(call)                                                                 \
+    for (Bundle *it = bundles; (it - bundles) * LANES64 < count; it += 2) {          \
+        w32 x[MESSAGE_UNITS(4)];                                                     \
+        EACH_MESSAGE_WORD {                                                          \
+            x[2 * i] = (w32)((it[0][i] & UINT32_MAX) | it[1][i] << 32);              \
+            x[2 * i + 1] = (w32)(it[0][i] >> 32 | (it[1][i] & ~(u64)UINT32_MAX));    \
+        }                                                                            \
+        call;                                                                        \
+        EACH_DIGEST_WORD {                                                           \
+            it[0][i] = ((w64)x[2 * i] & UINT32_MAX) | (w64)x[2 * i + 1] << 32;       \
+            it[1][i] = (w64)x[2 * i] >> 32 | ((w64)x[2 * i + 1] & ~(u64)UINT32_MAX); \
+        }                                                                            \
     }
 
-#define ON_Block(call)                                                                       \
-    for (Bundle *it = bundles; (it - bundles) * LANES64 < count; it++) {                    \
-        Block sides[2][MESSAGE_UNITS(16)];                                                   \
+#define ON_Block(call)                                                                             \
+    for (Bundle *it = bundles; (it - bundles) * LANES64 < count; it++) {                           \
+        Block sides[2][MESSAGE_UNITS(16)];                                                         \
         EACH_MESSAGE_WORD sides[i % 2][i / 2] = (Block)halves((*it)[i & ~1], (*it)[i | 1], i % 2); \
-        NO_UNROLL for (u32 odd = 0; odd < 2 && odd < count; odd++) {                         \
-            Block *x = sides[odd];                                                           \
-            call;                                                                            \
-        }                                                                                    \
-        EACH_DIGEST_WORD (*it)[i] = halves((w64)sides[0][i / 2], (w64)sides[1][i / 2], i % 2); \
+        NO_UNROLL for (u32 odd = 0; odd < 2 && odd < count; odd++) {                               \
+            Block *x = sides[odd];                                                                 \
+            call;                                                                                  \
+        }                                                                                          \
+        EACH_DIGEST_WORD (*it)[i] = halves((w64)sides[0][i / 2], (w64)sides[1][i / 2], i % 2);     \
     }
 
-#define ON_SCALARS(unit, call)                                                  \
-    for (u32 at = 0; at < count; at++) {                                        \
-        u64 words[MESSAGE_UNITS(8)];                                            \
-        EACH_MESSAGE_WORD words[i] = bundles[at / LANES64][i][at % LANES64];    \
-        unit *x = (unit *)words;                                                \
-        call;                                                                   \
-        EACH_DIGEST_WORD bundles[at / LANES64][i][at % LANES64] = words[i];     \
+#define ON_SCALARS(unit, call)                                               \
+    for (u32 at = 0; at < count; at++) {                                     \
+        u64 words[MESSAGE_UNITS(8)];                                         \
+        EACH_MESSAGE_WORD words[i] = bundles[at / LANES64][i][at % LANES64]; \
+        unit *x = (unit *)words;                                             \
+        call;                                                                \
+        EACH_DIGEST_WORD bundles[at / LANES64][i][at % LANES64] = words[i];  \
     }
 #define ON_u32(call) ON_SCALARS(u32, call)
 #define ON_u64(call) ON_SCALARS(u64, call)
 
-#define STEP(unit, name)                              \
+#define STEP(unit, name)                             \
     void SYMBOL(void *states, u32 count, int size) { \
-        Bundle *bundles = states;                     \
-        ON_##unit(name(x, size))                      \
+        Bundle *bundles = states;                    \
+        ON_##unit(name(x, size))                     \
     }
 
-#define TABLE_STEP(unit, name)                        \
+#define TABLE_STEP(unit, name)                       \
     void SYMBOL(void *states, u32 count, int size) { \
-        Bundle *bundles = states;                     \
-        const Table table = filled_table();           \
-        ON_##unit(name(x, size, table))               \
+        Bundle *bundles = states;                    \
+        const Table table = filled_table();          \
+        ON_##unit(name(x, size, table))              \
     }

@@ -35,11 +35,11 @@ INLINE void store_Block(u64 state[], const Block x[], int i) {
 #define load_w64 load_u64
 #define store_w64 store_u64
 
-#define ON_UNITS(unit, call)                                                         \
-    {                                                                                \
-        unit x[MESSAGE_UNITS(sizeof(unit))];                                         \
-        UNROLL for (int i = 0; i < MESSAGE_UNITS(16); i++) load_##unit(x, state, i); \
-        call;                                                                        \
+#define ON_UNITS(unit, call)                                                             \
+    {                                                                                    \
+        unit x[MESSAGE_UNITS(sizeof(unit))];                                             \
+        UNROLL for (int i = 0; i < MESSAGE_UNITS(16); i++) load_##unit(x, state, i);     \
+        call;                                                                            \
         UNROLL for (int i = 0; i < MAX_DIGEST_SIZE / 16; i++) store_##unit(state, x, i); \
     }
 

@@ -20,7 +20,11 @@ typedef u32 Entry;
 INLINE u32 column_entry(u32 byte) { return aes_column_entry(byte, 0x03010102); }
 
 INLINE Block aes_round(Table table, Block x, Block key) {
-    const u32 *columns = (u32 *)&x;
+#ifdef __OPENCL_VERSION__
+    const u32 columns[4] = {x.s0, x.s1, x.s2, x.s3};
+#else
+    const u32 columns[4] = {x[0], x[1], x[2], x[3]};
+#endif
     u32 mixed[4];
     UNROLL for (int i = 0; i < 4; i++) {
         u32 sources[4];

@@ -9,8 +9,10 @@
 #include "primitives/aes_field.h"
 
 // The column whose row `n` is that of the argument `n`.
-#define FUGUE_ROWS(a, b, c, d) \
-    choose32(splat32(0x0000ffff), choose32(splat32(0x00ff00ff), a, b), choose32(splat32(0x00ff00ff), c, d))
+INLINE w32 fugue_rows(w32 a, w32 b, w32 c, w32 d) {
+    const w32 even = splat32(0x00ff00ff);
+    return choose32(splat32(0x0000ffff), choose32(even, a, b), choose32(even, c, d));
+}
 
 #if AES_INSTRUCTIONS
 #include "primitives/aes_instructions.h"
@@ -25,7 +27,7 @@ INLINE void fugue_mix(Table table, w32 columns[4], w32 sums[4]) {
         const w32 two = doubled_bytes(u[j]), four = doubled_bytes(two);
         columns[j] = u[j] ^ rotl32(u[j], 8) ^ rotl32(u[j] ^ two ^ four, 16) ^ rotl32(four, 24);
     }
-    sums[0] = sums[1] = u[0] ^ u[1] ^ u[2] ^ u[3] ^ FUGUE_ROWS(u[0], u[1], u[2], u[3]);
+    sums[0] = sums[1] = u[0] ^ u[1] ^ u[2] ^ u[3] ^ fugue_rows(u[0], u[1], u[2], u[3]);
     const w32 two = doubled_bytes(sums[0]);
     sums[3] = doubled_bytes(two);
     sums[2] = sums[0] ^ two ^ sums[3];
@@ -52,8 +54,8 @@ INLINE void fugue_mix(Table table, w32 columns[4], w32 sums[4]) {
         }
         columns[j] = column;
     }
-    sums[0] = sums[1] = FUGUE_ROWS(rows[0], rows[1], rows[2], rows[3]);
-    sums[2] = rotr32(FUGUE_ROWS(rows[2], rows[3], rows[0], rows[1]), 16);
-    sums[3] = rotl32(FUGUE_ROWS(rows[1], rows[2], rows[3], rows[0]), 8);
+    sums[0] = sums[1] = fugue_rows(rows[0], rows[1], rows[2], rows[3]);
+    sums[2] = rotr32(fugue_rows(rows[2], rows[3], rows[0], rows[1]), 16);
+    sums[3] = rotl32(fugue_rows(rows[1], rows[2], rows[3], rows[0]), 8);
 }
 #endif

@@ -7,7 +7,8 @@
 INLINE void keccak_sponge(w64 x[], int size, int digest_words, u64 padding) {
     const int rate = 25 - 2 * digest_words, last = size / (8 * rate);
     w64 state[25];
-    UNROLL for (int i = 0; i < 25; i++) state[i] = i < rate ? padded64(x, size, i, padding) : splat64(0);
+    UNROLL for (int i = 0; i < 25; i++)
+        state[i] = i < rate ? padded64(x, size, i, padding) : splat64(0);
     NO_UNROLL for (int block = 0; block <= last; block++) {
         if (block) {
             UNROLL for (int i = 0; i < rate; i++) state[i] ^= padded64(x, size, rate + i, padding);

@@ -9,13 +9,13 @@
 #define TRUTH_TABLE(formula) ((formula(0xf0, 0xcc, 0xaa)) & 0xff)
 
 #if defined(NVIDIA) && WIDTH == 1
-#define LOGIC3_32(formula, a, b, c)                                               \
-    ({                                                                            \
-        u32 result;                                                               \
-        __asm__("lop3.b32 %0, %1, %2, %3, %4;"                                    \
-                : "=r"(result)                                                    \
-                : "r"(a), "r"(b), "r"(c), "n"(TRUTH_TABLE(formula)));             \
-        result;                                                                   \
+#define LOGIC3_32(formula, a, b, c)                                   \
+    ({                                                                \
+        u32 result;                                                   \
+        __asm__("lop3.b32 %0, %1, %2, %3, %4;"                        \
+                : "=r"(result)                                        \
+                : "r"(a), "r"(b), "r"(c), "n"(TRUTH_TABLE(formula))); \
+        result;                                                       \
     })
 #define LOGIC3(formula, a, b, c)                                                      \
     as_ulong((uint2)(LOGIC3_32(formula, as_uint2(a).x, as_uint2(b).x, as_uint2(c).x), \

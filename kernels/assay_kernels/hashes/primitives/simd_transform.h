@@ -6,6 +6,7 @@
 #pragma once
 
 #include "chain/step.h"
+#include "primitives/unrolling.h"
 
 #ifdef __OPENCL_VERSION__
 typedef float Floats;
@@ -95,7 +96,7 @@ INLINE void simd_expand(w32 pairs[128], const w32 x[], int size) {
         UNROLL for (int at = 0; at < 4; at++)
             bytes[4 * i + at] = AS_FLOATS((word >> 8 * at & 0xff) | ROUNDER_BITS) - ROUNDER;
     }
-    SIMD_LOOP for (int pair = 0; pair < 8; pair++) {
+    UNROLL_ON_GPU for (int pair = 0; pair < 8; pair++) {
         w32 low[16], high[16];
         simd_evaluate(low, bytes, size, 2 * pair);
         simd_evaluate(high, bytes, size, 2 * pair + 1);

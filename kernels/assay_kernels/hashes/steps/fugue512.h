@@ -29,7 +29,7 @@ INLINE void fugue_smix(Table table, w32 s[4]) {
     UNROLL for (int j = 0; j < 4; j++) c[j] = s[j];
     fugue_mix(table, c, sums);
     UNROLL for (int j = 0; j < 4; j++)
-        s[j] = FUGUE_ROWS(c[j], c[(j + 1) % 4], c[(j + 2) % 4], c[(j + 3) % 4]) ^ sums[j];
+        s[j] = fugue_rows(c[j], c[(j + 1) % 4], c[(j + 2) % 4], c[(j + 3) % 4]) ^ sums[j];
 }
 
 // The specification's TIX.
@@ -62,7 +62,8 @@ INLINE void fugue512(w32 x[], int size, Table table) {
     UNROLL for (int i = 0; i < FUGUE_COLUMNS; i++)
         s[i] = swap32(splat32(i < 20 ? 0 : FUGUE_IV[i - 20]));
     NO_UNROLL for (int i = 0; i <= last + 8; i++) {
-        if (i <= last) fugue_inject(s, i < last ? padded32(x, size, i, 0) : swap32(splat32(8 * size)));
+        const w32 word = i < last ? padded32(x, size, i, 0) : swap32(splat32(8 * size));
+        if (i <= last) fugue_inject(s, word);
         fugue_round(table, s);
     }
     NO_UNROLL for (int repeat = 0; repeat < 13; repeat++) {

@@ -109,7 +109,8 @@ INLINE void hamsi512(w32 x[], int size, Table table) {
         hamsi_expand(table, m, padded32(x, size, 2 * block, 0x80),
                      is_last ? swap32(splat32(8 * size)) : second);
         // The state's four rows are a chequerboard of pairs of words from the two.
-        UNROLL for (int i = 0; i < 32; i++) s[i] = ((i / 2 ^ i / 8) & 1 ? chain : m)[i / 4 * 2 + i % 2];
+        UNROLL for (int i = 0; i < 32; i++)
+            s[i] = ((i / 2 ^ i / 8) & 1 ? chain : m)[i / 4 * 2 + i % 2];
         NO_UNROLL for (int round = 0; round < HAMSI_ROUNDS << is_last; round++)
             hamsi_round(s, HAMSI_ALPHA[is_last], round);
         UNROLL for (int i = 0; i < 16; i++) chain[i] ^= s[i < 8 ? i : 8 + i];

@@ -72,7 +72,8 @@ INLINE void haval256_5(w32 x[], int size) {
     UNROLL for (int pass = 0; pass < HAVAL_PASSES; pass++) {
         UNROLL for (int step = 0; step < 32; step++) {
             const int at = 32 * (pass - 1) + step;
-            UNROLL for (int i = 0; i < 7; i++) arguments[i] = state[(HAVAL_ARGUMENTS[pass][i] - step) & 7];
+            UNROLL for (int i = 0; i < 7; i++)
+                arguments[i] = state[(HAVAL_ARGUMENTS[pass][i] - step) & 7];
             w32 *last = state + 7 - step % 8;
             *last = rotr32(haval_function(arguments, pass), 7) + rotr32(*last, 11) +
                     (pass ? m[HAVAL_ORDER[at]] + HAVAL_PI[8 + at] : m[step]);

@@ -49,7 +49,8 @@ INLINE void luffa_inject(w32 v[LUFFA_LINES][8], w32 block[8]) {
     UNROLL for (int i = 0; i < 8 * LUFFA_LINES; i++) v[i / 8][i % 8] ^= sum[i % 8];
 
     UNROLL for (int i = 0; i < 8; i++) spare[i] = v[0][i];
-    UNROLL for (int j = 0; j < LUFFA_LINES; j++) luffa_double_and_add(v[j], j < 4 ? v[j + 1] : spare);
+    UNROLL for (int j = 0; j < LUFFA_LINES; j++)
+        luffa_double_and_add(v[j], j < 4 ? v[j + 1] : spare);
     UNROLL for (int i = 0; i < 8; i++) spare[i] = v[4][i];
     UNROLL for (int j = 4; j >= 0; j--) luffa_double_and_add(v[j], j ? v[j - 1] : spare);
 
@@ -98,7 +99,8 @@ INLINE void luffa512(w32 x[], int size) {
     UNROLL for (int i = 0; i < 8 * LUFFA_LINES; i++) v[i / 8][i % 8] = splat32(LUFFA_IV[i]);
     UNROLL for (int i = 0; i < 16; i++) digest[i] = splat32(0);
     NO_UNROLL for (int number = 0; number < size / 32 + 3; number++) {
-        UNROLL for (int i = 0; i < 8; i++) block[i] = swap32(padded32(x, size, 8 * number + i, 0x80));
+        UNROLL for (int i = 0; i < 8; i++)
+            block[i] = swap32(padded32(x, size, 8 * number + i, 0x80));
         luffa_inject(v, block);
         luffa_permute(v);
         UNROLL for (int i = 0; i < 8; i++) {

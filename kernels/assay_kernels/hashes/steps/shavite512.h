@@ -51,7 +51,8 @@ INLINE void shavite512(Block x[], int size, Table table) {
         CONSTANT u32 *words = SHAVITE_IV + 4 * i;
         state[i] = iv[i] = block_of(words[0], words[1], words[2], words[3]);
     }
-    NO_UNROLL for (int round = 0; round < SHAVITE_ROUNDS; round += 2) {
+    // With `<` in place of `!=`, NVIDIA's compiler (driver 580) leaves this loop after one pass.
+    NO_UNROLL for (int round = 0; round != SHAVITE_ROUNDS; round += 2) {
         shavite_round(table, state, keys);
         shavite_odd_keys(table, keys, round + 1, bits);
         shavite_round(table, state, keys);

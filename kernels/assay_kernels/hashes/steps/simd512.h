@@ -1,12 +1,6 @@
 // SIMD-512, version 1.1. The state is four rows of eight words.
 #pragma once
 
-#include "primitives/unrolling.h"
-#if SIMD_ROLLED
-#define SIMD_LOOP NO_UNROLL
-#else
-#define SIMD_LOOP UNROLL_ON_GPU
-#endif
 #include "primitives/simd_transform.h"
 
 // The last block holds only the message's size. The table has its expansion for each size.
@@ -82,7 +76,8 @@ INLINE void simd_compress(w32 state[32], const w32 before[32], const w32 pairs[1
         UNROLL_ON_GPU for (int j = 0; j < 8; j++) inputs[j] = simd_input(pairs, round, first + j);
         simd_step(state, inputs, step);
     }
-    UNROLL for (int row = 0; row < 4; row++) simd_step(state, before + 8 * row, 8 * SIMD_ROUNDS + row);
+    UNROLL for (int row = 0; row < 4; row++)
+        simd_step(state, before + 8 * row, 8 * SIMD_ROUNDS + row);
 }
 
 INLINE void simd512(w32 x[], int size, Table table) {
@@ -94,7 +89,8 @@ INLINE void simd512(w32 x[], int size, Table table) {
     }
     UNROLL_ON_GPU for (int closing = 0; closing < 2; closing++) {
         if (closing) {
-            UNROLL_ON_GPU for (int i = 0; i < 128; i++) pairs[i] = splat32(table[size / 16 * 128 + i]);
+            UNROLL_ON_GPU for (int i = 0; i < 128; i++)
+                pairs[i] = splat32(table[size / 16 * 128 + i]);
             UNROLL for (int i = 0; i < 32; i++) before[i] = state[i];
             state[0] ^= 8 * size;
         }

@@ -45,7 +45,8 @@ INLINE void tiger(u64 x[], int size, Table table) {
         UNROLL for (int i = 0; i < 3; i++) v[i] = chain[i];
         UNROLL for (int i = 0; i < 24; i++) {
             if (i == 8 || i == 16) tiger_schedule(m);
-            tiger_round(table, v + i % 3, v + (i + 1) % 3, v + (i + 2) % 3, m[i % 8], 5 + i / 8 * 2);
+            const u64 factor = 5 + i / 8 * 2;
+            tiger_round(table, v + i % 3, v + (i + 1) % 3, v + (i + 2) % 3, m[i % 8], factor);
         }
         chain[0] ^= v[0];
         chain[1] = v[1] - chain[1];

@@ -12,7 +12,8 @@ INLINE void whirlpool_round(Table table, u64 state[8]) {
     u64 before[8], sources[8];
     UNROLL for (int row = 0; row < 8; row++) before[row] = state[row];
     UNROLL for (int row = 0; row < 8; row++) {
-        UNROLL for (int column = 0; column < 8; column++) sources[column] = before[(row - column) & 7];
+        UNROLL for (int column = 0; column < 8; column++)
+            sources[column] = before[(row - column) & 7];
         state[row] = mixed_column(table, sources, false);
     }
 }
@@ -30,7 +31,7 @@ INLINE void whirlpool(u64 x[], int size, Table table) {
     NO_UNROLL for (int block = 0; block < 2; block++) {
         UNROLL for (int i = 0; i < 8; i++) {
             key[i] = chain[i];
-            chain[i] ^= block ? padded_scalar(x, size, 8 + i, 0x80) : padded_scalar(x, size, i, 0x80);
+            chain[i] ^= padded_scalar(x, size, 8 * block + i, 0x80);
         }
         if (block) chain[7] ^= (u64)(size / 32) << 48 | (u64)(8 * size) << 56;
         UNROLL for (int i = 0; i < 8; i++) state[i] = chain[i];
