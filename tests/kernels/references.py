@@ -4,8 +4,22 @@ import hashlib
 
 from assay_kernels import ALGORITHMS, cpu_device
 
+
+def repeated(name, passes):
+    def digest_of(message):
+        for _ in range(passes):
+            message = hashlib.new(name, message).digest()
+        return message
+
+    return digest_of
+
+
 HASHLIB = {
-    "sha256d": lambda header: hashlib.sha256(hashlib.sha256(header).digest()).digest(),
+    "sha256d": repeated("sha256", 2),
+    "sha256t": repeated("sha256", 3),
+    "sha512256d": repeated("sha512_256", 2),
+    "sha3d": repeated("sha3_256", 2),
+    "blake2s": repeated("blake2s", 1),
     "scrypt": lambda header: hashlib.scrypt(header, salt=header, n=1024, r=1, p=1, dklen=32),
     "sia": lambda header: hashlib.blake2b(header, digest_size=32).digest(),
 }

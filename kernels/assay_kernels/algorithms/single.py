@@ -61,4 +61,43 @@ RECORDS = (
         layout=SIA,
         digest_order="big",
     ),
+    Algorithm(
+        "sha256t",
+        HashFunction("sha256t", description="triple SHA-256"),
+        "aa473d6cefe87076165ea95a7789130c37a5209afcfef78bd1ae929dc8df4d55",
+        family="sha2",
+    ),
+    Algorithm(
+        "sha512256d",
+        HashFunction("sha512256d", description="double SHA-512/256"),
+        "855d4bced4c1fdc485ff6a25ab64d670a5b6aa9c9201b9a6860f78235286c80c",
+        family="sha2",
+    ),
+    Algorithm(
+        "blake2s",
+        HashFunction("blake2s", description="BLAKE2s-256"),
+        "aff3b75f3f581264d7661662b92f5ad37c1d32bd45ff81a4ed8adc9ef30dd989",
+        family="blake",
+    ),
+    Algorithm(
+        "keccak",
+        HashFunction("keccak", description="Keccak-256"),
+        "f0fe5c66fa31e6089ce5553a1bee59a71251a9801e1cbcd133353ce8079e085f",
+        coinbase_hash=CoinbaseHash.SHA256,
+        multiplier=128,
+        family="keccak",
+    ),
+    Algorithm(
+        "sha3d",
+        HashFunction("sha3d", description="double SHA3-256"),
+        "41d07b3288d1adac5dbf00672534523d02a22b4e82b38c4adaeaba547446bfec",
+        coinbase_hash=CoinbaseHash.SHA3D,
+        family="keccak",
+    ),
+    Algorithm(
+        "skein",
+        HashFunction("skein", description="SHA-256 of Skein-512", microseconds=2),
+        "4de841423eddf5bd7faa05470262cfa33a74caa8081254e412091a657a96bbe8",
+        family="skein",
+    ),
 )

@@ -1,7 +1,7 @@
 // SHA-256 (FIPS 180-4).
 #pragma once
 
-#include "common/words.h"
+#include "nvidia/words.h"
 
 TABLE u32 SHA256_IV[8] = {
     0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19,
@@ -25,9 +25,9 @@ INLINE void sha256_start(w32 state[8]) {
 // Makes word `step` of the schedule, in the place of the one sixteen before it.
 INLINE void sha256_expand(w32 w[16], int step) {
     const w32 x = w[(step + 1) % 16], y = w[(step + 14) % 16];
-    const w32 s0 = rotr32(x, 7) ^ rotr32(x, 18) ^ x >> 3;
-    const w32 s1 = rotr32(y, 17) ^ rotr32(y, 19) ^ y >> 10;
     const int level = step < 32 ? PLAIN : 1;  // early words are partly constant
+    const w32 s0 = rotr32(x, 7) ^ rotr32(x, 18) ^ shift_right32(x, 3, level);
+    const w32 s1 = rotr32(y, 17) ^ rotr32(y, 19) ^ shift_right32(y, 10, 2 * level);
     const w32 older = add32(w[(step + 9) % 16], w[step % 16], level);
     w[step % 16] = add32(s1, add32(s0, older, level), level);
 }
@@ -46,18 +46,7 @@ INLINE void sha256_step(w32 v[8], w32 input, int step) {
 #undef V
 }
 
-// Fully unrolled, so that the compiler folds constant words and drops unused results.
-INLINE void sha256_compress_unrolled(w32 state[8], w32 w[16]) {
-    w32 v[8];
-    UNROLL for (int i = 0; i < 8; i++) v[i] = state[i];
-    UNROLL for (int step = 0; step < 64; step++) {
-        if (step >= 16) sha256_expand(w, step);
-        sha256_step(v, w[step % 16] + SHA256_K[step], step);
-    }
-    UNROLL for (int i = 0; i < 8; i++) state[i] += v[i];
-}
-
-// A quarter of the code, for where it is used many times over. Both overwrite the block.
+// Short code, for where it is used many times over. Every compression overwrites its block.
 static inline void sha256_compress(w32 state[8], w32 w[16]) {
     w32 v[8];
     UNROLL for (int i = 0; i < 8; i++) v[i] = state[i];
@@ -70,11 +59,37 @@ static inline void sha256_compress(w32 state[8], w32 w[16]) {
     UNROLL for (int i = 0; i < 8; i++) state[i] += v[i];
 }
 
+// Four times the code, so that the compiler folds constant words and drops unused results. If the
+// whole block is constant, every word of the schedule is made as an early one is, and so folds too.
+INLINE void sha256_unrolled(w32 state[8], w32 w[16], bool constant_block) {
+#if COMPACT_SHA256
+    sha256_compress(state, w);
+#else
+    w32 v[8];
+    UNROLL for (int i = 0; i < 8; i++) v[i] = state[i];
+    UNROLL for (int step = 0; step < 64; step++) {
+        if (step >= 16) sha256_expand(w, constant_block ? step % 16 : step);
+        const int level = constant_block || step < 20 ? PLAIN : 3;
+        sha256_step(v, add32(w[step % 16], splat32(SHA256_K[step]), level), step);
+    }
+    UNROLL for (int i = 0; i < 8; i++) state[i] += v[i];
+#endif
+}
+
+INLINE void sha256_compress_unrolled(w32 state[8], w32 w[16]) { sha256_unrolled(state, w, false); }
+
 // Fills the block from word `used` on, to end a message of `size` bytes.
 INLINE void sha256_pad(w32 w[16], int used, u32 size) {
     UNROLL for (int i = 0; i < 15; i++)
         if (i >= used) w[i] = splat32(i == used ? 0x80000000 : 0);
     w[15] = splat32(8 * size);
+}
+
+// Ends a message of `size` bytes that has filled its last block.
+INLINE void sha256_compress_padding(w32 state[8], u32 size) {
+    w32 w[16];
+    sha256_pad(w, 0, size);
+    sha256_unrolled(state, w, true);
 }
 
 // Moves a digest into a block of its own, and starts the state afresh.

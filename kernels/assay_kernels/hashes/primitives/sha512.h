@@ -1,7 +1,7 @@
 // SHA-512 (FIPS 180-4).
 #pragma once
 
-#include "common/words.h"
+#include "primitives/unrolling.h"
 
 #define SHA512_STEPS 80
 
@@ -53,7 +53,22 @@ INLINE void sha512_step(w64 v[8], w64 input, int step) {
 #undef V
 }
 
-// Overwrites the block.
+// The first sixteen steps stand outside the loop, so that the compiler folds in the padding and
+// lifts out those that precede the nonce.
+INLINE void sha512_compress_peeled(w64 state[8], w64 w[16]) {
+    w64 v[8];
+    UNROLL for (int i = 0; i < 8; i++) v[i] = state[i];
+    UNROLL for (int i = 0; i < 16; i++) sha512_step(v, w[i] + SHA512_K[i], i);
+    UNROLL_ON_GPU for (int first = 16; first < SHA512_STEPS; first += 16) {
+        UNROLL for (int i = 0; i < 16; i++) {
+            sha512_expand(w, i);
+            sha512_step(v, w[i] + SHA512_K[first + i], i);
+        }
+    }
+    UNROLL for (int i = 0; i < 8; i++) state[i] += v[i];
+}
+
+// Shorter code, for where it is used many times over. Both overwrite the block.
 INLINE void sha512_compress(w64 state[8], w64 w[16]) {
     w64 v[8];
     UNROLL for (int i = 0; i < 8; i++) v[i] = state[i];

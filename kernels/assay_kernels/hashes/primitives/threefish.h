@@ -6,9 +6,12 @@
 #define THREEFISH_ROUNDS 72
 #define THREEFISH_PARITY 0x1bd11bdaa9fc1a22
 
+#define SKEIN_FIRST ((u64)1 << 62)
+#define SKEIN_LAST ((u64)1 << 63)
+
 // The tweak's second word for a block that is both the first and the last of its type.
-#define SKEIN_MESSAGE ((u64)(0xc0 | 48) << 56)
-#define SKEIN_OUTPUT ((u64)(0xc0 | 63) << 56)
+#define SKEIN_MESSAGE (SKEIN_FIRST | SKEIN_LAST | (u64)48 << 56)
+#define SKEIN_OUTPUT (SKEIN_FIRST | SKEIN_LAST | (u64)63 << 56)
 
 // The chaining value after the configuration block.
 TABLE u64 SKEIN_IV[8] = {

@@ -1,0 +1,1 @@
+"""Helpers for hashes that have forms of their own on NVIDIA."""

@@ -1,0 +1,3 @@
+from assay_kernels.hashes.keccak import Kernels
+
+__all__ = ["Kernels"]

@@ -1,0 +1,12 @@
+from assay_kernels.hashes.nvidia.forms import NvidiaTunedKernels
+
+
+class Kernels(NvidiaTunedKernels):
+    has_wide_words = True
+    compact_on_cpu = True
+    # One group of 512 fills a unit, so its barrier keeps all the unit's warps together.
+    nvidia_forms = tuple(
+        {"GROUP_SIZE": 512, "MULTIPLY_ADD": add, "LOCKSTEP": lockstep}
+        for add in (1, 2)
+        for lockstep in (0, 1, 2)
+    )
