@@ -1,69 +1,10 @@
-"""scrypt on OpenCL: three kernels, and 128 KB of table for every hash in flight."""
+"""scrypt on OpenCL, with 128 KB of table for every hash in flight."""
 
-import pyopencl as cl
-
-from assay_kernels.algorithms import HashFunction
-from assay_kernels.opencl import kernels
-from assay_kernels.opencl.kernels import Form, is_cpu
-
-_ROW_SIZE = 128
-_KEYS_SIZE = 64
-_TABLE_SIZE = 1024 * _ROW_SIZE
-_MEMORY_SHARE = 4
-"""The tables take at most a quarter of the device's memory."""
+from assay_kernels.opencl.romix import RomixKernels
 
 
-class Kernels(kernels.Kernels):
-    @classmethod
-    def forms(cls, device: cl.Device) -> list[Form]:
-        if is_cpu(device):
-            return [{"WIDTH": 1, "GROUP_SIZE": 8, "COALESCE": 0, "GROUPS_PER_UNIT": 1}]
-        common = {"WIDTH": 1, "GROUP_SIZE": 64}
-        return [
-            {**common, "COALESCE": coalesce, "GROUPS_PER_UNIT": groups}
-            for coalesce, groups in ((1, 4), (1, 8), (1, 12), (0, 4))
-        ]
-
-    def __init__(self, queue: cl.CommandQueue, kernel: str, form: Form, variant: int | None):
-        super().__init__(queue, kernel, form, variant)
-        device = queue.device
-        memory = min(device.max_mem_alloc_size, device.global_mem_size // _MEMORY_SHARE)
-        groups = device.max_compute_units * form["GROUPS_PER_UNIT"]
-        group_size = form["GROUP_SIZE"]
-        self.max_count = group_size * max(1, min(groups, memory // (_TABLE_SIZE * group_size)))
-        self._capacity = 0
-        self._buffers: tuple[cl.Buffer, ...] = ()
-        if variant is not None:  # so that a form with too large a table fails its first test
-            self._scratch(self.max_count)
-
-    @property
-    def launch_step(self) -> int:
-        return self.max_count
-
-    def _scratch(self, count: int) -> tuple[cl.Buffer, ...]:
-        """Rows, keys and tables. A validator that sees small batches never takes gigabytes."""
-        if count > self._capacity:
-            self.queue.finish()
-            self._capacity = 0
-            self._buffers = ()
-            capacity = min(self.whole_groups(2 * count), self.max_count)
-            sizes = (_ROW_SIZE, _KEYS_SIZE, _TABLE_SIZE)
-            self._buffers = tuple(self.buffer(size * capacity) for size in sizes)
-            self._capacity = capacity
-        return self._buffers
-
-    def hash(
-        self, headers: cl.Buffer, digests: cl.Buffer, count: int, function: HashFunction
-    ) -> None:
-        rows, keys, tables = self._scratch(count)
-        self.run(self.kernel("begin_hash"), count, rows, keys, headers, count)
-        self.run(self.kernel("walk"), count, rows, tables)
-        self.run(self.kernel("end_hash"), count, rows, keys, digests, count)
-
-    def scan(
-        self, header: bytes, first: int, count: int, top: int, found: cl.Buffer, exhaustive: bool
-    ) -> None:
-        rows, keys, tables = self._scratch(count)
-        self.run(self.kernel("begin_scan"), count, rows, keys, header, first)
-        self.run(self.kernel("walk"), count, rows, tables)
-        self.run(self.kernel("end_scan"), count, rows, keys, first, count, top, found)
+class Kernels(RomixKernels):
+    table_rows = 1024
+    row_size = 128
+    passes = 1
+    keys_size = 64

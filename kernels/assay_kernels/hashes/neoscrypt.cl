@@ -1,0 +1,3 @@
+#include "neoscrypt.h"
+
+#include "romix/kernels.cl"

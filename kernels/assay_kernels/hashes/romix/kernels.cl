@@ -1,0 +1,102 @@
+// ROMix on OpenCL, with one hash for each work-item. Include it after the hash.
+#pragma once
+
+#include "common/scan.cl"
+#include "romix/table.cl"
+
+// Where a word of this work-item's row waits between kernels. Words are a constant distance apart,
+// or else the compiler would keep an address for each in registers throughout the walk.
+INLINE GLOBAL u32 *place_of(GLOBAL u32 *rows, u32 pass, int word) {
+    rows += (get_group_id(0) * PASSES + pass) * ROW_WORDS * GROUP_SIZE + get_local_id(0);
+    return rows + word * GROUP_SIZE;
+}
+
+INLINE void walk_table(GLOBAL u32 *rows, GLOBAL uint4 *tables, LOCAL Exchange *exchange, u32 pass) {
+    GLOBAL uint4 *table = tables + get_group_id(0) * row_start(TABLE_ROWS, 0);
+    u32 row[ROW_WORDS];
+    UNROLL for (int i = 0; i < ROW_WORDS; i++) row[i] = *place_of(rows, pass, i);
+    NO_UNROLL for (u32 number = 0; number < TABLE_ROWS; number++) {
+        write_row(table, exchange, number, row);
+        mix_row(row, pass);
+    }
+    NO_UNROLL for (u32 step = 0; step < TABLE_ROWS; step++) {
+        xor_row(table, exchange, row);
+        mix_row(row, pass);
+    }
+    UNROLL for (int i = 0; i < ROW_WORDS; i++) *place_of(rows, pass, i) = row[i];
+}
+
+// The three stages are kernels of their own so that the long one, this, needs few registers.
+KERNEL walk(GLOBAL u32 *rows, GLOBAL uint4 *tables) {
+    LOCAL Exchange exchange;
+    NO_UNROLL for (u32 pass = 0; pass < PASSES; pass++) walk_table(rows, tables, &exchange, pass);
+}
+
+INLINE void begin(GLOBAL u32 *rows, GLOBAL Keys *all_keys, const u32 header[20]) {
+    u32 row[ROW_WORDS];
+    Keys keys;
+    first_row(row, &keys, header);
+    all_keys[get_global_id(0)] = keys;
+    UNROLL for (u32 pass = 0; pass < PASSES; pass++) {
+        UNROLL for (int i = 0; i < ROW_WORDS; i++) *place_of(rows, pass, i) = row[i];
+    }
+}
+
+INLINE void end(u32 digest[8], GLOBAL u32 *rows, GLOBAL const Keys *all_keys) {
+    u32 row[ROW_WORDS] = {0};
+    const Keys keys = all_keys[get_global_id(0)];
+    UNROLL for (u32 pass = 0; pass < PASSES; pass++) {
+        UNROLL for (int i = 0; i < ROW_WORDS; i++) row[i] ^= *place_of(rows, pass, i);
+    }
+    final_digest(digest, &keys, row);
+}
+
+#ifdef HASH
+KERNEL begin_hash(GLOBAL u32 *rows, GLOBAL Keys *keys, GLOBAL const u32 *headers, u32 count) {
+    const u32 at = min((u32)get_global_id(0), count - 1);
+    u32 header[20];
+    UNROLL for (int i = 0; i < 20; i++) header[i] = headers[20 * at + i];
+    begin(rows, keys, header);
+}
+
+KERNEL end_hash(GLOBAL u32 *rows, GLOBAL const Keys *keys, GLOBAL u32 *digests, u32 count) {
+    if (get_global_id(0) >= count) return;
+    u32 digest[8];
+    end(digest, rows, keys);
+    UNROLL for (int i = 0; i < 8; i++) digests[8 * get_global_id(0) + i] = digest[i];
+}
+#endif
+
+#ifdef SCAN
+KERNEL begin_scan(GLOBAL u32 *rows, GLOBAL Keys *keys, Header header, u32 first) {
+    header.words[19] = first + get_global_id(0);
+    begin(rows, keys, header.words);
+}
+
+KERNEL end_scan(GLOBAL u32 *rows, GLOBAL const Keys *keys, u32 first, u32 count, u32 top,
+                GLOBAL Found *found) {
+    if (get_global_id(0) >= count) return;
+    u32 digest[8];
+    end(digest, rows, keys);
+    if (digest[7] <= top) report(found, first + get_global_id(0));
+}
+
+#if WAVES
+// All three stages, for several nonces in turn, so that no group waits for another between them.
+KERNEL scan(GLOBAL u32 *rows, GLOBAL Keys *keys, GLOBAL uint4 *tables, Header header, u32 first,
+            u32 count, u32 top, GLOBAL Found *found) {
+    LOCAL Exchange exchange;
+    NO_UNROLL for (u32 done = 0; done < count; done += get_global_size(0)) {
+        const u32 at = done + get_global_id(0);
+        header.words[19] = first + at;
+        begin(rows, keys, header.words);
+        NO_UNROLL for (u32 pass = 0; pass < PASSES; pass++)
+            walk_table(rows, tables, &exchange, pass);
+        u32 digest[8];
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        end(digest, rows, keys);
+        if (at < count && digest[7] <= top) report(found, first + at);
+    }
+}
+#endif
+#endif
