@@ -11,10 +11,8 @@
 #define PASSES 2
 
 #define ROUNDS 20
-// All twenty in line, for each block and cipher, would overflow the instruction caches.
-#ifndef ROUNDS_IN_LINE
+// More in line, for each block and cipher, would overflow the instruction caches.
 #define ROUNDS_IN_LINE 2
-#endif
 
 typedef struct {
     w32 header[20];

@@ -3,17 +3,10 @@
 #pragma once
 
 #include "primitives/blake2s.h"
+#include "primitives/inlining.h"
 
 #define RING_WORDS 64
 #define FASTKDF_STEPS 32
-
-// A GPU keeps an array in registers only if the loops over it are unrolled. A CPU has each loop's
-// body once for every lane already.
-#ifdef __OPENCL_VERSION__
-#define RING_LOOP UNROLL
-#else
-#define RING_LOOP NO_UNROLL
-#endif
 
 INLINE u32 ring_index(w32 place, int lane, int word) {
     return (LANE32(place, lane) / 4 + word) % RING_WORDS;
@@ -34,7 +27,7 @@ INLINE w32 whole_word(const w32 ring[RING_WORDS], w32 place, int word) {
 // `place` counts bytes.
 INLINE void read_ring(w32 *words, int count, const w32 ring[RING_WORDS], w32 place) {
     w32 low = whole_word(ring, place, 0);
-    RING_LOOP for (int i = 0; i < count; i++) {
+    UNROLL_ON_GPU for (int i = 0; i < count; i++) {
         const w32 high = whole_word(ring, place, i + 1);
         words[i] = straddle(low, high, place % 4 * 8);
         low = high;
@@ -43,7 +36,7 @@ INLINE void read_ring(w32 *words, int count, const w32 ring[RING_WORDS], w32 pla
 
 INLINE void xor_into_ring(w32 ring[RING_WORDS], w32 place, const w32 digest[8]) {
     const w32 shift = place % 4 * 8;
-    RING_LOOP for (int i = 0; i <= 8; i++) {
+    UNROLL_ON_GPU for (int i = 0; i <= 8; i++) {
         w32 x = i < 8 ? digest[i] << shift : splat32(0);
         if (i > 0) x |= digest[i - 1] >> 1 >> (31 - shift);
         UNROLL for (int lane = 0; lane < LANES32; lane++)
@@ -67,11 +60,11 @@ INLINE w32 next_place(const w32 digest[8]) {
 }
 
 INLINE void repeat_header(w32 ring[RING_WORDS], const w32 header[20]) {
-    UNROLL for (int i = 0; i < RING_WORDS; i++) ring[i] = header[i % 20];
+    UNROLL_ON_GPU for (int i = 0; i < RING_WORDS; i++) ring[i] = header[i % 20];
 }
 
 // Gives `count` words, and overwrites the salt.
-static inline void fastkdf(w32 *output, int count, const w32 header[20], w32 salt[RING_WORDS]) {
+INLINE_ON_GPU void fastkdf(w32 *output, int count, const w32 header[20], w32 salt[RING_WORDS]) {
     w32 password[RING_WORDS], place = splat32(0);
     repeat_header(password, header);
     NO_UNROLL for (int step = 0; step < FASTKDF_STEPS; step++) {
@@ -83,5 +76,5 @@ static inline void fastkdf(w32 *output, int count, const w32 header[20], w32 sal
         xor_into_ring(salt, place, digest);
     }
     read_ring(output, count, salt, place);
-    RING_LOOP for (int i = 0; i < count; i++) output[i] ^= password[i];
+    UNROLL_ON_GPU for (int i = 0; i < count; i++) output[i] ^= password[i];
 }

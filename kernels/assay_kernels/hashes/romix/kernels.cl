@@ -14,7 +14,7 @@ INLINE GLOBAL u32 *place_of(GLOBAL u32 *rows, u32 pass, int word) {
 INLINE void walk_table(GLOBAL u32 *rows, GLOBAL uint4 *tables, LOCAL Exchange *exchange, u32 pass) {
     GLOBAL uint4 *table = tables + get_group_id(0) * row_start(TABLE_ROWS, 0);
     u32 row[ROW_WORDS];
-    UNROLL for (int i = 0; i < ROW_WORDS; i++) row[i] = *place_of(rows, pass, i);
+    UNROLL_ON_GPU for (int i = 0; i < ROW_WORDS; i++) row[i] = *place_of(rows, pass, i);
     NO_UNROLL for (u32 number = 0; number < TABLE_ROWS; number++) {
         write_row(table, exchange, number, row);
         mix_row(row, pass);
@@ -23,7 +23,7 @@ INLINE void walk_table(GLOBAL u32 *rows, GLOBAL uint4 *tables, LOCAL Exchange *e
         xor_row(table, exchange, row);
         mix_row(row, pass);
     }
-    UNROLL for (int i = 0; i < ROW_WORDS; i++) *place_of(rows, pass, i) = row[i];
+    UNROLL_ON_GPU for (int i = 0; i < ROW_WORDS; i++) *place_of(rows, pass, i) = row[i];
 }
 
 // The three stages are kernels of their own so that the long one, this, needs few registers.
@@ -38,7 +38,7 @@ INLINE void begin(GLOBAL u32 *rows, GLOBAL Keys *all_keys, const u32 header[20])
     first_row(row, &keys, header);
     all_keys[get_global_id(0)] = keys;
     UNROLL for (u32 pass = 0; pass < PASSES; pass++) {
-        UNROLL for (int i = 0; i < ROW_WORDS; i++) *place_of(rows, pass, i) = row[i];
+        UNROLL_ON_GPU for (int i = 0; i < ROW_WORDS; i++) *place_of(rows, pass, i) = row[i];
     }
 }
 
@@ -46,7 +46,7 @@ INLINE void end(u32 digest[8], GLOBAL u32 *rows, GLOBAL const Keys *all_keys) {
     u32 row[ROW_WORDS] = {0};
     const Keys keys = all_keys[get_global_id(0)];
     UNROLL for (u32 pass = 0; pass < PASSES; pass++) {
-        UNROLL for (int i = 0; i < ROW_WORDS; i++) row[i] ^= *place_of(rows, pass, i);
+        UNROLL_ON_GPU for (int i = 0; i < ROW_WORDS; i++) row[i] ^= *place_of(rows, pass, i);
     }
     final_digest(digest, &keys, row);
 }

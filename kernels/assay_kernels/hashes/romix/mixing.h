@@ -10,20 +10,14 @@
 //   final_digest(digest, keys, row)
 #pragma once
 
-#include "common/words.h"
+#include "primitives/inlining.h"
 
 #define BLOCK_WORDS 16
 #define ROW_BLOCKS (ROW_WORDS / BLOCK_WORDS)
 #define ROW_QUADS (ROW_WORDS / 4)
 #define ROW_SELECTOR (ROW_WORDS - BLOCK_WORDS)  // the word that says which row to read next
 
-// A CPU keeps one copy, small enough for its cache of decoded instructions.
-#ifdef __OPENCL_VERSION__
-INLINE
-#else
-static __attribute__((noinline))
-#endif
-void mix_block(w32 *restrict block, const w32 *restrict previous, u32 pass) {
+INLINE_ON_GPU void mix_block(w32 *restrict block, const w32 *restrict previous, u32 pass) {
     w32 x[BLOCK_WORDS];
     UNROLL for (int i = 0; i < BLOCK_WORDS; i++) x[i] = block[i] ^= previous[i];
     permute(x, pass);
