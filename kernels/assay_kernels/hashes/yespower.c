@@ -6,8 +6,9 @@
 
 typedef struct {
     Version version;
-    u32 rows, row_blocks;  // N, and twice r
-    const char *salt;      // the personalisation of version 1.0; that of 0.5 is the header
+    u32 table_rows;    // N
+    u32 row_blocks;    // twice r
+    const char *salt;  // the personalisation of version 1.0; that of 0.5 is the header
 } Parameters;
 
 // By `variant`. Each table must fit in a `Memory`.
@@ -65,7 +66,7 @@ static void begin(Memory *memory, u8 key[DIGEST_SIZE], const u8 *header, const P
 
 static void end(u8 *digest, Memory *memory, const u8 key[DIGEST_SIZE], const u8 *header,
                 const Parameters *p) {
-    Block *row = memory->table + p->rows * p->row_blocks;
+    Block *row = memory->table + p->table_rows * p->row_blocks;
     reorder(row, p->row_blocks, TO_BYTES);
     if (p->version == VERSION_0_5) {
         pbkdf2(digest, DIGEST_SIZE, hmac_of(key, DIGEST_SIZE, row, p->row_blocks * sizeof(Block)));
@@ -76,54 +77,54 @@ static void end(u8 *digest, Memory *memory, const u8 key[DIGEST_SIZE], const u8 
     }
 }
 
-INLINE void mix_version(const Step *step, Boxes *boxes, Version version, int streams, bool saves) {
-    if (streams == 1 && saves) mix_rows(step, boxes, version, 1, true);
-    else if (streams == 1) mix_rows(step, boxes, version, 1, false);
-    else if (saves) mix_rows(step, boxes, version, MAX_STREAMS, true);
-    else mix_rows(step, boxes, version, MAX_STREAMS, false);
+INLINE void mix_version(const Rows *rows, Boxes *boxes, Version version, int streams, bool saves) {
+    if (streams == 1 && saves) mix_rows(rows, boxes, version, 1, true);
+    else if (streams == 1) mix_rows(rows, boxes, version, 1, false);
+    else if (saves) mix_rows(rows, boxes, version, MAX_STREAMS, true);
+    else mix_rows(rows, boxes, version, MAX_STREAMS, false);
 }
 
 // Chooses the copy of the loop that was made for these arguments.
-static void mix(const Step *step, Boxes *boxes, Version version, int streams, bool saves) {
-    if (version == VERSION_0_5) mix_version(step, boxes, VERSION_0_5, streams, saves);
-    else mix_version(step, boxes, VERSION_1_0, streams, saves);
+static void mix(const Rows *rows, Boxes *boxes, Version version, int streams, bool saves) {
+    if (version == VERSION_0_5) mix_version(rows, boxes, VERSION_0_5, streams, saves);
+    else mix_version(rows, boxes, VERSION_1_0, streams, saves);
 }
 
 static void fill_tables(Block *table, Boxes *boxes, const Parameters *p, int streams) {
     static Block zeros[MAX_ROW_BLOCKS];  // what a step absorbs if it chooses no row
-    Step step = {.chosen = {zeros, zeros}, .blocks = SHORT_ROW};
+    Rows rows = {.chosen = {zeros, zeros}, .blocks = SHORT_ROW};
     if (p->version == VERSION_1_0)
         for (u32 at = SHORT_ROW; at < p->row_blocks; at += SHORT_ROW) {
-            step.input = table + at - SHORT_ROW;
-            step.output = table + at;
-            mix(&step, boxes, p->version, streams, false);
+            rows.input = table + at - SHORT_ROW;
+            rows.output = table + at;
+            mix(&rows, boxes, p->version, streams, false);
         }
 
-    step.blocks = p->row_blocks;
-    for (u32 number = 0; number < p->rows; number++) {
-        step.input = table + number * step.blocks;
-        step.output = table + (number + 1) * step.blocks;
+    rows.blocks = p->row_blocks;
+    for (u32 number = 0; number < p->table_rows; number++) {
+        rows.input = table + number * rows.blocks;
+        rows.output = table + (number + 1) * rows.blocks;
         for (int s = 0; s < streams && number > 1; s++) {
-            const u32 chosen = recent_row(selector(OF_STREAM(step.output, s) - 1), number);
-            step.chosen[s] = OF_STREAM(table, s) + chosen * step.blocks;
+            const u32 chosen = recent_row(selector(OF_STREAM(rows.output, s) - 1), number);
+            rows.chosen[s] = OF_STREAM(table, s) + chosen * rows.blocks;
         }
-        mix(&step, boxes, p->version, streams, false);
+        mix(&rows, boxes, p->version, streams, false);
     }
 }
 
 // A walk has a third as many steps as the table has rows, rounded up to an even number. Version 0.5
 // rounds down to count those that save.
 static void walk_tables(Block *table, Boxes *boxes, const Parameters *p, int streams) {
-    const u32 third = (p->rows + 2) / 3, steps = third + third % 2;
+    const u32 third = (p->table_rows + 2) / 3, steps = third + third % 2;
     const u32 saving_steps = p->version == VERSION_0_5 ? third - third % 2 : steps;
-    Block *row = table + p->rows * p->row_blocks;
-    Step step = {.output = row, .input = row, .blocks = p->row_blocks};
+    Block *row = table + p->table_rows * p->row_blocks;
+    Rows rows = {.output = row, .input = row, .blocks = p->row_blocks};
     for (u32 done = 0; done < steps; done++) {
         for (int s = 0; s < streams; s++) {
-            const u32 chosen = selector(OF_STREAM(row, s) + step.blocks - 1) & (p->rows - 1);
-            step.chosen[s] = OF_STREAM(table, s) + chosen * step.blocks;
+            const u32 chosen = selector(OF_STREAM(row, s) + rows.blocks - 1) % p->table_rows;
+            rows.chosen[s] = OF_STREAM(table, s) + chosen * rows.blocks;
         }
-        mix(&step, boxes, p->version, streams, done < saving_steps);
+        mix(&rows, boxes, p->version, streams, done < saving_steps);
     }
 }
 

@@ -1,7 +1,7 @@
 // Mixes a row with pwxform: multiplications, and lookups in S-boxes that the hash itself makes.
 //
 // Each lookup waits for the one before, which leaves most of a core idle. So `streams` hashes (a
-// constant, one or two) go in step. Their memories are a constant distance apart, and one pointer
+// constant, one or two) go in rows. Their memories are a constant distance apart, and one pointer
 // into the first serves for both.
 #pragma once
 
@@ -84,34 +84,34 @@ typedef struct {
     const Block *input;
     Block *chosen[MAX_STREAMS];
     size_t blocks;
-} Step;
+} Rows;
 
 #define PREFETCHED_BLOCKS 4
 
 // With `saves`, the XOR also replaces the chosen row.
-INLINE void mix_rows(const Step *given, Boxes *kept, Version version, int streams, bool saves) {
+INLINE void mix_rows(const Rows *given, Boxes *kept, Version version, int streams, bool saves) {
     // Stores to the boxes could change these, for all that the compiler knows, but not the copies.
-    const Step step = *given;
+    const Rows rows = *given;
     Boxes boxes = *kept;
-    const size_t last = step.blocks - 1;
+    const size_t last = rows.blocks - 1;
     Block x[MAX_STREAMS];
     FOR_STREAMS {
-        x[s] = xor_blocks(OF_STREAM(step.input, s)[last], step.chosen[s][last]);
-        for (int at = 0; at < PREFETCHED_BLOCKS; at++) __builtin_prefetch(step.chosen[s] + at);
+        x[s] = xor_blocks(OF_STREAM(rows.input, s)[last], rows.chosen[s][last]);
+        for (int at = 0; at < PREFETCHED_BLOCKS; at++) __builtin_prefetch(rows.chosen[s] + at);
     }
     for (size_t at = 0; at <= last; at++) {
         FOR_STREAMS {
-            __builtin_prefetch(step.chosen[s] + at + PREFETCHED_BLOCKS);
+            __builtin_prefetch(rows.chosen[s] + at + PREFETCHED_BLOCKS);
             EACH_PAIR {
-                Pair *chosen = step.chosen[s][at].pairs + i;
-                const Pair both = OF_STREAM(step.input, s)[at].pairs[i] ^ *chosen;
+                Pair *chosen = rows.chosen[s][at].pairs + i;
+                const Pair both = OF_STREAM(rows.input, s)[at].pairs[i] ^ *chosen;
                 if (saves) *chosen = both;
                 x[s].pairs[i] ^= both;
             }
         }
         pwxform(x, &boxes, version, streams);
-        FOR_STREAMS EACH_PAIR OF_STREAM(step.output, s)[at].pairs[i] = x[s].pairs[i];
+        FOR_STREAMS EACH_PAIR OF_STREAM(rows.output, s)[at].pairs[i] = x[s].pairs[i];
     }
-    FOR_STREAMS OF_STREAM(step.output, s)[last] = salsa(x[s], VERSIONS[version].salsa_rounds);
+    FOR_STREAMS OF_STREAM(rows.output, s)[last] = salsa(x[s], VERSIONS[version].salsa_rounds);
     *kept = boxes;
 }
