@@ -1,7 +1,7 @@
 // Mixes a row with pwxform: multiplications, and lookups in S-boxes that the hash itself makes.
 //
 // Each lookup waits for the one before, which leaves most of a core idle. So `streams` hashes (a
-// constant, one or two) go in rows. Their memories are a constant distance apart, and one pointer
+// constant, one or two) go in step. Their memories are a constant distance apart, and one pointer
 // into the first serves for both.
 #pragma once
 
