@@ -7,8 +7,10 @@
 
 #include "yespower/blocks.h"
 
-#ifdef __SSE2__
+#if defined(__SSE2__)
 #include <emmintrin.h>
+#elif defined(__ARM_NEON)
+#include <arm_neon.h>
 #endif
 
 typedef enum { VERSION_0_5, VERSION_1_0 } Version;
@@ -43,8 +45,10 @@ typedef struct {
 
 // The upper half of each number times its lower half.
 INLINE Pair multiply_halves(Pair x) {
-#ifdef __SSE2__
+#if defined(__SSE2__)
     return (Pair)_mm_mul_epu32(_mm_shuffle_epi32((__m128i)x, 0xb1), (__m128i)x);
+#elif defined(__ARM_NEON)
+    return (Pair)vmull_u32(vshrn_n_u64((uint64x2_t)x, 32), vmovn_u64((uint64x2_t)x));
 #else
     return (x >> 32) * (x & 0xffffffff);
 #endif
