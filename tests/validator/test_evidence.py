@@ -50,8 +50,12 @@ def test_random_shares_get_no_specific_finding():
 
 
 def test_the_chances_of_all_runs_of_all_hypotheses_add_up_to_less_than_the_bound():
-    hypotheses = len(catalogue(ALGORITHMS["sha256d"]))
-    total = hypotheses * sum(2 ** -bits_needed(hypotheses, start) for start in range(1, 10_000))
+    hypotheses = catalogue(ALGORITHMS["sha256d"])
+    total = sum(
+        2 ** -bits_needed(hypotheses.weight / each.weight, start)
+        for each in hypotheses
+        for start in range(1, 200)
+    )
     assert 0.99 * FALSE_FINDING < total < FALSE_FINDING <= 1e-6
 
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
-from assay_kernels import ShareHasher
+from assay_kernels import DeviceError, ShareHasher
 from assay_stratum import difficulty_of
 from assay_validator.form import read_row
 from assay_validator.shares import OpenJob, Reason, Rejection, Share, Terms, Verdict
@@ -60,6 +60,23 @@ class Batch:
         return job is not None and self._hasher.is_slow(job.template, len(self.rows))
 
     def hash(self) -> None:
+        try:
+            self._hash_together()
+        except DeviceError:
+            if not all(job.algorithm.hash.python for job in self._by_job):
+                raise
+            self._hash_one_by_one()
+
+    def _hash_one_by_one(self) -> None:
+        """A share on which a user's function fails must not take the others with it."""
+        for job, indexes in self._by_job.items():
+            for index in indexes:
+                try:
+                    (self.values[index],) = self._hasher.hash_shares(job.template, self.rows[index])
+                except DeviceError as error:
+                    self.rejections.setdefault(index, Rejection(Reason.HASH_FAILED, str(error)))
+
+    def _hash_together(self) -> None:
         rows, by_job = self.rows, self._by_job
         for job, indexes in by_job.items():
             if len(indexes) == len(rows):

@@ -3,7 +3,7 @@
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Annotated, Any
 
@@ -41,7 +41,7 @@ class CheckResult(msgspec.Struct, omit_defaults=True, gc=False):
     credit: float
     """The difficulty that it is worth: nothing, unless it is accepted."""
     detail: str = ""
-    """Of a malformed share only: which field is at fault."""
+    """Of a malformed share, which field is at fault; of one whose hash failed, how."""
     unreadable: bool = False
     """Whether the line was no record of a share at all."""
 
@@ -91,15 +91,22 @@ def _malformed(error: Exception, *, unreadable: bool = False) -> CheckResult:
 class Checker:
     """Remembers accepted shares and each worker's evidence from call to call. Not thread-safe."""
 
-    def __init__(self, device: str = "auto") -> None:
-        """Raises `DeviceError` if there is no such device, as does `check` if it fails."""
+    def __init__(self, device: str = "auto", defined: Iterable[Algorithm] = ()) -> None:
+        """Raises `DeviceError` if there is no such device, as does `check` if it fails.
+
+        `defined` are the user's own algorithms, which records may then name.
+        """
+        self._defined = tuple(defined)
         self._device = device
         self.device_name = ShareHasher(device, []).name
         self._hashers: dict[str, ShareHasher] = {}
         self._seen = RecentShares(REMEMBERED_RECORDS)
         self._open = lru_cache(KEPT_READY)(self._open_job)
-        self._terms = lru_cache(KEPT_READY)(_terms)
-        self._investigation = lru_cache(MOST_WORKERS)(lambda _worker, _algorithm: Investigation())
+        self._terms = lru_cache(KEPT_READY)(self._make_terms)
+        self._investigation = lru_cache(MOST_WORKERS)(
+            lambda _worker, _algorithm: Investigation(defined=self._defined)
+        )
+        self._named = lru_cache(KEPT_READY)(partial(algorithm_named, defined=self._defined))
 
     def check(self, lines: Iterable[bytes]) -> Iterator[CheckResult]:
         """One result for each line that is not blank, in order."""
@@ -116,7 +123,7 @@ class Checker:
         """A share and its algorithm's name, or why the line holds none."""
         try:
             record = _decode_record(line)
-            algorithm = algorithm_named(record.algorithm)
+            algorithm = self._named(record.algorithm)
             return algorithm.name, self._share(record, algorithm)
         except MalformedError as error:
             return _malformed(error)
@@ -144,18 +151,30 @@ class Checker:
     def _open_job(
         self, name: str, multiplier: float, notify: bytes, extranonce_size: int
     ) -> OpenJob:
-        algorithm = replace(algorithm_named(name), multiplier=multiplier)
+        algorithm = replace(self._named(name), multiplier=multiplier)
         try:
             params = _decode_params(notify)
         except msgspec.ValidationError:
             raise MalformedError("notify must be a list of parameters") from None
         return OpenJob(algorithm, Job.from_params(params, algorithm), extranonce_size, self._seen)
 
+    def _make_terms(
+        self, name: str, multiplier: float, extranonce1: bytes, difficulty: float, mask: int
+    ) -> Terms:
+        algorithm = replace(self._named(name), multiplier=multiplier)
+        return Terms(algorithm, extranonce1, difficulty, mask)
+
+    def _hasher_for(self, algorithm: Algorithm) -> ShareHasher:
+        # A function is not tried beforehand: if it is broken, only its own records should fail.
+        if algorithm.hash.python:
+            return ShareHasher("cpu", [])
+        return ShareHasher(self._device, [algorithm])
+
     def _judge(self, shares: list[tuple[str, Share]]) -> dict[str, Iterator[Verdict]]:
         verdicts = {}
         for name in dict.fromkeys(name for name, _ in shares):
             if name not in self._hashers:
-                self._hashers[name] = ShareHasher(self._device, [algorithm_named(name)])
+                self._hashers[name] = self._hasher_for(self._named(name))
             own = (share for its, share in shares if its == name)
             verdicts[name] = iter(judge(self._hashers[name], own))
         return verdicts
@@ -171,7 +190,7 @@ class Checker:
             verdict.is_block,
             header.hex() if header else None,
             verdict.credit,
-            verdict.detail if verdict.reason is Reason.MALFORMED else "",
+            verdict.detail if verdict.reason in (Reason.MALFORMED, Reason.HASH_FAILED) else "",
         )
 
     def _diagnose(self, verdict: Verdict) -> Finding | None:
@@ -184,9 +203,3 @@ class Checker:
         if verdict.accepted:
             return investigation.silent_finding
         return investigation.finding if has_missed(verdict) else None
-
-
-def _terms(name: str, multiplier: float, extranonce1: bytes, difficulty: float, mask: int) -> Terms:
-    return Terms(
-        replace(algorithm_named(name), multiplier=multiplier), extranonce1, difficulty, mask
-    )

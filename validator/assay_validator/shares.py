@@ -22,6 +22,8 @@ class Reason(StrEnum):
     VERSION_BITS = "version-bits"
     LOW_DIFFICULTY = "low-difficulty"
     DUPLICATE = "duplicate"
+    HASH_FAILED = "hash-failed"
+    """The algorithm is a user's function, which gave no digest for this share."""
 
 
 class Rejection(msgspec.Struct, frozen=True, gc=False):

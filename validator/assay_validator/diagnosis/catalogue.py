@@ -4,86 +4,58 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from assay_kernels import ALGORITHMS, Algorithm
-from assay_kernels.layouts import CoinbaseHash
+from assay_kernels import Algorithm
 from assay_stratum.job import swap_words
+from assay_validator.diagnosis.easier_targets import easier_targets
 from assay_validator.diagnosis.finding import Cause
-from assay_validator.diagnosis.hypothesis import EasierTarget, Hypothesis, OtherHash, Words
+from assay_validator.diagnosis.hypothesis import Hypothesis, OtherHash, Stage, Words
+from assay_validator.diagnosis.other_algorithms import other_algorithms
 from assay_validator.diagnosis.rejected_share import RejectedShare
-from assay_validator.diagnosis.software import how_to_replace, how_to_run, how_to_scale, software_of
+from assay_validator.diagnosis.software import software_of
 from assay_validator.diagnosis.unsent_bits import AnyVersion, likely_versions
 from assay_validator.diagnosis.unsent_work import UNSENT_WORK
-
-MULTIPLIERS = (256, 65536)
-"""The factors by which real software disagrees about what a difficulty means."""
 
 Headers = Callable[[RejectedShare], Iterable[bytes]]
 
 
-@lru_cache(maxsize=64)
-def catalogue(algorithm: Algorithm) -> tuple[Hypothesis, ...]:
-    hashing = (*_other_algorithms(algorithm), *_byte_orders(algorithm))
-    return (*hashing, *_OTHER_WORK, *_EASIER, *UNSENT_WORK)
+class Catalogue:
+    """The hypotheses about a miner at a pool that runs one algorithm."""
+
+    def __init__(self, algorithm: Algorithm, defined: tuple[Algorithm, ...]) -> None:
+        self._hypotheses = (
+            *other_algorithms(algorithm, defined),
+            *_byte_orders(algorithm),
+            *_OTHER_WORK,
+            *easier_targets(algorithm.multiplier),
+            *UNSENT_WORK,
+        )
+        self.weight = sum(hypothesis.weight for hypothesis in self)
+        order = _ORDER_FOR_COSTLY if algorithm.hash.costly else tuple(Stage)
+        self.stages = {stage: [each for each in self if each.stage is stage] for stage in order}
+        """In the order in which they are tried."""
+
+    def __iter__(self) -> Iterator[Hypothesis]:
+        return iter(self._hypotheses)
+
+    def __len__(self) -> int:
+        return len(self._hypotheses)
 
 
-def _other_algorithms(own: Algorithm) -> Iterator[Hypothesis]:
-    tried: set[object] = set()
-    for other, claim in _impostors(own):
-        # A miner that can read the pool's jobs at all builds the pool's kind of header.
-        coinbase_hash = other.coinbase_hash if other.layout is own.layout else own.coinbase_hash
-        way = (other.hash, coinbase_hash, other.digest_order)
-        if way in tried or way == (own.hash, own.coinbase_hash, own.digest_order):
-            continue
-        tried.add(way)
-        # A variant that no pool runs is a flaw in the miner, which no option puts right.
-        is_flawed = other.name not in ALGORITHMS and other.hash in (own.hash, *own.lookalikes)
-        # It may have been told to scale its difficulty as the pool does.
-        for multiplier in sorted({other.multiplier, max(other.multiplier, own.multiplier)}):
-            yield OtherHash(
-                Cause.ALGORITHM,
-                claim,
-                _for_the_agent(how_to_replace if is_flawed else how_to_run),
-                _with_coinbase_hash(coinbase_hash),
-                function=other.hash,
-                digest_order=other.digest_order,
-                multiplier=multiplier,
-                miner_algorithm=other.name or None,
-            )
+# Dozens of headers take longer under a costly hash than one takes under each of the others.
+_ORDER_FOR_COSTLY = (
+    *(Stage.TARGET, Stage.LIKELY, Stage.COMMON, Stage.RARE),
+    *(Stage.HEADER, Stage.SEARCH, Stage.SLOW),
+)
 
 
-def _for_the_agent(fix: Callable[[Algorithm, str], str]) -> Words:
-    return lambda share: fix(share.algorithm, share.history.agent)
+@lru_cache(maxsize=128)
+def catalogue(algorithm: Algorithm, defined: tuple[Algorithm, ...] = ()) -> Catalogue:
+    """`defined` are the user's own algorithms, which a miner may be running too."""
+    return Catalogue(algorithm, defined)
 
 
 def _and_update(fix: str) -> Words:
     return lambda share: f"{fix} {software_of(share.history.agent).update}"
-
-
-def _with_coinbase_hash(function: CoinbaseHash) -> Headers:
-    return lambda share: [share.with_coinbase_hash(function)]
-
-
-def _impostors(own: Algorithm) -> Iterator[tuple[Algorithm, str]]:
-    """What may be run in place of `own`: the supported algorithms first, so they are named."""
-    for other in ALGORITHMS.values():
-        difference = (
-            f"{other.coinbase_hash.value} of the coinbase"
-            if other.hash == own.hash
-            else other.hash.description
-        )
-        aside = "" if difference == other.name else f" ({difference})"
-        yield other, f"is hashing {other.name}{aside}, not {own.name}"
-    single_or_double = (CoinbaseHash.SHA256, CoinbaseHash.SHA256D)
-    for coinbase_hash in single_or_double if own.coinbase_hash in single_or_double else ():
-        claim = (
-            f"hashes the coinbase with {coinbase_hash.value}, "
-            f"but {own.name} takes {own.coinbase_hash.value}"
-        )
-        yield replace(own, name="", coinbase_hash=coinbase_hash), claim
-    for other in (own, *ALGORITHMS.values()):
-        for function in other.lookalikes:
-            claim = f"is hashing {function.description}, not {own.name} ({own.hash.description})"
-            yield replace(other, name=function.label, hash=function), claim
 
 
 def _reverse(data: bytes) -> bytes:
@@ -203,71 +175,5 @@ _OTHER_WORK = (
     ),
     OtherHash(*_UNSENT, likely_versions),
     # After `likely_versions`, which may only use what this found in earlier shares.
-    AnyVersion(*_UNSENT, is_search=True),
-)
-
-
-def _lower(share: RejectedShare) -> list[float]:
-    return [old for old in share.history.difficulties if old < share.difficulty] or [0]
-
-
-def _works_to(what: str, fix: Words, difficulty: Callable[[RejectedShare], float]) -> EasierTarget:
-    return EasierTarget(
-        Cause.DIFFICULTY,
-        lambda e: f"works to {what} ({difficulty(e):.6g}), not to {e.difficulty:.6g}",
-        fix,
-        difficulty,
-        # A share or two at the old value is usual just after a change.
-        fewest_shares=3,
-    )
-
-
-def _multiplier(factor: int) -> EasierTarget:
-    return EasierTarget(
-        Cause.MULTIPLIER,
-        f"does real work, but to a difficulty {factor} times too low",
-        lambda share: how_to_scale(factor, share.history.agent, harder=True),
-        lambda share: share.difficulty / factor,
-    )
-
-
-def _falls_short(factor: int, fewest_shares: int) -> EasierTarget:
-    """Keeps any other shortfall from being taken for the next multiplier up, which it fits too.
-
-    `fewest_shares` is how many of that multiplier's shares fit this but once in a million times.
-    """
-    return EasierTarget(
-        Cause.DIFFICULTY,
-        f"does real work, but to a difficulty of its own, up to {factor} times too low",
-        _follow_the_pool,
-        lambda share: share.difficulty / factor,
-        fewest_shares=fewest_shares,
-    )
-
-
-def _follow_the_pool(share: RejectedShare) -> str:
-    return (
-        "The miner must follow mining.set_difficulty. Remove any difficulty or factor set in it. "
-        f"{software_of(share.history.agent).set_difficulty}"
-    )
-
-
-def _avoid_fractions(share: RejectedShare) -> str:
-    software = software_of(share.history.agent)
-    return f"{software.set_difficulty} {software.update}"
-
-
-_EASIER = (
-    _works_to("an earlier difficulty", _follow_the_pool, lambda e: _lower(e)[0]),
-    _works_to("an earlier difficulty", _follow_the_pool, lambda e: min(_lower(e))),
-    *map(_multiplier, MULTIPLIERS),
-    _works_to(
-        "a truncated difficulty",
-        _avoid_fractions,
-        lambda share: share.difficulty // 1,
-    ),
-    _works_to("the default difficulty", _follow_the_pool, lambda _: 1),
-    _falls_short(16, fewest_shares=5),
-    _falls_short(64, fewest_shares=10),
-    _falls_short(4096, fewest_shares=5),
+    AnyVersion(*_UNSENT, stage=Stage.SEARCH),
 )

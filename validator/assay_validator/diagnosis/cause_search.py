@@ -1,14 +1,17 @@
 """Weighs the hypotheses against one miner's bad shares, and decides what may be said."""
 
 from collections import Counter
+from collections.abc import Iterable
+from math import log2
 
 from msgspec.structs import replace
 
-from assay_validator.diagnosis.catalogue import catalogue
-from assay_validator.diagnosis.evidence import Run, bits_above_luck, bits_needed
+from assay_kernels import DeviceError
+from assay_validator.diagnosis.catalogue import Catalogue
+from assay_validator.diagnosis.evidence import Fit, Run, bits_above_luck, bits_needed
 from assay_validator.diagnosis.finding import Cause, Finding
 from assay_validator.diagnosis.history import History
-from assay_validator.diagnosis.hypothesis import Hypothesis, hash_ahead
+from assay_validator.diagnosis.hypothesis import Hypothesis, Stage, hash_ahead
 from assay_validator.diagnosis.pass_rate import PassRate
 from assay_validator.diagnosis.rejected_share import RejectedShare
 from assay_validator.diagnosis.software import software_of
@@ -21,6 +24,12 @@ FEWEST_FOR_UNKNOWN = 5
 HARDWARE_RATE, LASTING_HARDWARE_RATE = 0.5, 0.75
 # A run that luck gives a hypothesis once in 1,000 times: worth waiting for, not yet worth saying.
 PROMISING_BITS = 10
+# With a run this unlikely, the cheap hypotheses that are left are not tried either. Luck then
+# seldom keeps the true one waiting, though a hundred come before it.
+SUFFICIENT_BITS = 16
+# The slow algorithms are tried on the 1st, 8th, 64th... share that nothing else explains. All of
+# a miner's shares show its algorithm, so the first is nearly always enough.
+SLOW_STEP = 8
 # Bad shares in a row that do not fit the known cause, after which it is withdrawn.
 MOST_CONTRADICTIONS = 4
 # Once so many shares have fitted nothing, only one in `SAMPLE` is examined until something does.
@@ -30,8 +39,9 @@ SAMPLE_AFTER, SAMPLE = 64, 16
 class CauseSearch:
     """Lasts from a miner's first bad share until it recovers."""
 
-    def __init__(self, pass_rate: PassRate, hypotheses: int) -> None:
-        """The risk of a false finding is divided among that many `hypotheses`."""
+    def __init__(self, pass_rate: PassRate, catalogue: Catalogue, hypotheses: float) -> None:
+        """The risk of a false finding is divided among `hypotheses` of that much weight."""
+        self._catalogue = catalogue
         self._hypotheses = hypotheses
         self.pass_rate = pass_rate
         self.finding: Finding | None = None
@@ -40,11 +50,18 @@ class CauseSearch:
         self._examined = 0
         self._unexplained = 0
         self._skipped = 0
+        self._slow_occasions = 0
+        self._next_slow_occasion = 1
         self._runs: dict[Hypothesis, Run] = {}
         self._leader: Hypothesis | None = None
         self._ruled_out: Counter[Cause] = Counter()
         self._likely_bits: list[int] = []
         self._latest: RejectedShare | None = None
+
+    @property
+    def has_lead(self) -> bool:
+        """Whether a cause is known, or one fits well enough to be worth more shares."""
+        return self._known is not None or self._is_promising()
 
     def examine(self, verdict: Verdict, history: History) -> None:
         if self._unexplained >= SAMPLE_AFTER and not self._is_promising():
@@ -93,7 +110,7 @@ class CauseSearch:
         """Whether the known cause explains this share too."""
         if self._known is None or self.finding is None:
             return False
-        fit = self._known.test(share)
+        fit = _test(self._known, share)
         if fit and fit.value is not None:
             self._contradictions = 0
             self._unexplained = 0
@@ -110,13 +127,44 @@ class CauseSearch:
         self._examined += 1
         self._unexplained += 1
         self._ruled_out.clear()
-        fitting: list[Hypothesis] = []
-        hypotheses = catalogue(share.algorithm)
-        hash_ahead(hypotheses, share)
+        # A run meets every share, whatever else fits: it must not skip those that would end it.
+        begun = [each for each in self._runs if each.stage is not Stage.SEARCH]
+        fitting = self._fitting(begun, share)
+        for stage, hypotheses in self._catalogue.stages.items():
+            bits = max((self._runs[each].bits for each in fitting), default=0)
+            if self._is_due(stage, bits, share):
+                if stage is Stage.HEADER:
+                    hash_ahead(hypotheses, share)
+                fitting += self._fitting((each for each in hypotheses if each not in begun), share)
+            elif stage is Stage.SEARCH:
+                fitting += self._fitting([each for each in hypotheses if each in self._runs], share)
+        self._leader = max(fitting, key=self._strength, default=None)
+
+    def _is_due(self, stage: Stage, bits: float, share: RejectedShare) -> bool:
+        """`bits` is the evidence for the best of the hypotheses that fit this share so far."""
+        match stage:
+            case Stage.TARGET:
+                return True
+            case Stage.SEARCH:
+                return bits < PROMISING_BITS and self._examined.bit_count() == 1
+            case Stage.SLOW:
+                return bits < PROMISING_BITS and self._count_slow_occasion()
+            case Stage.HEADER if share.algorithm.hash.cpu_only:
+                return bits < PROMISING_BITS
+            case _:
+                return bits < SUFFICIENT_BITS
+
+    def _count_slow_occasion(self) -> bool:
+        self._slow_occasions += 1
+        if self._slow_occasions < self._next_slow_occasion:
+            return False
+        self._next_slow_occasion *= SLOW_STEP
+        return True
+
+    def _fitting(self, hypotheses: Iterable[Hypothesis], share: RejectedShare) -> list[Hypothesis]:
+        fitting = []
         for hypothesis in hypotheses:
-            if hypothesis.is_search and not self._may_search(hypothesis, fitting):
-                continue
-            if (fit := hypothesis.test(share)) is None:
+            if (fit := _test(hypothesis, share)) is None:
                 continue
             if fit.value is None:
                 self._runs.pop(hypothesis, None)
@@ -124,17 +172,15 @@ class CauseSearch:
             else:
                 self._runs.setdefault(hypothesis, Run(self._examined)).extend(fit.chance, fit.value)
                 fitting.append(hypothesis)
-        self._leader = max(fitting, key=lambda each: self._runs[each].bits, default=None)
+        return fitting
 
-    def _may_search(self, search: Hypothesis, fitting: list[Hypothesis]) -> bool:
-        """On the 1st, 2nd, 4th, 8th... share unless something else fits well, and while it fits."""
-        if search in self._runs:
-            return True
-        explained = any(self._runs[each].bits >= PROMISING_BITS for each in fitting)
-        return self._examined.bit_count() == 1 and not explained
+    def _strength(self, hypothesis: Hypothesis) -> float:
+        return self._runs[hypothesis].bits + log2(hypothesis.weight)
 
     def _is_proven(self) -> bool:
-        return self._leader is not None and self._runs[self._leader].is_convincing(self._hypotheses)
+        if self._leader is None:
+            return False
+        return self._runs[self._leader].is_convincing(self._hypotheses / self._leader.weight)
 
     def _is_promising(self) -> bool:
         run = self._runs.get(self._leader) if self._leader else None
@@ -181,3 +227,11 @@ class CauseSearch:
             f"Check that the miner is set to {share.algorithm.name} and passes its own "
             "benchmark, and try other mining software.",
         )
+
+
+def _test(hypothesis: Hypothesis, share: RejectedShare) -> Fit | None:
+    try:
+        return hypothesis.test(share)
+    except DeviceError:
+        # A user's function may refuse a header that was rearranged, which proves nothing.
+        return None

@@ -28,7 +28,7 @@ class EveryHash:
         self._nonces: tuple[int, ...] = ()
         """The last share's, in each byte order."""
 
-    def hear(self, verdict: Verdict, agent: str, hypotheses: int) -> None:
+    def hear(self, verdict: Verdict, agent: str, hypotheses: float) -> None:
         job, terms = verdict.share.job, verdict.share.terms
         chance = 4 * NEAR * chance_of(int.from_bytes(terms.target))
         if job is None or terms.difficulty >= 1 or chance > WEAKEST_TEST:

@@ -2,9 +2,10 @@
 
 A hash that the miner never tried is a random number, so a wrong hypothesis fits a share with a
 chance that its target gives exactly, and fits a run of different shares with the product of
-those chances. Any hypothesis may begin a run at any share, so `FALSE_FINDING` is divided evenly
-among the hypotheses, and a run that begins at a worker's n-th share gets 1 / (n (n + 1)) of its
-hypothesis's part. Those fractions add up to 1: the bound holds however long a worker is watched.
+those chances. Any hypothesis may begin a run at any share, so `FALSE_FINDING` is divided among the
+hypotheses by their weights, and a run that begins at a worker's n-th share gets 1 / (n (n + 1)) of
+its hypothesis's part. Those fractions add up to 1: the bound holds however long a worker is
+watched. Leaving a hypothesis untried on some shares only gives luck fewer runs to begin.
 """
 
 from math import log2
@@ -26,7 +27,7 @@ def chance_of(target: int) -> float:
     return (target + 1) * 2.0**-256
 
 
-def bits_needed(hypotheses: int, start: int) -> float:
+def bits_needed(hypotheses: float, start: int) -> float:
     """How unlikely evidence that begins at the `start`-th share must be, as a power of two."""
     return log2(hypotheses * start * (start + 1) / FALSE_FINDING)
 
@@ -50,7 +51,7 @@ class Run:
             self._values.add(value)
             self.bits -= log2(chance)
 
-    def is_convincing(self, hypotheses: int) -> bool:
+    def is_convincing(self, hypotheses: float) -> bool:
         return self.bits >= bits_needed(hypotheses, self.start)
 
 

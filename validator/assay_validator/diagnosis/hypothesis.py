@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
+from enum import Enum, auto
 from typing import Literal
 
 from assay_kernels import HashFunction
@@ -12,6 +13,25 @@ from assay_validator.diagnosis.finding import Cause
 from assay_validator.diagnosis.rejected_share import RejectedShare
 
 Words = str | Callable[[RejectedShare], str]
+
+
+class Stage(Enum):
+    """Cheap and likely hypotheses are tried first, and the rest only if none of those fits well."""
+
+    TARGET = auto()
+    """It takes no hash."""
+    LIKELY = auto()
+    """A sibling of the pool's algorithm, or a variant of it."""
+    COMMON = auto()
+    """One of the few algorithms that most miners run."""
+    HEADER = auto()
+    """The pool's hash, of another header."""
+    RARE = auto()
+    """Any other algorithm."""
+    SEARCH = auto()
+    """It takes hundreds of hashes, or more."""
+    SLOW = auto()
+    """An algorithm that takes milliseconds for one hash."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +44,9 @@ class Hypothesis(ABC):
     miner_algorithm: str | None = None
     fewest_shares: int = 1
     """Above 1 where another fault's shares often fit this hypothesis too."""
-    is_search: bool = False
-    """Whether a test takes hundreds of hashes, or more."""
+    stage: Stage = Stage.HEADER
+    weight: float = 1
+    """Its part of the risk of a false finding, relative to the others'."""
 
     @abstractmethod
     def test(self, share: RejectedShare) -> Fit | None:
@@ -51,10 +72,12 @@ class OtherHash(Hypothesis):
     def test(self, share: RejectedShare) -> Fit | None:
         own = share.algorithm
         function, order = self.function or own.hash, self.digest_order or own.digest_order
+        target = target_of(share.difficulty, self.multiplier or own.multiplier)
+        if chance_of(target) > WEAKEST_TEST:
+            return None
         headers = set(self.headers(share))
         if function == own.hash and order == own.digest_order:
             headers.discard(share.header)
-        target = target_of(share.difficulty, self.multiplier or own.multiplier)
         chance = len(headers) * chance_of(target)
         if not 0 < chance <= WEAKEST_TEST:
             return None
@@ -68,6 +91,8 @@ class EasierTarget(Hypothesis):
     """The miner hashed the right header in the right way, but works to a lower difficulty."""
 
     difficulty: Callable[[RejectedShare], float]
+    _: KW_ONLY
+    stage: Stage = Stage.TARGET
 
     def test(self, share: RejectedShare) -> Fit | None:
         difficulty = self.difficulty(share)
@@ -82,8 +107,8 @@ class EasierTarget(Hypothesis):
 
 
 def hash_ahead(hypotheses: Iterable[Hypothesis], share: RejectedShare) -> None:
-    """Saves most of the time that testing them all takes, if the pool's function is costly."""
-    if share.algorithm.hash.costly:
-        own = (each for each in hypotheses if isinstance(each, OtherHash) and not each.function)
-        headers = {header for each in own if not each.is_search for header in each.headers(share)}
-        share.hash_ahead(list(headers))
+    """Saves most of the time that they take, if the pool's function is costly and has lanes."""
+    function = share.algorithm.hash
+    if function.costly and not function.cpu_only:
+        own = (each for each in hypotheses if isinstance(each, OtherHash))
+        share.hash_ahead(list({header for each in own for header in each.headers(share)}))

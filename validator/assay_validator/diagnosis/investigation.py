@@ -1,20 +1,25 @@
 """Follows one miner's shares, good and bad."""
 
-from assay_validator.diagnosis.catalogue import catalogue
+from collections.abc import Iterable
+
+from assay_kernels import Algorithm
+from assay_validator.diagnosis.catalogue import Catalogue, catalogue
 from assay_validator.diagnosis.cause_search import CauseSearch
 from assay_validator.diagnosis.every_hash import EveryHash
 from assay_validator.diagnosis.evidence import chance_of
 from assay_validator.diagnosis.excess_difficulty import ExcessDifficulty, is_far_too_hard
 from assay_validator.diagnosis.finding import Cause, Finding
 from assay_validator.diagnosis.history import History
+from assay_validator.diagnosis.multipliers import MULTIPLIERS
 from assay_validator.diagnosis.pass_rate import PassRate
 from assay_validator.diagnosis.rejected_share import has_missed
 from assay_validator.shares import Terms, Verdict
 
 # Bad shares that are further apart than this, and have no finding, are forgotten.
 FORGOTTEN_AFTER = 1000
-# Those for faulty hardware, shares that are too hard and a difficulty of 0 share the risk too.
-OTHER_TESTS = 3
+# Those for faulty hardware, a difficulty of 0, and shares that are too hard by each multiplier
+# share the risk too.
+OTHER_TESTS = 2 + len(MULTIPLIERS)
 
 
 class Investigation:
@@ -26,6 +31,9 @@ class Investigation:
 
     __slots__ = (
         "_algorithms_tried",
+        "_catalogue",
+        "_catalogue_of",
+        "_defined",
         "_every_hash",
         "_excess",
         "_pass_rate",
@@ -34,8 +42,20 @@ class Investigation:
         "history",
     )
 
-    def __init__(self, history: History | None = None, *, algorithms_tried: int = 1) -> None:
-        """A caller that tries several algorithms for the pool's must say so, to keep the bound."""
+    def __init__(
+        self,
+        history: History | None = None,
+        *,
+        defined: Iterable[Algorithm] = (),
+        algorithms_tried: float = 1,
+    ) -> None:
+        """`defined` are the user's own algorithms, which the miner may be running by mistake.
+
+        A caller that tries several algorithms for the pool's must say so, to keep the bound.
+        """
+        self._defined = tuple(defined)
+        self._catalogue: Catalogue | None = None
+        self._catalogue_of: Algorithm | None = None
         self.history = history or History()
         self._algorithms_tried = algorithms_tried
         self._passed = 0
@@ -59,6 +79,11 @@ class Investigation:
         """Whether anything is suspected."""
         return bool(self._search or self._excess)
 
+    @property
+    def has_lead(self) -> bool:
+        """Whether the bad shares so far point to a cause, proven or not."""
+        return self._search is not None and self._search.has_lead
+
     def hear(self, verdict: Verdict) -> None:
         if self.count(verdict):
             self.examine(verdict)
@@ -71,7 +96,9 @@ class Investigation:
         if not has_missed(verdict):
             return False
         hypotheses = self._hypotheses(verdict)
-        self._search = self._search or CauseSearch(self._pass_rate, hypotheses)
+        self._search = self._search or CauseSearch(
+            self._pass_rate, self._catalogue_for(verdict), hypotheses
+        )
         self._every_hash = self._every_hash or EveryHash()
         self._every_hash.hear(verdict, self.history.agent, hypotheses)
         self._pass_rate.add_miss(_chance_of_passing(verdict.share.terms))
@@ -83,9 +110,12 @@ class Investigation:
         self._pass_rate.add_passes(count, _chance_of_passing(terms))
 
     def examine(self, verdict: Verdict) -> None:
-        """Takes one hash if the cause is known, and about a hundred if not."""
-        if self._search:
-            self._search.examine(verdict, self.history)
+        """Takes one hash if the cause is known, and up to about a hundred if not.
+
+        One call at a time may run in another thread than the other methods.
+        """
+        if search := self._search:
+            search.examine(verdict, self.history)
 
     def conclude(self) -> Finding | None:
         """The most that can be said if no more shares are to come."""
@@ -97,10 +127,16 @@ class Investigation:
             return every_hash
         return searched or self.silent_finding
 
-    def _hypotheses(self, verdict: Verdict) -> int:
+    def _catalogue_for(self, verdict: Verdict) -> Catalogue:
         job = verdict.share.job
         assert job is not None
-        return self._algorithms_tried * (len(catalogue(job.algorithm)) + OTHER_TESTS)
+        if self._catalogue is None or job.algorithm is not self._catalogue_of:
+            self._catalogue = catalogue(job.algorithm, self._defined)
+            self._catalogue_of = job.algorithm
+        return self._catalogue
+
+    def _hypotheses(self, verdict: Verdict) -> float:
+        return self._algorithms_tried * (self._catalogue_for(verdict).weight + OTHER_TESTS)
 
     def _count_pass(self, verdict: Verdict) -> None:
         self._passed += 1
@@ -115,9 +151,8 @@ class Investigation:
             self._every_hash = None
             self._pass_rate = PassRate()
         if self._excess is None and is_far_too_hard(verdict):
-            self._excess = ExcessDifficulty(self._passed)
-        excess = self._excess
-        if excess and not excess.extend(verdict, self.history.agent, self._hypotheses(verdict)):
+            self._excess = ExcessDifficulty(self._passed, self._hypotheses(verdict))
+        if self._excess and not self._excess.extend(verdict, self.history.agent):
             self._excess = None
 
 

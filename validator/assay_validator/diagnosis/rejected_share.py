@@ -45,6 +45,7 @@ class RejectedShare:
         self._by_coinbase_hash = {self.algorithm.coinbase_hash: self.header}
         self._device = cpu_device()
         self._hashed_ahead: dict[bytes, bytes] = {}
+        self._hashed_alone: dict[tuple[HashFunction, bytes], list[bytes]] = {}
 
     def hash_ahead(self, headers: list[bytes]) -> None:
         """With the pool's function, in one call: a call's lanes cost as much empty as full."""
@@ -56,7 +57,13 @@ class RejectedShare:
         ahead = self._hashed_ahead
         if ahead and function == self.algorithm.hash and all(each in ahead for each in headers):
             return [ahead[header] for header in headers]
-        return self._device.hash(function, b"".join(headers))
+        joined = b"".join(headers)
+        if len(headers) > 1:
+            return self._device.hash(function, joined)
+        # Another algorithm is tried with several multipliers, for which one hash serves.
+        if (function, joined) not in self._hashed_alone:
+            self._hashed_alone[function, joined] = self._device.hash(function, joined)
+        return self._hashed_alone[function, joined]
 
     def target_of(self, difficulty: float) -> int:
         return target_of(difficulty, self.algorithm.multiplier)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from assay_kernels import Algorithm
+from assay_kernels import ALGORITHMS, Algorithm
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +18,7 @@ class Software:
     unable: tuple[str, ...] = ()
     """Algorithms that it lacks, gets wrong, or speaks in another dialect."""
     only_algorithm: str = ""
+    takes_definitions: bool = False
     harder_flag: str = ""
     """Multiplies the difficulty that it works to."""
     easier_flag: str = ""
@@ -40,30 +41,60 @@ _CGMINER = Software(
     set_login="Correct the miner's -u and -p, or user and pass in its configuration file.",
     set_difficulty="Ask for a fixed whole difficulty, with -p d=N.",
 )
+_YESPOWERS = ("yespower", "yespowerr16", "yespowertide", "yespowersugar")
+_SUGARCHAIN_KEY = "Satoshi Nakamoto 31/Oct/2008 Proof-of-work is essentially one-CPU-one-vote"
 _KNOWN = (
     replace(
         _CPUMINER,
         name="cpuminer-multi",
         agents=("cpuminer-multi",),
-        unable=("animecoin", "whirlpoolx", "sia"),
+        unable=("animecoin", "whirlpoolx", "sia", "sha256t", "sha512256d", "sha3d", *_YESPOWERS),
     ),
     replace(
         _CPUMINER,
         name="cpuminer-opt",
         agents=("cpuminer-opt",),
-        spellings={"animecoin": "anime"},
+        spellings={
+            "animecoin": "anime",
+            # Its multiplier for groestl is 1.
+            "groestl": "groestl --diff-factor 256",
+            "yespowertide": "yespower -N 2048 -R 8",
+            "yespowersugar": f"yespower -N 2048 -R 32 -K '{_SUGARCHAIN_KEY}'",
+        },
         unable=("blake", "whirlpoolx", "sia"),
     ),
     replace(
-        _CPUMINER, name="ccminer", agents=("ccminer",), unable=("animecoin", "whirlpoolx", "sia")
+        _CPUMINER,
+        name="ccminer",
+        agents=("ccminer",),
+        spellings={"lyra2rev2": "lyra2v2"},
+        unable=(
+            *("animecoin", "whirlpoolx", "sia", "x16rv2", "sha512256d", "sha3d"),
+            *("yescrypt", *_YESPOWERS),
+        ),
     ),
     replace(
         _CGMINER,
         name="sgminer",
         agents=("sgminer",),
         algorithm_flag="--algorithm",
-        spellings={"blakecoin": "blake256r8", "blake": "blake256r14", "quark": "quarkcoin"},
-        unable=("sha256d", "sia"),
+        spellings={
+            "blakecoin": "blake256r8",
+            "blake": "blake256r14",
+            "quark": "quarkcoin",
+            "x11": "darkcoin-mod",
+            "x13": "marucoin-mod",
+            "x15": "bitblock",
+            "qubit": "qubitcoin",
+            "nist5": "talkcoin-mod",
+            "groestl": "groestlcoin",
+            "myr-gr": "myriadcoin-groestl",
+            "keccak": "maxcoin",
+        },
+        unable=(
+            *("sha256d", "sia", "x17", "x16r", "x16rv2", "skein", "blake2s", "sha256t"),
+            *("sha512256d", "sha3d", *_YESPOWERS),
+        ),
     ),
     replace(
         _CGMINER,
@@ -114,6 +145,7 @@ _KNOWN = (
         "assay mine",
         ("assay",),
         algorithm_flag="--algorithm",
+        takes_definitions=True,
         set_login="Correct the miner's --user and --password.",
     ),
 )
@@ -130,7 +162,8 @@ def how_to_run(algorithm: Algorithm, agent: str) -> str:
         return f"{software.name} mines only {software.only_algorithm}; use a pool for that."
     if name in software.unable:
         return f"{software.name} cannot mine {name} here; use a miner that can."
-    if not software.algorithm_flag:
+    # No other program knows what a user has called an algorithm of their own.
+    if not software.algorithm_flag or not (name in ALGORITHMS or software.takes_definitions):
         return f"Set the miner's algorithm to {name}."
     return (
         f"Run {software.name} with {software.algorithm_flag} {software.spellings.get(name, name)}."
@@ -148,14 +181,14 @@ def how_to_replace(algorithm: Algorithm, agent: str) -> str:
     )
 
 
-def how_to_scale(factor: int, agent: str, *, harder: bool) -> str:
+def how_to_scale(factor: float, agent: str, *, harder: bool) -> str:
     software = software_of(agent)
     if flag := software.harder_flag if harder else software.easier_flag:
         return (
             f"Remove any {software.harder_flag} (-m) or {software.easier_flag} (-f) from "
-            f"{software.name}'s options; if there is none, add {flag} {factor}."
+            f"{software.name}'s options; if there is none, add {flag} {factor:g}."
         )
     return (
-        f"Make the miner {'multiply' if harder else 'divide'} the difficulty by {factor}, "
-        f"or {'multiply' if harder else 'divide'} the pool's multiplier by {factor}."
+        f"Make the miner {'multiply' if harder else 'divide'} the difficulty by {factor:g}, "
+        f"or {'multiply' if harder else 'divide'} the pool's multiplier by {factor:g}."
     )

@@ -14,6 +14,8 @@ from assay_validator.diagnosis.rejected_share import RejectedShare
 FIRST_COUNTS = 16
 # All of BIP 320's mask: a few milliseconds of SHA-256.
 MOST_SEARCHED = 2**16
+# With a hash that takes longer than this, in microseconds, that would hold up a daemon's replies.
+SLOWEST_SEARCHED = 10
 # Bits that fit one share are tried on the next. More than this would fit by luck alone.
 MOST_LIKELY = 64
 
@@ -53,7 +55,8 @@ class AnyVersion(Hypothesis):
 
     def test(self, share: RejectedShare) -> Fit | None:
         algorithm, mask = share.algorithm, share.mask
-        if share.bits or not mask or algorithm.hash.costly or not share.layout.version_size:
+        is_slow = algorithm.hash.microseconds > SLOWEST_SEARCHED
+        if share.bits or not mask or is_slow or not share.layout.version_size:
             return None
         chance = min(1 << mask.bit_count(), MOST_SEARCHED) * chance_of(share.target)
         if chance > MOST_LIKELY:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from assay_validator.diagnosis.finding import Cause
-from assay_validator.diagnosis.hypothesis import OtherHash
+from assay_validator.diagnosis.hypothesis import OtherHash, Stage
 from assay_validator.diagnosis.rejected_share import RejectedShare
 from assay_validator.diagnosis.software import software_of
 from assay_validator.shares import NTIME_ROLL
@@ -27,7 +27,7 @@ def _one_that_fits(share: RejectedShare, choices: Choices, header: Callable[[int
     return min(zip(values, headers, strict=True))[1]
 
 
-def _unsent_ntime(offsets: Choices, *, is_search: bool = False) -> OtherHash:
+def _unsent_ntime(offsets: Choices, stage: Stage) -> OtherHash:
     def claim(share: RejectedShare) -> str:
         offset = _one_that_fits(share, offsets, share.with_later_time)
         return f"rolls ntime but does not send the one that it hashed (off by {offset:+} s)"
@@ -40,7 +40,7 @@ def _unsent_ntime(offsets: Choices, *, is_search: bool = False) -> OtherHash:
             f"Turn ntime rolling off. {software_of(share.history.agent).update}"
         ),
         lambda share: map(share.with_later_time, offsets(share)),
-        is_search=is_search,
+        stage=stage,
     )
 
 
@@ -49,11 +49,15 @@ def _first_offsets(share: RejectedShare) -> Iterable[int]:
     return {back_to_the_jobs, *range(1, FIRST_SECONDS + 1)} - {0}
 
 
+def _chips_offsets(share: RejectedShare) -> Iterable[int]:
+    return () if share.algorithm.hash.cpu_only else range(1, CHIP_SECONDS + 1)
+
+
 def _all_offsets(share: RejectedShare) -> Iterable[int]:
     return () if share.algorithm.hash.costly else range(1, NTIME_ROLL + 1)
 
 
-def _cut_coinbase(lengths: Choices, *, is_search: bool = False) -> OtherHash:
+def _cut_coinbase(lengths: Choices, stage: Stage) -> OtherHash:
     def claim(share: RejectedShare) -> str:
         length = _one_that_fits(share, lengths, share.with_coinbase_cut_to)
         return f"cuts the coinbase short: it hashes {length} of its {len(share.coinbase)} bytes"
@@ -66,7 +70,7 @@ def _cut_coinbase(lengths: Choices, *, is_search: bool = False) -> OtherHash:
             f"a smaller one. {software_of(share.history.agent).update}"
         ),
         lambda share: map(share.with_coinbase_cut_to, lengths(share)),
-        is_search=is_search,
+        stage=stage,
     )
 
 
@@ -83,9 +87,9 @@ def _last_lengths(share: RejectedShare) -> Iterable[int]:
 
 
 UNSENT_WORK = (
-    _unsent_ntime(_first_offsets),
-    _unsent_ntime(lambda _: range(1, CHIP_SECONDS + 1), is_search=True),
-    _unsent_ntime(_all_offsets, is_search=True),
-    _cut_coinbase(_buffer_lengths),
-    _cut_coinbase(_last_lengths, is_search=True),
+    _unsent_ntime(_first_offsets, Stage.HEADER),
+    _unsent_ntime(_chips_offsets, Stage.SEARCH),
+    _unsent_ntime(_all_offsets, Stage.SEARCH),
+    _cut_coinbase(_buffer_lengths, Stage.HEADER),
+    _cut_coinbase(_last_lengths, Stage.SEARCH),
 )

@@ -5,9 +5,9 @@ from math import comb
 from typing import NamedTuple
 
 from assay_kernels import Algorithm
-from assay_validator.diagnosis.catalogue import MULTIPLIERS
 from assay_validator.diagnosis.evidence import FALSE_FINDING
 from assay_validator.diagnosis.finding import Cause, Finding
+from assay_validator.diagnosis.multipliers import harder_factors
 from assay_validator.diagnosis.pool_words import MISSED, meaning_of
 from assay_validator.diagnosis.symptoms import in_the_pools_words
 
@@ -16,8 +16,8 @@ ANSWERS_KEPT = 64
 FEWEST_REJECTIONS = 3
 # It ends after this many acceptances in a row.
 SETTLED_AFTER = 8
-# A pool whose easiest accepted share is this much too hard differs by a multiplier.
-LEAST_MULTIPLIER = MULTIPLIERS[0] / 2
+# A pool whose difficulty is off by less than this has more likely changed it without saying so.
+LEAST_MULTIPLIER = 16
 
 
 class UpstreamAnswer(NamedTuple):
@@ -95,7 +95,7 @@ class UpstreamRejects:
                 return _ROLLING
             easiest = min(each.excess for each in good)
             if easiest > max(each.excess for each in bad):
-                return _MULTIPLIER if easiest >= LEAST_MULTIPLIER else _DIFFICULTY
+                return self._harder_than_asked(easiest)
         if not mostly_bad:
             return None
         meaning = meaning_of(latest.code, latest.text)
@@ -110,16 +110,23 @@ class UpstreamRejects:
         cause = Cause.ALGORITHM if self._is_only_the_miners else Cause.UNKNOWN
         return cause, *_ALGORITHM_OR_MULTIPLIER
 
+    def _harder_than_asked(self, easiest: float) -> tuple[Cause, str, str]:
+        factors = harder_factors(self._algorithm.multiplier)
+        least, *others = (factor for factor in factors if factor >= LEAST_MULTIPLIER)
+        if easiest < least / 2:
+            return _DIFFICULTY
+        return (
+            Cause.MULTIPLIER,
+            f"It accepts only those that are over {least // 2:g} times harder than it asks for.",
+            f"Divide the multiplier for this pool by {least:g}, or by "
+            f"{' or '.join(f'{factor:g}' for factor in others)} if that is not enough.",
+        )
+
 
 _ROLLING = (
     Cause.VERSION_ROLLING,
     "It rejects only those whose version was rolled.",
     'Set the upstream\'s version_bits to the other of "bip310" and "xor", or stop rolling.',
-)
-_MULTIPLIER = (
-    Cause.MULTIPLIER,
-    "It accepts only those that are over 100 times harder than it asks for.",
-    "Divide the multiplier for this pool by 256, or by 65536 if that is not enough.",
 )
 _DIFFICULTY = (
     Cause.DIFFICULTY,

@@ -36,10 +36,15 @@ _ENCRYPTED = (
 )
 
 
-def explain(lines: Iterable[str], algorithm: Algorithm | None = None) -> Explanation:
-    """Diagnose a log, taking the pool to run `algorithm`, or else what the log shows."""
+def explain(
+    lines: Iterable[str], algorithm: Algorithm | None = None, defined: Iterable[Algorithm] = ()
+) -> Explanation:
+    """Diagnose a log, taking the pool to run `algorithm`, or else what the log shows.
+
+    `defined` are the user's own algorithms, which are tried too.
+    """
     damage = Damage()
-    return _explain(read_lines(lines, damage), damage, Given(algorithm))
+    return _explain(read_lines(lines, damage), damage, Given(algorithm, defined=tuple(defined)))
 
 
 def explain_file(file: io.BufferedReader, given: Given) -> Explanation:

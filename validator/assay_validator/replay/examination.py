@@ -43,6 +43,7 @@ class Examination:
         self._workers: OrderedDict[tuple[str, Hashable], WorkerFindings] = OrderedDict()
         self._findings: dict[Hashable, Finding] = {}
         self._unlisted = 0
+        self._hash_failure = ""
         self._missing: Counter[str] = Counter()
         self._hashing = cache(Hashing)
         self._choice: Choice | None = None
@@ -71,19 +72,26 @@ class Examination:
         if choice and choice.basis is not Basis.FAULT:
             name, multiplier = choice.algorithm.name, choice.algorithm.multiplier
             explanation.algorithm = name
-            if name in ALGORITHMS and multiplier != ALGORITHMS[name].multiplier:
+            if multiplier != self._usual_multiplier(name):
                 explanation.multiplier = multiplier
         for what, note in _MISSING.items():
             if count := self._missing[what]:
                 explanation.notes.append(note.format(f"{count} share{'s' * (count != 1)}"))
+        if self._hash_failure:
+            explanation.notes.append(f"Not every share could be hashed: {self._hash_failure}.")
         if self._unlisted:
             explanation.notes.append(f"{self._unlisted} more findings are not listed.")
         return explanation
 
+    def _usual_multiplier(self, name: str) -> float | None:
+        given = self._given
+        known = (*given.defined, *ALGORITHMS.values(), given.algorithm)
+        return next((it.multiplier for it in known if it and it.name == name), None)
+
     def _choose(self) -> None:
         sample, self._sample = self._sample, None
         if sample:
-            self._choice = choose_algorithm(sample, self._given.multiplier)
+            self._choice = choose_algorithm(sample, self._given)
             for exchange in sample:
                 self._examine(exchange)
 
@@ -92,6 +100,8 @@ class Examination:
         if choice and (verdict := self._hashing(choice.algorithm).verdict(exchange)):
             if verdict.reason in (Reason.MALFORMED, Reason.NTIME, Reason.VERSION_BITS):
                 fault = Rejection(verdict.reason, verdict.detail)
+            elif verdict.reason is Reason.HASH_FAILED:
+                self._hash_failure = verdict.detail
         elif exchange.terms:
             fault = self._hashing(exchange.terms.job_algorithm).fault_of_form(exchange)
         if exchange.is_share:
@@ -128,7 +138,7 @@ class Examination:
         if key not in self._workers:
             if len(self._workers) >= MOST_WORKERS:
                 self._conclude_oldest()
-            self._workers[key] = WorkerFindings(exchange.worker)
+            self._workers[key] = WorkerFindings(exchange.worker, self._given.defined)
         self._workers.move_to_end(key)
         return self._workers[key]
 

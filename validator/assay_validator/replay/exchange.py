@@ -1,6 +1,6 @@
 """One share of a recording and the pool's answer, with all that was known when it was sent."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,13 +14,15 @@ from assay_validator.diagnosis.symptoms import Lateness, Symptom
 
 @dataclass(frozen=True, slots=True)
 class Given:
-    """What the reader knows. The last three hold only until the recording says otherwise."""
+    """What the reader knows. A miner's terms hold only until the recording says otherwise."""
 
     algorithm: Algorithm | None = None
     multiplier: float | None = None
     extranonce1: bytes | None = None
     difficulty: float | None = None
     version_mask: int | None = None
+    defined: tuple[Algorithm, ...] = ()
+    """The user's own algorithms, which the pool or a miner may be running."""
 
     @classmethod
     def from_text(
@@ -30,6 +32,7 @@ class Given:
         extranonce1: str | None,
         difficulty: float | None,
         version_mask: str | None,
+        defined: Iterable[Algorithm] = (),
     ) -> "Given":
         """Raises `MalformedError`."""
         if extranonce1 is not None and len(extranonce1) > 2 * fields.LONGEST_EXTRANONCE + 2:
@@ -40,6 +43,7 @@ class Given:
             None if extranonce1 is None else fields.hex_bytes("extranonce1", _digits(extranonce1)),
             None if difficulty is None else fields.positive_number("difficulty", difficulty),
             None if version_mask is None else fields.hex_number("the mask", _digits(version_mask)),
+            tuple(defined),
         )
 
 

@@ -21,7 +21,7 @@ HASHES_THAT_SHOW_WORK = 2**15
 class Hashing:
     def __init__(self, algorithm: Algorithm) -> None:
         self.algorithm = algorithm
-        self._hasher = ShareHasher("cpu", [algorithm])
+        self._hasher = ShareHasher("cpu", [])
         self._seen = RecentShares(REMEMBERED_SHARES)
         self._open = lru_cache(KEPT_READY)(self._open_job)
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from assay_kernels import Algorithm
 from assay_validator.diagnosis import (
     Cause,
     Finding,
@@ -32,8 +33,9 @@ _ABOUT_THE_TARGET = (*_WRONG_TARGET, Cause.HARDWARE)
 
 
 class WorkerFindings:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, defined: tuple[Algorithm, ...]) -> None:
         self._name = name
+        self._defined = defined
         self._counts: dict[Cause, SymptomCount] = {}
         self._side_effects: dict[Cause, SymptomCount] = {}
         """The symptoms of shares that also missed, which the reason for that may explain."""
@@ -142,7 +144,9 @@ class WorkerFindings:
         self._choice = choice
         self._has_difficulty = bool(exchange.terms and exchange.terms.difficulty)
         if self._investigation is None:
-            self._investigation = Investigation(algorithms_tried=choice.algorithms_tried)
+            self._investigation = Investigation(
+                defined=self._defined, algorithms_tried=choice.algorithms_tried
+            )
         investigation, history = self._investigation, exchange.history
         if investigation.history.extranonces[:1] != history.extranonces[:1] or has_missed(verdict):
             # A miner may keep an extranonce1 from an earlier connection.
