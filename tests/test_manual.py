@@ -10,6 +10,7 @@ import pytest
 import typer.main
 
 from assay_cli.main import app
+from assay_kernels import ALGORITHMS, PRIMITIVES
 from assay_proxy.config import load
 from tests.support.daemon import wait_for
 from tests.support.pool import Pool
@@ -59,6 +60,16 @@ def test_the_smallest_configuration_loads(tmp_path):
     (text,) = blocks(ROOT / "docs" / "configuration.md", "toml")
     (tmp_path / "assay.toml").write_text(text)
     assert len(load(tmp_path / "assay.toml", {}, {}).port[0].upstream) == 2
+
+
+def test_every_algorithm_and_primitive_is_listed():
+    text = (ROOT / "docs" / "algorithms.md").read_text()
+    for it in ALGORITHMS.values():
+        aliases = ", ".join(f"`{alias}`" for alias in it.aliases)
+        coinbase_hash = "Sia's" if it.name == "sia" else f"`{it.coinbase_hash.name.lower()}`"
+        cells = (f"`{it.name}`", aliases, f"{it.multiplier:g}", coinbase_hash, it.family)
+        assert f"| {' | '.join(cells)} |".replace("  ", " ") in text
+    assert [name for name in PRIMITIVES if f"`{name}`" not in text] == []
 
 
 def test_the_quick_start(tmp_path):

@@ -11,7 +11,15 @@ from assay_miner.display import hashrate
 from assay_miner.faults import FAULTS
 from assay_proxy.app import logs
 from assay_proxy.app.daemon import Daemon
-from assay_proxy.config.settings import Endpoint, PortSettings, Secret, Settings, UpstreamSettings
+from assay_proxy.config.algorithms import AlgorithmSettings
+from assay_proxy.config.settings import (
+    Endpoint,
+    Limits,
+    PortSettings,
+    Secret,
+    Settings,
+    UpstreamSettings,
+)
 from assay_proxy.snapshot import Snapshot
 from assay_proxy.upstream.demo import DemoChain
 from assay_stratum.address import PoolAddress
@@ -20,18 +28,24 @@ from assay_stratum.difficulty import expected_hashes
 
 SHARES_A_SECOND = 10
 SHARES_A_BLOCK = 10
+# Where a slow hash makes shares easier than this, too many mistaken ones would pass by luck.
+FEWEST_HASHES_A_SHARE = 16
+# With the usual part of a core, the slowest hashes would keep the diagnosis waiting for a minute.
+DIAGNOSIS_CPU = 0.5
 # Blocks come by chance, so the demo may run this much longer to have one to show.
 OVERTIME_SECONDS = 30
 # The first of these that can be made with the algorithm is the second miner's mistake.
 MISTAKES = ("rounds-14", "rounds-8", "sha3-padding", "no-fold", "coinbase-hash", "nonce-order")
 
 
-async def run_demo(algorithm: Algorithm, seconds: float) -> None:
+async def run_demo(
+    algorithm: Algorithm, definitions: tuple[AlgorithmSettings, ...], seconds: float
+) -> None:
     logs.configure("text", "error")
-    difficulty = _scan_rate(algorithm) / SHARES_A_SECOND / expected_hashes(1, algorithm.multiplier)
-    difficulty = float(f"{difficulty:.2g}")
+    hashes = max(_scan_rate(algorithm) / SHARES_A_SECOND, FEWEST_HASHES_A_SHARE)
+    difficulty = float(f"{hashes / expected_hashes(1, algorithm.multiplier):.2g}")
     chain = DemoChain(algorithm, difficulty * SHARES_A_BLOCK)
-    daemon = Daemon(_settings(algorithm, difficulty), open_source=lambda *_: chain)
+    daemon = Daemon(_settings(algorithm, definitions, difficulty), open_source=lambda *_: chain)
     await daemon.start()
     (port,) = daemon.ports.values()
     mistake = next(name for name in MISTAKES if FAULTS[name].applies(algorithm))
@@ -72,14 +86,19 @@ async def run_demo(algorithm: Algorithm, seconds: float) -> None:
         print(f"  diagnosis of {finding.worker} ({finding.cause}): {finding.message}")
 
 
-def _settings(algorithm: Algorithm, difficulty: float) -> Settings:
+def _settings(
+    algorithm: Algorithm, definitions: tuple[AlgorithmSettings, ...], difficulty: float
+) -> Settings:
     port = PortSettings(
         listen=Endpoint("127.0.0.1:0"),
         algorithm=algorithm.name,
+        algorithms=definitions,
         difficulty=difficulty,
         upstream=(UpstreamSettings(url=Secret("demo-chain:1")),),
     )
-    return Settings(port=(port,), device="cpu", ledger=False)
+    return Settings(
+        port=(port,), device="cpu", ledger=False, limits=Limits(diagnosis_cpu=DIAGNOSIS_CPU)
+    )
 
 
 def _scan_rate(algorithm: Algorithm) -> float:

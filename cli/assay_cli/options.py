@@ -1,12 +1,16 @@
 """What several commands share: their common options, and how they refuse."""
 
+import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
 from assay_kernels import ALGORITHMS, Algorithm, UnknownAlgorithmError, algorithm_named
+
+if TYPE_CHECKING:
+    from assay_proxy.config.algorithms import AlgorithmSettings
 
 UNUSABLE_INPUT = 2
 
@@ -32,33 +36,60 @@ def fail(message: object, status: int = UNUSABLE_INPUT) -> NoReturn:
     raise typer.Exit(status)
 
 
-def parse_algorithm(name: str) -> Algorithm:
+def definitions(config: Path | None) -> tuple["AlgorithmSettings", ...]:
+    """Those of a `DefinitionsOption`."""
+    # The variable may be set for the daemon's sake, to a file that this user has no right to read.
+    if config is None and os.access(inherited := os.environ.get("ASSAY_CONFIG", ""), os.R_OK):
+        config = Path(inherited)
+    if config is None:
+        return ()
+    from assay_proxy.config import ConfigError, load_algorithms
+
     try:
-        return algorithm_named(name)
+        return load_algorithms(config)
+    except ConfigError as error:
+        fail(error)
+
+
+def defined_algorithms(config: Path | None) -> tuple[Algorithm, ...]:
+    return tuple(definition.algorithm for definition in definitions(config))
+
+
+def parse_algorithm(name: str, defined: tuple[Algorithm, ...]) -> Algorithm:
+    try:
+        return algorithm_named(name, defined)
     except UnknownAlgorithmError as error:
-        raise typer.BadParameter(str(error)) from None
+        raise typer.BadParameter(str(error), param_hint="'--algorithm' / '-a'") from None
 
 
-def chosen_algorithms(given: list[Algorithm] | None) -> list[Algorithm]:
+def chosen_algorithms(names: list[str] | None, config: Path | None) -> list[Algorithm]:
     """Those of an `AlgorithmsOption`, each once."""
-    return [*dict.fromkeys(given or ALGORITHMS.values())]
+    defined = defined_algorithms(config)
+    named = [parse_algorithm(name, defined) for name in names or ()]
+    return [*dict.fromkeys(named or (*ALGORITHMS.values(), *defined))]
 
 
-ALGORITHM_HELP = f"One of {', '.join(ALGORITHMS)}."
+ALGORITHM_HELP = f"One of {', '.join(ALGORITHMS)}, or one of your own."
 DEVICE_HELP = "auto, cpu, gpu, opencl (any OpenCL device) or opencl:N."
 
 AlgorithmOption = Annotated[
-    Algorithm,
-    typer.Option("--algorithm", "-a", parser=parse_algorithm, metavar="NAME", help=ALGORITHM_HELP),
+    str, typer.Option("--algorithm", "-a", metavar="NAME", help=ALGORITHM_HELP)
 ]
 AlgorithmsOption = Annotated[
-    list[Algorithm] | None,
+    list[str] | None,
     typer.Option(
         "--algorithm",
         "-a",
-        parser=parse_algorithm,
         metavar="NAME",
         help=f"{ALGORITHM_HELP} May be repeated. By default all.",
+    ),
+]
+DefinitionsOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--config",
+        metavar="FILE",
+        help="A TOML file that defines your own algorithms; by default $ASSAY_CONFIG.",
     ),
 ]
 DeviceOption = Annotated[str, typer.Option("--device", metavar="DEVICE", help=DEVICE_HELP)]

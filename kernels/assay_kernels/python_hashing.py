@@ -31,7 +31,7 @@ def hash_shares(template: Template, rows: bytes) -> list[bytes]:
 def _digest(function: Callable[[bytes], object], description: str, header: bytes) -> bytes:
     try:
         digest = function(header)
-    except Exception as error:  # a user's code can raise anything
+    except (Exception, SystemExit) as error:  # a user's code can raise anything
         raise DeviceError(f"{description} raised {error!r}") from error
     if not isinstance(digest, bytes | bytearray):
         raise DeviceError(f"{description} returned {type(digest).__name__}, not bytes")

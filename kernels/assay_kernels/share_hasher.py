@@ -38,14 +38,15 @@ class ShareHasher:
         self._crossovers: dict[str, float] = {}
         self._least_for_gpu = math.inf
         algorithms = list(algorithms)
+        may_use_gpu = discovery.may_have_gpu() if spec == "auto" else spec != "cpu"
         for algorithm in algorithms:
             if algorithm.hash.python:  # a function that cannot work must fail now, not on a share
                 self._cpu.hash(algorithm.hash, KNOWN_HEADER)
-            if algorithm.hash.cpu_only and spec not in ("auto", "cpu"):
+            if algorithm.hash.cpu_only and may_use_gpu:
                 _log.warning("%s runs only on the CPU, so it is validated there", algorithm.name)
-        if spec == "auto" and discovery.may_have_gpu():
+        if may_use_gpu and spec == "auto":
             self._least_for_gpu = SMALLEST_CROSSOVER
-        elif spec not in ("auto", "cpu"):
+        elif may_use_gpu:
             gpu = discovery.open_devices(spec)[0]
             for_gpu = [algorithm for algorithm in algorithms if not algorithm.hash.cpu_only]
             for algorithm in for_gpu:  # a device that was asked for must work from the start

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace as rewrite
 
-from assay_kernels import ALGORITHMS, Algorithm
+from assay_kernels import ALGORITHMS, Algorithm, HashFunction
 from assay_kernels.algorithms import blake256
 from assay_kernels.layouts import CoinbaseHash, Layout
 from assay_stratum import Submit
@@ -67,11 +67,13 @@ def _has_version(algorithm: Algorithm) -> bool:
 
 
 def _other_algorithm(other: Algorithm) -> Fault:
-    # A miner that expects another layout cannot read the job at all.
-    return Fault(
-        algorithm=lambda _: other,
-        applies=lambda own: own.name != other.name and own.layout is other.layout,
-    )
+    def applies(own: Algorithm) -> bool:
+        # A user's own algorithm may be this one under another name.
+        is_same = (own.hash, own.coinbase_hash) == (other.hash, other.coinbase_hash)
+        # A miner that expects another layout cannot read the job at all.
+        return own.layout is other.layout and not is_same
+
+    return Fault(algorithm=lambda _: other, applies=applies)
 
 
 def _rounds(rounds: int) -> Fault:
@@ -82,16 +84,19 @@ def _rounds(rounds: int) -> Fault:
     )
 
 
-def _lookalike(variant: int, *kernels: str) -> Fault:
+def _lookalike(*labels: str) -> Fault:
+    def chosen(own: Algorithm) -> list[HashFunction]:
+        return [function for function in own.lookalikes if function.label in labels]
+
     return Fault(
-        algorithm=lambda own: replace(own, hash=replace(own.hash, variant=variant)),
-        applies=lambda own: own.hash.kernel in kernels,
+        algorithm=lambda own: replace(own, hash=chosen(own)[0]),
+        applies=lambda own: bool(chosen(own)),
     )
 
 
 def _other_coinbase_hash(own: Algorithm) -> Algorithm:
-    single = own.coinbase_hash is CoinbaseHash.SHA256
-    return replace(own, coinbase_hash=CoinbaseHash.SHA256D if single else CoinbaseHash.SHA256)
+    is_usual = own.coinbase_hash is CoinbaseHash.SHA256D
+    return replace(own, coinbase_hash=CoinbaseHash.SHA256 if is_usual else CoinbaseHash.SHA256D)
 
 
 def _multiplier(factor: float) -> Fault:
@@ -169,8 +174,8 @@ FAULTS = {
         algorithm=_other_coinbase_hash,
         applies=lambda own: own.coinbase_hash is not CoinbaseHash.SIA_LEAF,
     ),
-    "sha3-padding": _lookalike(1, "quark", "animecoin"),
-    "no-fold": _lookalike(1, "whirlpoolx"),
+    "sha3-padding": _lookalike("quark-sha3", "animecoin-sha3"),
+    "no-fold": _lookalike("whirlpool"),
     "nonce-order": _sent_reversed("nonce"),
     "extranonce2-order": _sent_reversed("extranonce2"),
     "ntime-order": _hashed_as("time"),
@@ -179,8 +184,7 @@ FAULTS = {
     "prevhash-reversed": _hashed_as("previous"),
     "root-order": _hashed_as("root", swap_words),
     "root-reversed": _hashed_as("root"),
-    "multiplier-256": _multiplier(256),
-    "multiplier-65536": _multiplier(65536),
+    **{f"multiplier-{factor}": _multiplier(factor) for factor in (128, 256, 4096, 65536)},
     "too-hard": _multiplier(1 / 256),
     "old-difficulty": Fault(work=lambda told: replace(told.now, difficulty=told.first.difficulty)),
     "truncated-difficulty": Fault(

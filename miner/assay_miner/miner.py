@@ -140,8 +140,12 @@ class Miner:
             except DeviceError as error:
                 return DeviceError(f"{device.name} cannot mine {algorithm.name}: {error}")
 
+        devices = self._open_devices(self.settings.device)
+        if algorithm.hash.cpu_only and any(device.name != cpu.name for device in devices):
+            complain("cpu only", f"{algorithm.name} runs only on the CPU, so it is mined there")
+            devices = [cpu]
         with ThreadPoolExecutor() as executor:
-            started = list(executor.map(start, self._open_devices(self.settings.device)))
+            started = list(executor.map(start, devices))
         failures = [str(result) for result in started if isinstance(result, DeviceError)]
         if len(failures) == len(started):
             raise DeviceError("; ".join(failures))

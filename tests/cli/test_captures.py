@@ -20,8 +20,7 @@ EXPECTED = {
     **{name: ("algorithm", "") for name in FAULTS if name.startswith(("algorithm-", "rounds-"))},
     **{name: ("byte-order", "") for name in FAULTS if name.endswith(("-order", "-reversed"))},
     **dict.fromkeys(("coinbase-hash", "sha3-padding", "no-fold"), ("algorithm", "")),
-    "multiplier-256": ("multiplier", "256 times too low"),
-    "multiplier-65536": ("multiplier", "65536 times too low"),
+    **{f"multiplier-{n}": ("multiplier", f" {n} times too low") for n in (128, 256, 4096, 65536)},
     "too-hard": ("multiplier", "harder than asked"),
     "old-difficulty": ("difficulty", "an earlier difficulty"),
     "truncated-difficulty": ("difficulty", "to 0"),
@@ -52,7 +51,9 @@ POOLS = {
 }
 DIFFICULTIES = {
     "algorithm-scrypt": 2**-6,
+    "multiplier-128": 2**-14,
     "multiplier-256": 2**-14,
+    "multiplier-4096": 2**-10,
     "multiplier-65536": 2**-6,
     "too-hard": 2**-26,
     "coinbase-cut": 2**-14,
@@ -88,7 +89,14 @@ def capturing(pool, path):
             tcpdump.send_signal(signal.SIGINT)
 
 
-@pytest.mark.parametrize("fault", sorted(set(FAULTS) - {"algorithm-sia"}))
+# These differ only in a record or a number, and test_causes.py names every one of them.
+ALIKE = {name for name in FAULTS if name.startswith(("algorithm-", "rounds-"))} - {
+    *("algorithm-sha256d", "algorithm-scrypt", "algorithm-x11", "algorithm-blakecoin"),
+    *("rounds-1", "rounds-8", "rounds-14"),
+}
+
+
+@pytest.mark.parametrize("fault", sorted(set(FAULTS) - ALIKE))
 async def test_assay_mine(fault, tmp_path):
     algorithm, path = POOLS.get(fault, "sha256d"), tmp_path / "capture.pcap"
     assert FAULTS[fault].applies(ALGORITHMS[algorithm])
@@ -117,6 +125,7 @@ def test_cpuminer(algorithm, status, causes, tmp_path):
     path = tmp_path / "capture.pcap"
     with Pool(2**-6 if status else 2**-12) as pool, capturing(pool, path):
         command = [minerd, "-a", algorithm, "-o", pool.url, "-u", "rig", "-p", "x", "-t", "1"]
+        command += ["--api-bind", "0"]
         with subprocess.Popen(command) as miner:
             try:
                 wait_for(lambda: len(pool.shares) >= 40, 120)

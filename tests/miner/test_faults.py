@@ -107,7 +107,7 @@ async def test_version_rolling(fault, sent, hashed):
         ("blake", "rounds-8", rules_of("vanilla")),
         ("blakecoin", "rounds-1", rules_of("blakecoin", HashFunction("blake256", 1))),
         ("blakecoin", "Rounds-16", rules_of("blakecoin", HashFunction("blake256", 16))),
-        ("quark", "sha3-padding", rules_of("quark", HashFunction("quark", 1))),
+        ("quark", "sha3-padding", rules_of("quark", *ALGORITHMS["quark"].lookalikes)),
         ("whirlpoolx", "no-fold", rules_of("whirlpoolx", HashFunction("whirlpoolx", 1))),
     ],
 )

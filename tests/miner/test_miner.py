@@ -26,6 +26,14 @@ async def test_every_share_is_accepted(algorithm):
     assert [(device.device, device.errors) for device in counters.devices] == [("cpu", 0)]
 
 
+async def test_an_algorithm_for_cpus_is_mined_there_whatever_the_device():
+    gpu, rules = SimpleNamespace(name="a GPU"), rules_of("yescrypt")
+    with Pool(2**-15, rules=rules) as pool:
+        async with mining(pool, algorithm="yescrypt", devices=[gpu]) as miner:
+            await until(lambda: pool.good)
+    assert "yescrypt runs only on the CPU, so it is mined there" in miner.news
+
+
 @pytest.mark.parametrize("size", [0, 1, 16])
 async def test_resent_work_and_new_terms_cause_no_bad_share(size):
     with Pool(ANY_HASH, extranonce2_size=size) as pool:

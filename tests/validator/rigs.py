@@ -4,7 +4,7 @@ import json
 import random
 from itertools import count
 
-from assay_kernels import HashFunction, cpu_device
+from assay_kernels import ALGORITHMS, HashFunction, cpu_device
 from assay_validator.recorded import Checker
 from tests.support import wire
 
@@ -20,6 +20,11 @@ def kernel(name, variant=0):
     """For hashes that hashlib lacks. The kernels' own tests hold them to outside vectors."""
     device = cpu_device()
     return lambda header: device.hash(HashFunction(name, variant), header)[0]
+
+
+def with_sha3_padding(name):
+    (function,) = ALGORITHMS[name].lookalikes
+    return lambda header: cpu_device().hash(function, header)[0]
 
 
 def new_job(seed=0, version="20000000", sia=False, clean=False):

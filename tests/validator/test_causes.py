@@ -8,7 +8,7 @@ import pytest
 from assay_kernels import ALGORITHMS
 from assay_validator.replay import explain
 from tests.support import wire
-from tests.support.vectors import MISMATCHES, SHARES
+from tests.support.vectors import MISMATCHES, SHARES, algorithms_of
 from tests.support.wire import Rules, sha256, sha256d
 from tests.validator import rigs
 from tests.validator.rigs import (
@@ -22,6 +22,7 @@ from tests.validator.rigs import (
     only_finding,
     rearranged,
     swap_words,
+    with_sha3_padding,
 )
 
 PAIRS = {
@@ -48,11 +49,13 @@ def test_captured_mismatches_are_named_from_the_second_share(miner, pool):
     assert results[-1].diagnosis.shares == 8
 
 
-@pytest.mark.parametrize("miner", [name for name in ALGORITHMS if name != "sia"])
+@pytest.mark.parametrize("miner", [name for name in algorithms_of(SHARES) if name != "sia"])
 def test_captured_shares_of_each_algorithm_are_named_on_every_other(miner):
     vectors = [vector for vector in SHARES if vector["algorithm"] == miner]
-    for pool in ALGORITHMS.keys() - {miner, "sia"}:
-        assert only_finding(as_one_worker(vectors, algorithm=pool)).miner_algorithm == miner
+    for pool, algorithm in ALGORITHMS.items():
+        # Where the pool's hash takes milliseconds, test_cpuminer_shares.py has a few pairs.
+        if pool not in (miner, "sia") and not algorithm.hash.cpu_only:
+            assert only_finding(as_one_worker(vectors, algorithm=pool)).miner_algorithm == miner
 
 
 @pytest.mark.parametrize("rounds", [rounds for rounds in range(1, 17) if rounds != 8])
@@ -67,8 +70,13 @@ def test_any_count_of_blake_rounds(rounds):
     [
         ("sha256d", Rules(sha256d, sha256), None, "coinbase with single SHA-256"),
         ("blake", Rules(kernel("blake256", 14), sha256), None, "single SHA-256"),
-        ("quark", Rules(kernel("quark", 1), sha256d), "quark-sha3", "SHA-3 padding"),
-        ("animecoin", Rules(kernel("animecoin", 1), sha256d), "animecoin-sha3", "SHA-3 padding"),
+        ("quark", Rules(with_sha3_padding("quark"), sha256d), "quark-sha3", "SHA-3 padding"),
+        (
+            "animecoin",
+            Rules(with_sha3_padding("animecoin"), sha256d),
+            "animecoin-sha3",
+            "SHA-3 padding",
+        ),
         ("whirlpoolx", Rules(kernel("whirlpoolx", 1), sha256d), "whirlpool", "without the fold"),
         ("sia", wire.SIA._replace(pow_hash=lambda h: sha256d(h)[::-1]), "sha256d", "not sia"),
     ],
@@ -115,11 +123,27 @@ def test_an_ntime_that_is_sent_reversed_is_rejected_for_its_time_and_still_expla
     assert "has the ntime in the wrong byte order" in only_finding(records).message
 
 
-@pytest.mark.parametrize("factor", [256, 65536])
-def test_a_multiplier_that_is_too_large(factor):
-    finding = only_finding(Rig(difficulty=EASY * factor).records(difficulty=EASY))
+@pytest.mark.parametrize(
+    ("pools", "factor"),
+    [(1, 128), (1, 256), (1, 4096), (1, 65536), (128, 2), (128, 32), (256, 16), (256, 256)],
+)
+def test_a_multiplier_that_is_too_large(pools, factor):
+    records = Rig(difficulty=EASY * factor * pools).records(24, difficulty=EASY)
+    finding = only_finding([record | {"multiplier": pools} for record in records])
     assert (finding.cause, finding.miner_algorithm) == ("multiplier", None)
     assert f" {factor} times too low" in finding.message
+
+
+@pytest.mark.parametrize(("pools", "miners"), [(128, 1), (256, 128), (4096, 256), (4096, 128)])
+def test_a_multiplier_that_is_too_small(pools, miners):
+    records = Rig(difficulty=EASY * miners).records(36, difficulty=EASY)
+    finding = only_finding([record | {"multiplier": pools} for record in records])
+    assert f" {pools // miners} times harder than asked" in finding.message
+
+
+def test_an_honest_miner_is_not_said_to_have_half_the_multiplier():
+    records = Rig(difficulty=2**-21).records(300, difficulty=2**-29)
+    assert findings([record | {"multiplier": 256} for record in records]) == []
 
 
 def test_captured_scrypt_shares_against_a_pool_with_no_multiplier():
@@ -251,6 +275,8 @@ def test_unknown_says_what_was_ruled_out():
         ("ccminer/2.3.1", "blake", "Run ccminer with -a blake."),
         ("sgminer/5.6.1", "blakecoin", "Run sgminer with --algorithm blake256r8."),
         ("assay/0.1", "blake", "Run assay mine with --algorithm blake."),
+        ("sgminer/5.6.1", "myr-gr", "Run sgminer with --algorithm myriadcoin-groestl."),
+        ("ccminer/2.3.1", "sha3d", "ccminer cannot mine sha3d"),
         ("bmminer/2.0.0", "blake", "Set the miner's algorithm to blake."),
     ],
 )

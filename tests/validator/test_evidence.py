@@ -24,8 +24,10 @@ SWAPPED_NONCE = {"tamper": rearranged(rigs.NONCE)}
 def random_shares():
     """Workers that guess, on every algorithm, at difficulties from 1e-9 to 1e6."""
     chance = random.Random(2)
+    # Luck is the same under every hash, so the costly ones get less of the time.
+    weights = [min(1, 10 / each.hash.microseconds) for each in ALGORITHMS.values()]
     for number in count():
-        name, worker = chance.choice(list(ALGORITHMS)), f"guess{number}"
+        name, worker = chance.choices(list(ALGORITHMS), weights)[0], f"guess{number}"
         # Luck has the most room at the low end.
         rig = Rig(name, 10 ** chance.uniform(-9, chance.choice([-6, -2, 6])), worker=worker)
         for _ in range(chance.choice([1, 1, 4, 16, 60])):
@@ -146,6 +148,17 @@ def test_a_fault_is_found_even_after_a_long_run_of_garbage():
     rig = Rig(difficulty=EASY * 2)
     records = [rig.record(rig.guess()) for _ in range(200)] + rig.records(40, **SWAPPED_NONCE)
     assert findings(records)[-1].cause == "byte-order"
+
+
+def test_the_slow_algorithms_are_tried_seldom_and_only_if_nothing_else_fits(monkeypatch):
+    faulty, guessing = Rig(difficulty=2**-21), Rig(difficulty=1000)
+    explained = faulty.records(4, **SWAPPED_NONCE)
+    functions, real = [], CpuDevice.hash
+    monkeypatch.setattr(CpuDevice, "hash", lambda *all: functions.append(all[1]) or real(*all))
+    check([record | {"multiplier": 65536, "difficulty": 2**-5} for record in explained])
+    assert functions and not any(function.cpu_only for function in functions)
+    check([guessing.record(guessing.guess()) for _ in range(10)])
+    assert functions.count(ALGORITHMS["yespower"].hash) == 2
 
 
 def test_once_the_cause_is_known_a_share_costs_one_hash(monkeypatch):

@@ -312,7 +312,7 @@ def test_fixes_are_spelled_for_firmware(agent, words):
 def test_a_flawed_hash_is_not_told_to_set_the_algorithm_that_it_has():
     talk = Conversation(Rig("quark", 2**-24), "assay/0.1")
     for _ in range(6):
-        talk.submit(talk.rig.mine(wire.Rules(rigs.kernel("quark", 1), wire.sha256d)))
+        talk.submit(talk.rig.mine(wire.Rules(rigs.with_sha3_padding("quark"), wire.sha256d)))
     assert "--algorithm" not in only(talk, "algorithm", "SHA-3", algorithm=ALGORITHMS["quark"]).fix
 
 

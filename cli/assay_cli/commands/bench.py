@@ -6,7 +6,15 @@ import msgspec
 import typer
 
 from assay_cli import bench_proxy
-from assay_cli.options import DEVICE_HELP, AlgorithmsOption, JsonOption, chosen_algorithms, fail
+from assay_cli.devices import cpu_only_note, left_to_the_cpu, runs_on
+from assay_cli.options import (
+    DEVICE_HELP,
+    AlgorithmsOption,
+    DefinitionsOption,
+    JsonOption,
+    chosen_algorithms,
+    fail,
+)
 from assay_kernels import Algorithm, Device, DeviceError, cpu_device, open_devices
 from assay_kernels.benchmark import VALIDATION_BATCH, scan_rate, validation_rate
 from assay_kernels.crossover import known_crossover
@@ -80,7 +88,7 @@ def _print_table(results: list[Rates], fp64: list[Fp64Rates]) -> None:
         scan, shares = _scaled(rates.hashes_per_second), _scaled(rates.shares_per_second)
         table.add_row(Text(rates.device), rates.algorithm, scan, shares, str(rates.crossover or ""))
     Console().print(table)
-    print(f"\nThe CPU runs one thread. Shares come in batches of {VALIDATION_BATCH}.")
+    print(f"\nThe CPU runs one thread. Shares come in batches of up to {VALIDATION_BATCH}.")
     for each in fp64:
         for form, rate in each.points_per_second.items():
             print(f"{each.device}: double precision, {form} form, {_scaled(rate)} points/s")
@@ -90,6 +98,7 @@ def _print_table(results: list[Rates], fp64: list[Fp64Rates]) -> None:
 def bench(
     context: typer.Context,
     algorithms: AlgorithmsOption = None,
+    config: DefinitionsOption = None,
     device: Annotated[
         str,
         typer.Option(
@@ -107,6 +116,7 @@ def bench(
         return
     if not 0 < seconds <= MAX_SECONDS:
         fail(f"--seconds must be above 0 and at most {MAX_SECONDS}")
+    chosen = chosen_algorithms(algorithms, config)
     try:
         devices = open_devices(device)
     except DeviceError as error:
@@ -114,8 +124,11 @@ def bench(
     if device.strip().lower() == "auto" and cpu_device() not in devices:
         devices.insert(0, cpu_device())
 
-    chosen = chosen_algorithms(algorithms)
-    results = [_measure(each, algorithm, seconds) for each in devices for algorithm in chosen]
+    if note := cpu_only_note(devices, chosen):
+        typer.echo(f"assay: {note}", err=True)
+    runs = [(each, it) for each in devices for it in chosen if runs_on(each, it)]
+    runs += [(cpu_device(), it) for it in left_to_the_cpu(devices, chosen)]
+    results = [_measure(each, algorithm, seconds) for each, algorithm in runs]
     fp64 = [_measure_fp64(each) for each in devices if not algorithms and each is not cpu_device()]
     if as_json:
         print(msgspec.json.encode({"rates": results, "fp64": fp64}).decode())

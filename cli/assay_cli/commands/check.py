@@ -11,7 +11,7 @@ from typing import Annotated, cast
 import msgspec
 import typer
 
-from assay_cli.options import DeviceOption, fail
+from assay_cli.options import DefinitionsOption, DeviceOption, defined_algorithms, fail
 from assay_kernels import DeviceError
 from assay_stratum.errors import LineTooLongError, MalformedError
 from assay_stratum.framing import LONGEST_POOL_LINE, LineBuffer
@@ -33,18 +33,21 @@ def command(
         typer.Argument(help="JSON Lines of shares, or a JSON array; - is standard input."),
     ],
     device: DeviceOption = "auto",
+    config: DefinitionsOption = None,
 ) -> None:
     """Judge recorded shares, and say why the bad ones are bad.
 
-    Exits 0 if all is well, 1 if something was rejected or found, 2 if a line cannot be read.
+    Exits 0 if all is well, 1 if something was rejected or found, 2 if a line cannot be judged.
     """
+    from assay_validator import Reason
     from assay_validator.recorded import Checker, record_in
 
     encode_lines = msgspec.json.Encoder().encode_lines
-    all_well, lines_read, unreadable = True, 0, ""
+    all_well, lines_read, unreadable, unhashed = True, 0, "", ""
     try:
-        checker = Checker(device)
+        checker = Checker(device, defined_algorithms(config))
         is_array, arrivals = _read(cast(BufferedIOBase, file))
+        unit = "record" if is_array else "line"
         for lines in arrivals:
             results = list(checker.check(lines))
             sys.stdout.buffer.write(encode_lines(results))
@@ -53,7 +56,9 @@ def command(
             for number, result in zip(numbers, results, strict=True):
                 all_well &= result.accepted and not result.diagnosis
                 if result.unreadable and not unreadable:
-                    unreadable = f"{'record' if is_array else 'line'} {number}: {result.detail}"
+                    unreadable = f"{unit} {number}: {result.detail}"
+                elif result.reason is Reason.HASH_FAILED and not unhashed:
+                    unhashed = f"{unit} {number}: {result.detail}"
             lines_read += len(lines)
     except DeviceError as error:
         fail(error)
@@ -63,6 +68,8 @@ def command(
         fail(error)
     if unreadable:
         fail(f"{unreadable} (each must be one share's JSON object, in UTF-8)")
+    if unhashed:
+        fail(unhashed)
     raise typer.Exit(0 if all_well else 1)
 
 

@@ -4,18 +4,23 @@ from typing import Annotated
 
 import typer
 
-from assay_cli.options import ALGORITHM_HELP, parse_algorithm
+from assay_cli.options import AlgorithmOption, DefinitionsOption, definitions, fail, parse_algorithm
+from assay_kernels import DeviceError
 
 
 def command(
-    algorithm: Annotated[
-        str, typer.Option("--algorithm", "-a", metavar="NAME", help=ALGORITHM_HELP)
-    ] = "blakecoin",
+    algorithm: AlgorithmOption = "blakecoin",
+    config: DefinitionsOption = None,
     seconds: Annotated[float, typer.Option(min=0, metavar="N", help="How long to mine.")] = 6,
 ) -> None:
     """Watch one honest miner find blocks, and a misconfigured one be told what is wrong."""
     import uvloop
 
     from assay_cli.demo import run_demo
+    from assay_proxy.config.algorithms import algorithms_of
 
-    uvloop.run(run_demo(parse_algorithm(algorithm), seconds))
+    own = definitions(config)
+    try:
+        uvloop.run(run_demo(parse_algorithm(algorithm, algorithms_of(own)), own, seconds))
+    except DeviceError as error:
+        fail(error)

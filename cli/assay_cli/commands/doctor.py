@@ -3,7 +3,14 @@ from typing import Annotated
 
 import typer
 
-from assay_cli.options import AlgorithmsOption, JsonOption, chosen_algorithms, fail
+from assay_cli.devices import cpu_only_note, left_to_the_cpu
+from assay_cli.options import (
+    AlgorithmsOption,
+    DefinitionsOption,
+    JsonOption,
+    chosen_algorithms,
+    fail,
+)
 from assay_kernels import DeviceError, cpu_device, open_devices
 from assay_kernels.device import Device
 
@@ -24,6 +31,7 @@ def command(
         ),
     ] = "auto",
     algorithms: AlgorithmsOption = None,
+    config: DefinitionsOption = None,
     json: JsonOption = False,
 ) -> None:
     """List this machine's devices, and prove that they compute correctly."""
@@ -41,6 +49,7 @@ def command(
 
     if not 0 <= soak < math.inf:
         fail(f"--soak takes a number of seconds, not {soak}")
+    chosen = chosen_algorithms(algorithms, config)
     cpu, opencl = hardware.processor(), [hardware.opencl_info(each) for each in all_devices()]
     advice = hardware.driver_advice({gpu.device.vendor_id for gpu in all_devices() if gpu.is_gpu})
     try:
@@ -51,17 +60,24 @@ def command(
         fail("\n".join([str(error), *advice]))
     say(*text.hardware_lines(cpu, opencl, advice))
 
-    examination = Examination(chosen_algorithms(algorithms))
+    if note := cpu_only_note(devices, chosen):
+        say(note)
+    plan = dict.fromkeys(devices, chosen)
+    if left := left_to_the_cpu(devices, chosen):
+        plan[cpu_device()] = left
+
+    examination = Examination(chosen)
+    width = text.column_width(algorithm.name for algorithm in chosen)
     checks, soaks = [], []
-    for each in devices:
+    for each, its_algorithms in plan.items():
         say(f"\nKnown answers on {each.name}")
-        for check in examination.check(each):
+        for check in examination.check(each, its_algorithms):
             checks.append(check)
-            say(text.check_line(check))
+            say(text.check_line(check, width))
     if soak:
         say(f"\nSoaking for {soak:g} s. Ctrl-C ends it early.")
         soaks = examination.soak(soak)
-        say(*text.soak_lines(soaks))
+        say(*text.soak_lines(soaks, width))
 
     faulty = faulty_devices(checks, soaks)
     report = Report(not faulty, faulty, cpu, opencl, advice, checks, soaks)

@@ -6,8 +6,14 @@ from typing import Annotated, cast
 import msgspec
 import typer
 
-from assay_cli.options import ALGORITHM_HELP, JsonOption, fail, parse_algorithm
-from assay_kernels import Algorithm
+from assay_cli.options import (
+    ALGORITHM_HELP,
+    DefinitionsOption,
+    JsonOption,
+    defined_algorithms,
+    fail,
+    parse_algorithm,
+)
 from assay_stratum import MalformedError
 
 _MID_SESSION = "For a recording that begins mid-session"
@@ -19,15 +25,15 @@ def command(
         typer.Argument(help="A log, a transcript or a packet capture; - is standard input."),
     ],
     algorithm: Annotated[
-        Algorithm | None,
+        str | None,
         typer.Option(
             "--algorithm",
             "-a",
-            parser=parse_algorithm,
             metavar="NAME",
             help=f"The pool's. By default it is found from the shares. {ALGORITHM_HELP}",
         ),
     ] = None,
+    config: DefinitionsOption = None,
     multiplier: Annotated[
         float | None, typer.Option(help="The pool's, if it is not the algorithm's usual one.")
     ] = None,
@@ -56,8 +62,10 @@ def command(
 
     if as_json and share:
         fail("give --json or --share, not both")
+    defined = defined_algorithms(config)
+    pools = None if algorithm is None else parse_algorithm(algorithm, defined)
     try:
-        given = Given.from_text(algorithm, multiplier, extranonce1, difficulty, version_mask)
+        given = Given.from_text(pools, multiplier, extranonce1, difficulty, version_mask, defined)
         explanation = explain_file(cast(BufferedReader, file), given)
     except (MalformedError, UnreadableError) as error:
         fail(error)

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from assay_cli.options import AlgorithmOption, DeviceOption, fail
+from assay_cli.options import (
+    AlgorithmOption,
+    DefinitionsOption,
+    DeviceOption,
+    defined_algorithms,
+    fail,
+    parse_algorithm,
+)
 from assay_kernels import DeviceError
 from assay_stratum.address import PoolAddress, host_and_port
 from assay_stratum.client import Login
@@ -49,6 +56,7 @@ def command(
         list[str] | None,
         typer.Option(help="One for all pools, or one for each; by default $ASSAY_PASSWORD, or x."),
     ] = None,
+    config: DefinitionsOption = None,
     device: DeviceOption = "auto",
     threads: Annotated[
         int | None,
@@ -76,9 +84,10 @@ def command(
     """Mine on a pool, with every GPU or on the CPU."""
     from assay_miner import MinerSettings
 
-    algorithm = replace(algorithm, multiplier=multiplier or algorithm.multiplier)
+    usual = parse_algorithm(algorithm, defined_algorithms(config))
+    scaled = replace(usual, multiplier=multiplier or usual.multiplier)
     pools = _pools(url, user, password or [os.environ.get("ASSAY_PASSWORD", "x")])
-    _mine(MinerSettings(algorithm, pools, device, threads, fault, ca_file), seconds, http)
+    _mine(MinerSettings(scaled, pools, device, threads, fault, ca_file), seconds, http)
 
 
 def _pools(urls: list[str], users: list[str], passwords: list[str]) -> list["Pool"]:

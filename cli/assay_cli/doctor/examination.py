@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from threading import Event, Lock
 
+from assay_cli.devices import runs_on
 from assay_cli.doctor.report import Check, Soak
 from assay_cli.doctor.workloads import DoublePrecision, Hashing, Workload
 from assay_kernels import Algorithm, Device, DeviceError, fp64
@@ -34,9 +35,10 @@ class Examination:
         self._stopped = Event()
         self._counting = Lock()
 
-    def check(self, device: Device) -> Iterator[Check]:
-        for algorithm in self._algorithms:
-            yield self._check(device, algorithm.name, partial(Hashing, device, algorithm))
+    def check(self, device: Device, only: Sequence[Algorithm] = ()) -> Iterator[Check]:
+        for algorithm in only or self._algorithms:
+            if runs_on(device, algorithm):
+                yield self._check(device, algorithm.name, partial(Hashing, device, algorithm))
         if fp64.has_fp64(device):
             for form in fp64.FORMS:
                 yield self._check(device, f"fp64 {form}", partial(DoublePrecision, device, form))

@@ -1,9 +1,11 @@
 """The doctor's findings as lines for people."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from assay_cli.doctor.report import Check, OpenClInfo, Processor, Report, Soak
+
+NARROWEST_COLUMN = 12
 
 
 def hardware_lines(cpu: Processor, opencl: list[OpenClInfo], advice: list[str]) -> Iterator[str]:
@@ -21,21 +23,26 @@ def hardware_lines(cpu: Processor, opencl: list[OpenClInfo], advice: list[str]) 
     yield from advice
 
 
-def _row(workload: str, status: str, detail: str) -> str:
-    return f"  {workload:<12}{status.upper() if status == 'failed' else status:<9}{detail}".rstrip()
+def column_width(workloads: Iterable[str]) -> int:
+    return max([NARROWEST_COLUMN, *(len(workload) + 1 for workload in workloads)])
 
 
-def check_line(check: Check) -> str:
-    return _row(check.workload, check.status, check.detail)
+def _row(workload: str, status: str, detail: str, width: int) -> str:
+    status = status.upper() if status == "failed" else status
+    return f"  {workload:<{width}}{status:<9}{detail}".rstrip()
 
 
-def soak_lines(soaks: list[Soak]) -> Iterator[str]:
+def check_line(check: Check, width: int) -> str:
+    return _row(check.workload, check.status, check.detail, width)
+
+
+def soak_lines(soaks: list[Soak], width: int) -> Iterator[str]:
     for device, own in groupby(soaks, lambda soak: soak.device):
         yield f"\nSoak of {device}"
         for soak in own:
             status = "failed" if soak.faulty else "passed" if soak.results else "skipped"
             count = f"{soak.errors:,} wrong in {soak.results:,}, error rate {soak.error_rate:.2g}"
-            yield _row(soak.workload, status, soak.failure or count)
+            yield _row(soak.workload, status, soak.failure or count, width)
 
 
 def verdict(report: Report) -> str:

@@ -16,6 +16,7 @@ _VALUES = 2**256
 _SAMPLE = 256
 """Digests, or winners of a launch, that the CPU can check without leaving a GPU idle."""
 _COSTLY_SAMPLE = 32
+_CPU_ONLY_SAMPLE = 4
 
 
 class Comparison(NamedTuple):
@@ -41,11 +42,14 @@ class Hashing:
         # The CPU is held against its own plainest code.
         self._referee = cpu_device("portable") if device is cpu_device() else cpu_device()
         self._sample = _COSTLY_SAMPLE if algorithm.hash.costly else _SAMPLE
+        if algorithm.hash.cpu_only:
+            self._sample = _CPU_ONLY_SAMPLE
         self._random = random.Random()
 
     def check(self) -> str:
         (digest,) = self._device.hash(self._algorithm.hash, KNOWN_HEADER)
-        if digest.hex() != self._algorithm.known_answer:
+        # A user's own algorithm has none, so it is only compared with the referee.
+        if self._algorithm.known_answer not in ("", digest.hex()):
             raise DeviceError(f"the known answer came out as {digest.hex()}")
         for what, comparison in (("shares", self._shares()), ("nonces", self._short_scan())):
             if comparison.errors:

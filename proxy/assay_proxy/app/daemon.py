@@ -277,10 +277,12 @@ class Daemon:
 
 def open_validator(port: PortSettings, settings: Settings) -> Validator:
     remembered = settings.limits.remembered_shares
+    algorithm = port.resolved_algorithm
     try:
-        return Validator(port.resolved_algorithm, settings.device, remembered_shares=remembered)
+        return Validator(algorithm, settings.device, remembered_shares=remembered)
     except DeviceError as error:
-        raise ConfigError(f"device: {error}") from None
+        key = f"algorithm {algorithm.name}" if algorithm.hash.python else "device"
+        raise ConfigError(f"{key}: {error}") from None
 
 
 def check_certificate(port: PortSettings) -> None:

@@ -119,7 +119,11 @@ class Service:
         from assay_proxy.web import serve_http
 
         for endpoint in endpoints:
-            server = serve_http(self._monitor, replace(self._settings, http=endpoint))
+            server = serve_http(
+                self._monitor,
+                replace(self._settings, http=endpoint),
+                lambda: self._settings.algorithms,
+            )
             try:
                 self._http_port = await self._http.enter_async_context(server)
             except OSError as error:

@@ -1,6 +1,6 @@
 """The daemon's settings and how they are read. Nothing here imports the rest of the proxy."""
 
 from assay_proxy.config.checks import ConfigError, check_reloadable
-from assay_proxy.config.loading import load, load_key
+from assay_proxy.config.loading import load, load_algorithms, load_key
 
-__all__ = ["ConfigError", "check_reloadable", "load", "load_key"]
+__all__ = ["ConfigError", "check_reloadable", "load", "load_algorithms", "load_key"]

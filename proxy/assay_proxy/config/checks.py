@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from hashlib import sha256
 
-from assay_kernels import UnknownAlgorithmError
+from assay_kernels import ALGORITHMS, UnknownAlgorithmError
 from assay_kernels.layouts import BITCOIN
 from assay_proxy.config.names import PLACEHOLDER
 from assay_proxy.config.settings import (
@@ -43,7 +43,7 @@ def fixed_settings(settings: Settings) -> dict[str, str]:
     values = {key: getattr(settings, key) for key in _NEED_RESTART}
     for port in settings.port:
         algorithm = port.resolved_algorithm
-        own = {
+        own: dict[str, object] = {
             "name": port.name,
             "algorithm": (algorithm.name, float(algorithm.multiplier)),
             "protocol": port.protocol,
@@ -51,6 +51,10 @@ def fixed_settings(settings: Settings) -> dict[str, str]:
             'payout = "miner"': any(node.pays_miners for node in port.nodes),
             "extranonce2_size": port.extranonce2_size,
         }
+        # What a built-in name stands for never changes, though its kernel may.
+        if algorithm.name not in ALGORITHMS:
+            definition = (*algorithm.hash.steps, algorithm.coinbase_hash.name)
+            own["definition of the algorithm"] = definition
         values |= {f"the {key} of port {port.listen}": value for key, value in own.items()}
     return {
         key: sha256(value.reveal.encode()).hexdigest() if isinstance(value, Secret) else str(value)

@@ -14,6 +14,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import msgspec
 from msgspec.structs import replace
 
+from assay_proxy.config.algorithms import AlgorithmSettings, fault_in
 from assay_proxy.config.checks import ConfigError, check_port, check_whole
 from assay_proxy.config.names import PLACEHOLDER, pool_name
 from assay_proxy.config.settings import (
@@ -28,10 +29,13 @@ from assay_proxy.config.settings import (
     Settings,
     UpstreamSettings,
 )
+from assay_stratum.difficulty import expected_hashes
 from assay_stratum.text import printable
 
 # At a share a second, a rig at a third of its speed is found within two minutes.
 FARM_SHARE_INTERVAL = 1.0
+# Where only CPUs mine, the first share takes a core about a minute. An ASIC's would take months.
+CPU_START_HASHES = 2**14
 # Stands for a rig's name until there is a rig.
 NO_RIG = "assay"
 LONGEST_FILE = 1024 * 1024
@@ -42,11 +46,12 @@ T = TypeVar("T", bound=msgspec.Struct)
 _SECRETS = {"url", "node", "password", "miner_password", "http_token", "nats", "notify"}
 _PATHS = {"data_dir", "ca_file", "cookie_file", "tls_certificate", "tls_key", "authority_key_file"}
 _LISTS = {"upstream", "record", "proxy_protocol_from", "allow_addresses", "allow_workers", "notify"}
-_WORDS = {"log_format", "log_level", "version_bits", "device", "protocol"}
+_WORDS = {"log_format", "log_level", "version_bits", "device", "protocol", "coinbase_hash"}
 
 _UPSTREAM_KEYS = set(UpstreamSettings.__struct_fields__)
 _UPSTREAM_DEFAULTS = _UPSTREAM_KEYS - {"url", "name", "multiplier"}
-_PORT_KEYS = {*PortSettings.__struct_fields__, "node"} | _UPSTREAM_DEFAULTS
+_OWN_PORT_KEYS = set(PortSettings.__struct_fields__) - {"algorithms"}
+_PORT_KEYS = {*_OWN_PORT_KEYS, "node"} | _UPSTREAM_DEFAULTS
 _ROUTE_KEYS = {*RouteSettings.__struct_fields__, "node"} | _UPSTREAM_DEFAULTS
 # Who is paid. A route that sets one of these inherits none of them.
 _ACCOUNT_KEYS = {"user", "connection_user", "password", "payout"}
@@ -67,6 +72,7 @@ def load(file: Path | None, environment: Mapping[str, str], flags: Table) -> Set
     for key in Limits.__struct_fields__:
         if value := environment.get(f"ASSAY_LIMITS_{key.upper()}"):
             limits[key] = value
+    algorithms = top["algorithms"] = _algorithms(top.get("algorithms", []))
     tables = _listed(top.get("port", []))
     if len(tables) > 1 and "listen" in overrides:
         raise ConfigError("listen cannot be overridden when the file has several ports")
@@ -77,18 +83,26 @@ def load(file: Path | None, environment: Mapping[str, str], flags: Table) -> Set
         for index, table in enumerate(tables)
     ]
     own = _pick(top | overrides, Settings.__struct_fields__)
-    settings = _convert(own | {"port": (), "limits": limits}, Settings, "")
-    settings = replace(settings, port=tuple(ports))
+    settings = _convert(own | {"port": (), "algorithms": (), "limits": limits}, Settings, "")
+    settings = replace(settings, port=tuple(ports), algorithms=algorithms)
     check_whole(settings)
     return settings
 
 
 def load_key(file: Path | None, key: str) -> Any:
     """One top-level setting, for a user who may not be allowed to read the secrets."""
+    return getattr(_convert(_only(key, file), Settings, ""), key)
+
+
+def load_algorithms(file: Path) -> tuple[AlgorithmSettings, ...]:
+    """Likewise the user's own algorithms. The file need hold nothing else."""
+    return _algorithms(_only("algorithms", file).get("algorithms", []))
+
+
+def _only(key: str, file: Path | None) -> Table:
     table = _read_toml(file) if file else {}
     chosen = {written: value for written, value in table.items() if _spelled(written) == key}
-    own = _tidy(chosen, [key], "", file.parent if file else Path())
-    return getattr(_convert(own, Settings, ""), key)
+    return _tidy(chosen, [key], "", file.parent if file else Path())
 
 
 def _spelled(key: str) -> str:
@@ -119,7 +133,7 @@ def _read_toml(path: Path) -> Table:
 
 def _from_environment(environment: Mapping[str, str]) -> Table:
     # Kubernetes sets ASSAY_PORT for a service that is called assay.
-    tables = {"port", "limits", "route", "merge", "split", "usual_hashrate"}
+    tables = {"port", "algorithms", "limits", "route", "merge", "split", "usual_hashrate"}
     keys = (_TOP_KEYS - tables) | {f"{key}_file" for key in _SECRETS & _TOP_KEYS}
     return {
         key: _items(key, value) if key in _LISTS else value
@@ -178,12 +192,28 @@ def _pick(table: Table, keys: Collection[str]) -> Table:
     return {key: value for key, value in table.items() if key in keys}
 
 
+def _algorithms(tables: object) -> tuple[AlgorithmSettings, ...]:
+    definitions: list[AlgorithmSettings] = []
+    for index, table in enumerate(_listed(tables)):
+        where = f"algorithms[{index}]."
+        own = _tidy(table, AlgorithmSettings.__struct_fields__, where, Path())
+        if not isinstance(own.get("chain", []), list):
+            raise ConfigError(f'{where}chain must be a list, such as ["blake512", "skein512"]')
+        written = _convert(own, AlgorithmSettings, where)
+        steps = tuple(step.strip().lower() for step in written.chain)
+        definition = replace(written, name=written.name.strip().lower(), chain=steps)
+        if fault := fault_in(definition, definitions):
+            raise ConfigError(where + fault)
+        definitions.append(definition)
+    return tuple(definitions)
+
+
 def _port(table: object, where: str, top: Table, overrides: Table, folder: Path) -> PortSettings:
     merged = top | _tidy(table, _PORT_KEYS, where, folder) | overrides
-    own = _pick(merged, PortSettings.__struct_fields__) | dict.fromkeys(_TABLES, ())
+    own = _pick(merged, _OWN_PORT_KEYS) | dict.fromkeys(_TABLES, ())
     if merged.get("route"):
         own.setdefault("share_interval", FARM_SHARE_INTERVAL)
-    port = _convert(own, PortSettings, where)
+    port = replace(_convert(own, PortSettings, where), algorithms=top["algorithms"])
     upstreams = _upstreams(merged, _pick(overrides, _UPSTREAM_DEFAULTS), where, folder)
     routes = [
         _route(route, f"{where}route[{index}].", merged, folder)
@@ -200,6 +230,11 @@ def _port(table: object, where: str, top: Table, overrides: Table, folder: Path)
         # Strangers come and go as they please, which is no trouble for the operator.
         port = replace(port, rig_health=False)
     check_port(port, where)
+    algorithm = port.resolved_algorithm
+    # A hash that Assay has only as a Python function may well be mined by something faster.
+    if algorithm.hash.cpu_only and not (algorithm.hash.python or port.start_difficulty):
+        start = CPU_START_HASHES / expected_hashes(1, algorithm.multiplier)
+        port = replace(port, start_difficulty=start)
     return port
 
 

@@ -9,6 +9,7 @@ import platformdirs
 from msgspec import Meta, Struct, field
 
 from assay_kernels import Algorithm, algorithm_named
+from assay_proxy.config.algorithms import AlgorithmSettings, algorithms_of
 from assay_proxy.config.values import Endpoint, Hashrate, Network, NodeAddress, Secret
 from assay_stratum.address import PoolAddress
 from assay_stratum.framing import LONGEST_MINER_LINE
@@ -155,6 +156,8 @@ class PortSettings(Section, frozen=True, kw_only=True):
     rig_health: bool = True
     usual_hashrate: dict[str, Hashrate] = {}
     """By a pattern for the workers' names."""
+    algorithms: tuple[AlgorithmSettings, ...] = ()
+    """The daemon's. It is no key of a port."""
 
     @property
     def routes(self) -> tuple[RouteSettings, ...]:
@@ -170,7 +173,7 @@ class PortSettings(Section, frozen=True, kw_only=True):
 
     @property
     def resolved_algorithm(self) -> Algorithm:
-        algorithm = algorithm_named(self.algorithm)
+        algorithm = algorithm_named(self.algorithm, algorithms_of(self.algorithms))
         return replace(algorithm, multiplier=self.multiplier or algorithm.multiplier)
 
 
@@ -199,6 +202,7 @@ class Limits(Section, frozen=True, kw_only=True):
 
 class Settings(Section, frozen=True, kw_only=True):
     port: tuple[PortSettings, ...] = ()
+    algorithms: tuple[AlgorithmSettings, ...] = ()
     http: Endpoint | None = None
     http_token: Secret | None = None
     public_http: Endpoint | None = None

@@ -16,11 +16,11 @@ import msgspec
 from msgspec.structs import asdict
 from rich.cells import cell_len
 
-from assay_kernels import ALGORITHMS
 from assay_proxy.ledger import debts, statement
 from assay_proxy.ledger.records import COLUMNS, EXACT, ZERO, Finding, LedgerError, Tally
 from assay_proxy.ledger.report import FOREVER, Period, Report, Wanted, over_all_places
 from assay_proxy.ledger.rounds import Portion
+from assay_proxy.ledger.units import ledger_multiplier
 from assay_stratum.difficulty import expected_hashes
 from assay_stratum.text import printable
 
@@ -185,8 +185,8 @@ def of_groups(
 
 
 def _figures(algorithm: str, line: statement.Line) -> Row:
-    tally, known = line.tally, ALGORITHMS.get(algorithm)
-    hashes = known and expected_hashes(float(tally.work), known.multiplier)
+    tally = line.tally
+    hashes = expected_hashes(float(tally.work), ledger_multiplier(algorithm))
     return {
         "algorithm": algorithm,
         "rigs": len(line.rigs),

@@ -1,14 +1,14 @@
 """Writes one port's shares and blocks to the ledger."""
 
+import dataclasses
 import time
-from dataclasses import asdict
 
 import structlog
 from msgspec.structs import replace
 
-from assay_kernels import ALGORITHMS
 from assay_proxy.ledger import Ledger, Place, entry
 from assay_proxy.ledger.records import BestShare, Block
+from assay_proxy.ledger.units import ledger_multiplier
 from assay_proxy.shares.blocks import KnownBlocks
 from assay_proxy.shares.forwarder import FoundBlock
 from assay_proxy.shares.verdicts import Assignment, VerdictBatch
@@ -27,8 +27,9 @@ class Accounting:
         self._ledger = ledger
         self._blocks = blocks
         # The ledger counts in the algorithm's own unit, so that ports with other units add up.
-        self._chain = Chain.of(ALGORITHMS[chain.algorithm.name])
-        self._scale = self._chain.algorithm.multiplier / chain.algorithm.multiplier
+        multiplier = ledger_multiplier(chain.algorithm.name)
+        self._chain = Chain.of(dataclasses.replace(chain.algorithm, multiplier=multiplier))
+        self._scale = multiplier / chain.algorithm.multiplier
 
     def entry(
         self, worker: str, outcome: str, difficulty: float, route: str, upstream: Upstream | None
@@ -100,7 +101,7 @@ class Accounting:
             detail=printable(outcome.text),
         )
         if facts := mined.facts:
-            block = replace(block, **asdict(facts), state=_fate_of(outcome))
+            block = replace(block, **dataclasses.asdict(facts), state=_fate_of(outcome))
         elif mined.worker:
             block = replace(block, chain=POOLS_CHAIN)
         else:

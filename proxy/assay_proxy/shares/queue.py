@@ -159,7 +159,12 @@ class ShareQueue:
         replies = self._codec.acceptances(request_ids)
         for index, rejection in verdicts.rejections.items():
             code = _CODES.get(rejection.reason, Code.OTHER)
-            text = self._consumers.explain(verdicts, index)
+            if rejection.reason is Reason.HASH_FAILED:
+                # What the operator's own code raised is for the operator to read.
+                log.error("a share could not be hashed", cause=rejection.detail)
+                text = "internal error: the share could not be hashed"
+            else:
+                text = self._consumers.explain(verdicts, index)
             replies[index] = self._codec.rejection(request_ids[index], code, text)
         deliver(verdicts.senders, replies)
         for index in verdicts.rejections:

@@ -1,5 +1,7 @@
 """Running totals of one port's shares."""
 
+from collections import Counter
+
 from assay_proxy.shares.verdicts import VerdictBatch
 from assay_proxy.upstream.source import Outcome
 from assay_validator import Reason
@@ -8,7 +10,9 @@ from assay_validator import Reason
 class ShareStats:
     def __init__(self) -> None:
         self.accepted = 0
-        self.rejected = dict.fromkeys(Reason, 0)
+        self.rejected = Counter(dict.fromkeys(Reason, 0))
+        # Few ports can ever have this one, so it is listed only once it has happened.
+        del self.rejected[Reason.HASH_FAILED]
         self.work = 0.0
         self.blocks = 0
         self.blocks_refused = 0

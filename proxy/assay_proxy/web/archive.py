@@ -9,11 +9,11 @@ from typing import TypeVar
 
 import structlog
 
-from assay_kernels import ALGORITHMS
 from assay_proxy.ledger import LedgerError, report
 from assay_proxy.ledger.database import NoLedgerError
 from assay_proxy.ledger.records import HOUR, MINUTE
 from assay_proxy.ledger.report import Period, Report, Sum
+from assay_proxy.ledger.units import ledger_multiplier
 from assay_proxy.snapshot import BLOCKS_LISTED, BlockState
 from assay_proxy.web.history import SECONDS, History, Past, Sample, Span
 from assay_stratum.difficulty import expected_hashes
@@ -85,8 +85,7 @@ def _samples(ledger: Report, sums: Sums, seconds: int, now: float) -> dict[str, 
             length = max(min(span, int(now) - it.start), 1)
             empty = Sample(it.start + length, 0.0, 0, 0, length)
             sample = ports[it.port].setdefault(it.start, empty)
-            if algorithm := ALGORITHMS.get(it.algorithm):
-                sample.hashrate += expected_hashes(it.work, algorithm.multiplier) / length
+            sample.hashrate += expected_hashes(it.work, ledger_multiplier(it.algorithm)) / length
             sample.accepted += it.accepted
             sample.rejected += it.rejected
     return {port: [it[start] for start in sorted(it)] for port, it in ports.items()}

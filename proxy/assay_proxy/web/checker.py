@@ -2,7 +2,8 @@
 
 Reading a batch is seconds of Python. In a thread it would hold the GIL against miners, so it has
 a process of its own, which ends when the daemon closes its channel. A request comes as its query
-(None for validation), the pieces of its body, and None. It is answered with a status and a body.
+(None for validation), the user's own algorithms, the pieces of its body, and None. It is answered
+with a status and a body.
 """
 
 import asyncio
@@ -14,8 +15,9 @@ from itertools import islice
 
 import msgspec
 
-from assay_kernels import DeviceError, UnknownAlgorithmError, algorithm_named
+from assay_kernels import Algorithm, DeviceError, UnknownAlgorithmError, algorithm_named
 from assay_proxy.channel import Channel
+from assay_proxy.config.algorithms import algorithms_of
 from assay_stratum import MalformedError
 from assay_stratum.text import printable
 from assay_validator import Finding, Reason
@@ -23,7 +25,7 @@ from assay_validator.recorded import Checker, record_in, records_of_array
 from assay_validator.replay import Given, UnreadableError, explain_file
 from assay_validator.replay.explanation import for_a_bug_report
 
-# In one request: about a second of the dearest algorithm.
+# In one request: about a second of scrypt, and most of a minute of yespower.
 MOST_SHARES = 10_000
 # Where cores are scarce, miners come first.
 NICENESS = 10
@@ -53,7 +55,7 @@ class Explained(msgspec.Struct):
     report: str
 
 
-def judge(body: bytes, device: str) -> tuple[HTTPStatus, bytes]:
+def judge(body: bytes, device: str, defined: tuple[Algorithm, ...]) -> tuple[HTTPStatus, bytes]:
     """The verdicts, as an array if `body` is one and otherwise as lines; or why there are none."""
     try:
         array = records_of_array(body)
@@ -64,7 +66,7 @@ def judge(body: bytes, device: str) -> tuple[HTTPStatus, bytes]:
     if len(lines) > MOST_SHARES:
         return HTTPStatus.REQUEST_ENTITY_TOO_LARGE, b"a request may hold %d shares" % MOST_SHARES
     try:
-        results = list(Checker(device).check(lines))
+        results = list(Checker(device, defined).check(lines))
     except DeviceError as error:
         return HTTPStatus.SERVICE_UNAVAILABLE, printable(error).encode()
     if results and all(result.unreadable for result in results):
@@ -73,11 +75,18 @@ def judge(body: bytes, device: str) -> tuple[HTTPStatus, bytes]:
     return HTTPStatus.OK, (encoder.encode_lines if array is None else encoder.encode)(results)
 
 
-def explain(body: bytes, query: ExplainQuery) -> tuple[HTTPStatus, bytes]:
+def explain(
+    body: bytes, query: ExplainQuery, defined: tuple[Algorithm, ...]
+) -> tuple[HTTPStatus, bytes]:
     try:
-        algorithm = None if query.algorithm is None else algorithm_named(query.algorithm)
+        algorithm = None if query.algorithm is None else algorithm_named(query.algorithm, defined)
         given = Given.from_text(
-            algorithm, query.multiplier, query.extranonce1, query.difficulty, query.version_mask
+            algorithm,
+            query.multiplier,
+            query.extranonce1,
+            query.difficulty,
+            query.version_mask,
+            defined,
         )
         explanation = explain_file(BufferedReader(BytesIO(body)), given)
     except (MalformedError, UnknownAlgorithmError, UnreadableError) as error:
@@ -101,8 +110,11 @@ def serve(device: str) -> None:
 async def _answer_requests(device: str) -> None:
     channel = await Channel.to_parent()
     while True:
-        query, pieces = await channel.receive(), []
+        query = await channel.receive()
+        defined, pieces = algorithms_of(await channel.receive()), []
         while (piece := await channel.receive()) is not None:
             pieces.append(piece)
         body = b"".join(pieces)
-        channel.send(judge(body, device) if query is None else explain(body, query))
+        channel.send(
+            judge(body, device, defined) if query is None else explain(body, query, defined)
+        )

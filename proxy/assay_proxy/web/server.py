@@ -20,7 +20,7 @@ from assay_proxy.web.history import History
 from assay_proxy.web.metrics import Metrics
 from assay_proxy.web.probes import Probes
 from assay_proxy.web.routes import Route, openapi
-from assay_proxy.web.validation import Validation
+from assay_proxy.web.validation import Definitions, Validation
 from assay_proxy.web.wire import answer, refusals_as_json
 from assay_stratum.address import host_and_port
 
@@ -71,14 +71,16 @@ def runner_for(app: web.Application) -> web.AppRunner:
 
 
 @asynccontextmanager
-async def serve_http(control: Control, settings: Settings) -> AsyncIterator[int]:
+async def serve_http(
+    control: Control, settings: Settings, definitions: Definitions = tuple
+) -> AsyncIterator[int]:
     """Listen on `settings.http` and yield the port. Raises `OSError` if it cannot be bound."""
     if settings.http is None:
         raise ValueError("no HTTP address is configured")
     host = settings.http.host
     access, history = Access(host, settings.http_token), History()
     archive = Archive(settings.data_dir if settings.ledger and settings.port else None)
-    validation = Validation(settings.device)
+    validation = Validation(settings.device, definitions)
     app = web.Application(
         middlewares=[refusals_as_json, access.guard], client_max_size=LARGEST_ACTION_BYTES
     )

@@ -2,6 +2,7 @@
 
 import asyncio
 from asyncio.subprocess import DEVNULL, Process
+from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 
@@ -9,6 +10,7 @@ import structlog
 from aiohttp import web
 
 from assay_proxy.channel import Channel
+from assay_proxy.config.algorithms import AlgorithmSettings
 from assay_proxy.web import checker
 from assay_proxy.web.routes import Route
 from assay_proxy.web.wire import RefusalError, query_of
@@ -25,6 +27,9 @@ TIMEOUT_SECONDS = 60
 
 _PROGRAM = f"import sys; from {checker.__name__} import serve; serve(sys.argv[1])"
 _RETRY_SOON = {"Retry-After": "1"}
+
+Definitions = Callable[[], tuple[AlgorithmSettings, ...]]
+"""The user's own algorithms, which a reload may change."""
 
 
 async def _receive(request: web.Request) -> list[bytes]:
@@ -48,8 +53,9 @@ async def _receive(request: web.Request) -> list[bytes]:
 
 
 class Validation:
-    def __init__(self, device: str) -> None:
+    def __init__(self, device: str, definitions: Definitions) -> None:
         self._device = device
+        self._definitions = definitions
         self._checker: tuple[Channel, Process] | None = None
         self._turn = asyncio.Lock()
         self._requests = 0
@@ -98,7 +104,8 @@ class Validation:
             raise RefusalError(HTTPStatus.TOO_MANY_REQUESTS, reason, _RETRY_SOON)
         self._requests += 1
         try:
-            status, reply = await self._judge([query, *await _receive(request), None])
+            body = await _receive(request)
+            status, reply = await self._judge([query, self._definitions(), *body, None])
         finally:
             self._requests -= 1
         if status is not HTTPStatus.OK:

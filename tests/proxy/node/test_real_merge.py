@@ -15,7 +15,7 @@ TAPROOT_SCRIPT = bytes.fromhex(
 
 def cpuminer(daemon, login, password="x"):
     flags = ("-a", "sha256d", "-o", daemon.url, "-u", login, "-p", password, "-t", "1", "-q")
-    return running(peer("minerd"), *flags)
+    return running(peer("minerd"), *flags, "--api-bind", "0")
 
 
 def test_cpuminer_merge_mines_and_both_chains_pay_it(tmp_path):

@@ -131,21 +131,23 @@ class CauseSearch:
         begun = [each for each in self._runs if each.stage is not Stage.SEARCH]
         fitting = self._fitting(begun, share)
         for stage, hypotheses in self._catalogue.stages.items():
-            bits = max((self._runs[each].bits for each in fitting), default=0)
-            if self._is_due(stage, bits, share):
+            if stage is Stage.SEARCH:
+                for search in hypotheses:
+                    if search in self._runs or self._is_due(stage, fitting, share):
+                        fitting += self._fitting([search], share)
+            elif self._is_due(stage, fitting, share):
                 if stage is Stage.HEADER:
                     hash_ahead(hypotheses, share)
                 fitting += self._fitting((each for each in hypotheses if each not in begun), share)
-            elif stage is Stage.SEARCH:
-                fitting += self._fitting([each for each in hypotheses if each in self._runs], share)
         self._leader = max(fitting, key=self._strength, default=None)
 
-    def _is_due(self, stage: Stage, bits: float, share: RejectedShare) -> bool:
-        """`bits` is the evidence for the best of the hypotheses that fit this share so far."""
+    def _is_due(self, stage: Stage, fitting: list[Hypothesis], share: RejectedShare) -> bool:
+        bits = max((self._runs[each].bits for each in fitting), default=0)
         match stage:
             case Stage.TARGET:
                 return True
             case Stage.SEARCH:
+                # On the 1st, 2nd, 4th, 8th... share.
                 return bits < PROMISING_BITS and self._examined.bit_count() == 1
             case Stage.SLOW:
                 return bits < PROMISING_BITS and self._count_slow_occasion()

@@ -12,7 +12,8 @@ PART_OF_CAP = 0.8
 # The newest pieces that wait for each connection: enough for a finding at a modest difficulty.
 MOST_WAITING = 8
 
-Piece = Callable[[], object]
+Piece = Callable[[], asyncio.Future[float] | None]
+"""One that goes on in a thread returns the future of its CPU time there. The next waits for it."""
 
 
 class CpuBudget:
@@ -24,12 +25,13 @@ class CpuBudget:
         self._credit = 0.0
         self._credited_at = monotonic() - SAVED_SECONDS
         self._is_scheduled = False
+        self._is_in_thread = False
 
     def offer(self, owner: object, piece: Piece) -> None:
         """Do it now if there is time to spare; if not, later or never."""
         if owner in self._waiting:
             self._waiting[owner].append(piece)
-        elif not self._waiting and self._refill() > 0:
+        elif not (self._waiting or self._is_in_thread) and self._refill() > 0:
             self._credit -= self._run(piece)
         else:
             self._waiting[owner] = deque([piece], MOST_WAITING)
@@ -47,22 +49,30 @@ class CpuBudget:
     def _run(self, piece: Piece) -> float:
         """Returns the CPU time that it took."""
         started = thread_time()
-        piece()
+        if rest := piece():
+            self._is_in_thread = True
+            rest.add_done_callback(self._pay_for_thread)
         spent = thread_time() - started
         self.seconds += spent
         return spent
+
+    def _pay_for_thread(self, rest: asyncio.Future[float]) -> None:
+        self._is_in_thread = False
+        self.seconds += rest.result()
+        self._credit -= rest.result()
+        self._schedule()
 
     def _schedule(self) -> None:
         rate = self._cap() * PART_OF_CAP
         if not rate:
             self._waiting.clear()
-        elif self._waiting and not self._is_scheduled:
+        elif self._waiting and not (self._is_scheduled or self._is_in_thread):
             self._is_scheduled = True
             asyncio.get_running_loop().call_later(max(-self._refill() / rate, 0), self._take_turn)
 
     def _take_turn(self) -> None:
         self._is_scheduled = False
-        if self._waiting:
+        if self._waiting and not self._is_in_thread:
             owner = next(iter(self._waiting))
             pieces = self._waiting.pop(owner)
             piece = pieces.popleft()

@@ -1,12 +1,15 @@
 """Watches a port's verdicts, has a sample of the bad shares examined, and delivers the findings."""
 
+import asyncio
 from collections.abc import Collection, Hashable
 from functools import partial
+from time import thread_time
 
 import structlog
 from cachetools import LRUCache
 from msgspec.structs import replace
 
+from assay_kernels import Algorithm
 from assay_proxy.config.live import PortConfig
 from assay_proxy.jobs.job import IssuedJob
 from assay_proxy.shares.diagnosis.budget import CpuBudget
@@ -44,8 +47,8 @@ class WorkerDiagnosis(Investigation):
 
     __slots__ = ("_shown",)
 
-    def __init__(self, agent: str) -> None:
-        super().__init__(History(agent))
+    def __init__(self, agent: str, defined: tuple[Algorithm, ...]) -> None:
+        super().__init__(History(agent), defined=defined)
         self._shown: tuple[Hashable, ...] = ()
 
     def take_message(self) -> str | None:
@@ -119,7 +122,7 @@ class PortDiagnosis:
                 own = [it.finding for it in self._open.get(miner, {}).values() if it.finding]
                 found += own
                 undecided += miner.session.is_mining and not own
-            finding = consensus(self._chain.algorithm.name, found, undecided)
+            finding = consensus(self._chain.algorithm.name, self._config.defined, found, undecided)
         self._findings.post(self, name, finding)
 
     def close(self) -> None:
@@ -152,7 +155,7 @@ class PortDiagnosis:
             return None
         assignment = batch.assignments[index]
         sender, session = assignment.sender, assignment.sender.session
-        diagnosis = WorkerDiagnosis(session.agent)
+        diagnosis = WorkerDiagnosis(session.agent, self._config.defined)
         # The good shares so far count only if it is known whose they were, and how hard.
         if (
             sender in self._trusted
@@ -179,16 +182,24 @@ class PortDiagnosis:
 
     def _examine(
         self, diagnosis: WorkerDiagnosis, assignment: Assignment, verdict: Verdict
-    ) -> None:
+    ) -> asyncio.Future[float] | None:
         if not diagnosis.is_open:
-            return
-        try:
-            if assignment.job:
-                self._recall(diagnosis.history, assignment, assignment.job)
-            diagnosis.examine(verdict)
-        except Exception:  # The batch that brought this share must still be answered.
-            log.exception("diagnosis failed", worker=assignment.worker.name)
-        self._deliver(diagnosis, assignment)
+            return None
+        if assignment.job:
+            self._recall(diagnosis.history, assignment, assignment.job)
+        if not self._chain.algorithm.hash.cpu_only:
+            _examine(diagnosis, verdict)
+            self._deliver(diagnosis, assignment)
+            return None
+
+        def deliver_unless_closed(_: object) -> None:
+            if self._open.get(assignment.sender, {}).get(assignment.worker) is diagnosis:
+                self._deliver(diagnosis, assignment)
+
+        # Dozens of such hashes would hold up every port's replies.
+        examining = asyncio.get_running_loop().run_in_executor(None, _examine, diagnosis, verdict)
+        examining.add_done_callback(deliver_unless_closed)
+        return examining
 
     def _recall(self, history: History, assignment: Assignment, job: IssuedJob) -> None:
         """Nothing is noted as jobs are sent, since the session and the job store have it all."""
@@ -209,3 +220,13 @@ class PortDiagnosis:
         self._findings.post(diagnosis, self._config.name, finding)
         if message := diagnosis.take_message():
             assignment.sender.show_message(message)
+
+
+def _examine(diagnosis: WorkerDiagnosis, verdict: Verdict) -> float:
+    """Returns the CPU time that it took."""
+    started = thread_time()
+    try:
+        diagnosis.examine(verdict)
+    except Exception:  # The batch that brought this share must still be answered.
+        log.exception("diagnosis failed", worker=verdict.share.submit.worker)
+    return thread_time() - started

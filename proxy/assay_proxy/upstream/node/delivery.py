@@ -1,5 +1,6 @@
 """How a node is handed a block, and what its answer means, on each kind of chain."""
 
+import asyncio
 import struct
 from dataclasses import dataclass
 from typing import Protocol
@@ -85,7 +86,8 @@ class WholeBlocks:
         if winner is None:
             raise SourceError(last_answer)
         # Some coins name a block by its proof of work, and the others as Bitcoin does.
-        ids = (block_id(block), self.recall(block).value.hex())
+        mined = await asyncio.to_thread(self.recall, block)
+        ids = (block_id(block), mined.value.hex())
         return Outcome(True) if winner in ids else OUTRUN
 
 

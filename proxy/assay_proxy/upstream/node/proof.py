@@ -1,8 +1,10 @@
 """Tells from a chain's own headers whether it is mined with a given algorithm."""
 
+import asyncio
+
 import structlog
 
-from assay_kernels import ALGORITHMS, Algorithm
+from assay_kernels import ALGORITHMS, Algorithm, DeviceError
 from assay_kernels.cpu import cpu_device
 from assay_kernels.layouts import BITCOIN, HEADER_SIZE
 from assay_proxy.blocks.template import BlockTemplate
@@ -42,13 +44,19 @@ async def check_algorithm(node: Node, algorithm: Algorithm, template: BlockTempl
         return
     try:
         headers = await _recent_headers(node, algorithm, template)
-    except CallRefusedError as error:
+        # These hashes may take milliseconds each, for which miners must not wait.
+        is_right = await asyncio.to_thread(is_mined_with, algorithm, headers)
+    except (CallRefusedError, DeviceError) as error:
         log.warning("cannot check the algorithm of the node's chain", cause=str(error))
         return
-    if not is_mined_with(algorithm, headers):
-        fitting = [name for name, other in ALGORITHMS.items() if is_mined_with(other, headers)]
+    if not is_right:
+        fitting = await asyncio.to_thread(_algorithms_fitting, headers)
         advice = f": its blocks fit {' or '.join(fitting)}" if fitting else ""
         raise UnusableSourceError(f"the node's chain is not mined with {algorithm.name}{advice}")
+
+
+def _algorithms_fitting(headers: list[bytes]) -> list[str]:
+    return [name for name, other in ALGORITHMS.items() if is_mined_with(other, headers)]
 
 
 async def _recent_headers(node: Node, algorithm: Algorithm, template: BlockTemplate) -> list[bytes]:
@@ -58,7 +66,7 @@ async def _recent_headers(node: Node, algorithm: Algorithm, template: BlockTempl
     for _ in range(min(HEADERS_TRIED, template.height - 1)):
         header = await _fetch_header(node, block)
         headers.append(header)
-        if _proves(algorithm, header):
+        if await asyncio.to_thread(_proves, algorithm, header):
             break
         block = header[BITCOIN.previous][::-1].hex()
     return headers

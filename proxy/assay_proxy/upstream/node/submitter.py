@@ -126,7 +126,7 @@ class BlockSubmitter(Generic[Found]):
         outcome = await self._submit_until_decided(block)
         # Every process finds the file at its start, and only the one that removes it reports.
         if await asyncio.to_thread(self._pending.remove, block, refused=outcome.refused):
-            self._on_answer(self._delivery.recall(block), outcome)
+            self._on_answer(await asyncio.to_thread(self._delivery.recall, block), outcome)
 
     async def _submit_in_turn(self, candidates: _Candidates[Found]) -> None:
         while candidates.waiting:
