@@ -1,17 +1,11 @@
 // Skein-512, and then SHA-256 of its 64 bytes.
 #pragma once
 
+#include "primitives/inlining.h"
 #include "primitives/sha256.h"
 #include "primitives/threefish.h"
 
 #define WORD_BITS 32
-
-// On a CPU, the hash and the scan share one copy of Skein's long code.
-#if FULLY_UNROLLED
-#define INLINE_ON_GPU INLINE
-#else
-#define INLINE_ON_GPU static __attribute__((noinline))
-#endif
 
 // A CPU's w64 has half the lanes of a w32, so Skein runs in two parts: even lanes, then odd ones.
 #define PARTS (LANES32 / LANES64)

@@ -4,10 +4,6 @@
 #include "chain/step.h"
 #include "primitives/threefish.h"
 
-// The marks in a tweak for the first block of a type, and for the last.
-#define SKEIN_FIRST ((u64)1 << 62)
-#define SKEIN_LAST ((u64)1 << 63)
-
 // The message's one or two blocks are followed by the output's, which is all zeros.
 INLINE void skein_blocks(w64 x[], int size, CONSTANT u64 iv[8]) {
     const int output = (size + 63) / 64;

@@ -6,6 +6,7 @@
 #define THREEFISH_ROUNDS 72
 #define THREEFISH_PARITY 0x1bd11bdaa9fc1a22
 
+// The marks in a tweak for the first block of a type, and for the last.
 #define SKEIN_FIRST ((u64)1 << 62)
 #define SKEIN_LAST ((u64)1 << 63)
 
