@@ -2,4 +2,9 @@ from assay_kernels.hashes.nvidia.forms import NvidiaTunedKernels
 
 
 class Kernels(NvidiaTunedKernels):
-    nvidia_forms = tuple({"MULTIPLY_ADD": 1, "GROUP_SIZE": size} for size in (256, 128, 1024))
+    # Short of registers, the compiler keeps the factor of `add32` in a uniform one. In any other
+    # it would compete with the operands for a bank.
+    nvidia_forms = (
+        {"MULTIPLY_ADD": 1},
+        {"MULTIPLY_ADD": 1, "MULTIPLY_SWAP": 4, "MOST_REGISTERS": 32},
+    )

@@ -43,7 +43,7 @@ INLINE void scan_start(Midstate *midstate, const w64 header[10], u32 variant) {
 INLINE w64 scan_top(const Midstate *midstate, w64 nonce, u32 variant) {
     w64 state[8], w[16];
     UNROLL for (int i = 0; i < 10; i++) w[i] = midstate->block[i];
-    keep_in_step(1);
+    keep_in_step();
     w[NONCE_WORD] |= swap64(nonce << 32);
     start(state, w, 10);
     sha512_compress_peeled(state, w);

@@ -1,6 +1,7 @@
 // Skein-512, and then SHA-256 of its 64 bytes.
 #pragma once
 
+#include "nvidia/words.h"
 #include "primitives/inlining.h"
 #include "primitives/sha256.h"
 #include "primitives/threefish.h"
@@ -57,7 +58,7 @@ INLINE_ON_GPU void finish(w64 digest[8], const Midstate *midstate, w64 nonce) {
     const w64 tail[2] = {midstate->tail[0], midstate->tail[1] | nonce};
     UNROLL for (int i = 0; i < 8; i++) digest[i] = midstate->chain[i];
     absorb(digest, tail, 2, HEADER_SIZE, SKEIN_MESSAGE & ~SKEIN_FIRST);
-    keep_in_step(2);
+    keep_in_step();
     absorb(digest, tail, 0, 8, SKEIN_OUTPUT);
 }
 
@@ -94,13 +95,13 @@ INLINE void scan_start(Midstate *midstate, const w32 header[20], u32 variant) {
 
 INLINE w32 scan_top(const Midstate *midstate, w32 nonce, u32 variant) {
     w64 digests[PARTS][8];
-    keep_in_step(1);
+    keep_in_step();
     NO_UNROLL for (int part = 0; part < PARTS; part++)
         finish(digests[part], midstate, widen(splat32(0), nonce, part));
     w32 state[8], w[16];
     join(w, digests);
     sha256_start(state);
-    keep_in_step(2);
+    keep_in_step();
     sha256_compress_unrolled(state, w);
     sha256_compress_padding(state, 64);
     return swap32(state[7]);

@@ -55,6 +55,8 @@ def build(context: cl.Context, source: str, macros: Mapping[str, int]) -> cl.Pro
     options = [f"-D{name}={value}" for name, value in macros.items()]
     if is_nvidia(context.devices[0]):
         options.append("-DNVIDIA")
+        if "MOST_REGISTERS" in macros:
+            options.append(f"-cl-nv-maxrregcount={macros['MOST_REGISTERS']}")
     return _compiled(context, source, ("-cl-std=CL1.2", "-w", *options))
 
 

@@ -31,20 +31,18 @@ class RomixKernels(Kernels):
 
     def __init__(self, queue: cl.CommandQueue, kernel: str, form: Form, variant: int | None):
         super().__init__(queue, kernel, form, variant)
-        missing_rows = self.table_rows // form["GAP"] if "GAP" in form else 0
-        table_size = (self.table_rows - missing_rows) * self.row_size
+        table_size = self.table_rows * self.row_size
         self._sizes = (self.passes * self.row_size, self.keys_size, table_size)
 
         device = queue.device
         memory = min(device.max_mem_alloc_size, device.global_mem_size // _MEMORY_SHARE)
         groups = device.max_compute_units * form["GROUPS_PER_UNIT"]
         group_size = form["GROUP_SIZE"]
-        self._in_flight = group_size * max(1, min(groups, memory // (table_size * group_size)))
-        self.max_count = self._in_flight * (1 if variant is None else form.get("WAVES", 1))
+        self.max_count = group_size * max(1, min(groups, memory // (table_size * group_size)))
         self._capacity = 0
         self._buffers: tuple[cl.Buffer, ...] = ()
         if variant is not None:  # so that a form with too large a table fails its first test
-            self._scratch(self._in_flight)
+            self._scratch(self.max_count)
 
     @property
     def launch_step(self) -> int:
@@ -56,7 +54,7 @@ class RomixKernels(Kernels):
             self.queue.finish()
             self._capacity = 0
             self._buffers = ()
-            capacity = min(self.whole_groups(2 * count), self._in_flight)
+            capacity = min(self.whole_groups(2 * count), self.max_count)
             self._buffers = tuple(self.buffer(size * capacity) for size in self._sizes)
             self._capacity = capacity
         return self._buffers
@@ -72,12 +70,7 @@ class RomixKernels(Kernels):
     def scan(
         self, header: bytes, first: int, count: int, top: int, found: cl.Buffer, exhaustive: bool
     ) -> None:
-        items = min(count, self._in_flight)
-        rows, keys, tables = self._scratch(items)
-        if "WAVES" in self.form:
-            arguments = (rows, keys, tables, header, first, count, top, found)
-            self.run(self.kernel("scan"), items, *arguments)
-            return
+        rows, keys, tables = self._scratch(count)
         self.run(self.kernel("begin_scan"), count, rows, keys, header, first)
         self.run(self.kernel("walk"), count, rows, tables)
         self.run(self.kernel("end_scan"), count, rows, keys, first, count, top, found)

@@ -12,7 +12,11 @@
 #define IS_CONSTANT(variant) true  // a scan is compiled for one variant
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
+#ifdef MOST_REGISTERS  // which NVIDIA's compiler ignores for a kernel that states its group size
+#define KERNEL __kernel void
+#else
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
+#endif
 
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)

@@ -3,25 +3,26 @@
 
 #include "common/words.h"
 
-// A right shift is the upper half of a product, so it too can move to the multiplier. A form moves
-// those whose `level` is at most its MULTIPLY_SHIFT.
-INLINE w32 shift_right32(w32 x, int bits, int level) {
-#if defined(NVIDIA) && MULTIPLY_SHIFT && WIDTH == 1
-    if (level <= MULTIPLY_SHIFT) {
-        u32 one;
-        __asm__("mov.u32 %0, %%nctaid.z;" : "=r"(one));
-        __asm__("mul.hi.u32 %0, %1, %2;" : "=r"(x) : "r"(x), "r"(one << (32 - bits)));
+// A rotation by 16 can move to the multiplier too, as two instructions: a dot product picks the
+// upper half, and a product adds the lower. A form moves those whose `level` is at most its
+// MULTIPLY_SWAP.
+INLINE w32 swap_halves32(w32 x, int level) {
+#if defined(NVIDIA) && MULTIPLY_SWAP && WIDTH == 1
+    if (level <= MULTIPLY_SWAP) {
+        u32 upper;
+        __asm__("dp2a.lo.u32.u32 %0, %1, 0x0100, 0;" : "=r"(upper) : "r"(x));
+        __asm__("mad.lo.u32 %0, %1, 0x10000, %2;" : "=r"(x) : "r"(x), "r"(upper));
         return x;
     }
 #endif
-    return x >> bits;
+    return rotr32(x, 16);
 }
 
 // A long loop overflows the instruction cache, but warps that stay together share each fetch. A
-// form waits for the group wherever `level` is at most its LOCKSTEP. Unlike OpenCL's barrier, this
-// one does not wait for threads that have run out of nonces and ended.
-INLINE void keep_in_step(int level) {
+// form with LOCKSTEP waits for the group here. Unlike OpenCL's barrier, this one does not wait for
+// threads that have run out of nonces and ended.
+INLINE void keep_in_step(void) {
 #if defined(NVIDIA) && LOCKSTEP
-    if (level <= LOCKSTEP) __asm__ volatile("barrier.sync 0;");
+    __asm__ volatile("barrier.sync 0;");
 #endif
 }

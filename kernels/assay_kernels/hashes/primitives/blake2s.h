@@ -1,6 +1,7 @@
 // BLAKE2s (RFC 7693), unkeyed, with a 32-byte digest.
 #pragma once
 
+#include "nvidia/words.h"
 #include "primitives/blake_schedule.h"
 #include "primitives/sha256.h"  // for the initial state, which the two share
 
@@ -15,11 +16,12 @@ INLINE void blake2s_start(w32 state[8]) {
 INLINE void blake2s_mix(w32 v[16], const w32 *m, int words, int round, int step) {
     CONSTANT u8 *at = BLAKE_QUARTETS[step], *order = BLAKE_SIGMA[round] + 2 * step;
     const int level = round == 0 && step < 4 ? PLAIN : 1;  // most of these precede the nonce
+    const int swap_level = round == 0 ? PLAIN : 1 + step % 4 * 2 + step / 4;  // spread evenly
     w32 a = v[at[0]], b = v[at[1]], c = v[at[2]], d = v[at[3]];
     UNROLL for (int side = 0; side < 2; side++) {
         if (order[side] < words) a = add32(a, m[order[side]], round == 0 ? PLAIN : 1);
         a = add32(b, a, level);
-        d = rotr32(d ^ a, side ? 8 : 16);
+        d = side ? rotr32(d ^ a, 8) : swap_halves32(d ^ a, swap_level);
         c = add32(d, c, level);
         b = rotr32(b ^ c, side ? 7 : 12);
     }

@@ -1,7 +1,7 @@
 // SHA-256 (FIPS 180-4).
 #pragma once
 
-#include "nvidia/words.h"
+#include "common/words.h"
 
 TABLE u32 SHA256_IV[8] = {
     0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19,
@@ -26,8 +26,8 @@ INLINE void sha256_start(w32 state[8]) {
 INLINE void sha256_expand(w32 w[16], int step) {
     const w32 x = w[(step + 1) % 16], y = w[(step + 14) % 16];
     const int level = step < 32 ? PLAIN : 1;  // early words are partly constant
-    const w32 s0 = rotr32(x, 7) ^ rotr32(x, 18) ^ shift_right32(x, 3, level);
-    const w32 s1 = rotr32(y, 17) ^ rotr32(y, 19) ^ shift_right32(y, 10, 2 * level);
+    const w32 s0 = rotr32(x, 7) ^ rotr32(x, 18) ^ x >> 3;
+    const w32 s1 = rotr32(y, 17) ^ rotr32(y, 19) ^ y >> 10;
     const w32 older = add32(w[(step + 9) % 16], w[step % 16], level);
     w[step % 16] = add32(s1, add32(s0, older, level), level);
 }
@@ -69,8 +69,7 @@ INLINE void sha256_unrolled(w32 state[8], w32 w[16], bool constant_block) {
     UNROLL for (int i = 0; i < 8; i++) v[i] = state[i];
     UNROLL for (int step = 0; step < 64; step++) {
         if (step >= 16) sha256_expand(w, constant_block ? step % 16 : step);
-        const int level = constant_block || step < 20 ? PLAIN : 3;
-        sha256_step(v, add32(w[step % 16], splat32(SHA256_K[step]), level), step);
+        sha256_step(v, w[step % 16] + SHA256_K[step], step);
     }
     UNROLL for (int i = 0; i < 8; i++) state[i] += v[i];
 #endif

@@ -49,7 +49,7 @@ INLINE void scan_start(Midstate *midstate, const w64 header[10], u32 variant) {
 
 INLINE w64 scan_top(const Midstate *midstate, w64 nonce, u32 variant) {
     w64 digest[4];
-    keep_in_step(1);
+    keep_in_step();
     hash_with_nonce(digest, midstate->header, nonce);
     return digest[3] >> 32;
 }

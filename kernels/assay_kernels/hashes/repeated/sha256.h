@@ -3,7 +3,8 @@
 
 #include "primitives/sha256.h"
 
-// Later passes can share one copy of the code, at the price of taking the last three steps.
+// Later passes can share one copy of the code, which then fits the instruction cache, at the price
+// of taking the last three steps.
 #if SHARED_PASS
 #define UNROLL_PASSES NO_UNROLL
 #else
@@ -32,12 +33,10 @@ INLINE w32 scan_top(const Midstate *midstate, w32 nonce, u32 variant) {
     w32 state[8], w[16];
     UNROLL for (int i = 0; i < 8; i++) state[i] = midstate->state[i];
     UNROLL for (int i = 0; i < 3; i++) w[i] = midstate->tail[i];
-    keep_in_step(1);
     w[3] = swap32(nonce);
     sha256_pad(w, 4, HEADER_SIZE);
     sha256_compress_unrolled(state, w);
     UNROLL_PASSES for (int pass = 1; pass < PASSES; pass++) {
-        keep_in_step(2);
         sha256_restart(state, w);
         sha256_compress_unrolled(state, w);
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/scan.cl"
-#include "romix/walk.cl"
+#include "romix/table.cl"
 
 // Where a word of this work-item's row waits between kernels. Words are a constant distance apart,
 // or else the compiler would keep an address for each in registers throughout the walk.
@@ -11,19 +11,27 @@ INLINE GLOBAL u32 *place_of(GLOBAL u32 *rows, u32 pass, int word) {
     return rows + word * GROUP_SIZE;
 }
 
-INLINE void walk_passes(GLOBAL u32 *rows, GLOBAL uint4 *tables, LOCAL Exchange *exchange) {
-    GLOBAL uint4 *table = tables + get_group_id(0) * row_start(STORED_ROWS, 0);
-    NO_UNROLL for (u32 pass = 0; pass < PASSES; pass++) {
-        u32 row[ROW_WORDS];
-        UNROLL_ON_GPU for (int i = 0; i < ROW_WORDS; i++) row[i] = *place_of(rows, pass, i);
-        walk_table(place_of(rows, pass, 0), row, table, exchange, pass);
-    }
+INLINE void save_row(GLOBAL u32 *rows, u32 pass, const u32 row[ROW_WORDS]) {
+    UNROLL_ON_GPU for (int i = 0; i < ROW_WORDS; i++) *place_of(rows, pass, i) = row[i];
 }
 
 // The three stages are kernels of their own so that the long one, this, needs few registers.
 KERNEL walk(GLOBAL u32 *rows, GLOBAL uint4 *tables) {
     LOCAL Exchange exchange;
-    walk_passes(rows, tables, &exchange);
+    GLOBAL uint4 *table = tables + get_group_id(0) * row_start(TABLE_ROWS, 0);
+    NO_UNROLL for (u32 pass = 0; pass < PASSES; pass++) {
+        u32 row[ROW_WORDS];
+        UNROLL_ON_GPU for (int i = 0; i < ROW_WORDS; i++) row[i] = *place_of(rows, pass, i);
+        NO_UNROLL for (u32 number = 0; number < TABLE_ROWS; number++) {
+            write_row(table, &exchange, number, row);
+            mix_row(row, pass);
+        }
+        NO_UNROLL for (u32 step = 0; step < TABLE_ROWS; step++) {
+            xor_row(table, &exchange, row);
+            mix_row(row, pass);
+        }
+        save_row(rows, pass, row);
+    }
 }
 
 INLINE void begin(GLOBAL u32 *rows, GLOBAL Keys *all_keys, const u32 header[20]) {
@@ -31,7 +39,7 @@ INLINE void begin(GLOBAL u32 *rows, GLOBAL Keys *all_keys, const u32 header[20])
     Keys keys;
     first_row(row, &keys, header);
     all_keys[get_global_id(0)] = keys;
-    UNROLL for (u32 pass = 0; pass < PASSES; pass++) save_row(place_of(rows, pass, 0), row);
+    UNROLL for (u32 pass = 0; pass < PASSES; pass++) save_row(rows, pass, row);
 }
 
 INLINE void end(u32 digest[8], GLOBAL u32 *rows, GLOBAL const Keys *all_keys) {
@@ -72,22 +80,4 @@ KERNEL end_scan(GLOBAL u32 *rows, GLOBAL const Keys *keys, u32 first, u32 count,
     end(digest, rows, keys);
     if (digest[7] <= top) report(found, first + get_global_id(0));
 }
-
-#if WAVES
-// All three stages, for several nonces in turn, so that no group waits for another between them.
-KERNEL scan(GLOBAL u32 *rows, GLOBAL Keys *keys, GLOBAL uint4 *tables, Header header, u32 first,
-            u32 count, u32 top, GLOBAL Found *found) {
-    LOCAL Exchange exchange;
-    NO_UNROLL for (u32 done = 0; done < count; done += get_global_size(0)) {
-        const u32 at = done + get_global_id(0);
-        header.words[19] = first + at;
-        begin(rows, keys, header.words);
-        walk_passes(rows, tables, &exchange);
-        u32 digest[8];
-        barrier(CLK_GLOBAL_MEM_FENCE);
-        end(digest, rows, keys);
-        if (at < count && digest[7] <= top) report(found, first + at);
-    }
-}
-#endif
 #endif
