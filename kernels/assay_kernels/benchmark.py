@@ -4,7 +4,7 @@ import itertools
 import time
 from collections.abc import Callable
 
-from assay_kernels.algorithms import TYPICAL_HEADER, Algorithm
+from assay_kernels.algorithms import Algorithm
 from assay_kernels.cpu import cpu_device
 from assay_kernels.device import NONCES, Device, DeviceError, Launch
 from assay_kernels.known_answers import sample_shares
@@ -33,7 +33,7 @@ def scan_rate(device: Device, algorithm: Algorithm, seconds: float) -> float:
 
     def launch(number: int) -> tuple[bytes, Launch]:
         job, place = divmod(number, NONCES // size)
-        header = job.to_bytes(4, "little") + TYPICAL_HEADER[4:]
+        header = job.to_bytes(4, "little") + algorithm.hash.typical_header[4:]
         return header, scanner.launch(header, target, place * size, size, exhaustive=False)
 
     found: list[bytes] = []
@@ -52,7 +52,7 @@ def scan_rate(device: Device, algorithm: Algorithm, seconds: float) -> float:
     elapsed = clock() - start
 
     digests = cpu_device("portable").hash(algorithm.hash, b"".join(found))
-    if any(int.from_bytes(digest, algorithm.digest_order) > target for digest in digests):
+    if any(algorithm.value_of(digest) > target for digest in digests):
         raise DeviceError(f"{device.name} found a wrong nonce for {algorithm.name}")
     if not found and hashes >= _LAUNCHES_FOR_A_WINNER * size:
         raise DeviceError(f"{device.name} found no nonce for {algorithm.name}")
@@ -74,7 +74,7 @@ def validation_rate(device: Device, algorithm: Algorithm, seconds: float) -> flo
 
     for index in range(0, count, max(count // _CHECKED_SHARES, 1)):
         header = template.header_of(rows[index * size : (index + 1) * size])
-        (digest,) = cpu_device("portable").hash(algorithm.hash, header)
-        if int.from_bytes(values[index], "big") != int.from_bytes(digest, algorithm.digest_order):
+        digests = cpu_device("portable").hash(algorithm.hash, header)
+        if [values[index]] != algorithm.as_values(digests):
             raise DeviceError(f"{device.name} gave a wrong value for a share of {algorithm.name}")
     return batches * count / elapsed

@@ -8,7 +8,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from assay_kernels import _native, python_hashing
-from assay_kernels.algorithms import KNOWN_HEADER, TYPICAL_HEADER, Algorithm, HashFunction
+from assay_kernels.algorithms import Algorithm, HashFunction
 from assay_kernels.device import DeviceError
 from assay_kernels.known_answers import (
     algorithms_of,
@@ -17,7 +17,6 @@ from assay_kernels.known_answers import (
     check_shares,
     stand_ins,
 )
-from assay_kernels.layouts import HEADER_SIZE
 from assay_kernels.scanning import Search, fit_launch, with_nonce
 from assay_kernels.shuffling import hash_by_order
 from assay_kernels.template import Template
@@ -53,7 +52,7 @@ def _device(instruction_set: str) -> CpuDevice:
 def _hash(handle: _native.Handle, function: HashFunction, headers: bytes) -> list[bytes]:
     if function.choices:
         return hash_by_order(partial(_hash, handle), function, headers)
-    slow = function.costly or len(headers) >= SLOW_HEADERS * HEADER_SIZE
+    slow = function.costly or len(headers) >= SLOW_HEADERS * function.header_size
     return _native.hash(handle, function.variant, function.links, headers, slow) if headers else []
 
 
@@ -77,7 +76,8 @@ class CpuDevice:
         for tested in stand_ins(function):
             check_hash(self.name, tested, partial(_hash, handle))
             for algorithm in algorithms_of(tested):
-                check_shares(self.name, algorithm, hash_shares, partial(_hash, handle))
+                if algorithm.layout.has_coinbase:
+                    check_shares(self.name, algorithm, hash_shares, partial(_hash, handle))
         self._handles[function.key] = handle
         return handle
 
@@ -87,9 +87,9 @@ class CpuDevice:
         return _hash(self._handles.get(function.key) or self._load(function), function, headers)
 
     def hash_shares(self, template: Template, rows: bytes) -> list[bytes]:
-        function = template.algorithm.hash
-        if function.python:
-            return python_hashing.hash_shares(template, rows)
+        algorithm, function = template.algorithm, template.algorithm.hash
+        if function.python or not algorithm.layout.has_coinbase:
+            return algorithm.as_values(self.hash(function, template.headers_of(rows)))
         handle = self._handles.get(function.key) or self._load(function)
         slow = len(rows) >= template.slow_count * template.row_size
         return _native.hash_shares(handle, template.packed, rows, slow)
@@ -98,19 +98,24 @@ class CpuDevice:
         """`hash_shares` for several jobs of one kernel, whose shares fill vectors together."""
         first = jobs[0][0]
         function = first.algorithm.hash
+        if not first.algorithm.layout.has_coinbase:
+            headers = b"".join([template.headers_of(rows) for template, rows in jobs])
+            return first.algorithm.as_values(self.hash(function, headers))
         handle = self._handles.get(function.key) or self._load(function)
         slow = sum(len(rows) for _, rows in jobs) >= first.slow_count * first.row_size
         return _native.hash_several(handle, tuple((it.packed, rows) for it, rows in jobs), slow)
 
     def scanner(self, algorithm: Algorithm) -> CpuScanner:
         function = algorithm.hash
+        if not function.can_scan:
+            raise DeviceError(f"Assay verifies {algorithm.name}, but does not solve it")
         scan = _scan_in_python if function.python else self._scan
         step = _SLOW_LAUNCH_STEP if function.cpu_only else _LAUNCH_STEP
         if function not in self._launch_sizes:
             trial = CpuScanner(algorithm, scan, step)
-            check_scan(self.name, algorithm, trial, *self.hash(function, KNOWN_HEADER))
+            check_scan(self.name, algorithm, trial, *self.hash(function, function.known_header))
             self._launch_sizes[function], _ = fit_launch(
-                lambda count: trial.launch(TYPICAL_HEADER, 0, 0, count).winners(),
+                lambda count: trial.launch(function.typical_header, 0, 0, count).winners(),
                 step,
                 time.thread_time,
             )
@@ -144,7 +149,7 @@ def _scan_in_python(search: Search) -> ScanResult:
     winners = [
         nonce
         for nonce, digest in zip(nonces, digests, strict=True)
-        if int.from_bytes(digest, algorithm.digest_order) <= search.target
+        if algorithm.value_of(digest) <= search.target
     ]
     return ScanResult(winners, search.count)
 

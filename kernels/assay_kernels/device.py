@@ -53,10 +53,10 @@ class Device(Protocol):
         """Such as `cpu` or `opencl:0 NVIDIA H100`."""
 
     def hash(self, function: HashFunction, headers: bytes) -> list[bytes]:
-        """The digest, as emitted, of each 80 bytes."""
+        """The digest, as emitted, of each header. A function's witness follows it."""
 
     def hash_shares(self, template: Template, rows: bytes) -> list[bytes]:
-        """Each row's *value*: its digest with the most significant byte first.
+        """Each row's *value*: its digest with the most significant byte first, and any witness.
 
         Values compare as bytes just as they do as numbers.
         """

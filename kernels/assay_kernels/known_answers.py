@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from assay_kernels.algorithms import (
     ALGORITHMS,
-    KNOWN_HEADER,
     ORDER_PLACE,
     TYPICAL_HEADER,
     Algorithm,
@@ -48,7 +47,7 @@ def check_hash(device: str, function: HashFunction, run: HashHeaders) -> None:
     for algorithm in algorithms_of(function):
         copies = _copies(algorithm.hash)
         expected = [bytes.fromhex(algorithm.known_answer)] * copies
-        if run(algorithm.hash, KNOWN_HEADER * copies) != expected:
+        if run(algorithm.hash, function.known_header * copies) != expected:
             raise _wrong(device, algorithm.name)
 
 
@@ -56,23 +55,24 @@ def check_agreement(
     device: str, function: HashFunction, run: HashHeaders, referee: HashHeaders
 ) -> None:
     """This reaches what has no known answer: a user's chain, and each way for X16R to begin."""
-    digits = TYPICAL_HEADER[ORDER_PLACE].hex()
-    headers = bytearray()
-    for turn in range(len(digits) if function.choices else 1):
-        header = bytearray(TYPICAL_HEADER)
-        header[ORDER_PLACE] = bytes.fromhex(digits[turn:] + digits[:turn])
-        headers += header
-    if run(function, bytes(headers)) != referee(function, bytes(headers)):
+    headers = function.known_header
+    if function.choices:
+        digits = TYPICAL_HEADER[ORDER_PLACE].hex()
+        orders = (bytes.fromhex(digits[turn:] + digits[:turn]) for turn in range(len(digits)))
+        before, after = TYPICAL_HEADER[: ORDER_PLACE.start], TYPICAL_HEADER[ORDER_PLACE.stop :]
+        headers = b"".join(before + order + after for order in orders)
+    if run(function, headers) != referee(function, headers):
         raise _wrong(device, function.description)
 
 
 def check_scan(device: str, algorithm: Algorithm, scanner: Scanner, referee_digest: bytes) -> None:
     """The known header's own nonce must meet a target of just its value, and no lower top word."""
-    value = int.from_bytes(referee_digest, algorithm.digest_order)
-    nonce = int.from_bytes(KNOWN_HEADER[algorithm.layout.nonce][:4], "little")
+    value = algorithm.value_of(referee_digest)
+    header = algorithm.hash.known_header
+    nonce = int.from_bytes(header[algorithm.layout.nonce][:4], "little")
     count = _copies(algorithm.hash)
     for target, expected in ((value, True), (max(value - 2**224, 0), False)):
-        winners = scanner.launch(KNOWN_HEADER, target, nonce - count // 2, count).winners()
+        winners = scanner.launch(header, target, nonce - count // 2, count).winners()
         if (nonce in winners) != expected:
             raise _wrong(device, f"a scan of {algorithm.name}")
 
@@ -80,8 +80,12 @@ def check_scan(device: str, algorithm: Algorithm, scanner: Scanner, referee_dige
 def sample_shares(algorithm: Algorithm, count: int) -> tuple[Template, bytes]:
     """A typical job, with a 211-byte coinbase and 12 branches, and rows for it."""
     fill = random.Random(0).randbytes
-    branches = tuple(fill(DIGEST_SIZE) for _ in range(12))
-    template = Template(algorithm, TYPICAL_HEADER, fill(100), fill(103), branches, 8)
+    header = algorithm.hash.typical_header
+    if algorithm.layout.has_coinbase:
+        branches = tuple(fill(DIGEST_SIZE) for _ in range(12))
+        template = Template(algorithm, header, fill(100), fill(103), branches, 8)
+    else:
+        template = Template(algorithm, header, b"", b"", (), algorithm.layout.extranonce_size)
     return template, fill(count * template.row_size)
 
 
@@ -93,8 +97,6 @@ def check_shares(
 ) -> None:
     """Compare whole shares with headers that hashlib built."""
     template, rows = sample_shares(algorithm, _copies(algorithm.hash))
-    starts = range(0, len(rows), template.row_size)
-    headers = b"".join(template.header_of(rows[at : at + template.row_size]) for at in starts)
-    step = -1 if algorithm.digest_order == "little" else 1
-    if run(template, rows) != [digest[::step] for digest in referee(algorithm.hash, headers)]:
+    digests = referee(algorithm.hash, template.headers_of(rows))
+    if run(template, rows) != algorithm.as_values(digests):
         raise _wrong(device, f"shares of {algorithm.name}")

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from assay_kernels.algorithms import HashFunction
 from assay_kernels.device import DeviceError
 from assay_kernels.layouts import DIGEST_SIZE, HEADER_SIZE
-from assay_kernels.template import Template
 
 
 def hash_headers(function: HashFunction, headers: bytes) -> list[bytes]:
@@ -16,16 +15,6 @@ def hash_headers(function: HashFunction, headers: bytes) -> list[bytes]:
         _digest(function.python, function.description, bytes(headers[at : at + HEADER_SIZE]))
         for at in range(0, len(headers), HEADER_SIZE)
     ]
-
-
-def hash_shares(template: Template, rows: bytes) -> list[bytes]:
-    size = template.row_size
-    if len(rows) % size:
-        raise ValueError("the rows are not of the template's row size")
-    algorithm = template.algorithm
-    headers = b"".join(template.header_of(rows[at : at + size]) for at in range(0, len(rows), size))
-    step = -1 if algorithm.digest_order == "little" else 1
-    return [digest[::step] for digest in hash_headers(algorithm.hash, headers)]
 
 
 def _digest(function: Callable[[bytes], object], description: str, header: bytes) -> bytes:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 from assay_kernels.algorithms import Algorithm
 from assay_kernels.device import NONCES, Device
-from assay_kernels.layouts import HEADER_SIZE
 
 LAUNCH_SECONDS = 0.016
 """Two launches are pending at once, and a new job should wait no more than 50 ms for them."""
@@ -34,8 +33,8 @@ class Search:
     exhaustive: bool
 
     def __post_init__(self) -> None:
-        if len(self.header) != HEADER_SIZE:
-            raise ValueError(f"a header is {HEADER_SIZE} bytes, not {len(self.header)}")
+        if len(self.header) != (size := self.algorithm.layout.size):
+            raise ValueError(f"a header is {size} bytes, not {len(self.header)}")
         if not 0 <= self.first <= self.first + self.count <= NONCES:
             raise ValueError(f"{self.count} nonces from {self.first} do not fit in 32 bits")
         if self.target < 0:
@@ -57,7 +56,7 @@ class Search:
         nonces = sorted(candidates)
         headers = b"".join(with_nonce(self.algorithm, self.header, nonce) for nonce in nonces)
         digests = referee.hash(self.algorithm.hash, headers)
-        values = (int.from_bytes(digest, self.algorithm.digest_order) for digest in digests)
+        values = map(self.algorithm.value_of, digests)
         last_tie = self.target | (1 << _BELOW_TOP) - 1
         return [
             nonce

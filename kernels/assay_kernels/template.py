@@ -22,15 +22,15 @@ _SHA3_BLOCK_SIZE = 136
 class Template:
     """A job as the kernels see it. A share is then one *row* of `row_size` bytes:
 
-        extranonce || version || time || nonce
+        extranonce || version || time || nonce || proof
 
-    The last three are written in the layout's `field_order`, and Sia has no version.
-    The coinbase is `before || extranonce || after`.
+    Version, time and nonce are written in the layout's `field_order`, and what it lacks is left
+    out. The coinbase is `before || extranonce || after`. With none, the extranonce is a field too.
     """
 
     algorithm: Algorithm
     header: bytes
-    """80 bytes, of which the previous block's hash and the bits count."""
+    """Whatever it holds in the place of a share's fields, or of a merkle root, does not count."""
     before: bytes
     after: bytes
     branches: tuple[bytes, ...]
@@ -39,7 +39,8 @@ class Template:
     @cached_property
     def row_size(self) -> int:
         layout = self.algorithm.layout
-        return self.extranonce_size + layout.version_size + 2 * layout.field_size
+        fields = layout.version_size + layout.time_size + layout.field_size
+        return self.extranonce_size + fields + layout.proof_size
 
     @cached_property
     def packed(self) -> bytes:
@@ -61,15 +62,24 @@ class Template:
     def header_of(self, row: bytes) -> bytes:
         """One share's header, in plain Python: for blocks, diagnosis and the start of a scan."""
         layout = self.algorithm.layout
-        leaf = self.algorithm.coinbase_hash(self.coinbase(row))
         header = bytearray(self.header)
-        header[layout.root] = layout.merkle_root(leaf, self.branches)
-        start = self.extranonce_size
-        for place in (layout.version, layout.time, layout.nonce):
+        start, step = self.extranonce_size, -1 if layout.field_order == "big" else 1
+        if layout.has_coinbase:
+            leaf = self.algorithm.coinbase_hash(self.coinbase(row))
+            header[layout.root] = layout.merkle_root(leaf, self.branches)
+        else:
+            header[layout.extranonce.start : layout.extranonce.start + start] = row[:start][::step]
+        for place in (layout.version, layout.time, layout.nonce, layout.proof):
             end = start + place.stop - place.start
-            header[place] = row[start:end][::-1] if layout.field_order == "big" else row[start:end]
+            header[place] = row[start:end][::step]
             start = end
         return bytes(header)
+
+    def headers_of(self, rows: bytes) -> bytes:
+        size = self.row_size
+        if len(rows) % size:
+            raise ValueError("the rows are not of the template's row size")
+        return b"".join([self.header_of(rows[at : at + size]) for at in range(0, len(rows), size)])
 
 
 def _field_places(layout: Layout) -> bytes:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from assay_kernels.algorithms.primitives import PRIMITIVES
-from assay_kernels.layouts import BITCOIN, HEADER_SIZE, CoinbaseHash, Layout
+from assay_kernels.layouts import BITCOIN, DIGEST_SIZE, HEADER_SIZE, CoinbaseHash, Layout
 
 KNOWN_HEADER = bytes(range(HEADER_SIZE))
 ORDER_PLACE = slice(4, 12)
@@ -31,7 +31,7 @@ def sides_of(step: Step) -> tuple[str, str]:
 
 @dataclass(frozen=True)
 class HashFunction:
-    """A function from 80 bytes to 32: a kernel and its parameters, or a function in Python."""
+    """A function from a header to a digest: a kernel and its parameters, or one in Python."""
 
     kernel: str
     variant: int = 0
@@ -47,11 +47,24 @@ class HashFunction:
     cpu_only: bool = field(default=False, compare=False)
     label: str = field(default="", compare=False)
     """What a finding calls a lookalike, which has no algorithm to be named after."""
+    header_size: int = HEADER_SIZE
+    witness_size: int = 0
+    """Bytes that follow each digest, by which to judge a share's proof: Ethash's mix, or what is
+    wrong with an Equihash solution."""
+    can_scan: bool = field(default=True, compare=False)
 
     @cached_property
     def costly(self) -> bool:
         """Whether one hash takes so long that an event loop should not wait for it."""
         return self.microseconds >= _COSTLY_MICROSECONDS
+
+    @cached_property
+    def known_header(self) -> bytes:
+        return bytes(at % 256 for at in range(self.header_size))
+
+    @cached_property
+    def typical_header(self) -> bytes:
+        return TYPICAL_HEADER if self.choices else self.known_header
 
     @cached_property
     def key(self) -> str:
@@ -99,7 +112,7 @@ class Algorithm:
     name: str
     hash: HashFunction
     known_answer: str = ""
-    """The digest of `KNOWN_HEADER`, in hex, by which a device tests one of Assay's own kernels."""
+    """The digest of the hash's `known_header`, in hex, by which a device tests a kernel."""
     coinbase_hash: CoinbaseHash = CoinbaseHash.SHA256D
     layout: Layout = BITCOIN
     digest_order: Literal["big", "little"] = "little"
@@ -114,3 +127,12 @@ class Algorithm:
         given: object = self.hash
         if callable(given):
             object.__setattr__(self, "hash", python_hash(given))
+
+    def value_of(self, digest: bytes) -> int:
+        return int.from_bytes(digest[:DIGEST_SIZE], self.digest_order)
+
+    def as_values(self, digests: list[bytes]) -> list[bytes]:
+        """Each with its most significant byte first, and then its witness."""
+        if self.digest_order == "big":
+            return digests
+        return [digest[DIGEST_SIZE - 1 :: -1] + digest[DIGEST_SIZE:] for digest in digests]

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 import pyopencl as cl
 
-from assay_kernels.algorithms import KNOWN_HEADER, Algorithm, HashFunction
+from assay_kernels.algorithms import Algorithm, HashFunction
 from assay_kernels.cpu import cpu_device
 from assay_kernels.device import DeviceError
 from assay_kernels.known_answers import check_agreement, check_hash, check_scan, check_shares
@@ -51,6 +51,8 @@ class OpenClDevice:
 
     def hash_shares(self, template: Template, rows: bytes) -> list[bytes]:
         algorithm = template.algorithm
+        if not algorithm.layout.has_coinbase:
+            return algorithm.as_values(self.hash(algorithm.hash, template.headers_of(rows)))
         with device_errors(self.name):
             hasher = self._hasher(algorithm.hash, None)
             if algorithm not in self._checked:
@@ -59,6 +61,8 @@ class OpenClDevice:
             return hasher.hash_shares(template, rows)
 
     def scanner(self, algorithm: Algorithm, form: Form | None = None) -> OpenClScanner:
+        if not algorithm.hash.can_scan:
+            raise DeviceError(f"Assay verifies {algorithm.name}, but does not solve it")
         forms = [form] if form else self.forms(algorithm.hash)
         subject = self.fingerprint(algorithm.hash)
         with self._lock:  # two tuners at once would spoil each other's times
@@ -77,7 +81,7 @@ class OpenClDevice:
                 self._open_hasher(algorithm.hash, form)
             kernels = self._runner(algorithm.hash, form, scans=True)
         scanner = OpenClScanner(self.name, algorithm, kernels)
-        (digest,) = cpu_device().hash(algorithm.hash, KNOWN_HEADER)
+        (digest,) = cpu_device().hash(algorithm.hash, algorithm.hash.known_header)
         check_scan(self.name, algorithm, scanner, digest)
         return scanner
 

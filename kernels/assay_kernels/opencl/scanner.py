@@ -38,12 +38,12 @@ class OpenClScanner:
         self.kernels = kernels
         self.launch_size = kernels.launch_step
         self.spare: list[Found] = []
-        self._algorithm = algorithm
+        self.algorithm = algorithm
 
     def launch(
         self, header: bytes, target: int, first: int, count: int, *, exhaustive: bool = True
     ) -> "OpenClLaunch":
-        return OpenClLaunch(self, Search(self._algorithm, header, target, first, count, exhaustive))
+        return OpenClLaunch(self, Search(self.algorithm, header, target, first, count, exhaustive))
 
 
 class OpenClLaunch:

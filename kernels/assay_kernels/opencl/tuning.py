@@ -6,7 +6,6 @@ from typing import Annotated
 import msgspec
 
 from assay_kernels import cache
-from assay_kernels.algorithms import TYPICAL_HEADER
 from assay_kernels.device import DeviceError
 from assay_kernels.opencl.kernels import Form
 from assay_kernels.opencl.scanner import OpenClScanner
@@ -24,7 +23,9 @@ def measure(scanner: OpenClScanner) -> Tuning:
 
     def scan(count: int) -> None:
         nonlocal finished
-        launch = scanner.launch(TYPICAL_HEADER, 0, 0, count, exhaustive=False)
+        launch = scanner.launch(
+            scanner.algorithm.hash.typical_header, 0, 0, count, exhaustive=False
+        )
         launch.wait()
         launch.winners()
         finished = launch.finished_hashes / count
