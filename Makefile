@@ -12,9 +12,10 @@ demo: $(INSTALLED)
 	$(BIN)/assay demo
 
 # Tests start Assay hundreds of times, and some machines tell Python to keep no bytecode.
+# Many spend their time waiting, so there are two workers for each core.
 test: $(INSTALLED)
 	$(BIN)/python -m compileall -q cli proxy miner validator stratum kernels
-	$(BIN)/pytest -n auto --maxprocesses 8 $(TESTS)
+	$(BIN)/pytest -n $$((2 * $$(getconf _NPROCESSORS_ONLN))) --maxprocesses 8 $(TESTS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

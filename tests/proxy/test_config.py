@@ -86,7 +86,7 @@ def test_a_node_stands_after_the_pools(read):
         (PLAIN + 'node = "http://u:hunter2@127.0.0.1:1"', "payout is missing"),
         (PLAIN + 'node = "http://u:hunter2/@127.0.0.1"', "a node's URL must be"),
         (PLAIN + 'node = "http://u:1/hunter2@127.0.0.1:2"', "the node http://127.0.0.1:2 needs"),
-        (PLAIN.replace("sha256d", "x11"), "algorithm: unknown algorithm 'x11'; choose from"),
+        (PLAIN.replace("sha256d", "x12"), "algorithm: unknown algorithm 'x12'; choose from"),
         (PLAIN.replace(":3333", ":99999"), "listen: must be HOST:PORT"),
         (PLAIN.replace("//a.", "//me:hunter2@a."), "upstream[0]: a pool's user and password"),
         (PLAIN.replace('user = "account"', ""), "user is missing"),

@@ -66,6 +66,17 @@ def test_a_finding_outlasts_reconnects_until_the_miner_comes_back_right(port):
     wait_for(lambda: miner.accepts() and not findings(port.daemon, "restless"))
 
 
+def test_a_miner_that_gives_up_before_its_shares_are_examined_is_still_named(tmp_path):
+    with Farm(tmp_path) as farm:
+        farm.serve("--difficulty", EASY, pools=[farm.pool(1)])
+        with farm.miner("spender") as spender:
+            spender.submit(spender.find(below=EASY))
+        with farm.miner("quitter", rules=BLAKE) as miner:
+            send(miner)
+        (finding,) = wait_for(lambda: findings(farm.daemon, "quitter"), 60)
+        assert finding["miner_algorithm"] == "blake"
+
+
 def test_an_extranonce1_from_before_a_reconnect(port):
     with port.miner("forgetful") as before:
         miner = port.miner("forgetful")

@@ -53,7 +53,7 @@ def test_version_bits_are_read_under_the_usual_mask_unless_one_is_given():
         ({"notify": 7}, "notify", False),
         ({"extranonce1": "xy"}, "extranonce1", False),
         ({"difficulty": 0}, "difficulty", False),
-        ({"algorithm": "x11"}, "unknown algorithm", True),
+        ({"algorithm": "x12"}, "unknown algorithm", True),
         ({"submit": "text"}, "submit", True),
     ],
 )

@@ -55,7 +55,9 @@ class Explained(msgspec.Struct):
     report: str
 
 
-def judge(body: bytes, device: str, defined: tuple[Algorithm, ...]) -> tuple[HTTPStatus, bytes]:
+def judge(
+    body: bytes, device: str, defined: tuple[Algorithm, ...] = ()
+) -> tuple[HTTPStatus, bytes]:
     """The verdicts, as an array if `body` is one and otherwise as lines; or why there are none."""
     try:
         array = records_of_array(body)

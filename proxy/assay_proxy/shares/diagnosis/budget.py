@@ -37,6 +37,10 @@ class CpuBudget:
             self._waiting[owner] = deque([piece], MOST_WAITING)
             self._schedule()
 
+    def may_owe(self, owner: object) -> bool:
+        """Whether a piece of this owner's may be unfinished."""
+        return owner in self._waiting or self._is_in_thread
+
     def withdraw(self, owner: object) -> None:
         self._waiting.pop(owner, None)
 

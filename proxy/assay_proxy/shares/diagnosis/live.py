@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Collection, Hashable
 from functools import partial
-from time import thread_time
+from time import monotonic, thread_time
 
 import structlog
 from cachetools import LRUCache
@@ -31,6 +31,9 @@ log = structlog.get_logger()
 
 # Worker names whose last extranonces are kept, in case one is used again after a reconnect.
 MOST_DEPARTED = 10_000
+# cpuminer-opt quits after eleven rejects, which may be before any has had its turn. So the shares
+# of this many miners that have gone are still examined, for this long.
+MOST_OWED, OWED_SECONDS = 100, 60
 
 _NOT_OF_HASHES = (
     Cause.LOGIN,
@@ -74,6 +77,7 @@ class PortDiagnosis:
         self._cleared_at: dict[Sender, int] = {}
         """For those that were under investigation: their count of accepted shares at its end."""
         self._open: dict[Sender, dict[Worker, WorkerDiagnosis]] = {}
+        self._owed_until: dict[Sender, float] = {}
         self._rejections = PersistentRejections(config.name, findings)
         self._last_extranonces: LRUCache[str, tuple[bytes, ...]] = LRUCache(MOST_DEPARTED)
 
@@ -99,12 +103,14 @@ class PortDiagnosis:
 
     def forget(self, sender: Sender) -> None:
         """The miner has gone, and all its shares have been observed."""
-        self._budget.withdraw(sender)
         self._rejections.forget(sender)
         self._trusted.discard(sender)
         self._cleared_at.pop(sender, None)
-        for worker, diagnosis in self._open.pop(sender, {}).items():
-            self._findings.depart(diagnosis, worker.accepted_shares)
+        is_undecided = any(not it.finding for it in self._open.get(sender, {}).values())
+        if is_undecided and self._budget.may_owe(sender) and len(self._owed_until) < MOST_OWED:
+            self._owed_until[sender] = monotonic() + OWED_SECONDS
+        else:
+            self._end_investigations(sender)
         session = sender.session
         if session.worker is not None and session.is_mining:
             earlier = self._last_extranonces.get(session.worker, ())
@@ -114,6 +120,9 @@ class PortDiagnosis:
     def review(self, miners: Collection[Sender]) -> None:
         """Bring the findings up to date that no single share decides."""
         self._rejections.review()
+        for sender, until in list(self._owed_until.items()):
+            if monotonic() > until or not self._budget.may_owe(sender):
+                self._end_investigations(sender)
         name, finding = self._config.name, None
         if not self._trusted and self._findings.has_any(name):
             found = [it for it in self._findings.lingering(name) if it.cause not in _NOT_OF_HASHES]
@@ -127,7 +136,15 @@ class PortDiagnosis:
 
     def close(self) -> None:
         self._rejections.close()
+        for sender in list(self._owed_until):
+            self._end_investigations(sender)
         self._findings.post(self, self._config.name, None)
+
+    def _end_investigations(self, sender: Sender) -> None:
+        self._budget.withdraw(sender)
+        self._owed_until.pop(sender, None)
+        for worker, diagnosis in self._open.pop(sender, {}).items():
+            self._findings.depart(diagnosis, worker.accepted_shares)
 
     def _look_at(self, batch: VerdictBatch, index: int) -> None:
         assignment = batch.assignments[index]
@@ -218,7 +235,7 @@ class PortDiagnosis:
         if finding and finding.worker != worker:
             finding = replace(finding, worker=worker)
         self._findings.post(diagnosis, self._config.name, finding)
-        if message := diagnosis.take_message():
+        if assignment.sender not in self._owed_until and (message := diagnosis.take_message()):
             assignment.sender.show_message(message)
 
 
