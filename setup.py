@@ -119,6 +119,7 @@ def extension(name: str, source: str | Path) -> Extension:
 setup(
     ext_modules=[
         extension("assay_kernels._native", NATIVE / "module.c"),
+        extension("assay_kernels._ethash", "kernels/assay_kernels/ethash/module.c"),
         extension("assay_stratum._submits", "stratum/assay_stratum/submits.c"),
         extension("assay_validator._fingerprints", "validator/assay_validator/fingerprints.c"),
     ],

@@ -11,8 +11,8 @@ from assay_kernels.known_answers import sample_shares
 from assay_kernels.scanning import with_nonce
 
 VALIDATION_BATCH = 4096
-_CPU_ONLY_BATCH = 16
-"""Such hashes take milliseconds, and gain nothing from a larger batch."""
+_SLOW_BATCH = 16
+"""For hashes that take a CPU milliseconds, and gain nothing there from a larger batch."""
 _CHECKED_SHARES = 64
 """So many of a batch, evenly spread, are compared with headers that hashlib built."""
 _LAUNCHES_FOR_A_WINNER = 30
@@ -61,7 +61,8 @@ def scan_rate(device: Device, algorithm: Algorithm, seconds: float) -> float:
 
 def validation_rate(device: Device, algorithm: Algorithm, seconds: float) -> float:
     """Whole shares a second, from rows to a list of values."""
-    count = _CPU_ONLY_BATCH if algorithm.hash.cpu_only else VALIDATION_BATCH
+    is_slow = algorithm.hash.cpu_only or (algorithm.hash.has_epochs and not device.is_gpu)
+    count = _SLOW_BATCH if is_slow else VALIDATION_BATCH
     template, rows = sample_shares(algorithm, count)
     size = template.row_size
     clock = _clock(device)

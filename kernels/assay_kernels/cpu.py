@@ -10,6 +10,9 @@ from typing import NamedTuple
 from assay_kernels import _native, python_hashing
 from assay_kernels.algorithms import Algorithm, HashFunction
 from assay_kernels.device import DeviceError
+from assay_kernels.epochs import EpochRule, epoch_in
+from assay_kernels.ethash import caches, light
+from assay_kernels.ethash.lookahead import Lookahead
 from assay_kernels.known_answers import (
     algorithms_of,
     check_hash,
@@ -26,7 +29,7 @@ SLOW_HEADERS = 256
 _LAUNCH_STEP = 32
 """A multiple of every kernel's count of lanes."""
 _SLOW_LAUNCH_STEP = 2
-"""For the hashes that run only on the CPU, of which 32 would keep a new job waiting too long."""
+"""For the hashes that take milliseconds, of which 32 would keep a new job waiting too long."""
 
 
 def instruction_sets() -> list[str]:
@@ -57,11 +60,14 @@ def _hash(handle: _native.Handle, function: HashFunction, headers: bytes) -> lis
 
 
 class CpuDevice:
+    is_gpu = False
+
     def __init__(self, instruction_set: str) -> None:
         is_best = instruction_set == instruction_sets()[0]
         self.name = "cpu" if is_best else f"cpu {instruction_set}"
         self._instruction_set = _native.instruction_sets().index(instruction_set)
         self._handles: dict[str, _native.Handle] = {}
+        self._checked: set[str] = set()
         self._launch_sizes: dict[HashFunction, int] = {}
 
     def _load(self, function: HashFunction) -> _native.Handle:
@@ -84,7 +90,16 @@ class CpuDevice:
     def hash(self, function: HashFunction, headers: bytes) -> list[bytes]:
         if function.python:
             return python_hashing.hash_headers(function, headers)
+        if function.has_epochs:
+            return self._hash_light(function, headers)
         return _hash(self._handles.get(function.key) or self._load(function), function, headers)
+
+    def _hash_light(self, function: HashFunction, headers: bytes) -> list[bytes]:
+        run = partial(light.hash_headers, portable=self._instruction_set == 0)
+        if function.key not in self._checked:
+            check_hash(self.name, function, run)
+            self._checked.add(function.key)
+        return run(function, headers)
 
     def hash_shares(self, template: Template, rows: bytes) -> list[bytes]:
         algorithm, function = template.algorithm, template.algorithm.hash
@@ -109,8 +124,8 @@ class CpuDevice:
         function = algorithm.hash
         if not function.can_scan:
             raise DeviceError(f"Assay verifies {algorithm.name}, but does not solve it")
-        scan = _scan_in_python if function.python else self._scan
-        step = _SLOW_LAUNCH_STEP if function.cpu_only else _LAUNCH_STEP
+        scan = self._scan_by_hashing if function.python or function.has_epochs else self._scan
+        step = _SLOW_LAUNCH_STEP if function.cpu_only or function.has_epochs else _LAUNCH_STEP
         if function not in self._launch_sizes:
             trial = CpuScanner(algorithm, scan, step)
             check_scan(self.name, algorithm, trial, *self.hash(function, function.known_header))
@@ -135,23 +150,26 @@ class CpuDevice:
         )
         return ScanResult(search.winners(candidates, self), search.count - abandoned)
 
+    def _scan_by_hashing(self, search: Search) -> ScanResult:
+        """For hashes so slow that Python's share of the work does not show."""
+        algorithm = search.algorithm
+        nonces = range(search.first, search.first + search.count)
+        headers = b"".join(with_nonce(algorithm, search.header, nonce) for nonce in nonces)
+        winners = [
+            nonce
+            for nonce, digest in zip(nonces, self.hash(algorithm.hash, headers), strict=True)
+            if algorithm.value_of(digest) <= search.target
+        ]
+        return ScanResult(winners, search.count)
+
 
 class ScanResult(NamedTuple):
     winners: list[int]
     finished_hashes: int
 
 
-def _scan_in_python(search: Search) -> ScanResult:
-    algorithm = search.algorithm
-    nonces = range(search.first, search.first + search.count)
-    headers = b"".join(with_nonce(algorithm, search.header, nonce) for nonce in nonces)
-    digests = python_hashing.hash_headers(algorithm.hash, headers)
-    winners = [
-        nonce
-        for nonce, digest in zip(nonces, digests, strict=True)
-        if algorithm.value_of(digest) <= search.target
-    ]
-    return ScanResult(winners, search.count)
+def _build_next_cache(rule: EpochRule, header: bytes) -> None:
+    caches.keep_ready(rule.after(epoch_in(header)))
 
 
 class CpuScanner:
@@ -161,11 +179,15 @@ class CpuScanner:
         self.launch_size = launch_size
         self._algorithm = algorithm
         self._scan = scan
+        rule = algorithm.epochs
+        self._lookahead = Lookahead(partial(_build_next_cache, rule)) if rule else None
 
     def launch(
         self, header: bytes, target: int, first: int, count: int, *, exhaustive: bool = True
     ) -> CpuLaunch:
         search = Search(self._algorithm, header, target, first, count, exhaustive)
+        if self._lookahead:
+            self._lookahead.notice(header)
         return CpuLaunch(partial(self._scan, search))
 
 

@@ -52,6 +52,9 @@ class Device(Protocol):
     def name(self) -> str:
         """Such as `cpu` or `opencl:0 NVIDIA H100`."""
 
+    @property
+    def is_gpu(self) -> bool: ...
+
     def hash(self, function: HashFunction, headers: bytes) -> list[bytes]:
         """The digest, as emitted, of each header. A function's witness follows it."""
 

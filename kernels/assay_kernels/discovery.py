@@ -3,7 +3,7 @@
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from assay_kernels.cpu import cpu_device
 from assay_kernels.device import Device, DeviceError
@@ -43,6 +43,12 @@ def normal_spec(spec: str) -> str:
             f"unknown device {spec[:40]!r}; choose from auto, cpu, gpu, opencl and opencl:N"
         )
     return normal
+
+
+def first_opencl(spec: str) -> "OpenClDevice | None":
+    """The first device that `spec` stands for, unless that is the CPU."""
+    first = open_devices(spec)[0]
+    return None if first is cpu_device() else cast("OpenClDevice", first)
 
 
 def open_devices(spec: str) -> list[Device]:

@@ -11,19 +11,20 @@ from assay_kernels.algorithms import (
     HashFunction,
 )
 from assay_kernels.device import DeviceError, Scanner
+from assay_kernels.epochs import Epoch, epoch_header
 from assay_kernels.layouts import DIGEST_SIZE
 from assay_kernels.template import Template
 
 _COPIES = 19
 """Enough to fill the widest vector and leave an odd remainder."""
 _FEW_COPIES = 3
-"""For the hashes that run only on the CPU, which are slow and use no wide vectors."""
+"""For the hashes that take a CPU milliseconds, and use no wide vectors."""
 
 HashHeaders = Callable[[HashFunction, bytes], list[bytes]]
 
 
 def _copies(function: HashFunction) -> int:
-    return _FEW_COPIES if function.cpu_only else _COPIES
+    return _FEW_COPIES if function.cpu_only or function.has_epochs else _COPIES
 
 
 def _wrong(device: str, what: str) -> DeviceError:
@@ -63,6 +64,20 @@ def check_agreement(
         headers = b"".join(before + order + after for order in orders)
     if run(function, headers) != referee(function, headers):
         raise _wrong(device, function.description)
+
+
+def check_epoch(
+    device: str,
+    function: HashFunction,
+    epoch: Epoch,
+    run: Callable[[bytes], list[bytes]],
+    referee: HashHeaders,
+) -> None:
+    """Sample a dataset that has just been built. Each header reads 64 rows from all over it."""
+    fill = random.Random(0).randbytes
+    headers = b"".join(epoch_header(fill(DIGEST_SIZE), epoch, 3 * at) for at in range(_FEW_COPIES))
+    if run(headers) != referee(function, headers):
+        raise _wrong(device, f"{function.description} in epoch {epoch.number}")
 
 
 def check_scan(device: str, algorithm: Algorithm, scanner: Scanner, referee_digest: bytes) -> None:

@@ -5,14 +5,20 @@ import math
 import threading
 import time
 from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
 
 from assay_kernels import discovery
 from assay_kernels.algorithms import KNOWN_HEADER, Algorithm
 from assay_kernels.cpu import cpu_device
 from assay_kernels.crossover import SMALLEST_CROSSOVER, known_crossover
 from assay_kernels.device import Device, DeviceError
+from assay_kernels.epoch_preparer import EpochPreparer
 from assay_kernels.known_answers import sample_shares
 from assay_kernels.template import Template
+
+if TYPE_CHECKING:
+    from assay_kernels.opencl.ethash.datasets import Dataset
 
 REST_SECONDS = 60.0
 """How long a GPU that has failed is left alone."""
@@ -25,6 +31,9 @@ class ShareHasher:
 
     With `auto`, a batch goes to the first GPU if it is at least as large as the algorithm's
     crossover. That is measured, or recalled, in the background once batches begin to grow.
+
+    An algorithm with epochs has no crossover. Its shares go to the device whenever `prepare` has
+    put their dataset there, and otherwise to the CPU.
     """
 
     def __init__(self, spec: str, algorithms: Iterable[Algorithm]) -> None:
@@ -39,6 +48,7 @@ class ShareHasher:
         self._least_for_gpu = math.inf
         algorithms = list(algorithms)
         may_use_gpu = discovery.may_have_gpu() if spec == "auto" else spec != "cpu"
+        self._epochs = EpochPreparer(partial(discovery.first_opencl, spec))
         for algorithm in algorithms:
             if algorithm.hash.python:  # a function that cannot work must fail now, not on a share
                 self._cpu.hash(algorithm.hash, KNOWN_HEADER)
@@ -50,16 +60,23 @@ class ShareHasher:
             gpu = discovery.open_devices(spec)[0]
             for_gpu = [algorithm for algorithm in algorithms if not algorithm.hash.cpu_only]
             for algorithm in for_gpu:  # a device that was asked for must work from the start
-                gpu.hash_shares(*sample_shares(algorithm, 1))
+                if not algorithm.epochs:  # whose sample would need a dataset of its own
+                    gpu.hash_shares(*sample_shares(algorithm, 1))
             if for_gpu or not algorithms:
                 self._gpu = gpu
                 self._least_for_gpu = 0
 
     @property
     def name(self) -> str:
-        if self._least_for_gpu and self._gpu is not self._cpu:
-            return f"{self._cpu.name} and {self._gpu.name}"
+        gpu_name = self._epochs.gpu_name if self._gpu is self._cpu else self._gpu.name
+        if self._least_for_gpu and gpu_name:
+            return f"{self._cpu.name} and {gpu_name}"
         return self._gpu.name
+
+    def prepare(self, template: Template) -> None:
+        """Begin to build, in the background, what a new job's shares and the next epoch's need."""
+        if rule := template.algorithm.epochs:
+            self._epochs.prepare(template, rule)
 
     def is_slow(self, template: Template, count: int) -> bool:
         """Whether an event loop should leave this batch to a thread."""
@@ -69,14 +86,17 @@ class ShareHasher:
 
     def hash_shares(self, template: Template, rows: bytes) -> list[bytes]:
         count = len(rows) // template.row_size
-        if count >= self._least_for_gpu and self._suits_gpu(template.algorithm, count):
-            try:
+        try:
+            if template.algorithm.epochs and (dataset := self._dataset_for(template)):
+                return dataset.hash_shares(template, rows)
+            if count >= self._least_for_gpu and self._suits_gpu(template.algorithm, count):
                 return self._gpu.hash_shares(template, rows)
-            except DeviceError as error:
-                with self._lock:
-                    self.fallbacks += 1
-                    self._resting_until = time.monotonic() + REST_SECONDS
-                _log.warning("%s; validating on the CPU for %.0f s", error, REST_SECONDS)
+        except DeviceError as error:
+            with self._lock:
+                self.fallbacks += 1
+                self._resting_until = time.monotonic() + REST_SECONDS
+            self._epochs.drop_datasets()
+            _log.warning("%s; validating on the CPU for %.0f s", error, REST_SECONDS)
         return self._cpu.hash_shares(template, rows)
 
     def hash_several(self, jobs: Sequence[tuple[Template, bytes]]) -> list[bytes]:
@@ -84,13 +104,19 @@ class ShareHasher:
         algorithm = jobs[0][0].algorithm
         most = max(len(rows) // template.row_size for template, rows in jobs)
         suits_gpu = most >= self._least_for_gpu and self._suits_gpu(algorithm, most)
+        if algorithm.epochs:
+            suits_gpu = any(self._dataset_for(template) for template, _ in jobs)
         is_mixed = any(template.algorithm is not algorithm for template, _ in jobs)
         if suits_gpu or is_mixed or algorithm.hash.python:
             return [value for job in jobs for value in self.hash_shares(*job)]
         return self._cpu.hash_several(jobs)
 
+    def _dataset_for(self, template: Template) -> "Dataset | None":
+        is_resting = time.monotonic() < self._resting_until
+        return None if is_resting else self._epochs.dataset_for(template)
+
     def _suits_gpu(self, algorithm: Algorithm, count: int) -> bool:
-        if algorithm.hash.cpu_only:
+        if algorithm.hash.cpu_only or algorithm.epochs:
             return False
         if self._least_for_gpu:
             if algorithm.name not in self._crossovers:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from assay_kernels.algorithms.primitives import PRIMITIVES
+from assay_kernels.epochs import EPOCH_PLACE, EpochRule
 from assay_kernels.layouts import BITCOIN, DIGEST_SIZE, HEADER_SIZE, CoinbaseHash, Layout
 
 KNOWN_HEADER = bytes(range(HEADER_SIZE))
@@ -52,6 +53,8 @@ class HashFunction:
     """Bytes that follow each digest, by which to judge a share's proof: Ethash's mix, or what is
     wrong with an Equihash solution."""
     can_scan: bool = field(default=True, compare=False)
+    has_epochs: bool = field(default=False, compare=False)
+    """Whether a header names the epoch whose dataset it is hashed with."""
 
     @cached_property
     def costly(self) -> bool:
@@ -60,7 +63,9 @@ class HashFunction:
 
     @cached_property
     def known_header(self) -> bytes:
-        return bytes(at % 256 for at in range(self.header_size))
+        """Bytes that count up, but for an epoch and a height, which are zero."""
+        counted = EPOCH_PLACE.start if self.has_epochs else self.header_size
+        return bytes(at % 256 for at in range(counted)).ljust(self.header_size, b"\0")
 
     @cached_property
     def typical_header(self) -> bytes:
@@ -122,6 +127,7 @@ class Algorithm:
     """Functions that miners have been known to run in place of `hash`."""
     family: str = ""
     """Algorithms of one family are so alike, in name or in design, that people mix them up."""
+    epochs: EpochRule | None = None
 
     def __post_init__(self) -> None:
         given: object = self.hash

@@ -2,19 +2,25 @@
 
 import contextlib
 import threading
-from functools import cache, cached_property
+from collections.abc import Callable
+from functools import cache, cached_property, partial
 
 import pyopencl as cl
 
 from assay_kernels.algorithms import Algorithm, HashFunction
 from assay_kernels.cpu import cpu_device
 from assay_kernels.device import DeviceError
+from assay_kernels.epochs import Epoch, epoch_in
+from assay_kernels.ethash.light import hash_by_epoch
 from assay_kernels.known_answers import check_agreement, check_hash, check_scan, check_shares
 from assay_kernels.opencl.chain import ChainKernels, stage_source
+from assay_kernels.opencl.ethash.datasets import Dataset, DatasetBuilder, DatasetPair
+from assay_kernels.opencl.ethash.forms import scan_forms
+from assay_kernels.opencl.ethash.scans import DatasetScans
 from assay_kernels.opencl.hasher import Hasher
 from assay_kernels.opencl.kernels import Form, Runner, kernels_class
 from assay_kernels.opencl.programs import device_errors, hash_source
-from assay_kernels.opencl.scanner import OpenClScanner
+from assay_kernels.opencl.scanner import OpenClScanner, ScanRunner
 from assay_kernels.opencl.tuning import tuned_scanner
 from assay_kernels.template import Template
 
@@ -25,12 +31,22 @@ class OpenClDevice:
         self.is_gpu = bool(device.type & cl.device_type.GPU)
         self.device = device
         self._hashers: dict[tuple[str, str], Hasher] = {}
+        self._hashed_datasets: dict[HashFunction, DatasetPair] = {}
         self._checked: set[Algorithm] = set()
         self._lock = threading.Lock()
 
     @cached_property
     def context(self) -> cl.Context:
         return cl.Context([self.device])
+
+    @cached_property
+    def _dataset_builder(self) -> DatasetBuilder:
+        with device_errors(self.name):
+            return DatasetBuilder(self.name, self.context)
+
+    def datasets(self, function: HashFunction) -> DatasetPair:
+        """An empty pair, for a user who decides when its datasets are built."""
+        return DatasetPair(self._dataset_builder, function)
 
     def fingerprint(self, function: HashFunction) -> object:
         """All that a measurement depends on. Cards that are alike share their measurements."""
@@ -43,14 +59,21 @@ class OpenClDevice:
             raise DeviceError(f"{function.description} runs only on the CPU")
         if function.primitives:
             return ChainKernels.forms(self.device)
+        if function.has_epochs:
+            return scan_forms(self.device, function)
         return kernels_class(function.kernel).forms(self.device)
 
     def hash(self, function: HashFunction, headers: bytes, form: Form | None = None) -> list[bytes]:
+        if function.has_epochs:
+            return hash_by_epoch(lambda at, its: self._dataset(function, at).hash(its), headers)
         with device_errors(self.name):
             return self._hasher(function, form).hash(function, headers)
 
     def hash_shares(self, template: Template, rows: bytes) -> list[bytes]:
         algorithm = template.algorithm
+        if algorithm.epochs:
+            dataset = self._dataset(algorithm.hash, epoch_in(template.header))
+            return dataset.hash_shares(template, rows)
         if not algorithm.layout.has_coinbase:
             return algorithm.as_values(self.hash(algorithm.hash, template.headers_of(rows)))
         with device_errors(self.name):
@@ -66,7 +89,16 @@ class OpenClDevice:
         forms = [form] if form else self.forms(algorithm.hash)
         subject = self.fingerprint(algorithm.hash)
         with self._lock:  # two tuners at once would spoil each other's times
-            return tuned_scanner(subject, forms, lambda form: self._open_scanner(algorithm, form))
+            if (
+                algorithm.epochs
+            ):  # One pair for all the forms, so that each finds the dataset built.
+                scans = partial(self._dataset_scans, algorithm, self.datasets(algorithm.hash))
+            else:
+                scans = partial(self._scans, algorithm.hash)
+            return tuned_scanner(subject, forms, partial(self._open_scanner, algorithm, scans))
+
+    def _dataset(self, function: HashFunction, epoch: Epoch) -> Dataset:
+        return self._hashed_datasets.setdefault(function, self.datasets(function)).use(epoch)
 
     def _runner(self, function: HashFunction, form: Form, scans: bool) -> Runner:
         queue = cl.CommandQueue(self.context)
@@ -75,12 +107,19 @@ class OpenClDevice:
         variant = function.variant if scans else None
         return kernels_class(function.kernel)(queue, function.kernel, form, variant)
 
-    def _open_scanner(self, algorithm: Algorithm, form: Form) -> OpenClScanner:
+    def _scans(self, function: HashFunction, form: Form) -> ScanRunner:
+        if function.choices:  # so that no order finds a stage unbuilt or untested
+            self._open_hasher(function, form)
+        return self._runner(function, form, scans=True)
+
+    def _dataset_scans(self, algorithm: Algorithm, datasets: DatasetPair, form: Form) -> ScanRunner:
+        return DatasetScans(self.name, cl.CommandQueue(self.context), algorithm, form, datasets)
+
+    def _open_scanner(
+        self, algorithm: Algorithm, scans: Callable[[Form], ScanRunner], form: Form
+    ) -> OpenClScanner:
         with device_errors(self.name):
-            if algorithm.hash.choices:  # so that no order finds a stage unbuilt or untested
-                self._open_hasher(algorithm.hash, form)
-            kernels = self._runner(algorithm.hash, form, scans=True)
-        scanner = OpenClScanner(self.name, algorithm, kernels)
+            scanner = OpenClScanner(self.name, algorithm, scans(form))
         (digest,) = cpu_device().hash(algorithm.hash, algorithm.hash.known_header)
         check_scan(self.name, algorithm, scanner, digest)
         return scanner

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pyopencl as cl
@@ -11,7 +11,7 @@ import pyopencl as cl
 from assay_kernels.algorithms import Algorithm
 from assay_kernels.cpu import cpu_device
 from assay_kernels.device import DeviceError
-from assay_kernels.opencl.kernels import FOUND_CAPACITY, Runner
+from assay_kernels.opencl.kernels import FOUND_CAPACITY, Form
 from assay_kernels.opencl.programs import device_errors
 from assay_kernels.scanning import Search
 
@@ -20,10 +20,27 @@ _POLL_SECONDS = 0.0005
 """NVIDIA's driver spins while it waits, which would cost a core for each GPU."""
 
 
+class ScanRunner(Protocol):
+    """The part of a `Runner` that scans."""
+
+    queue: cl.CommandQueue
+    form: Form
+    max_count: int
+
+    @property
+    def launch_step(self) -> int: ...
+
+    def buffer(self, size: int) -> cl.Buffer: ...
+
+    def scan(
+        self, header: bytes, first: int, count: int, top: int, found: cl.Buffer, exhaustive: bool
+    ) -> None: ...
+
+
 class Found:
     """The `Found` of scan.cl, and pinned memory into which it can be read without blocking."""
 
-    def __init__(self, kernels: Runner) -> None:
+    def __init__(self, kernels: ScanRunner) -> None:
         words = _COUNTERS + FOUND_CAPACITY
         self.buffer = kernels.buffer(4 * words)
         pinned = cl.Buffer(kernels.queue.context, cl.mem_flags.ALLOC_HOST_PTR, 4 * words)
@@ -33,7 +50,7 @@ class Found:
 
 
 class OpenClScanner:
-    def __init__(self, device_name: str, algorithm: Algorithm, kernels: Runner) -> None:
+    def __init__(self, device_name: str, algorithm: Algorithm, kernels: ScanRunner) -> None:
         self.device_name = device_name
         self.kernels = kernels
         self.launch_size = kernels.launch_step

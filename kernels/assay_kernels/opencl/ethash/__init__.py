@@ -1,0 +1,1 @@
+"""Ethash and KawPow on an OpenCL device, which holds the whole dataset."""
