@@ -1,0 +1,90 @@
+"""Decred, as dcrpool speaks it: Bitcoin's messages, whose fields are all header bytes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from assay_kernels import Algorithm
+from assay_kernels.layouts import DECRED, DIGEST_SIZE
+from assay_stratum import fields
+from assay_stratum.dialects.bitcoin import Extranonce
+from assay_stratum.dialects.no_coinbase import NoCoinbase
+from assay_stratum.errors import MalformedError
+from assay_stratum.fields import hex_bytes
+from assay_stratum.job import Job, field_hex
+from assay_stratum.messages import Submit
+from assay_stratum.server_events import Rounding, Subscribe
+
+_NOTIFY_FIELDS = ("job_id", "prevhash", "header", "coinb2", "branches", "version", "nbits", "ntime")
+_REST = 4 + DIGEST_SIZE
+"""Where the part begins that is sent in the place of coinb1."""
+_BITS = slice(116, 120)
+# dcrpool serves only miners that it knows, and this one's difficulty suits many machines best.
+_AGENT = "decred-gominer/2.1.0"
+# These put four bytes of each extranonce at fixed places, whatever sizes they are told.
+_FIXED_AGENTS = ("cpuminer/1.", "decred-gominer/")
+
+
+class Decred(NoCoinbase):
+    name = "decred"
+    first_extranonce = (bytes(4), 4)
+    # Three bytes of extranonce2 last an ASIC for minutes, and two only for seconds.
+    longest_prefix = 5
+    # dcrpool's miner writes its own clock's time, and the pool takes any.
+    takes_earlier_time = True
+
+    def read_job(self, params: Sequence[Any], algorithm: Algorithm) -> Job:
+        job_id, prevhash, rest, _, _, version, _, ntime = fields.of_notify(params, _NOTIFY_FIELDS)
+        previous = hex_bytes("prevhash", prevhash, DIGEST_SIZE)
+        header = bytearray(hex_bytes("version", version, 4) + previous)
+        header += hex_bytes("header", rest, DECRED.size - _REST)
+        header[DECRED.time] = bytes(DECRED.time_size)
+        return Job.of_header(
+            job_id,
+            bytes(header),
+            clean=fields.flag(params, len(_NOTIFY_FIELDS)),
+            prevhash=previous,
+            nbits=int.from_bytes(header[_BITS], "little"),
+            ntime=fields.hex_number("ntime", ntime, order="little"),
+        )
+
+    def job_params(self, job: Job, algorithm: Algorithm, target: int) -> list[Any]:
+        header = bytearray(job.header)
+        header[DECRED.time] = job.ntime.to_bytes(DECRED.time_size, "little")
+        return [
+            *(job.id, job.prevhash.hex(), header[_REST:].hex(), "", []),
+            *(header[:4].hex(), header[_BITS].hex(), field_hex(job.ntime, DECRED), job.clean),
+        ]
+
+    def made_up_header(self, job: Job, algorithm: Algorithm) -> bytes:
+        header = bytearray((bytes(4) + job.prevhash).ljust(DECRED.size, b"\0"))
+        header[_BITS] = job.nbits.to_bytes(4, "little")
+        return bytes(header)
+
+    def row_of(self, submit: Submit, job: Job, extranonce1: bytes, extranonce2_size: int) -> bytes:
+        return (
+            extranonce1
+            + hex_bytes("extranonce2", submit.extranonce2, extranonce2_size)
+            + hex_bytes("ntime", submit.ntime, DECRED.time_size)
+            + hex_bytes("nonce", submit.nonce, DECRED.field_size)
+        )
+
+    def extranonce2_size_of(self, submit: Submit, extranonce1: bytes) -> int:
+        return min(len(submit.extranonce2) // 2, DECRED.extranonce_size - len(extranonce1))
+
+    def read_subscribe(self, request_id: object, agent: str) -> Subscribe:
+        return Subscribe(
+            request_id,
+            agent,
+            dialect=self.name,
+            rounding=Rounding.WHOLE,
+            needs_own_connection=agent.lower().startswith(_FIXED_AGENTS),
+        )
+
+    def subscription(self) -> list[Any]:
+        return [_AGENT]
+
+    def read_extranonce(self, extranonce1: object, size: object = None) -> Extranonce:
+        first, second_size = fields.extranonce(extranonce1, size)
+        if len(first) + second_size > DECRED.extranonce_size:
+            raise MalformedError(f"the header has {DECRED.extranonce_size} bytes for extranonces")
+        return first, second_size

@@ -1,0 +1,122 @@
+"""Ethash and Etchash, which have two dialects: NiceHash's EthereumStratum, and eth-proxy's."""
+
+from collections.abc import Sequence
+from types import MappingProxyType
+from typing import Any
+
+from assay_kernels import Algorithm
+from assay_kernels.epochs import epoch_header, epoch_in
+from assay_kernels.layouts import DIGEST_SIZE
+from assay_stratum import fields
+from assay_stratum.dialects.bitcoin import Extranonce
+from assay_stratum.dialects.mix import (
+    WithMix,
+    epoch_of_seed,
+    hash_bytes,
+    header_hash_of,
+    whole_params,
+    whole_submit,
+)
+from assay_stratum.job import Job
+from assay_stratum.messages import AGENT, Message, Submit, encode, reply
+from assay_stratum.server_events import Subscribe
+
+PROTOCOL = "EthereumStratum/1.0.0"
+_PROXY_METHODS = {
+    "mining.authorize": "eth_submitLogin",
+    "mining.submit": "eth_submitWork",
+    "mining.ping": "eth_getWork",
+}
+
+
+def _is_proxy_job(params: Sequence[Any]) -> bool:
+    """In eth-proxy's jobs every hash has 0x, and the header's stands for the id."""
+    return len(params) >= 3 and all(
+        isinstance(text, str) and text.startswith("0x") for text in params[:3]
+    ) and len(params[0]) == 2 + 2 * DIGEST_SIZE and not isinstance(params[-1], bool)
+
+
+class EthereumStratum(WithMix):
+    name = "ethereum-stratum"
+    answers = MappingProxyType({"eth_submitHashrate": True, "mining.hashrate": True})
+
+    def read_job(self, params: Sequence[Any], algorithm: Algorithm) -> Job:
+        if _is_proxy_job(params):
+            job_id, seed, header_hash = params[0][2:].lower(), params[1], params[0]
+        else:
+            job_id, seed, header_hash = fields.of_notify(params, ("job_id", "seed", "header_hash"))
+        epoch = epoch_of_seed(seed, algorithm)
+        header = epoch_header(hash_bytes("header_hash", header_hash), epoch)
+        return Job.of_header(job_id, header, clean=params[-1] is True)
+
+    def job_params(self, job: Job, algorithm: Algorithm, target: int) -> list[Any]:
+        return [job.id, epoch_in(job.header).seed.hex(), header_hash_of(job), job.clean]
+
+    def target_in(self, notify: Sequence[Any]) -> int | None:
+        return fields.number_256("target", notify[2]) if _is_proxy_job(notify) else None
+
+    def read_submit(self, params: Sequence[Any]) -> Submit:
+        """eth-proxy's has the header's hash where the other has the job's id."""
+        if len(params) == 3 and len(str(params[2])) >= 2 * DIGEST_SIZE:
+            nonce, header_hash, mix = fields.of_submit(params, ("nonce", "header_hash", "mix"))
+            return whole_submit("", fields.without_0x(header_hash).lower(), nonce, header_hash, mix)
+        worker, job_id, suffix = fields.of_submit(params, ("worker", "job_id", "nonce"))
+        return Submit(worker, job_id, fields.without_0x(suffix), "", "")
+
+    def submit_params(self, submit: Submit) -> list[str]:
+        return [submit.worker, submit.job_id, submit.extranonce2]
+
+    def subscribe_reply(self, request_id: object, extranonce: Extranonce) -> bytes:
+        prefix = extranonce[0].hex()
+        return reply(request_id, (("mining.notify", prefix, PROTOCOL), prefix))
+
+    def subscription(self) -> list[Any]:
+        return [AGENT, PROTOCOL]
+
+
+class EthProxy(EthereumStratum):
+    """It has no prefix, so a miner needs a pool that gives none, and a connection to itself."""
+
+    name = "eth-proxy"
+    subscribes = False
+    has_notices = False
+
+    def job_params(self, job: Job, algorithm: Algorithm, target: int) -> list[Any]:
+        seed = epoch_in(job.header).seed
+        return [f"0x{header_hash_of(job)}", f"0x{seed.hex()}", f"0x{target:064x}"]
+
+    def submit_params(self, submit: Submit) -> list[str]:
+        return whole_params(submit)
+
+    def read_subscribe(self, request_id: object, agent: str) -> Subscribe:
+        # With no prefix to change, it follows its pool anywhere that gives none.
+        return Subscribe(
+            request_id, agent, dialect=self.name, needs_own_connection=True, takes_prefix=False
+        )
+
+    def subscribe_reply(self, request_id: object, extranonce: Extranonce) -> bytes:
+        return b""
+
+    def extranonce_line(self, extranonce: Extranonce) -> bytes:
+        return b""
+
+    def difficulty_line(self, difficulty: float, algorithm: Algorithm) -> bytes:
+        return b""
+
+    def job_line(self, job: Job, algorithm: Algorithm, target: int) -> bytes:
+        """A job comes as the answer to a request that was never made."""
+        result = self.job_params(job, algorithm, target)
+        return encode({"id": 0, "jsonrpc": "2.0", "result": result}) + b"\n"
+
+    def from_pool(self, message: Message, algorithm: Algorithm) -> Message:
+        if isinstance(message.result, list) and _is_proxy_job(message.result):
+            return Message(method="mining.notify", params=message.result)
+        return message
+
+    def request_line(self, request_id: int, method: str, params: list[Any]) -> bytes:
+        message = {"id": request_id, "jsonrpc": "2.0", "method": _PROXY_METHODS[method]}
+        if method == "mining.authorize":
+            login, _, worker = params[0].partition(".")
+            params = [login, *params[1:]]
+            message |= {"worker": worker} if worker else {}
+        return encode({**message, "params": params}) + b"\n"

@@ -1,0 +1,123 @@
+"""Kaspa, in each form that its own bridge speaks. A job has no clean flag, and never turns void."""
+
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+from assay_kernels import Algorithm
+from assay_kernels.layouts import DIGEST_SIZE, KASPA
+from assay_stratum import fields
+from assay_stratum.dialects.bitcoin import Extranonce
+from assay_stratum.dialects.long_nonce import NONCE_SIZE, LongNonce
+from assay_stratum.errors import MalformedError
+from assay_stratum.job import Job
+from assay_stratum.messages import Submit, encode, notification, reply
+from assay_stratum.server_events import Rounding, Subscribe
+
+_WORDS = struct.Struct("<5Q")
+"""The hash of the block's header, and its time in milliseconds."""
+
+
+class Kaspa(LongNonce):
+    name = "kaspa"
+    has_notices = False
+    tells_extranonce_after_login = True
+    # IceRiver's firmware takes no other length, and a longer one would soon exhaust any ASIC.
+    longest_prefix = 2
+
+    def read_job(self, params: Sequence[Any], algorithm: Algorithm) -> Job:
+        job_id, content = fields.of_notify(params, ("job_id", "the header's hash"))
+        if isinstance(content, str):
+            start = fields.hex_bytes("the header's hash and time", content, _WORDS.size)
+        else:
+            try:
+                start = _WORDS.pack(*content, *params[2:3])
+            except (struct.error, TypeError):
+                raise MalformedError("a job needs four 64-bit words, and then a time") from None
+        return Job.of_header(job_id, start.ljust(KASPA.size, b"\0"))
+
+    def job_params(self, job: Job, algorithm: Algorithm, target: int) -> list[Any]:
+        *words, time = _WORDS.unpack_from(job.header)
+        return [job.id, words, time]
+
+    def made_up_header(self, job: Job, algorithm: Algorithm) -> bytes:
+        # A hash of all zeros would give no matrix, and the first block's predecessor is one.
+        start = bytes(byte ^ place for place, byte in enumerate(job.prevhash[:DIGEST_SIZE]))
+        return (start + (1000 * job.ntime).to_bytes(8, "little")).ljust(KASPA.size, b"\0")
+
+    def read_submit(self, params: Sequence[Any]) -> Submit:
+        # In the form with Bitcoin's five parameters, the nonce is the last.
+        short = [*params[:2], params[4]] if len(params) >= 5 else params
+        worker, job_id, nonce = fields.of_submit(short, ("worker", "job_id", "nonce"))
+        return Submit(worker, job_id, "", "", fields.without_0x(nonce))
+
+    def submit_params(self, submit: Submit) -> list[str]:
+        return [submit.worker, submit.job_id, submit.nonce]
+
+    def whole_nonce(self, digits: str, prefix: bytes) -> str:
+        """It is a number, which some miners send without the prefix."""
+        room = 2 * (NONCE_SIZE - len(prefix))
+        if len(digits) <= room:
+            return prefix.hex() + digits.rjust(room, "0")
+        return super().whole_nonce(digits, prefix)
+
+    def subscribe_reply(self, request_id: object, extranonce: Extranonce) -> bytes:
+        return reply(request_id, (True, "EthereumStratum/1.0.0"))
+
+    def extranonce_line(self, extranonce: Extranonce) -> bytes:
+        return super().extranonce_line(extranonce) if extranonce[0] else b""
+
+
+class _Firmware(Kaspa):
+    """A pool chooses these by the agent, so it never speaks them to Assay."""
+
+    is_spoken_to_pools = False
+
+
+class KaspaMiner(_Firmware):
+    name = "kaspa-miner"
+    agents = ("kaspa-miner",)
+
+    def read_subscribe(self, request_id: object, agent: str) -> Subscribe:
+        return Subscribe(request_id, agent, dialect=self.name, follows_extranonce=True)
+
+    def extranonce_line(self, extranonce: Extranonce) -> bytes:
+        """It hangs up unless it is told the size too."""
+        return _line_with_size(extranonce[0]) if extranonce[0] else b""
+
+
+class BzMiner(_Firmware):
+    name = "bzminer"
+    agents = ("bzminer",)
+
+    def job_params(self, job: Job, algorithm: Algorithm, target: int) -> list[Any]:
+        return [job.id, job.header[: _WORDS.size].hex()]
+
+
+class IceRiver(BzMiner):
+    name = "iceriver"
+    agents = ("iceriver", "icemining")
+
+    def read_subscribe(self, request_id: object, agent: str) -> Subscribe:
+        return Subscribe(request_id, agent, dialect=self.name, rounding=Rounding.POWER_OF_TWO)
+
+    def job_line(self, job: Job, algorithm: Algorithm, target: int) -> bytes:
+        params = self.job_params(job, algorithm, target)
+        return encode({"method": "mining.notify", "params": params}) + b"\n"
+
+
+class Bitmain(_Firmware):
+    name = "bitmain"
+    agents = ("godminer", "bitmain", "antminer")
+    tells_extranonce_after_login = False
+
+    def subscribe_reply(self, request_id: object, extranonce: Extranonce) -> bytes:
+        prefix = extranonce[0]
+        return reply(request_id, (None, prefix.hex(), NONCE_SIZE - len(prefix)))
+
+    def extranonce_line(self, extranonce: Extranonce) -> bytes:
+        return _line_with_size(extranonce[0])
+
+
+def _line_with_size(prefix: bytes) -> bytes:
+    return notification("mining.set_extranonce", prefix.hex(), NONCE_SIZE - len(prefix))
