@@ -18,7 +18,11 @@ def hash_several(
 ) -> list[bytes]:
     """For pairs of a job and its rows, all of one algorithm."""
 
-def split_digests(digests: bytes | bytearray, reverse: bool, /) -> list[bytes]: ...
+def split_digests(
+    digests: bytes | bytearray, reverse: bool, witness_size: int = 0, /
+) -> list[bytes]:
+    """Each digest with the witness that follows it, which is never reversed."""
+
 def scan(
     handle: Handle,
     variant: int,

@@ -8,6 +8,7 @@
 
 // Shares go from rows to digests this many at a time, so that their headers stay in the cache.
 #define SHARES_AT_ONCE 256
+#define MAX_WITNESS 32
 
 typedef struct {
     const Kernel *kernel;
@@ -28,6 +29,13 @@ static PyObject *refuse(const char *reason) {
     return NULL;
 }
 
+// A packed job makes headers of Bitcoin's size, which another kernel would read past the end of.
+static int to_job_handle(PyObject *capsule, void *handle) {
+    if (!to_handle(capsule, handle)) return false;
+    return (*(Handle **)handle)->kernel->header_size == HEADER_SIZE ||
+           refuse("this kernel's headers are not built from a coinbase");
+}
+
 // Room for a call's results, which the caller frees, and the kernel's scratch, which it does not.
 static void *allocate(size_t size, const Kernel *kernel, void **scratch) {
     void *results = (*scratch = thread_scratch(kernel->scratch_size)) ? malloc(size + 1) : NULL;
@@ -35,16 +43,19 @@ static void *allocate(size_t size, const Kernel *kernel, void **scratch) {
     return results;
 }
 
-static PyObject *digest_list(const u8 *digests, size_t count, bool reversed) {
+// Each item has `size` bytes: a digest, which may be reversed, and then any witness.
+static PyObject *digest_list(const u8 *digests, size_t count, size_t size, bool reversed) {
     PyObject *list = PyList_New(count);
     for (size_t i = 0; list && i < count; i++) {
-        const u8 *digest = digests + i * DIGEST_SIZE;
-        u8 value[DIGEST_SIZE];
-        if (reversed)
+        const u8 *digest = digests + i * size;
+        u8 value[DIGEST_SIZE + MAX_WITNESS];
+        if (reversed) {
             for (int at = 0; at < DIGEST_SIZE; at += 8)
                 store64(value + at, __builtin_bswap64(load64(digest + DIGEST_SIZE - 8 - at)));
+            for (size_t at = DIGEST_SIZE; at < size; at++) value[at] = digest[at];
+        }
         const char *bytes = (const char *)(reversed ? value : digest);
-        PyObject *item = PyBytes_FromStringAndSize(bytes, DIGEST_SIZE);
+        PyObject *item = PyBytes_FromStringAndSize(bytes, size);
         if (item) PyList_SetItem(list, i, item);
         else Py_CLEAR(list);
     }
@@ -103,14 +114,16 @@ static PyObject *absorb(PyObject *module, PyObject *arguments) {
 }
 
 static PyObject *hash_all(const Kernel *kernel, Batch batch, const Py_buffer *headers, bool slow) {
-    if (headers->len % HEADER_SIZE) return refuse("headers are 80 bytes each");
+    if (headers->len % kernel->header_size)
+        return PyErr_Format(PyExc_ValueError, "headers are %zu bytes each", kernel->header_size);
+    const size_t size = DIGEST_SIZE + kernel->witness_size;
     batch.headers = headers->buf;
-    batch.count = headers->len / HEADER_SIZE;
-    if (!(batch.digests = allocate(batch.count * DIGEST_SIZE, kernel, &batch.scratch))) return NULL;
+    batch.count = headers->len / kernel->header_size;
+    if (!(batch.digests = allocate(batch.count * size, kernel, &batch.scratch))) return NULL;
     PyThreadState *thread = slow ? PyEval_SaveThread() : NULL;
     kernel->hash(&batch);
     if (thread) PyEval_RestoreThread(thread);
-    PyObject *list = digest_list(batch.digests, batch.count, false);
+    PyObject *list = digest_list(batch.digests, batch.count, size, false);
     free(batch.digests);
     return list;
 }
@@ -145,7 +158,7 @@ static PyObject *hash_rows(const Handle *handle, const Job *job, const Py_buffer
         handle->kernel->hash(&batch);
     }
     if (thread) PyEval_RestoreThread(thread);
-    PyObject *list = digest_list(digests, count, job->little_endian);
+    PyObject *list = digest_list(digests, count, DIGEST_SIZE, job->little_endian);
     free(digests);
     return list;
 }
@@ -156,7 +169,8 @@ static PyObject *hash_shares(PyObject *module, PyObject *arguments) {
     Py_ssize_t size;
     Py_buffer rows;
     int slow;
-    if (!PyArg_ParseTuple(arguments, "O&y#y*p", to_handle, &handle, &bytes, &size, &rows, &slow))
+    if (!PyArg_ParseTuple(arguments, "O&y#y*p", to_job_handle, &handle, &bytes, &size, &rows,
+                          &slow))
         return NULL;
     const Job *job = to_job(bytes, size);
     PyObject *list = job ? hash_rows(handle, job, &rows, slow) : NULL;
@@ -205,7 +219,7 @@ static PyObject *hash_job_rows(const Handle *handle, const JobRows *jobs, size_t
     handle->builder->build_several(jobs, job_count, headers);
     hash_by_chain(handle->kernel, batch, jobs, jobs + job_count);
     if (thread) PyEval_RestoreThread(thread);
-    PyObject *list = digest_list(batch.digests, batch.count, jobs->job->little_endian);
+    PyObject *list = digest_list(batch.digests, batch.count, DIGEST_SIZE, jobs->job->little_endian);
     free(headers);
     return list;
 }
@@ -215,7 +229,7 @@ static PyObject *hash_several(PyObject *module, PyObject *arguments) {
     PyObject *pairs;
     int slow;
     // Tuples and bytes cannot change while the GIL is released.
-    if (!PyArg_ParseTuple(arguments, "O&O!p", to_handle, &handle, &PyTuple_Type, &pairs, &slow))
+    if (!PyArg_ParseTuple(arguments, "O&O!p", to_job_handle, &handle, &PyTuple_Type, &pairs, &slow))
         return NULL;
     const size_t count = PyTuple_Size(pairs);
     if (!count) return PyList_New(0);
@@ -231,8 +245,12 @@ static PyObject *hash_several(PyObject *module, PyObject *arguments) {
 static PyObject *split_digests(PyObject *module, PyObject *arguments) {
     Py_buffer digests;
     int reversed;
-    if (!PyArg_ParseTuple(arguments, "y*p", &digests, &reversed)) return NULL;
-    PyObject *list = digest_list(digests.buf, digests.len / DIGEST_SIZE, reversed);
+    unsigned witness_size = 0;
+    if (!PyArg_ParseTuple(arguments, "y*p|I", &digests, &reversed, &witness_size)) return NULL;
+    const size_t size = DIGEST_SIZE + witness_size;
+    PyObject *list = witness_size > MAX_WITNESS
+                         ? refuse("the witness is too long")
+                         : digest_list(digests.buf, digests.len / size, size, reversed);
     PyBuffer_Release(&digests);
     return list;
 }
@@ -250,15 +268,16 @@ static bool append_nonces(PyObject *list, const u32 *nonces, size_t count) {
 static PyObject *scan(PyObject *module, PyObject *arguments) {
     Handle *handle;
     Scan scan = {0};
-    const char *header;
     Py_ssize_t size;
     unsigned long long left;
     int exhaustive;
     if (!PyArg_ParseTuple(arguments, "O&IO&y#IKIp", to_handle, &handle, &scan.variant, to_links,
-                          &scan.links, &header, &size, &scan.first, &left, &scan.top, &exhaustive))
+                          &scan.links, &scan.header, &size, &scan.first, &left, &scan.top,
+                          &exhaustive))
         return NULL;
-    if (size != HEADER_SIZE) return refuse("a header is 80 bytes");
-    memcpy(scan.header, header, HEADER_SIZE);
+    if (!handle->kernel->scan) return refuse("this kernel does not scan");
+    if ((size_t)size != handle->kernel->header_size)
+        return PyErr_Format(PyExc_ValueError, "a header is %zu bytes", handle->kernel->header_size);
     scan.exhaustive = exhaustive;
     scan.steps = handle->steps;
     scan.found = allocate(2 * MAX_SCAN * sizeof(u32), handle->kernel, &scan.scratch);

@@ -21,22 +21,22 @@ class Hasher:
         self._kernels = kernels
         self._queue = kernels.queue
         self._piece = min(_MAX_BATCH, kernels.max_count)
-        self._headers = kernels.buffer(self._piece * HEADER_SIZE)
-        self._digests = kernels.buffer(self._piece * DIGEST_SIZE)
-        self._inputs: dict[str, cl.Buffer] = {}
+        self._buffers: dict[str, cl.Buffer] = {}
         self._builders: dict[tuple[int, bool], Program] = {}
         self._lock = threading.Lock()
 
     def hash(self, function: HashFunction, headers: bytes) -> list[bytes]:
         if function.choices:
             return hash_by_order(self.hash, function, headers)
-        if len(headers) % HEADER_SIZE:
-            raise ValueError(f"headers are {HEADER_SIZE} bytes each")
+        size = function.header_size
+        if len(headers) % size:
+            raise ValueError(f"headers are {size} bytes each")
         digests = []
         with self._lock:
-            for piece in self._pieces(headers, HEADER_SIZE):
-                cl.enqueue_copy(self._queue, self._headers, piece)
-                digests += self._finish(function, len(piece) // HEADER_SIZE, reverse=False)
+            for piece in self._pieces(headers, size):
+                sent_headers = self._buffer("headers", len(piece))
+                cl.enqueue_copy(self._queue, sent_headers, piece)
+                digests += self._finish(function, sent_headers, len(piece) // size, reverse=False)
         return digests
 
     def hash_shares(self, template: Template, rows: bytes) -> list[bytes]:
@@ -52,20 +52,25 @@ class Hasher:
                 job, job_sent = self._send("job", memoryview(template.packed))
                 sent_rows, rows_sent = self._send("rows", piece)
                 kernel = builder.kernel("build_headers")
-                arguments = (job, sent_rows, self._headers, count)
+                headers = self._buffer("headers", count * HEADER_SIZE)
+                arguments = (job, sent_rows, headers, count)
                 builder.run(kernel, count, *arguments, wait_for=[job_sent, rows_sent])
-                values += self._finish(function, count, algorithm.digest_order == "little")
+                values += self._finish(function, headers, count, algorithm.digest_order == "little")
         return values
 
     def _pieces(self, items: bytes, item_size: int) -> list[memoryview]:
         size = self._piece * item_size
         return [memoryview(items)[at : at + size] for at in range(0, len(items), size)]
 
+    def _buffer(self, purpose: str, size: int) -> cl.Buffer:
+        """One of at least this size. It has room to spare, so that it is seldom made again."""
+        if purpose not in self._buffers or self._buffers[purpose].size < size:
+            self._buffers[purpose] = self._kernels.buffer(2 * size)
+        return self._buffers[purpose]
+
     def _send(self, purpose: str, data: memoryview) -> tuple[cl.Buffer, cl.Event]:
         """Start an upload. Dropping the event waits for it."""
-        buffer = self._inputs.get(purpose)
-        if buffer is None or buffer.size < len(data):
-            buffer = self._inputs[purpose] = self._kernels.buffer(2 * len(data))
+        buffer = self._buffer(purpose, len(data))
         return buffer, cl.enqueue_copy(self._queue, buffer, data, is_blocking=False)
 
     def _builder(self, template: Template) -> Program:
@@ -76,8 +81,11 @@ class Hasher:
             self._builders[kind] = Program(self._queue, source_of("common/headers.cl"), macros)
         return self._builders[kind]
 
-    def _finish(self, function: HashFunction, count: int, reverse: bool) -> list[bytes]:
-        self._kernels.hash(self._headers, self._digests, count, function)
-        digests = bytearray(count * DIGEST_SIZE)
-        cl.enqueue_copy(self._queue, digests, self._digests)
-        return _native.split_digests(digests, reverse)
+    def _finish(
+        self, function: HashFunction, headers: cl.Buffer, count: int, reverse: bool
+    ) -> list[bytes]:
+        digests = bytearray(count * (DIGEST_SIZE + function.witness_size))
+        written = self._buffer("digests", len(digests))
+        self._kernels.hash(headers, written, count, function)
+        cl.enqueue_copy(self._queue, digests, written)
+        return _native.split_digests(digests, reverse, function.witness_size)

@@ -8,7 +8,7 @@ typedef void Step(void *states, u32 count, int size);
 
 typedef struct {
     const u8 *headers;
-    u8 *digests;
+    u8 *digests;  // each with its witness
     size_t count;
     u32 variant;
     const Link *links;
@@ -20,7 +20,7 @@ typedef struct {
 #define MAX_SCAN 65536
 
 typedef struct {
-    u8 header[HEADER_SIZE];  // with zeros for the nonce
+    const u8 *header;  // with zeros for the nonce
     u32 first, count;
     u32 top;  // report a nonce if the 32 most significant bits of its value are at most this
     u32 variant;
@@ -39,9 +39,11 @@ INLINE void report(Scan *scan, u32 nonce) { scan->found[scan->found_count++] = n
 
 typedef struct {
     void (*hash)(const Batch *);
-    void (*scan)(Scan *);
+    void (*scan)(Scan *);  // NULL if the hash is only verified
     size_t scratch_size;
+    size_t header_size, witness_size;
 } Kernel;
 
 // The build compiles each hash once for each instruction set, under a SYMBOL of its own.
-#define CPU_KERNEL(...) const Kernel SYMBOL = {__VA_ARGS__}
+#define CPU_KERNEL(...) \
+    const Kernel SYMBOL = {.header_size = INPUT_SIZE, .witness_size = WITNESS_SIZE, __VA_ARGS__}

@@ -8,7 +8,7 @@
 KERNEL hash(GLOBAL const u8 *headers, GLOBAL u8 *digests, u32 count, u32 variant) {
     const size_t at = get_global_id(0) * LANES;
     if (at < count)
-        hash_one_word(headers + at * HEADER_SIZE, digests + at * DIGEST_SIZE, count - at, variant);
+        hash_one_word(headers + at * INPUT_SIZE, digests + at * DIGEST_SIZE, count - at, variant);
 }
 #endif
 

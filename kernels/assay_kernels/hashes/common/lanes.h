@@ -6,7 +6,7 @@
 
 static inline void hash_lanes(const Batch *batch) {
     for (size_t done = 0; done < batch->count; done += LANES)
-        hash_one_word(batch->headers + done * HEADER_SIZE, batch->digests + done * DIGEST_SIZE,
+        hash_one_word(batch->headers + done * INPUT_SIZE, batch->digests + done * DIGEST_SIZE,
                       batch->count - done, batch->variant);
 }
 

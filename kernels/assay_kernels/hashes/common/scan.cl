@@ -4,7 +4,7 @@
 #include "common/words.h"
 
 typedef struct {
-    u32 words[HEADER_SIZE / 4];  // little-endian, with zero for the nonce
+    u32 words[INPUT_SIZE / 4];  // little-endian, with zero for the nonce
 } Header;
 
 // `count` goes on rising when `nonces` is full, and the host then scans again in smaller pieces.

@@ -20,7 +20,7 @@ typedef w64 word;
 #endif
 
 #define WORD_SIZE (WORD_BITS / 8)
-#define HEADER_WORDS (HEADER_SIZE / WORD_SIZE)
+#define HEADER_WORDS (INPUT_SIZE / WORD_SIZE)
 #define DIGEST_WORDS (DIGEST_SIZE / WORD_SIZE)
 
 INLINE word lane_numbers(void) {
@@ -33,7 +33,7 @@ INLINE word lane_numbers(void) {
 INLINE void hash_one_word(GLOBAL const u8 *headers, GLOBAL u8 *digests, size_t count, u32 variant) {
     word header[HEADER_WORDS], digest[DIGEST_WORDS];
     for (int i = 0; i < HEADER_WORDS; i++)
-        header[i] = gather(headers + i * WORD_SIZE, HEADER_SIZE, count);
+        header[i] = gather(headers + i * WORD_SIZE, INPUT_SIZE, count);
     hash_header(digest, header, variant);
     for (int i = 0; i < DIGEST_WORDS; i++)
         scatter(digests + i * WORD_SIZE, DIGEST_SIZE, count, digest[i]);

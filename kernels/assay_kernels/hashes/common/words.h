@@ -13,6 +13,15 @@
 #define HEADER_SIZE 80
 #define DIGEST_SIZE 32
 
+// A hash defines these before its includes if its header has another size than Bitcoin's, or if a
+// witness follows each digest. They repeat `header_size` and `witness_size` of its record.
+#ifndef INPUT_SIZE
+#define INPUT_SIZE HEADER_SIZE
+#endif
+#ifndef WITNESS_SIZE
+#define WITNESS_SIZE 0
+#endif
+
 #define LANE32(word, lane) (((u32 *)&(word))[lane])
 #define LANE64(word, lane) (((u64 *)&(word))[lane])
 

@@ -39,6 +39,7 @@
 #endif
 
 typedef uint8_t u8;
+typedef uint16_t u16;
 typedef uint32_t u32;
 typedef uint64_t u64;
 typedef u32 w32 __attribute__((vector_size(VECTOR_BYTES)));
@@ -46,6 +47,9 @@ typedef u64 w64 __attribute__((vector_size(VECTOR_BYTES)));
 
 INLINE w32 splat32(u32 x) { return (w32){0} + x; }
 INLINE w64 splat64(u64 x) { return (w64){0} + x; }
+
+// Of a number that is not zero.
+INLINE u32 trailing_zeros(u64 x) { return __builtin_ctzll(x); }
 
 INLINE u32 load32(const u8 *bytes) {
     u32 x;

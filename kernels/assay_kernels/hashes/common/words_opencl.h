@@ -22,6 +22,7 @@
 #define JOIN(a, b) PASTE(a, b)
 
 typedef uchar u8;
+typedef ushort u16;
 typedef uint u32;
 typedef ulong u64;
 #if WIDTH == 1
@@ -34,6 +35,9 @@ typedef JOIN(ulong, WIDTH) w64;
 
 INLINE w32 splat32(u32 x) { return (w32)(x); }
 INLINE w64 splat64(u64 x) { return (w64)(x); }
+
+// Of a number that is not zero.
+INLINE u32 trailing_zeros(u64 x) { return popcount(~x & (x - 1)); }
 
 INLINE u32 load32(GLOBAL const u8 *bytes) { return *(GLOBAL const u32 *)bytes; }
 INLINE u64 load64(GLOBAL const u8 *bytes) { return *(GLOBAL const u64 *)bytes; }
