@@ -13,8 +13,10 @@ INLINE void blake2s_start(w32 state[8]) {
     state[0] ^= 0x01010000 | DIGEST_SIZE;  // fanout and depth of 1, and no key
 }
 
-INLINE void blake2s_mix(w32 v[16], const w32 *m, int words, int round, int step) {
-    CONSTANT u8 *at = BLAKE_QUARTETS[step], *order = BLAKE_SIGMA[round] + 2 * step;
+// BLAKE3 takes the same steps, with a `schedule` of its own.
+INLINE void blake2s_mix(w32 v[16], const w32 *m, int words, CONSTANT u8 schedule[][16], int round,
+                        int step) {
+    CONSTANT u8 *at = BLAKE_QUARTETS[step], *order = schedule[round] + 2 * step;
     const int level = round == 0 && step < 4 ? PLAIN : 1;  // most of these precede the nonce
     const int swap_level = round == 0 ? PLAIN : 1 + step % 4 * 2 + step / 4;  // spread evenly
     w32 a = v[at[0]], b = v[at[1]], c = v[at[2]], d = v[at[3]];
@@ -36,7 +38,8 @@ INLINE void blake2s_compress(w32 state[8], const w32 *m, int words, u32 size, bo
     v[12] ^= size;
     if (last) v[14] = ~v[14];
     UNROLL for (int round = 0; round < BLAKE2S_ROUNDS; round++) {
-        UNROLL for (int step = 0; step < 8; step++) blake2s_mix(v, m, words, round, step);
+        UNROLL for (int step = 0; step < 8; step++)
+            blake2s_mix(v, m, words, BLAKE_SIGMA, round, step);
     }
     UNROLL for (int i = 0; i < 8; i++) state[i] ^= v[i] ^ v[8 + i];
 }

@@ -3,7 +3,6 @@
 
 #include "nvidia/words.h"
 #include "primitives/keccak.h"
-#include "primitives/unrolling.h"
 
 #define WORD_BITS 64
 #define BLOCK_WORDS 17
@@ -13,20 +12,13 @@ typedef struct {
     w64 header[10];
 } Midstate;
 
-// Replaces a message of `words` words with its digest. The first round and the last stand outside
-// the loop, so that the compiler folds the padding into one and drops most of the other.
+// Replaces a message of `words` words with its digest.
 INLINE void keccak256(w64 *x, int words) {
-    w64 state[25], between[25];
+    w64 state[25];
     UNROLL for (int i = 0; i < 25; i++) state[i] = i < words ? x[i] : splat64(0);
     state[words] = splat64(PADDING);
     state[BLOCK_WORDS - 1] = splat64((u64)1 << 63);
-
-    keccak_round(between, state, 0);
-    UNROLL_ON_GPU for (int round = 1; round < KECCAK_ROUNDS - 1; round += 2) {
-        keccak_round(state, between, round);
-        keccak_round(between, state, round + 1);
-    }
-    keccak_round(state, between, KECCAK_ROUNDS - 1);
+    keccak_permute_peeled(state);
     UNROLL for (int i = 0; i < 4; i++) x[i] = state[i];
 }
 

@@ -1,0 +1,3 @@
+from assay_kernels.hashes.blake2s import Kernels
+
+__all__ = ["Kernels"]
