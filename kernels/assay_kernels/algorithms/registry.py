@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
-from assay_kernels.algorithms import chained, memory_hard, single
+from assay_kernels.algorithms import chained, headers, memory_hard, single
 from assay_kernels.algorithms.record import Algorithm, python_hash
 
 ENTRY_POINT_GROUP = "assay.algorithms"
 
 ALGORITHMS: Mapping[str, Algorithm] = {
     algorithm.name: algorithm
-    for algorithm in (*single.RECORDS, *chained.RECORDS, *memory_hard.RECORDS)
+    for algorithm in (*single.RECORDS, *chained.RECORDS, *memory_hard.RECORDS, *headers.RECORDS)
 }
 """Those that come with Assay."""
 BY_NAME_OR_ALIAS: Mapping[str, Algorithm] = {
