@@ -26,6 +26,7 @@ from assay_stratum.conversation import (
     SavedTerms,
     agrees,
 )
+from assay_stratum.dialects import Dialect
 from assay_stratum.errors import (
     Code,
     DialectError,
@@ -38,9 +39,8 @@ from assay_stratum.events import Answer, Event, Excuse, NameAnswer, Notice, Refu
 from assay_stratum.framing import LONGEST_POOL_LINE, LineBuffer
 from assay_stratum.greetings import is_v2_answer
 from assay_stratum.job import Work
-from assay_stratum.messages import Message, Submit
+from assay_stratum.messages import AGENT, Message, Submit
 
-AGENT = "assay/0.1"
 EXTRANONCE_SUBSCRIBE = "mining.extranonce.subscribe"
 # Unreadable lines and jobs, with no good job between them, after which the pool is given up.
 MOST_NONSENSE = 10
@@ -65,6 +65,7 @@ class SavedClient(Struct):
     terms: SavedTerms
     next_id: int
     unfinished_line: bytes
+    dialect: str = ""
 
 
 class AnyClient(Protocol):
@@ -113,9 +114,11 @@ class Client:
         version_mask: int = 0,
         avoid: Collection[Extra] = (),
         resumes: bool = False,
+        dialect: Dialect | None = None,
     ) -> None:
         """It opens the handshake, unless it `resumes` another's connection."""
-        self._conversation = Conversation(algorithm, version_mask=version_mask)
+        self._conversation = Conversation(algorithm, version_mask=version_mask, dialect=dialect)
+        self._dialect = self._conversation.dialect
         self._send = send
         self._report = report
         self._avoid = avoid
@@ -131,9 +134,12 @@ class Client:
         self._nonsense = 0
         if resumes:
             return
+        if not self._dialect.subscribes:
+            report(self._conversation.skip_subscription())
+            return
         if Extra.EARLY_CONFIGURE not in avoid:
             self._configure()
-        self._request(SUBSCRIBE, [AGENT])
+        self._request(SUBSCRIBE, self._dialect.subscription())
 
     @property
     def work(self) -> Work | None:
@@ -168,8 +174,9 @@ class Client:
 
     def save(self) -> SavedClient | None:
         """None until the handshake is complete. Open requests are left behind."""
-        terms = self._conversation.save()
-        return SavedClient(terms, next(self._ids), self._lines.unfinished) if terms else None
+        if (terms := self._conversation.save()) is None:
+            return None
+        return SavedClient(terms, next(self._ids), self._lines.unfinished, self._dialect.name)
 
     def resume(self, saved: SavedClient, login: Login) -> None:
         self._login = login
@@ -188,13 +195,15 @@ class Client:
         """A `NameAnswer` follows, unless the pool ignores the request."""
         request_id = next(self._ids)
         self._names[request_id] = login.user
-        self._send(messages.request(request_id, AUTHORIZE, [login.user, login.password]))
+        params = [login.user, login.password]
+        self._send(self._dialect.request_line(request_id, AUTHORIZE, params, login.user))
 
     def submit(self, submit: Submit, tag: object = None, *, doubtful: bool = False) -> None:
         """If the pool rejects a share that is `doubtful`, that is not held against it."""
         self._latest_submit = next(self._ids)
         self._submits[self._latest_submit] = (tag, submit.job_id, doubtful)
-        self._send(messages.request(self._latest_submit, SUBMIT, submit.params()))
+        params = self._dialect.submit_params(submit)
+        self._send(self._dialect.request_line(self._latest_submit, SUBMIT, params, submit.worker))
 
     def ping(self) -> None:
         """Any answer, an error too, shows that the pool is alive."""
@@ -219,7 +228,8 @@ class Client:
     def _request(self, method: str, params: list[Any]) -> None:
         request = Message(next(self._ids), method, params)
         self._conversation.hear_miner(request)
-        self._send(messages.request(request.id, method, params))
+        user = self._login.user if self._login else ""
+        self._send(self._dialect.request_line(request.id, method, params, user))
 
     def _configure(self) -> None:
         if self._mask_to_ask_for:
@@ -249,14 +259,16 @@ class Client:
             return
         if is_reply and message.id in self._names:
             _, text = message.refusal(self._conversation.secret)
-            refusal = None if agrees(message, AUTHORIZE) else text
+            refusal = None if agrees(message) else text
             self._report(NameAnswer(self._names.pop(message.id), refusal))
             return
         before = self._conversation.handshake
         events = self._conversation.hear_pool(message)
         self._answer_request(message)
         logged_in = Handshake.AUTHORIZED in self._conversation.handshake & ~before
-        if logged_in and Extra.EXTRANONCE_SUBSCRIBE not in self._avoid:
+        if logged_in and not self._dialect.subscribes:
+            self.ping()  # In such a dialect this asks for work.
+        elif logged_in and Extra.EXTRANONCE_SUBSCRIBE not in self._avoid:
             self._request(EXTRANONCE_SUBSCRIBE, [])
         for event in events:
             self._act_on(event)

@@ -22,6 +22,8 @@ from msgspec import Struct
 
 from assay_kernels import Algorithm
 from assay_stratum import fields
+from assay_stratum.dialects import Dialect, dialect_of
+from assay_stratum.difficulty import difficulty_for
 from assay_stratum.errors import MalformedError
 from assay_stratum.events import (
     Amended,
@@ -76,7 +78,9 @@ class Conversation:
             "mining.notify",
             "mining.set_difficulty",
             "mining.set_extranonce",
+            "mining.set_target",
             "mining.set_version_mask",
+            "set_extranonce",
             "client.reconnect",
             "client.show_message",
         }
@@ -90,7 +94,9 @@ class Conversation:
         version_mask: int = 0xFFFFFFFF,
         handshake: Handshake = Handshake.OPENED,
         granted_mask: int = 0,
+        dialect: Dialect | None = None,
     ) -> None:
+        self.dialect = dialect or dialect_of(algorithm)
         self.handshake = handshake
         self.work: Work | None = None
         """The job in hand, as it was last reported."""
@@ -104,7 +110,7 @@ class Conversation:
         self.algorithm = algorithm
         self._wanted_mask = version_mask
         self._requests: deque[tuple[object, str]] = deque(maxlen=MOST_OPEN_REQUESTS)
-        self._extranonce = (b"", 0)
+        self._extranonce = self.dialect.first_extranonce
         self._job: Job | None = None
         self._job_difficulty: float | None = None
         self._has_changed_since_job = False
@@ -142,21 +148,17 @@ class Conversation:
 
     def hear_pool(self, message: Message) -> list[Event]:
         """Takes any message but the answer to a submit. `MalformedError` changes no terms."""
+        message = self.dialect.from_pool(message, self.algorithm)
         if message.method is None:
             return self._hear_reply(message)
         first, second, third = [*message.arguments, None, None, None][:3]
         match message.method:
             case "mining.notify":
-                self._job = Job.from_params(message.arguments, self.algorithm)
-                self._job_difficulty = self.difficulty
-                self._terms_have_tightened = False
-                self.change = self.change if self._has_changed_since_job else None
-                self._has_changed_since_job = False
-                return self._offer_job()
+                return self._take_job(message.arguments)
             case "mining.set_difficulty":
                 return self._set_difficulty(fields.positive_number("difficulty", first))
             case "mining.set_extranonce":
-                self._extranonce = fields.extranonce(first, second)
+                self._extranonce = self.dialect.read_extranonce(first, second)
             case "mining.set_version_mask":
                 return self._set_mask(first)
             case "client.reconnect":
@@ -164,6 +166,11 @@ class Conversation:
             case "client.show_message":
                 return [Notice(printable(first, secret=self.secret))]
         return []
+
+    def skip_subscription(self) -> Subscribed:
+        """For a dialect that has none."""
+        self.handshake |= Handshake.SUBSCRIBED
+        return Subscribed(*self._extranonce)
 
     def excuse_for_rejecting(self, job_id: str) -> Excuse | None:
         """Why a pool that pays might reject a good share for that job just now."""
@@ -182,10 +189,11 @@ class Conversation:
         if method is None:
             # Pools explain a ban or a shutdown in an error that answers nothing.
             return [Notice(reason)] if reply.error and reason != NO_REASON else []
-        if not agrees(reply, method):
+        is_subscribe = method == SUBSCRIBE
+        if not (self.dialect.is_subscribed_by(reply.result) if is_subscribe else agrees(reply)):
             return [Refused(method, reason)]
-        if method == SUBSCRIBE:
-            self._extranonce = fields.extranonce(*reply.result[1:3])
+        if is_subscribe:
+            self._extranonce = self.dialect.read_subscribe_result(reply.result)
             return [Subscribed(*self._extranonce), *self._advance(Handshake.SUBSCRIBED)]
         if method == AUTHORIZE:
             return self._advance(Handshake.AUTHORIZED)
@@ -204,7 +212,10 @@ class Conversation:
                 return request[1]
         # A log may lack the miner's side, but these two replies are known by their form.
         match reply.result:
-            case [_, str(), int(), *_] if Handshake.SUBSCRIBED not in self.handshake:
+            case [_, str(), *_] if (
+                Handshake.SUBSCRIBED not in self.handshake
+                and self.dialect.is_subscribed_by(reply.result)
+            ):
                 return SUBSCRIBE
             case {"version-rolling": _}:
                 return CONFIGURE
@@ -216,11 +227,25 @@ class Conversation:
         self.handshake |= step
         return self._offer_job()
 
-    def _set_difficulty(self, difficulty: float) -> list[Event]:
+    def _take_job(self, params: list[Any]) -> list[Event]:
+        job, target = self.dialect.read_job(params, self.algorithm), self.dialect.target_in(params)
+        if target:
+            self._note_difficulty(difficulty_for(target, self.algorithm.multiplier))
+        self._job = job
+        self._job_difficulty = self.difficulty
+        self._terms_have_tightened = False
+        self.change = self.change if self._has_changed_since_job else None
+        self._has_changed_since_job = False
+        return self._offer_job()
+
+    def _note_difficulty(self, difficulty: float) -> None:
         if self.difficulty and difficulty != self.difficulty:
             self.change = DifficultyChange(self.difficulty, difficulty)
             self._has_changed_since_job = True
         self.difficulty = difficulty
+
+    def _set_difficulty(self, difficulty: float) -> list[Event]:
+        self._note_difficulty(difficulty)
         # A pool that sends its first job before any difficulty does not mean difficulty 1 by it.
         if self._job_difficulty is not None and difficulty >= self._job_difficulty:
             self._terms_have_tightened |= difficulty > self._job_difficulty
@@ -250,9 +275,7 @@ class Conversation:
         return [Amended(amended)]
 
 
-def agrees(reply: Message, method: str) -> bool:
-    if method == SUBSCRIBE:
-        return isinstance(reply.result, list) and len(reply.result) >= 3
+def agrees(reply: Message) -> bool:
     # p2pool says yes with a null result, and ckpool says no with a result that is a string.
     refuses = reply.result is False or isinstance(reply.result, str)
     return not (refuses or reply.error or reply.reject_reason)

@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from functools import lru_cache
+from math import nextafter
 
 DIFFICULTY_ONE = 0xFFFF << 208
 EASIEST_TARGET = 2**256 - 1
@@ -16,6 +17,15 @@ def target_of(difficulty: float, multiplier: float = 1) -> int:
 def difficulty_of(value: int, multiplier: float = 1) -> float:
     """The highest difficulty that a digest's value, or a target, meets."""
     return DIFFICULTY_ONE / max(value, 1) * multiplier
+
+
+@lru_cache(maxsize=1024)
+def difficulty_for(target: int, multiplier: float = 1) -> float:
+    """The difficulty that stands for a pool's target. Every value that meets the one meets it."""
+    difficulty = difficulty_of(target, multiplier)
+    while target_of(difficulty, multiplier) < target:
+        difficulty = nextafter(difficulty, 0)
+    return difficulty
 
 
 def network_target(bits: int) -> int:

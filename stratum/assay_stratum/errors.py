@@ -18,6 +18,10 @@ class MalformedError(ValueError):
     """A line or a field is not what the protocol calls for. The message names which."""
 
 
+class PrefixError(MalformedError):
+    """A share's nonce lies outside the part that its miner was given."""
+
+
 class LineTooLongError(MalformedError):
     def __init__(self, limit: int, lines: list[bytes]) -> None:
         super().__init__(f"line is longer than {limit} bytes")
@@ -30,6 +34,10 @@ class PoolError(Exception):
 
 class UnpaidError(PoolError):
     """The pool gives work, but refuses or ignores the shares."""
+
+
+class UnsubscribedError(PoolError):
+    """The connection ended before the pool had taken the subscription."""
 
 
 class LoginError(PoolError):

@@ -2,12 +2,15 @@
 
 import sys
 from binascii import unhexlify
-from typing import Literal
+from collections.abc import Sequence
+from typing import Any, Literal, TypeVar
 
 from assay_stratum.errors import MalformedError
 
 # Pools offer 2 to 8 bytes of each; no firmware is known to take more than 16.
 LONGEST_EXTRANONCE = 32
+
+T = TypeVar("T")
 
 
 def hex_bytes(name: str, text: object, size: int | None = None) -> bytes:
@@ -28,6 +31,40 @@ def hex_number(
     if text and order == "big" and isinstance(text, str):
         text = text.rjust(2 * size, "0")
     return int.from_bytes(hex_bytes(name, text, size), order)
+
+
+def without_0x(text: T) -> T | str:
+    return text[2:] if isinstance(text, str) and text[:2] in ("0x", "0X") else text
+
+
+def number_256(name: str, text: object) -> int:
+    if number := hex_number(name, without_0x(text), size=32):
+        return number
+    raise MalformedError(f"{name} is zero")
+
+
+def of_notify(params: Sequence[Any], names: Sequence[str]) -> Sequence[Any]:
+    """One for each name, of which the first is the job's id."""
+    if len(params) < len(names):
+        raise MalformedError(f"{names[len(params)]} is missing from the notify")
+    if not isinstance(params[0], str):
+        raise MalformedError("job_id must be a string")
+    return params[: len(names)]
+
+
+def of_submit(params: Sequence[Any], names: Sequence[str]) -> Sequence[str]:
+    """One for each name."""
+    if len(params) < len(names):
+        raise MalformedError(f"{names[len(params)]} is missing from the submit")
+    for name, value in zip(names, params, strict=False):
+        if not isinstance(value, str):
+            raise MalformedError(f"{name} must be a string")
+    return params[: len(names)]
+
+
+def flag(params: Sequence[Any], place: int) -> bool:
+    """One that peers may leave out."""
+    return len(params) > place and bool(params[place])
 
 
 def positive_number(name: str, value: object) -> float:

@@ -1,14 +1,13 @@
 """A job, and the terms on which a pool offers it."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from assay_kernels import Algorithm, Template
-from assay_kernels.layouts import DIGEST_SIZE, HEADER_SIZE, Layout
-from assay_stratum.errors import MalformedError
-from assay_stratum.fields import hex_bytes, hex_number
+from assay_kernels.layouts import Layout
+from assay_stratum.difficulty import network_target
 
 USUAL_VERSION_MASK = 0x1FFFE000  # BIP 320
 WIDEST_VERSION_MASK = 0x1FFFFFE0  # BIP 323
@@ -16,7 +15,7 @@ WIDEST_VERSION_MASK = 0x1FFFFFE0  # BIP 323
 MOST_BRANCHES = 64
 LONGEST_COINBASE = 60 * 1024
 
-_NOTIFY_FIELDS = ("job_id", "prevhash", "coinb1", "coinb2", "branches", "version", "nbits", "ntime")
+T = TypeVar("T")
 
 
 def swap_words(data: bytes) -> bytes:
@@ -43,62 +42,61 @@ class Job:
     nbits: int
     ntime: int
     clean: bool
+    header: bytes = b""
+    """On a chain with no coinbase: the header, with zeros for what a share brings."""
+
+    @classmethod
+    def of_header(
+        cls,
+        job_id: str,
+        header: bytes,
+        *,
+        clean: bool = False,
+        prevhash: bytes = b"",
+        nbits: int = 0,
+        ntime: int = 0,
+    ) -> "Job":
+        return cls(job_id, prevhash, b"", b"", (), 0, nbits, ntime, clean, header)
 
     @classmethod
     def from_params(cls, params: Sequence[Any], algorithm: Algorithm) -> "Job":
-        if len(params) < len(_NOTIFY_FIELDS):
-            raise MalformedError(f"{_NOTIFY_FIELDS[len(params)]} is missing from the notify")
-        job_id, prevhash, coinb1, coinb2, branches, version, nbits, ntime, *rest = params
-        if not isinstance(job_id, str):
-            raise MalformedError("job_id must be a string")
-        if not isinstance(branches, list) or len(branches) > MOST_BRANCHES:
-            raise MalformedError(f"branches must be a list of at most {MOST_BRANCHES} hashes")
-        layout = algorithm.layout
-        # Sia's header holds neither version nor nbits, so its pools may leave them empty.
-        optional = not layout.version_size
-        job = cls(
-            job_id,
-            hex_bytes("prevhash", prevhash, DIGEST_SIZE),
-            hex_bytes("coinb1", coinb1),
-            hex_bytes("coinb2", coinb2),
-            tuple(hex_bytes("branch", branch, DIGEST_SIZE) for branch in branches),
-            0 if optional else hex_number("version", version),
-            0 if optional and not nbits else hex_number("nbits", nbits),
-            hex_number("ntime", ntime, layout.field_size, layout.field_order),
-            clean=bool(rest and rest[0]),
-        )
-        if len(job.coinb1) + len(job.coinb2) > LONGEST_COINBASE:
-            raise MalformedError(f"coinb1 and coinb2 are longer than {LONGEST_COINBASE} bytes")
-        return job
+        return for_chain(algorithm, JOB_FORMS).read_job(params, algorithm)
 
     def params(self, algorithm: Algorithm) -> list[Any]:
-        return [
-            self.id,
-            self.prevhash.hex(),
-            self.coinb1.hex(),
-            self.coinb2.hex(),
-            [branch.hex() for branch in self.branches],
-            self.version_hex(algorithm.layout),
-            f"{self.nbits:08x}",
-            field_hex(self.ntime, algorithm.layout),
-            self.clean,
-        ]
+        """Where a chain's jobs bring their target, this has the network's."""
+        form = for_chain(algorithm, JOB_FORMS)
+        return form.job_params(self, algorithm, network_target(self.nbits))
+
+    @property
+    def has_coinbase(self) -> bool:
+        return not self.header
 
     def version_hex(self, layout: Layout) -> str:
         return f"{self.version:08x}" if layout.version_size else ""
 
     def template(self, algorithm: Algorithm, extranonce_size: int) -> Template:
         """`extranonce_size` counts extranonce1 and extranonce2 together."""
-        layout = algorithm.layout
-        header = bytearray(HEADER_SIZE)
-        if layout.field_order == "big":
-            header[layout.previous] = swap_words(self.prevhash)
-            header[layout.bits] = self.nbits.to_bytes(4, "little")
-        else:
-            header[layout.previous] = self.prevhash
-        return Template(
-            algorithm, bytes(header), self.coinb1, self.coinb2, self.branches, extranonce_size
-        )
+        header = for_chain(algorithm, JOB_FORMS).blank_header(self, algorithm)
+        return Template(algorithm, header, self.coinb1, self.coinb2, self.branches, extranonce_size)
+
+
+class JobForm(Protocol):
+    """What a job needs of its chain's dialect."""
+
+    def read_job(self, params: Sequence[Any], algorithm: Algorithm) -> Job: ...
+
+    def job_params(self, job: Job, algorithm: Algorithm, target: int) -> list[Any]: ...
+
+    def blank_header(self, job: Job, algorithm: Algorithm) -> bytes: ...
+
+
+JOB_FORMS: dict[Layout | str, JobForm] = {}
+"""The dialects are built on this module, so it is they that fill this in."""
+
+
+def for_chain(algorithm: Algorithm, table: Mapping[Layout | str, T]) -> T:
+    """A chain is known by its header's layout, unless the table has the algorithm's name."""
+    return table.get(algorithm.name) or table[algorithm.layout]
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ import socket
 import ssl
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import astuple, replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -17,7 +18,14 @@ from assay_kernels import Algorithm
 from assay_stratum.address import PoolAddress
 from assay_stratum.client import AnyClient, Client, Extra, Login, SavedClient
 from assay_stratum.conversation import CONFIGURE
-from assay_stratum.errors import DialectError, HandshakeError, LoginError, PoolError
+from assay_stratum.dialects import Dialect, dialects_of
+from assay_stratum.errors import (
+    DialectError,
+    HandshakeError,
+    LoginError,
+    PoolError,
+    UnsubscribedError,
+)
 from assay_stratum.events import Event, Notice, Redirect, Refused
 from assay_stratum.messages import Submit
 from assay_stratum.text import printable
@@ -177,6 +185,24 @@ class PoolLink:
     async def run(self, report: Callable[[Event], object]) -> NoReturn:
         """Connect and report events until the connection fails, then raise `PoolError`."""
         resumed, self._resumed = self._resumed, None
+        *preferred, last = [
+            dialect
+            for dialect in dialects_of(self._algorithm)
+            if dialect.is_spoken_to_pools and (not resumed or dialect.name == resumed[1].dialect)
+        ]
+        for dialect in preferred:
+            with suppress(UnsubscribedError):
+                await self._run(dialect, report, None, has_other_dialect=True)
+        await self._run(last, report, resumed, has_other_dialect=False)
+
+    async def _run(
+        self,
+        dialect: Dialect,
+        report: Callable[[Event], object],
+        resumed: tuple[socket.socket, SavedClient] | None,
+        *,
+        has_other_dialect: bool,
+    ) -> NoReturn:
         opening = asyncio.open_connection(sock=resumed[0]) if resumed else self._connect()
         reader, writer = await opening
         self._transport = cast(asyncio.Transport, writer.transport)
@@ -188,7 +214,7 @@ class PoolLink:
         started = monotonic()
         self._watchdog = Watchdog(self._timeouts, started)
         hear = partial(self._hear, report=report)
-        client = self._client = self._new_client(send, hear, resumes=resumed is not None)
+        client = self._client = self._new_client(dialect, send, hear, resumes=resumed is not None)
         try:
             if not client.can_ping:
                 _notice_a_dead_peer(writer, self._timeouts)
@@ -198,6 +224,8 @@ class PoolLink:
                 client.log_in(self._login)
             await self._converse(client, reader, writer.transport)
         except OSError as error:
+            if has_other_dialect and not client.subscribed:
+                raise UnsubscribedError from None
             if isinstance(client, Client):
                 self._learn_from_close(client, monotonic() - started)
             elif not self._watchdog.has_heard:
@@ -206,6 +234,8 @@ class PoolLink:
         except (LoginError, HandshakeError):
             raise
         except PoolError as error:
+            if has_other_dialect and not client.subscribed:
+                raise UnsubscribedError from None
             if self.address.authority and not self._watchdog.has_heard:
                 raise DialectError.v1_pool("it does not answer the Stratum V2 handshake") from None
             raise type(error)(self._with_last_words(str(error))) from None
@@ -215,12 +245,25 @@ class PoolLink:
             client.abandon_submits()
 
     def _new_client(
-        self, send: Callable[[bytes], None], hear: Callable[[Event], None], *, resumes: bool
+        self,
+        dialect: Dialect,
+        send: Callable[[bytes], None],
+        hear: Callable[[Event], None],
+        *,
+        resumes: bool,
     ) -> AnyClient:
         algorithm, mask = self._algorithm, self._version_mask
         if self.address.authority is None:
             avoid = frozenset(self._avoid)
-            return Client(algorithm, send, hear, version_mask=mask, avoid=avoid, resumes=resumes)
+            return Client(
+                algorithm,
+                send,
+                hear,
+                version_mask=mask,
+                avoid=avoid,
+                resumes=resumes,
+                dialect=dialect,
+            )
         # Those who use only V1 are spared the import of the cryptography.
         from assay_stratum.v2 import client as v2
 

@@ -8,8 +8,10 @@ from typing import Any
 import msgspec
 
 from assay_stratum.errors import Code, MalformedError
+from assay_stratum.fields import of_submit
 from assay_stratum.text import printable
 
+AGENT = "assay/0.1"
 # The deepest real message, a subscribe reply, has four levels.
 DEEPEST_JSON = 16
 NO_REASON = "no reason given"
@@ -24,6 +26,8 @@ class Message(msgspec.Struct, gc=False):
     result: Any = None
     error: Any = None
     reject_reason: Any = msgspec.field(default=None, name="reject-reason")
+    worker: Any = None
+    """In eth-proxy's dialect, the rig's name."""
 
     @property
     def arguments(self) -> list[Any]:
@@ -58,21 +62,20 @@ class Submit(msgspec.Struct, array_like=True, frozen=True, gc=False):
     ntime: str
     nonce: str
     version_bits: str | None = None
+    proof: str | None = None
+    """Equihash's solution, or the mix that the miner claims."""
+    header_hash: str | None = None
 
     @classmethod
     def from_params(cls, params: Sequence[Any]) -> "Submit":
+        """Bitcoin's. A chain's dialect reads any other."""
         if 5 <= len(params) <= 6 and set(map(type, params)) == {str}:
             return cls(*params)
-        names = cls.__struct_fields__
-        if len(params) < len(names) - 1:
-            raise MalformedError(f"{names[len(params)]} is missing from the submit")
-        for name, value in zip(names, params, strict=False):
-            if not isinstance(value, str) and (name, value) != ("version_bits", None):
-                raise MalformedError(f"{name} must be a string")
-        return cls(*params[: len(names)])
+        has_bits = len(params) > 5 and params[5] is not None
+        return cls(*of_submit(params, cls.__struct_fields__[: 6 if has_bits else 5]))
 
     def params(self) -> list[str]:
-        return [value for value in msgspec.structs.astuple(self) if value is not None]
+        return [value for value in msgspec.structs.astuple(self)[:6] if value is not None]
 
 
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)

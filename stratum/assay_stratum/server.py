@@ -15,17 +15,19 @@ from msgspec import Raw
 from assay_kernels import Algorithm
 from assay_stratum import fields, messages
 from assay_stratum._submits import read_submit
-from assay_stratum.client import AGENT
+from assay_stratum.dialects import Dialect, dialects_of
 from assay_stratum.difficulty import difficulty_of
 from assay_stratum.errors import Code, MalformedError
 from assay_stratum.job import Job
-from assay_stratum.messages import Message, Submit, notification, reply
+from assay_stratum.messages import AGENT, Message, notification, reply
 from assay_stratum.server_events import (
     Authorize,
     BadRequest,
     Configure,
     ConfigureReply,
+    CurrentWork,
     FollowExtranonce,
+    GetWork,
     Ignored,
     Notify,
     Query,
@@ -51,8 +53,6 @@ __all__ = ["ServerCodec", "read_authorize", "read_submit", "submit_pattern"]
 LONGEST_WORKER_NAME = 256
 LONGEST_AGENT = 100
 
-# Bitmain's firmware casts the difficulty to an integer, and at 0 it submits nothing more.
-_WHOLE_DIFFICULTY_AGENTS = ("bmminer", "antminer")
 _ANSWERS = {
     "mining.get_transactions": (),
     "mining.multi_version": False,
@@ -72,6 +72,10 @@ class ServerCodec:
 
     def __init__(self, algorithm: Algorithm) -> None:
         self._algorithm = algorithm
+        self._dialects = {dialect.name: dialect for dialect in dialects_of(algorithm)}
+        self._usual = usual = dialects_of(algorithm)[0]
+        self._answers = {**_ANSWERS, **usual.answers}
+        self._by_login = next((it for it in self._dialects.values() if not it.subscribes), None)
 
     def read(self, line: bytes) -> Request:
         request_id = None
@@ -86,15 +90,19 @@ class ServerCodec:
         """Raises `MalformedError`."""
         request_id, method = message.id, message.method
         if method == "mining.submit":
-            return SubmitRequest(request_id, Submit.from_params(message.arguments))
+            return SubmitRequest(request_id, self._usual.read_submit(message.arguments))
+        if method == "mining.subscribe":
+            return self._read_subscribe(request_id, [*message.arguments, None][0])
+        if self._by_login and (request := _read_eth_proxy(message, self._by_login)):
+            return request
         if reader := _READERS.get(method):
             arguments = [*message.arguments, None, None]
             return reader(request_id, arguments[0], arguments[1])
         if method == "mining.suggest_target":
             target = fields.hex_number("target", [*message.arguments, None][0], size=32)
             return Suggest(request_id, difficulty_of(target, self._algorithm.multiplier))
-        if method in _ANSWERS:
-            return Query(request_id, _ANSWERS[method])
+        if method in self._answers:
+            return Query(request_id, self._answers[method])
         if method is None and message.params is not None:
             raise MalformedError("method is missing")
         # These are replies to our notifications, ESP-Miner's answer to a ping, and notifications
@@ -103,8 +111,24 @@ class ServerCodec:
             return Ignored()
         raise MalformedError(f"unknown method {printable(method, 40)}")
 
-    def write(self, response: Response) -> bytes:
-        return _WRITERS[type(response)](response)
+    def write(self, response: Response, dialect: str = "") -> bytes:
+        if writer := _WRITERS.get(type(response)):
+            return writer(response)
+        spoken, algorithm = self._dialects.get(dialect, self._usual), self._algorithm
+        match response:
+            case SetDifficulty(difficulty):
+                return spoken.difficulty_line(difficulty, algorithm)
+            case SubscribeReply(request_id, extranonce1, size):
+                return spoken.subscribe_reply(request_id, (extranonce1, size))
+            case SetExtranonce(extranonce1, size):
+                return spoken.extranonce_line((extranonce1, size))
+            case CurrentWork(request_id, job, target):
+                return reply(request_id, spoken.job_params(job, algorithm, target))
+            case Reconnect() if spoken.has_notices:
+                return notification("client.reconnect")
+            case ShowMessage(text) if spoken.has_notices:
+                return notification("client.show_message", text)
+        return b""
 
     def acceptances(self, encoded_ids: list[bytes]) -> list[bytes]:
         return [messages.ACCEPTED % request_id for request_id in encoded_ids]
@@ -116,8 +140,9 @@ class ServerCodec:
     def rejection(self, encoded_id: bytes, code: Code, text: str) -> bytes:
         return messages.refusal(Raw(encoded_id), code, text)
 
-    def notify(self, job: Job) -> Notify:
-        return Notify(notification("mining.notify", *job.params(self._algorithm)))
+    def notify(self, job: Job, dialect: str = "", target: int = 0) -> Notify:
+        spoken = self._dialects.get(dialect, self._usual)
+        return Notify(spoken.job_line(job, self._algorithm, target))
 
     def notifier(self, job: Job) -> Callable[[bytes, bytes], Notify]:
         """Gives the job with any coinb1 and coinb2, much faster than `notify` would."""
@@ -127,6 +152,11 @@ class ServerCodec:
         return lambda coinb1, coinb2: Notify(
             b"".join((head, hexlify(coinb1), b'","', hexlify(coinb2), tail))
         )
+
+    def _read_subscribe(self, request_id: object, agent: object) -> Subscribe:
+        name = _shared_agent(agent[:LONGEST_AGENT]) if isinstance(agent, str) else ""
+        known = (it for it in self._dialects.values() if any(a in name.lower() for a in it.agents))
+        return next(known, self._usual).read_subscribe(request_id, name)
 
 
 def submit_pattern(
@@ -159,9 +189,20 @@ def submit_pattern(
     return numbers + name + job_id + extranonce1
 
 
-def _read_subscribe(request_id: object, agent: object, _resume_id: object) -> Subscribe:
-    name = _shared_agent(agent[:LONGEST_AGENT]) if isinstance(agent, str) else ""
-    return Subscribe(request_id, name, name.lower().startswith(_WHOLE_DIFFICULTY_AGENTS))
+def _read_eth_proxy(message: Message, dialect: Dialect) -> Request | None:
+    match message.method:
+        case "eth_submitWork":
+            return SubmitRequest(message.id, dialect.read_submit(message.arguments))
+        case "eth_getWork":
+            return GetWork(message.id)
+        case "eth_submitLogin":
+            login, password = [*message.arguments, None, None][:2]
+            if isinstance(login, str) and isinstance(message.worker, str) and "." not in login:
+                login = f"{login}.{message.worker}" if message.worker else login
+            request = read_authorize(message.id, login, password)
+            request.subscription = dialect.read_subscribe(None, "")
+            return request
+    return None
 
 
 def read_authorize(request_id: object, worker: object, password: object) -> Authorize:
@@ -207,12 +248,6 @@ def _number_or_none(value: object) -> float | None:
         return None
 
 
-def _write_subscribe_reply(response: SubscribeReply) -> bytes:
-    extranonce1 = response.extranonce1.hex()
-    subscriptions = (("mining.set_difficulty", extranonce1), ("mining.notify", extranonce1))
-    return reply(response.id, (subscriptions, extranonce1, response.extranonce2_size))
-
-
 def _write_configure_reply(response: ConfigureReply) -> bytes:
     request = response.request
     result: dict[str, object] = dict.fromkeys(request.extensions, False)
@@ -225,14 +260,7 @@ def _write_configure_reply(response: ConfigureReply) -> bytes:
     return reply(request.id, result)
 
 
-@lru_cache(maxsize=256)
-def _difficulty_line(difficulty: float) -> bytes:
-    is_whole = float(difficulty).is_integer() and difficulty < 2**53
-    return notification("mining.set_difficulty", int(difficulty) if is_whole else difficulty)
-
-
 _READERS: dict[str | None, Callable[[object, object, object], Request]] = {
-    "mining.subscribe": _read_subscribe,
     "mining.authorize": read_authorize,
     "mining.configure": _read_configure,
     "mining.extranonce.subscribe": lambda request_id, _, __: FollowExtranonce(request_id),
@@ -242,14 +270,7 @@ _READERS: dict[str | None, Callable[[object, object, object], Request]] = {
 _WRITERS: dict[type, Callable[[Any], bytes]] = {
     Reply: lambda it: reply(it.id, it.result),
     Refusal: lambda it: messages.refusal(it.id, it.code, it.text),
-    SubscribeReply: _write_subscribe_reply,
     ConfigureReply: _write_configure_reply,
-    SetDifficulty: lambda it: _difficulty_line(it.difficulty),
     SetVersionMask: lambda it: notification("mining.set_version_mask", f"{it.mask:08x}"),
-    SetExtranonce: lambda it: notification(
-        "mining.set_extranonce", it.extranonce1.hex(), it.extranonce2_size
-    ),
     Notify: lambda it: it.line,
-    Reconnect: lambda _: notification("client.reconnect"),
-    ShowMessage: lambda it: notification("client.show_message", it.text),
 }

@@ -4,6 +4,7 @@ An `id` is whatever the miner sent to match the reply with.
 """
 
 from collections.abc import Callable
+from enum import IntEnum, auto
 from typing import Protocol, final
 
 from msgspec import Struct
@@ -19,12 +20,27 @@ class SubmitRequest(Struct, gc=False):
     submit: Submit
 
 
+class Rounding(IntEnum):
+    """Which difficulties a miner can work to."""
+
+    NONE = auto()
+    WHOLE = auto()
+    POWER_OF_TWO = auto()
+
+
 @final
 class Subscribe(Struct, gc=False):
     id: object
     agent: str
     needs_whole_difficulty: bool = False
     """Whether the firmware is known to stop for good at a difficulty below 1."""
+    dialect: str = ""
+    rounding: Rounding = Rounding.NONE
+    follows_extranonce: bool = False
+    """Whether it is known to, without saying so."""
+    needs_own_connection: bool = False
+    """Whether it can use a pool's extranonce only as it is."""
+    takes_prefix: bool = True
 
 
 @final
@@ -36,6 +52,8 @@ class Authorize(Struct, gc=False):
     """A password may be a list, of which the secret is one part and options are the others."""
     fixed_difficulty: float | None = None
     minimum_difficulty: float | None = None
+    subscription: Subscribe | None = None
+    """In a dialect whose login is the whole handshake."""
 
 
 @final
@@ -67,6 +85,11 @@ class Query(Struct, gc=False):
 
 
 @final
+class GetWork(Struct, gc=False):
+    id: object
+
+
+@final
 class BadRequest(Struct, gc=False):
     id: object
     text: str
@@ -85,6 +108,7 @@ Request = (
     | FollowExtranonce
     | Suggest
     | Query
+    | GetWork
     | BadRequest
     | Ignored
 )
@@ -148,6 +172,15 @@ class NewJob(Struct, gc=False):
 
 
 @final
+class CurrentWork(Struct, gc=False):
+    """The answer to `GetWork`."""
+
+    id: object
+    job: Job
+    target: int
+
+
+@final
 class Reconnect(Struct, gc=False):
     pass
 
@@ -167,6 +200,7 @@ Response = (
     | SetExtranonce
     | Notify
     | NewJob
+    | CurrentWork
     | Reconnect
     | ShowMessage
 )
@@ -183,7 +217,7 @@ class Codec(Protocol):
 
     def rejection(self, encoded_id: bytes, code: Code, text: str) -> bytes: ...
 
-    def notify(self, job: Job) -> Announcement: ...
+    def notify(self, job: Job, dialect: str = "", target: int = 0) -> Announcement: ...
 
     def notifier(self, job: Job) -> Callable[[bytes, bytes], Announcement]:
         """Gives the job with any coinb1 and coinb2."""

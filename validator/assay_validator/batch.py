@@ -11,6 +11,7 @@ from itertools import chain
 from assay_kernels import DeviceError, ShareHasher
 from assay_stratum import difficulty_of
 from assay_validator.form import read_row
+from assay_validator.proofs import examine
 from assay_validator.shares import OpenJob, Reason, Rejection, Share, Terms, Verdict
 
 _STALE = Rejection(Reason.STALE, "stale job")
@@ -92,6 +93,8 @@ class Batch:
         values, terms, rejections = self.values, self._terms, self.rejections
         has_crowded = False
         for job, indexes in self._by_job.items():
+            if job.algorithm.hash.witness_size:
+                self._examine_proofs(job, indexes)
             for index in [i for i in indexes if values[i] > terms[i].target]:
                 if index not in rejections:
                     self._judge_miss(index, job)
@@ -114,6 +117,15 @@ class Batch:
             return Verdict(share, row, rejection.reason, rejection.detail, value)
         credit = 0.0 if index in self.uncredited else share.terms.difficulty
         return Verdict(share, row, None, "", value, credit)
+
+    def _examine_proofs(self, job: OpenJob, indexes: Sequence[int]) -> None:
+        rows, values = self.rows, self.values
+        for index in indexes:
+            terms = self._terms[index].easier or self._terms[index]
+            found = examine(job.algorithm, rows[index], values[index], terms.target)
+            rows[index], values[index], rejection = found
+            if rejection:
+                self.rejections.setdefault(index, rejection)
 
     def _judge_miss(self, index: int, job: OpenJob) -> None:
         terms, value = self._terms[index], self.values[index]

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from assay_kernels import Algorithm
-from assay_stratum import Submit, difficulty_of, target_of
+from assay_stratum import Submit, dialect_of, difficulty_of, target_of
+from assay_stratum.dialects import Dialect
 from assay_stratum.difficulty import expected_hashes, network_target
 from assay_stratum.job import USUAL_VERSION_MASK
 from assay_stratum.server import ServerCodec, submit_pattern
@@ -18,6 +19,7 @@ class ShareFields(NamedTuple):
     version: int
     ntime: int
     nonce: int
+    proof: bytes
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,15 @@ class Chain:
     @classmethod
     def of(cls, algorithm: Algorithm) -> "Chain":
         return cls(algorithm, ServerCodec(algorithm))
+
+    @property
+    def dialect(self) -> Dialect:
+        return dialect_of(self.algorithm)
+
+    @property
+    def has_coinbase(self) -> bool:
+        """If not, there is no salt, and a miner's extranonce1 begins with its upstream's."""
+        return self.algorithm.layout.has_coinbase
 
     @property
     def usual_version_mask(self) -> int:
@@ -59,7 +70,7 @@ class Chain:
 
     def submit_pattern(self, worker: str, job: OpenJob, terms: Terms, longest_line: int) -> bytes:
         """For `read_submit`, which gives the same rows as `read_row` and is much faster."""
-        if self.algorithm.layout.field_order != "big":
+        if not self.dialect.has_usual_submit:
             return b""
         extranonce1 = bytes.fromhex(terms.extranonce1_hex)
         return submit_pattern(
@@ -75,10 +86,14 @@ class Chain:
 
     def fields(self, job: OpenJob, row: bytes) -> ShareFields:
         layout = self.algorithm.layout
-        end, size, order = job.template.extranonce_size, layout.field_size, layout.field_order
+        version, order = job.template.extranonce_size, layout.field_order
+        time = version + layout.version_size
+        nonce = time + layout.time_size
+        proof = nonce + layout.field_size
         return ShareFields(
-            extranonce=row[:end],
-            version=int.from_bytes(row[end : -2 * size], order),
-            ntime=int.from_bytes(row[-2 * size : -size], order),
-            nonce=int.from_bytes(row[-size:], order),
+            extranonce=row[:version],
+            version=int.from_bytes(row[version:time], order),
+            ntime=int.from_bytes(row[time:nonce], order),
+            nonce=int.from_bytes(row[nonce:proof], order),
+            proof=row[proof:],
         )

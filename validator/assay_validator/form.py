@@ -4,7 +4,9 @@ import struct
 from binascii import unhexlify
 
 from assay_kernels.layouts import Layout
-from assay_stratum import Job, MalformedError, Submit
+from assay_stratum import Job, MalformedError, Submit, dialect_of
+from assay_stratum.dialects.no_coinbase import NoCoinbase
+from assay_stratum.errors import PrefixError
 from assay_stratum.fields import hex_bytes, hex_number
 from assay_stratum.job import field_hex
 from assay_validator.shares import OpenJob, Reason, Rejection, Terms
@@ -16,6 +18,8 @@ def read_row(submit: Submit, job: OpenJob | None, terms: Terms) -> tuple[bytes, 
     """There is a row whenever the share can be hashed, since even a bad one may be a block."""
     if job is None:
         return b"", UNKNOWN_JOB
+    if job.job.header:
+        return _read_without_coinbase(submit, job, terms)
     try:
         row = _row_as_sent(submit, job, terms.extranonce1_hex)
     except MalformedError as error:
@@ -64,6 +68,23 @@ def check_rolling(job: OpenJob, ntime: int, version: int) -> Rejection | None:
         detail = f"version bits {bits:08x} are outside the mask {job.rollable:08x}"
         return Rejection(Reason.VERSION_BITS, detail)
     return None
+
+
+def _read_without_coinbase(
+    submit: Submit, job: OpenJob, terms: Terms
+) -> tuple[bytes, Rejection | None]:
+    dialect, layout = dialect_of(job.algorithm), job.algorithm.layout
+    assert isinstance(dialect, NoCoinbase)
+    extranonce1, end = unhexlify(terms.extranonce1_hex), job.template.extranonce_size
+    try:
+        row = dialect.row_of(submit, job.job, extranonce1, end - len(extranonce1))
+    except MalformedError as error:
+        reason = Reason.NONCE_PREFIX if isinstance(error, PrefixError) else Reason.MALFORMED
+        return b"", Rejection(reason, str(error))
+    rolled = int.from_bytes(row[end : end + layout.time_size], layout.field_order) - job.job.ntime
+    if not 0 <= (abs(rolled) if dialect.takes_earlier_time else rolled) <= job.ntime_roll:
+        return row, _bad_ntime(rolled, job)
+    return row, None
 
 
 def _bad_ntime(rolled: int, job: OpenJob) -> Rejection:

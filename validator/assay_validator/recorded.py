@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import msgspec
 
 from assay_kernels import Algorithm, ShareHasher, UnknownAlgorithmError, algorithm_named
-from assay_stratum import Job, MalformedError, Submit, fields
+from assay_stratum import Job, MalformedError, dialect_of, difficulty_of, fields
 from assay_stratum.job import USUAL_VERSION_MASK
 from assay_stratum.messages import UNDECODABLE
 from assay_validator.batch import judge
@@ -27,6 +27,7 @@ MOST_WORKERS = 10_000
 
 # A duplicate is known as long as no more than this many shares were accepted in between.
 REMEMBERED_RECORDS = 1_000_000
+_WITH_DETAIL = (Reason.MALFORMED, Reason.NONCE_PREFIX, Reason.INVALID_PROOF, Reason.HASH_FAILED)
 
 
 class CheckResult(msgspec.Struct, omit_defaults=True, gc=False):
@@ -41,7 +42,7 @@ class CheckResult(msgspec.Struct, omit_defaults=True, gc=False):
     credit: float
     """The difficulty that it is worth: nothing, unless it is accepted."""
     detail: str = ""
-    """Of a malformed share, which field is at fault; of one whose hash failed, how."""
+    """Of a malformed share, which field is at fault; of a bad proof or a failed hash, how."""
     unreadable: bool = False
     """Whether the line was no record of a share at all."""
 
@@ -56,9 +57,11 @@ class ShareRecord(msgspec.Struct, gc=False):
 
     algorithm: str
     extranonce1: Annotated[Any, _schema(type="string")]
-    difficulty: Annotated[Any, _schema(type="number")]
     notify: Annotated[msgspec.Raw, _schema(type="array")]
     submit: list[Any]
+    difficulty: Annotated[Any, _schema(type=["number", "null"])] = None
+    target: Annotated[Any, _schema(type=["string", "null"])] = None
+    """In the place of `difficulty`."""
     version_mask: Annotated[Any, _schema(type=["string", "null"])] = None
     multiplier: Annotated[Any, _schema(type=["number", "null"])] = None
 
@@ -131,21 +134,27 @@ class Checker:
             return _malformed(error, unreadable=True)
 
     def _share(self, record: ShareRecord, algorithm: Algorithm) -> Share:
-        submit = Submit.from_params(record.submit)
-        # A record does not say what size the pool asked for, so any that a pool might is right.
-        size = min(len(submit.extranonce2) // 2, fields.LONGEST_EXTRANONCE)
-        extranonce1, extranonce2_size = fields.extranonce(record.extranonce1, size)
+        dialect = dialect_of(algorithm)
+        submit = dialect.read_submit(record.submit)
+        size = dialect.extranonce2_size_of(
+            submit, fields.hex_bytes("extranonce1", record.extranonce1)
+        )
+        extranonce1, extranonce2_size = dialect.read_extranonce(record.extranonce1, size)
         if record.version_mask is not None:
             mask = fields.hex_number("version_mask", record.version_mask)
         else:
             mask = 0 if submit.version_bits is None else USUAL_VERSION_MASK
-        difficulty = fields.positive_number("difficulty", record.difficulty)
         multiplier = algorithm.multiplier
         if record.multiplier is not None:
             multiplier = fields.positive_number("multiplier", record.multiplier)
+        target = None if record.target is None else fields.number_256("target", record.target)
+        if target:
+            difficulty = difficulty_of(target, multiplier)
+        else:
+            difficulty = fields.positive_number("difficulty", record.difficulty)
         size = len(extranonce1) + extranonce2_size
         job = self._open(algorithm.name, multiplier, bytes(record.notify), size)
-        terms = self._terms(algorithm.name, multiplier, extranonce1, difficulty, mask)
+        terms = self._terms(algorithm.name, multiplier, extranonce1, difficulty, mask, target)
         return Share(submit, job if job.job.id == submit.job_id else None, terms)
 
     def _open_job(
@@ -159,10 +168,16 @@ class Checker:
         return OpenJob(algorithm, Job.from_params(params, algorithm), extranonce_size, self._seen)
 
     def _make_terms(
-        self, name: str, multiplier: float, extranonce1: bytes, difficulty: float, mask: int
+        self,
+        name: str,
+        multiplier: float,
+        extranonce1: bytes,
+        difficulty: float,
+        mask: int,
+        target: int | None,
     ) -> Terms:
         algorithm = replace(self._named(name), multiplier=multiplier)
-        return Terms(algorithm, extranonce1, difficulty, mask)
+        return Terms(algorithm, extranonce1, difficulty, mask, target=target)
 
     def _hasher_for(self, algorithm: Algorithm) -> ShareHasher:
         # A function is not tried beforehand: if it is broken, only its own records should fail.
@@ -190,7 +205,7 @@ class Checker:
             verdict.is_block,
             header.hex() if header else None,
             verdict.credit,
-            verdict.detail if verdict.reason in (Reason.MALFORMED, Reason.HASH_FAILED) else "",
+            verdict.detail if verdict.reason in _WITH_DETAIL else "",
         )
 
     def _diagnose(self, verdict: Verdict) -> Finding | None:

@@ -22,6 +22,10 @@ class Reason(StrEnum):
     VERSION_BITS = "version-bits"
     LOW_DIFFICULTY = "low-difficulty"
     DUPLICATE = "duplicate"
+    NONCE_PREFIX = "nonce-prefix"
+    """The nonce lies outside the part that the miner was given."""
+    INVALID_PROOF = "invalid-proof"
+    """The Equihash solution is none, or the mix that was claimed is not the nonce's."""
     HASH_FAILED = "hash-failed"
     """The algorithm is a user's function, which gave no digest for this share."""
 
@@ -83,11 +87,18 @@ class Terms:
     __slots__ = ("difficulty", "easier", "extranonce1_hex", "target", "version_mask")
 
     def __init__(
-        self, algorithm: Algorithm, extranonce1: bytes, difficulty: float, version_mask: int = 0
+        self,
+        algorithm: Algorithm,
+        extranonce1: bytes,
+        difficulty: float,
+        version_mask: int = 0,
+        *,
+        target: int | None = None,
     ) -> None:
+        """`target` is for a pool that gave one, which a difficulty may only come close to."""
         self.extranonce1_hex = extranonce1.hex()
         self.difficulty = difficulty
-        self.target = comparable(target_of(difficulty, algorithm.multiplier))
+        self.target = comparable(target or target_of(difficulty, algorithm.multiplier))
         self.version_mask = version_mask
         self.easier: Terms | None = None
         """Across a change of difficulty: the lower one, which is accepted but earns nothing."""

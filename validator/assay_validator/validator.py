@@ -33,7 +33,9 @@ class Validator:
 
         Its accepted shares are remembered for as long as the result is kept.
         """
-        return OpenJob(self.algorithm, job, extranonce_size, self.seen_in(job), self.ntime_roll)
+        opened = OpenJob(self.algorithm, job, extranonce_size, self.seen_in(job), self.ntime_roll)
+        self.hasher.prepare(opened.template)
+        return opened
 
     def seen_in(self, job: Job, known: SeenShares | None = None) -> SeenShares:
         """The memory of duplicates, which all jobs that could give the same header share.
@@ -41,7 +43,7 @@ class Validator:
         Once it is crowded, a job with another coinbase starts a new one. `known` is the memory
         that the job had before an upgrade.
         """
-        transactions = (job.prevhash, job.branches)
+        transactions = (job.prevhash, job.branches, job.header)
         coinbase = hash((transactions, job.coinb1, job.coinb2))
         if (seen := self._seen_by_coinbase.get(coinbase)) is None:
             seen = self._seen_by_transactions.get(transactions)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -11,13 +12,10 @@ from assay_kernels.layouts import DIGEST_SIZE, HEADER_SIZE
 from assay_stratum import fields
 from assay_stratum.errors import MalformedError
 from assay_stratum.fields import hex_bytes, hex_number
-from assay_stratum.job import Job, Work, field_hex, swap_words
+from assay_stratum.job import LONGEST_COINBASE, MOST_BRANCHES, Job, Work, field_hex, swap_words
 from assay_stratum.messages import AGENT, Message, Submit, notification, reply, request
 from assay_stratum.server_events import Subscribe
 
-# Sia's path has a branch for each set bit of the leaf count, Bitcoin's one for each level.
-MOST_BRANCHES = 64
-LONGEST_COINBASE = 60 * 1024
 # Bitmain's firmware casts the difficulty to an integer, and at 0 it submits nothing more.
 _WHOLE_DIFFICULTY_AGENTS = ("bmminer", "antminer")
 _NOTIFY_FIELDS = ("job_id", "prevhash", "coinb1", "coinb2", "branches", "version", "nbits", "ntime")
@@ -115,18 +113,14 @@ class Dialect:
         """For a record that does not say what the pool asked for, any size that one might."""
         return min(len(submit.extranonce2) // 2, fields.LONGEST_EXTRANONCE)
 
-    def made_up_work(self, previous: Job, algorithm: Algorithm, difficulty: float) -> Work:
-        """For a demonstration. `previous` has the id, prevhash, nbits and ntime to use."""
-        job = Job(
-            previous.id,
-            previous.prevhash,
-            coinb1=b"Assay demo block " + previous.id.encode(),
+    def made_up_work(self, outline: Job, algorithm: Algorithm, difficulty: float) -> Work:
+        """For a demonstration. `outline` has the id, prevhash, nbits and ntime to use."""
+        job = replace(
+            outline,
+            coinb1=b"Assay demo block " + outline.id.encode(),
             coinb2=b"pays nobody",
             branches=tuple(os.urandom(DIGEST_SIZE) for _ in range(3)),
             version=0x20000000,
-            nbits=previous.nbits,
-            ntime=previous.ntime,
-            clean=True,
         )
         return Work(job, b"", 8, difficulty)
 
@@ -172,7 +166,7 @@ class Dialect:
         """The same under the method that Bitcoin has for it."""
         return message
 
-    def request_line(self, request_id: int, method: str, params: list[Any]) -> bytes:
+    def request_line(self, request_id: int, method: str, params: list[Any], user: str) -> bytes:
         """`method` is Bitcoin's."""
         return request(request_id, method, params)
 

@@ -31,9 +31,10 @@ _PROXY_METHODS = {
 
 def _is_proxy_job(params: Sequence[Any]) -> bool:
     """In eth-proxy's jobs every hash has 0x, and the header's stands for the id."""
-    return len(params) >= 3 and all(
-        isinstance(text, str) and text.startswith("0x") for text in params[:3]
-    ) and len(params[0]) == 2 + 2 * DIGEST_SIZE and not isinstance(params[-1], bool)
+    match params:
+        case [str(header_hash), str(), str(target), *_] if not isinstance(params[-1], bool):
+            return len(header_hash) == 2 + 2 * DIGEST_SIZE and target.startswith("0x")
+    return False
 
 
 class EthereumStratum(WithMix):
@@ -89,7 +90,6 @@ class EthProxy(EthereumStratum):
         return whole_params(submit)
 
     def read_subscribe(self, request_id: object, agent: str) -> Subscribe:
-        # With no prefix to change, it follows its pool anywhere that gives none.
         return Subscribe(
             request_id, agent, dialect=self.name, needs_own_connection=True, takes_prefix=False
         )
@@ -113,10 +113,11 @@ class EthProxy(EthereumStratum):
             return Message(method="mining.notify", params=message.result)
         return message
 
-    def request_line(self, request_id: int, method: str, params: list[Any]) -> bytes:
-        message = {"id": request_id, "jsonrpc": "2.0", "method": _PROXY_METHODS[method]}
+    def request_line(self, request_id: int, method: str, params: list[Any], user: str) -> bytes:
+        account, _, worker = user.partition(".")
         if method == "mining.authorize":
-            login, _, worker = params[0].partition(".")
-            params = [login, *params[1:]]
-            message |= {"worker": worker} if worker else {}
-        return encode({**message, "params": params}) + b"\n"
+            params = [account, *params[1:]]
+        message = {"id": request_id, "jsonrpc": "2.0", "method": _PROXY_METHODS[method]}
+        return (
+            encode({**message, "params": params} | ({"worker": worker} if worker else {})) + b"\n"
+        )

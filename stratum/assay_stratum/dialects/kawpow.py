@@ -5,7 +5,7 @@ from types import MappingProxyType
 from typing import Any
 
 from assay_kernels import Algorithm
-from assay_kernels.epochs import epoch_header, epoch_in
+from assay_kernels.epochs import epoch_header, epoch_in, height_in
 from assay_stratum import fields
 from assay_stratum.dialects.bitcoin import Extranonce
 from assay_stratum.dialects.mix import (
@@ -21,7 +21,6 @@ from assay_stratum.job import Job
 from assay_stratum.messages import Submit, notification, reply
 
 _NOTIFY_FIELDS = ("job_id", "header_hash", "seed", "target", "clean", "height")
-_HEIGHT = slice(48, 52)
 
 
 class KawPow(WithMix):
@@ -48,7 +47,7 @@ class KawPow(WithMix):
         )
 
     def job_params(self, job: Job, algorithm: Algorithm, target: int) -> list[Any]:
-        seed, height = epoch_in(job.header).seed, int.from_bytes(job.header[_HEIGHT], "little")
+        seed, height = epoch_in(job.header).seed, height_in(job.header)
         return [
             *(job.id, header_hash_of(job), seed.hex(), f"{target:064x}"),
             *(job.clean, height, f"{job.nbits:08x}"),

@@ -24,11 +24,11 @@ class NoCoinbase(Dialect, ABC):
     def blank_header(self, job: Job, algorithm: Algorithm) -> bytes:
         return job.header
 
-    def made_up_work(self, previous: Job, algorithm: Algorithm, difficulty: float) -> Work:
+    def made_up_work(self, outline: Job, algorithm: Algorithm, difficulty: float) -> Work:
         job = replace(
-            previous,
-            header=self.made_up_header(previous, algorithm),
-            ntime=previous.ntime if algorithm.layout.time_size else 0,
+            outline,
+            header=self.made_up_header(outline, algorithm),
+            ntime=outline.ntime if algorithm.layout.time_size else 0,
         )
         return Work(job, *self.first_extranonce, difficulty)
 

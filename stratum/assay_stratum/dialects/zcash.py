@@ -33,7 +33,9 @@ class Zcash(NoCoinbase):
 
     def read_job(self, params: Sequence[Any], algorithm: Algorithm) -> Job:
         job_id, *texts = fields.of_notify(params, ("job_id", *_SIZES))
-        version, prevhash, root, reserved, time, bits = map(hex_bytes, _SIZES, texts, _SIZES.values())
+        version, prevhash, root, reserved, time, bits = map(
+            hex_bytes, _SIZES, texts, _SIZES.values()
+        )
         return Job.of_header(
             job_id,
             _START.pack(version, prevhash, root, reserved, b"", bits).ljust(ZCASH.size, b"\0"),

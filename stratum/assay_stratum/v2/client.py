@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 from assay_kernels import Algorithm
 from assay_stratum import greetings
 from assay_stratum.address import PoolAddress
-from assay_stratum.client import AGENT, Login
+from assay_stratum.client import Login
 from assay_stratum.difficulty import EASIEST_TARGET, expected_hashes
 from assay_stratum.errors import DialectError, LoginError, MalformedError, PoolError
 from assay_stratum.events import Answer, Event, Excuse, NameAnswer, Redirect, Refused, Subscribed
 from assay_stratum.framing import LONGEST_POOL_LINE
 from assay_stratum.job import Work
-from assay_stratum.messages import NO_REASON, Submit
+from assay_stratum.messages import AGENT, NO_REASON, Submit
 from assay_stratum.text import printable
 from assay_stratum.v2 import messages, noise
 from assay_stratum.v2.acknowledgements import Acknowledgements

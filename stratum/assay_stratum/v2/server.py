@@ -45,7 +45,7 @@ class ShareCodec:
         channel_id, sequence_number = struct.unpack_from("<II", encoded_id, len(_SUCCESS_HEADER))
         return encode(messages.SubmitError(channel_id, sequence_number, error_code(code, text)))
 
-    def notify(self, job: Job) -> wire.NewJob:
+    def notify(self, job: Job, dialect: str = "", target: int = 0) -> wire.NewJob:
         return wire.NewJob(job)
 
     def notifier(self, job: Job) -> Callable[[bytes, bytes], wire.NewJob]:
