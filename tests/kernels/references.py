@@ -2,7 +2,7 @@
 
 import hashlib
 
-from assay_kernels import ALGORITHMS, cpu_device
+from assay_kernels import cpu_device
 
 
 def repeated(name, passes):
@@ -23,8 +23,7 @@ HASHLIB = {
     "scrypt": lambda header: hashlib.scrypt(header, salt=header, n=1024, r=1, p=1, dklen=32),
     "sia": lambda header: hashlib.blake2b(header, digest_size=32).digest(),
 }
-
-ONE_FOR_EACH_HASH = sorted({record.hash: name for name, record in ALGORITHMS.items()}.values())
+NONCE_OFFSETS = {"sia": 32, "kaspa": 72, "decred": 140}
 
 
 def values_of(algorithm, headers):
@@ -33,11 +32,11 @@ def values_of(algorithm, headers):
         digests = map(HASHLIB[algorithm.name], headers)
     else:
         digests = cpu_device("portable").hash(algorithm.hash, b"".join(headers))
-    return [int.from_bytes(digest, algorithm.digest_order) for digest in digests]
+    return [int.from_bytes(digest[:32], algorithm.digest_order) for digest in digests]
 
 
 def values_by_nonce(algorithm, header, first, count):
-    at = 32 if algorithm.name == "sia" else 76
+    at = NONCE_OFFSETS.get(algorithm.layout.name, 76)
     nonces = range(first, first + count)
     headers = [header[:at] + nonce.to_bytes(4, "little") + header[at + 4 :] for nonce in nonces]
     return dict(zip(nonces, values_of(algorithm, headers), strict=True))

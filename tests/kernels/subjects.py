@@ -4,7 +4,12 @@ import pytest
 
 from assay_kernels import ALGORITHMS, instruction_sets
 
-ONE_FOR_EACH_HASH = sorted({record.hash: name for name, record in ALGORITHMS.items()}.values())
+_ETHASH_HEADER_SIZE = 52
+WITHOUT_EPOCHS = [
+    name for name, record in ALGORITHMS.items() if record.hash.header_size != _ETHASH_HEADER_SIZE
+]
+"""A header of Ethash's family names an epoch, so it cannot be random. They have their own tests."""
+ONE_FOR_EACH_HASH = sorted({ALGORITHMS[name].hash: name for name in WITHOUT_EPOCHS}.values())
 _OF_EACH_KIND = ["quark", "x16rv2", "myr-gr", "yescrypt", "yespowertide"]
 ONE_FOR_EACH_LOOP = [
     name
@@ -12,6 +17,7 @@ ONE_FOR_EACH_LOOP = [
     if name in _OF_EACH_KIND or ALGORITHMS[name].hash.kernel not in ("chain", "yespower")
 ]
 """The other chains, and the other yespowers, go through the same loops with other data."""
+ONE_FOR_EACH_SCAN = [name for name in ONE_FOR_EACH_LOOP if ALGORITHMS[name].hash.can_scan]
 
 
 def for_opencl(names):

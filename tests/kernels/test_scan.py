@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from assay_kernels import ALGORITHMS
-from assay_kernels.algorithms import blake256
 from tests.kernels.references import values_by_nonce
-from tests.kernels.subjects import ONE_FOR_EACH_LOOP, for_opencl, on_every_device
-from tests.support.vectors import BLOCKS
+from tests.kernels.subjects import ONE_FOR_EACH_SCAN, for_opencl, on_every_device
+from tests.support.vectors import BLOCKS, HEADERS
 
 HEADER = random.Random(1).randbytes(80)
+LONGEST_HEADER = max(ALGORITHMS[name].hash.header_size for name in ONE_FOR_EACH_SCAN)
 NONCES = 2**32
 EVERYTHING = 2**256 - 1
 
@@ -22,19 +22,24 @@ def scanner_for(device, name):
     return device.scanner(ALGORITHMS[name])
 
 
+def header_for(algorithm):
+    return random.Random(1).randbytes(algorithm.hash.header_size)
+
+
 def meeting(values, target):
     return [nonce for nonce, value in values.items() if value <= target]
 
 
-@on_every_device(ONE_FOR_EACH_LOOP)
+@on_every_device(ONE_FOR_EACH_SCAN)
 @settings(max_examples=8)
 @given(
-    header=st.binary(min_size=80, max_size=80),
+    header=st.binary(min_size=LONGEST_HEADER, max_size=LONGEST_HEADER),
     first=st.sampled_from([0, 2**31 - 5, NONCES]) | st.integers(0, NONCES),
     count=st.integers(0, 40),
     target=st.integers(0, 16).map(lambda sixteenths: EVERYTHING * sixteenths // 16),
 )
 def test_scan_agrees_with_hash(device, name, header, first, count, target):
+    header = header[: ALGORITHMS[name].hash.header_size]
     first = min(first, NONCES - count)
     launch = scanner_for(device, name).launch(header, target, first, count)
     values = values_by_nonce(ALGORITHMS[name], header, first, count)
@@ -42,28 +47,31 @@ def test_scan_agrees_with_hash(device, name, header, first, count, target):
     assert launch.finished_hashes == count
 
 
-@on_every_device(ONE_FOR_EACH_LOOP)
+@on_every_device(ONE_FOR_EACH_SCAN)
 def test_every_bit_of_the_target_counts_up_to_the_last_nonce(device, name):
     first = NONCES - 37
-    values = values_by_nonce(ALGORITHMS[name], HEADER, first, 37)
+    header = header_for(ALGORITHMS[name])
+    values = values_by_nonce(ALGORITHMS[name], header, first, 37)
     scanner = scanner_for(device, name)
     targets = [values[NONCES - 1], values[NONCES - 1] - 1]
-    pending = [scanner.launch(HEADER, target, first, 37) for target in targets]
+    pending = [scanner.launch(header, target, first, 37) for target in targets]
     assert [list(each.winners()) for each in pending] == [meeting(values, t) for t in targets]
 
 
-@pytest.mark.parametrize("name", for_opencl(ONE_FOR_EACH_LOOP))
+@pytest.mark.parametrize("name", for_opencl(ONE_FOR_EACH_SCAN))
 def test_every_opencl_form_scans_alike(opencl, name):
     algorithm = ALGORITHMS[name]
-    expected = meeting(values_by_nonce(algorithm, HEADER, NONCES - 131, 131), 2**254)
+    header = header_for(algorithm)
+    expected = meeting(values_by_nonce(algorithm, header, NONCES - 131, 131), 2**254)
     for form in opencl.forms(algorithm.hash):
-        launch = opencl.scanner(algorithm, form).launch(HEADER, 2**254, NONCES - 131, 131)
+        launch = opencl.scanner(algorithm, form).launch(header, 2**254, NONCES - 131, 131)
         assert launch.winners() == expected, form
 
 
-@on_every_device(ONE_FOR_EACH_LOOP)
+@on_every_device(ONE_FOR_EACH_SCAN)
 def test_a_hasty_scan_counts_only_what_it_finishes(device, name):
-    launch = scanner_for(device, name).launch(HEADER, EVERYTHING, 5, 70, exhaustive=False)
+    header = header_for(ALGORITHMS[name])
+    launch = scanner_for(device, name).launch(header, EVERYTHING, 5, 70, exhaustive=False)
     assert set(launch.winners()) <= set(range(5, 75))
     assert len(set(launch.winners())) == launch.finished_hashes > 0
 
@@ -89,10 +97,20 @@ def test_no_winner_is_lost_when_there_are_more_than_a_buffer_holds(device, many_
     assert list(launch.winners()) == meeting(many_values, target)
 
 
-def test_a_lookalike_can_be_scanned(device):
-    algorithm = replace(ALGORITHMS["blake"], hash=blake256(1))
-    launch = device.scanner(algorithm).launch(HEADER, 2**255, 0, 50)
-    assert list(launch.winners()) == meeting(values_by_nonce(algorithm, HEADER, 0, 50), 2**255)
+@pytest.mark.parametrize("name", ["blake", "blake3-decred"])
+def test_a_lookalike_can_be_scanned(device, name):
+    algorithm = replace(ALGORITHMS[name], hash=ALGORITHMS[name].lookalikes[0])
+    header = header_for(algorithm)
+    launch = device.scanner(algorithm).launch(header, 2**255, 0, 50)
+    assert list(launch.winners()) == meeting(values_by_nonce(algorithm, header, 0, 50), 2**255)
+
+
+def test_pending_scans_of_kaspa_each_have_their_own_matrix(device):
+    algorithm, scanner = ALGORITHMS["kheavyhash"], scanner_for(device, "kheavyhash")
+    headers = [bytes.fromhex(vector["header"]) for vector in HEADERS["kheavyhash"]]
+    pending = [scanner.launch(header, 2**255, 0, 24) for header in headers]
+    for header, launch in zip(headers, pending, strict=True):
+        assert list(launch.winners()) == meeting(values_by_nonce(algorithm, header, 0, 24), 2**255)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from assay_kernels.cpu import cpu_device, instruction_sets
 from assay_kernels.known_answers import sample_shares
 from tests.kernels.references import values_of
 from tests.kernels.subjects import on_every_device
-from tests.support.vectors import FAMILY_SHARES, SHARES, algorithms_of
+from tests.support.vectors import FAMILY_SHARES, HEADERS, SHARES, algorithms_of
 
 
 def assert_agrees_with_hashlib(device, template, rows):
@@ -72,6 +72,19 @@ def test_any_coinbase_and_path(device, name, before, extranonce, after, branches
     assert_agrees_with_hashlib(device, template, fill(count * template.row_size))
 
 
+@on_every_device(["kheavyhash", "blake3-decred", "equihash"])
+def test_shares_with_no_coinbase(device, name):
+    algorithm, vector = ALGORITHMS[name], HEADERS[name][-2]
+    layout, header = algorithm.layout, bytearray.fromhex(vector["header"])
+    row = b""
+    for field in (layout.extranonce, layout.time, layout.nonce, layout.proof):
+        row += header[field][:: -1 if layout.field_order == "big" else 1]
+        header[field] = bytes(len(header[field]))
+    template = Template(algorithm, bytes(header), b"", b"", (), layout.extranonce_size)
+    digest = bytes.fromhex(vector["digest"])
+    assert device.hash_shares(template, row * 3) == [digest[:32][::-1] + digest[32:]] * 3
+
+
 def test_a_batch_of_many_pieces(device):
     template, rows = sample_shares(ALGORITHMS["blakecoin"], 65536 + 259)
     template = replace(template, after=b"", branches=())
@@ -90,6 +103,13 @@ def test_malformed_input_is_refused(device):
         device.hash_shares(replace(template, branches=(bytes(31),)), rows)
     with pytest.raises(ValueError, match="header"):
         device.hash_shares(replace(template, header=bytes(79)), rows)
+
+
+def test_a_longer_header_is_never_built_from_a_coinbase():
+    template, rows = sample_shares(ALGORITHMS["sha256d"], 2)
+    misfit = replace(template.algorithm, hash=ALGORITHMS["equihash"].hash)
+    with pytest.raises(ValueError, match="coinbase"):
+        cpu_device().hash_shares(replace(template, algorithm=misfit), rows)
 
 
 def test_a_device_does_not_keep_a_template_alive(device):

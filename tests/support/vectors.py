@@ -17,6 +17,7 @@ PRIMITIVES = defaultdict(list)
 for _name, _vectors in (*_read("primitives").items(), *_read("family-primitives").items()):
     PRIMITIVES[_name] += _vectors
 HEADERS = _read("headers") | _read("family-headers")
+HEADERS |= {name: entry["vectors"] for name, entry in _read("whole-headers").items()}
 BLOCKS = _read("blocks")
 MISMATCHES = _read("mismatch")
 SHARES = _read("shares")

@@ -5,6 +5,6 @@ class Kernels(NvidiaTunedKernels):
     # Short of registers, the compiler keeps the factor of `add32` in a uniform one. In any other
     # it would compete with the operands for a bank.
     nvidia_forms = (
-        {"MULTIPLY_ADD": 1},
-        {"MULTIPLY_ADD": 1, "MULTIPLY_SWAP": 4, "MOST_REGISTERS": 32},
+        {"MULTIPLY_ADD": 2},
+        {"MULTIPLY_ADD": 2, "MULTIPLY_SWAP": 4, "MOST_REGISTERS": 32},
     )

@@ -3,6 +3,7 @@
 
 #define INPUT_SIZE 180
 #include "primitives/blake3.h"
+#include "primitives/inlining.h"
 
 #define WORD_BITS 32
 #define TAIL_WORDS 13
@@ -12,8 +13,7 @@ typedef struct {
     w32 state[8], tail[TAIL_WORDS];
 } Midstate;
 
-// One copy of the long unrolled code, where the compiler sees fit.
-static inline void absorb_block(w32 state[8], const w32 m[16], u32 flags) {
+INLINE_ON_GPU void absorb_block(w32 state[8], const w32 m[16], u32 flags) {
     blake3_compress(state, m, BLAKE3_BLOCK_SIZE, flags);
 }
 

@@ -10,7 +10,7 @@ _MATRIX_SIZE = 64 * 64
 
 
 class Kernels(NvidiaTunedKernels):
-    nvidia_forms = ({"FULLY_UNROLLED": 0}, {"LOCKSTEP": 1})
+    nvidia_forms = ({"FULLY_UNROLLED": 0}, {"FULLY_UNROLLED": 0, "LOCKSTEP": 1, "GROUP_SIZE": 128})
 
     @classmethod
     def forms(cls, device: cl.Device) -> list[Form]:

@@ -31,9 +31,10 @@ TABLE u64 HEAVY_HASH[25] = {
 // The message has `words` words, which is less than a block.
 INLINE void cshake256(w64 digest[4], CONSTANT u64 customised[25], const w64 *message, int words) {
     w64 state[25];
-    UNROLL for (int i = 0; i < 25; i++) state[i] = splat64(customised[i]);
-    UNROLL for (int i = 0; i < words; i++) state[i] ^= message[i];
-    state[words] ^= CSHAKE_PADDING;
+    UNROLL for (int i = 0; i < 25; i++) {
+        const w64 padded = i < words ? message[i] : splat64(i == words ? CSHAKE_PADDING : 0);
+        state[i] = padded ^ customised[i];
+    }
     state[CSHAKE_BLOCK_WORDS - 1] ^= (u64)1 << 63;
     keccak_permute_peeled(state);
     UNROLL for (int i = 0; i < 4; i++) digest[i] = state[i];

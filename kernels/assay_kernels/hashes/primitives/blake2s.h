@@ -21,7 +21,7 @@ INLINE void blake2s_mix(w32 v[16], const w32 *m, int words, CONSTANT u8 schedule
     const int swap_level = round == 0 ? PLAIN : 1 + step % 4 * 2 + step / 4;  // spread evenly
     w32 a = v[at[0]], b = v[at[1]], c = v[at[2]], d = v[at[3]];
     UNROLL for (int side = 0; side < 2; side++) {
-        if (order[side] < words) a = add32(a, m[order[side]], round == 0 ? PLAIN : 1);
+        if (order[side] < words) a = add32(a, m[order[side]], round == 0 ? PLAIN : 2);
         a = add32(b, a, level);
         d = side ? rotr32(d ^ a, 8) : swap_halves32(d ^ a, swap_level);
         c = add32(d, c, level);
