@@ -29,7 +29,7 @@ _EQUIHASH, *_OTHER_COINS_EQUIHASH = (
         "equihash",
         variant,
         f"Equihash 200,9 with {coin}'s personalisation",
-        microseconds=25,
+        microseconds=30,
         label=f"equihash-{personalisation}",
         header_size=ZCASH.size,
         witness_size=1,

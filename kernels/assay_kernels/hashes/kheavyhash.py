@@ -10,6 +10,7 @@ _MATRIX_SIZE = 64 * 64
 
 
 class Kernels(NvidiaTunedKernels):
+    # Unrolled, the two permutations are slower, even in lockstep.
     nvidia_forms = ({"FULLY_UNROLLED": 0}, {"FULLY_UNROLLED": 0, "LOCKSTEP": 1, "GROUP_SIZE": 128})
 
     @classmethod

@@ -1,7 +1,8 @@
 // Checks a solution of Equihash 200,9, Zcash's proof of work.
 //
 // A solution is 512 indices, the leaves of a binary tree. Each stands for a hash of 200 bits. Under
-// a node of height h the hashes must XOR to zero in their first 20h bits, and under the root in all.
+// a node of height h the hashes must XOR to zero in their first 20h bits. Under the root they must
+// in all 200.
 #pragma once
 
 #include "equihash/bytes.h"
@@ -13,7 +14,7 @@
 #define INDEX_BITS (COLLISION_BITS + 1)
 #define LEAVES (1 << HEIGHT)
 
-#define PREFIX_AT 140  // after the header's own fields, which are what the hashes depend on
+#define PREFIX_AT 140    // after the header's own fields, which are what the hashes depend on
 #define PREFIX 0xfd4005  // the solution's size, 1,344, as Bitcoin writes sizes
 #define SOLUTION_AT (PREFIX_AT + 3)
 
