@@ -1,3 +1,9 @@
-from assay_kernels.hashes.blake2s import Kernels
+from assay_kernels.hashes.nvidia.forms import NvidiaTunedKernels
 
-__all__ = ["Kernels"]
+
+class Kernels(NvidiaTunedKernels):
+    # As for BLAKE2s, moving rotations to the multiplier pays only when registers are short.
+    nvidia_forms = (
+        {"MULTIPLY_ADD": 1},
+        {"MULTIPLY_ADD": 1, "MULTIPLY_SWAP": 2, "MOST_REGISTERS": 32, "GROUP_SIZE": 1024},
+    )
