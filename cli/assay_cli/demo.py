@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from time import monotonic
 
 from assay_kernels import Algorithm, cpu_device
-from assay_kernels.algorithms import KNOWN_HEADER
 from assay_miner import Miner, MinerSettings, Pool
 from assay_miner.display import hashrate
 from assay_miner.faults import FAULTS
@@ -104,7 +103,7 @@ def _settings(
 def _scan_rate(algorithm: Algorithm) -> float:
     scanner = cpu_device().scanner(algorithm)
     count, start = scanner.launch_size, monotonic()
-    scanner.launch(KNOWN_HEADER, 0, 0, count).winners()
+    scanner.launch(algorithm.hash.known_header, 0, 0, count).winners()
     return count / (monotonic() - start)
 
 

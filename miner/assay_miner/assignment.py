@@ -7,8 +7,8 @@ from time import monotonic
 from assay_kernels import Algorithm
 from assay_kernels.device import NONCES
 from assay_miner.faults import Fault, JobHistory
-from assay_stratum import Submit, target_of
-from assay_stratum.job import field_hex
+from assay_stratum import Submit, dialect_of, target_of
+from assay_stratum.dialects.bitcoin import Found
 
 
 class Assignment:
@@ -40,19 +40,15 @@ class Assignment:
         """With a nonce of zero."""
         layout = self.algorithm.layout
         version = self._work.job.version.to_bytes(layout.version_size, layout.field_order)
-        time = ntime.to_bytes(layout.field_size, layout.field_order)
-        row = self._work.extranonce1 + extranonce2 + version + time + bytes(layout.field_size)
+        time = ntime.to_bytes(layout.time_size, layout.field_order)
+        rest = bytes(layout.field_size + layout.proof_size)
+        row = self._work.extranonce1 + extranonce2 + version + time + rest
         return self._fault.header(self._template.header_of(row), layout)
 
     def submit(self, worker: str, solution: "Solution") -> Submit:
-        nonces, layout = solution.nonces, self.algorithm.layout
-        submit = Submit(
-            worker,
-            self._work.job.id,
-            nonces.extranonce2.hex(),
-            field_hex(nonces.ntime, layout),
-            field_hex(solution.nonce, layout),
-        )
+        nonces = solution.nonces
+        found = Found(nonces.extranonce2, nonces.ntime, solution.nonce, proof=solution.proof)
+        submit = dialect_of(self.algorithm).submit_of(worker, self._work, found, self.algorithm)
         return self._fault.submit(submit, self.told)
 
     def admits(self, solution: "Solution") -> bool:
@@ -87,3 +83,5 @@ class Solution:
     nonce: int
     value: int
     """The digest as a number, as the CPU computed it."""
+    proof: bytes = b""
+    """The mix, on a chain that has one."""

@@ -5,6 +5,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from assay_kernels import Algorithm, Device, DeviceError, Launch, Scanner
+from assay_kernels.layouts import DIGEST_SIZE
 from assay_miner.assignment import Assignment, NonceRange, Solution
 from assay_miner.counters import DeviceCounters
 from assay_miner.work_queue import WorkQueue
@@ -77,11 +78,10 @@ class Scanning:
     def _recheck(self, nonces: NonceRange, winners: set[int]) -> list[Solution]:
         inside = sorted(nonce for nonce in winners if 0 <= nonce - nonces.first < nonces.count)
         digests = self._cpu.hash(self._algorithm.hash, b"".join(map(nonces.header_with, inside)))
-        values = (int.from_bytes(digest, self._algorithm.digest_order) for digest in digests)
         return [
-            Solution(nonces, nonce, value)
-            for nonce, value in zip(inside, values, strict=True)
-            if value <= nonces.assignment.target
+            Solution(nonces, nonce, value, digest[DIGEST_SIZE:])
+            for nonce, digest in zip(inside, digests, strict=True)
+            if (value := self._algorithm.value_of(digest)) <= nonces.assignment.target
         ]
 
     def _count_errors(self, errors: int, what: str) -> None:

@@ -23,7 +23,7 @@ class Search:
 
     def take(self, assignment: Assignment, most: int) -> NonceRange | None:
         """Up to `most` nonces that are new, or None if the assignment has none left."""
-        ntimes = 256**assignment.algorithm.layout.field_size
+        ntimes = 256**assignment.algorithm.layout.time_size
         for ntime in range(assignment.ntime, min(assignment.ntime + NTIME_ROLL + 1, ntimes)):
             key = assignment.space, ntime
             position = self._progress.get(key, 0)

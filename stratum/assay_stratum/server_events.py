@@ -40,7 +40,8 @@ class Subscribe(Struct, gc=False):
     """Whether it is known to, without saying so."""
     needs_own_connection: bool = False
     """Whether it can use a pool's extranonce only as it is."""
-    takes_prefix: bool = True
+    awaits_extranonce: bool = False
+    """Whether it is told that only after its login."""
 
 
 @final

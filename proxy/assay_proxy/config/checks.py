@@ -95,9 +95,21 @@ def check_port(port: PortSettings, where: str) -> None:
             raise ConfigError(f"{place}name: another route is named {printable(route.name)}{whose}")
         _check_split(route, names, place)
         _check_upstreams(route, place, needs_user=not port.unsplit)
+    _check_chain(port, where)
     _check_v2(port, where)
     _check_coinbase(port, where)
     _check_merges(port, where)
+
+
+def _check_chain(port: PortSettings, where: str) -> None:
+    if port.resolved_algorithm.layout.has_coinbase:
+        return
+    if port.nodes:
+        raise ConfigError(
+            f"{where}node: Assay cannot be the pool for {port.algorithm}; give a pool"
+        )
+    if port.extranonce2_size:
+        raise ConfigError(f"{where}extranonce2_size: on {port.algorithm}, the pool's nonce decides")
 
 
 def _check_v2(port: PortSettings, where: str) -> None:

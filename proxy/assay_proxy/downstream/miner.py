@@ -131,7 +131,9 @@ class Miner(Connection, ABC):
         """If not, `resume_handshake` is called when there may be an upstream."""
         routes = self._context.routes
         if type(request) is wire.Subscribe:
-            return self.session.slot is not None or routes.place(self)
+            return self._has_slot_for(request, self.session.worker)
+        if type(request) is wire.Authorize and request.subscription:
+            return self._has_slot_for(request.subscription, request.worker)
         if type(request) is wire.Configure and request.version_mask is not None:
             return routes.version_mask_for(self) is not None
         if type(request) is wire.Authorize and not self._context.rules.can_check_logins:
@@ -139,20 +141,33 @@ class Miner(Connection, ABC):
             return False
         return True
 
+    def _has_slot_for(self, request: wire.Subscribe, worker: str | None) -> bool:
+        if self.session.slot is not None:
+            return True
+        self.session.introduce(request)
+        return self._context.routes.place(self, worker)
+
     def _handle(self, request: wire.Request) -> None:
         """For any but the share of a miner that is mining."""
         session, rules, routes = self.session, self._context.rules, self._context.routes
         asks_for_mask = type(request) is wire.Configure and request.version_mask is not None
         offered_mask = (asks_for_mask and routes.version_mask_for(self)) or 0
-        events = session.receive(request, rules, offered_mask)
+        if type(request) is wire.GetWork and session.is_mining and self._stay:
+            events = [session.current_work(request, self._stay.jobs, rules)]
+        else:
+            events = session.receive(request, rules, offered_mask)
         is_bad = bool(events) and type(events[-1]) is wire.Refusal
-        if self._stay:
+        # On a port with routes, the login may yet show that the miner is in the wrong group.
+        may_start = not rules.config.port.route
+        if self._stay and may_start:
             events += session.start(self._stay.jobs, rules)
         self._emit(events)
         self._charge(BAD_REQUEST_ERRORS if is_bad else 1)
         if (login := self._login) and session.slot:
             self._login = None
             routes.log_in(self, login.worker, login.password)
+        if self._stay and not may_start:
+            self._emit(session.start(self._stay.jobs, rules))
 
     def _assignment_for(self, stay: Stay, job_id: str, sent_as: str) -> Assignment:
         job, part = stay.find(job_id)
@@ -191,6 +206,9 @@ class Miner(Connection, ABC):
 
     def reserve(self, slot: ExtranonceSlot) -> None:
         self.session.take_slot(slot)
+
+    def leave_slot(self) -> None:
+        self.session.leave_slot()
 
     def work_in(self, part: Part[RoutedMember]) -> None:
         stay, self.part = self._stay, part

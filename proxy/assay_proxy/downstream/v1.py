@@ -114,7 +114,10 @@ class V1Miner(Miner):
             self._emit([wire.Refusal(request.id, Code.STALE, "job not found")])
             return
         last = self._assignment
-        it = self._assignment_for(self._stay, submit.job_id, submit.worker)
+        job_id = submit.job_id
+        if job_id == submit.header_hash:
+            job_id = self._stay.jobs.id_of_header(job_id) or job_id
+        it = self._assignment_for(self._stay, job_id, submit.worker)
         if it.job and it is not last:
             longest = context.rules.config.limits.line_bytes
             self._pattern = chain.submit_pattern(submit.worker, it.job, it.terms, longest)
@@ -130,7 +133,7 @@ class V1Miner(Miner):
         self._unframed_pattern = b""
 
     def _encode(self, response: wire.Response) -> bytes:
-        return self._context.lines.write(response)
+        return self._context.lines.write(response, self.session.dialect)
 
     def resume_handshake(self) -> None:
         lines, self._held = self._held, None

@@ -4,6 +4,9 @@
 
 A miner is told only its prefix, as extranonce1. The upstream's extranonce1 and the salt are
 folded into coinb1, so neither a change of pool nor a new salt disturbs it.
+
+On a chain with no coinbase there is nothing to fold into, and so no salt. The upstream's
+extranonce1 is passed through, ahead of the prefix.
 """
 
 from collections import Counter, OrderedDict, deque
@@ -43,6 +46,13 @@ class ExtranonceLayout:
         return cls(min(max(room - size - 1, 1), LONGEST_PREFIX), size)
 
     @classmethod
+    def extending(cls, work: Work, longest_extranonce1: int) -> "ExtranonceLayout":
+        """For a chain with no coinbase. Where there is no room, the one miner has it whole."""
+        room = min(longest_extranonce1 - len(work.extranonce1), work.extranonce2_size)
+        size = max(min(room, LONGEST_PREFIX), 0)
+        return cls(size, work.extranonce2_size - size, work.extranonce1)
+
+    @classmethod
     def whole(cls, extranonce1: bytes, extranonce2_size: int) -> "ExtranonceLayout":
         return cls(0, extranonce2_size, extranonce1)
 
@@ -59,9 +69,13 @@ class ExtranonceLayout:
         return work.extranonce2_size - self.prefix_size - self.extranonce2_size
 
     def fits(self, work: Work) -> bool:
-        if self.prefix_size:
+        if self.folds(work):
             return self.salt_size(work) >= 0
-        return self == ExtranonceLayout.whole(work.extranonce1, work.extranonce2_size)
+        return self.passed_through == work.extranonce1 and self.salt_size(work) == 0
+
+    def folds(self, work: Work) -> bool:
+        """Whether the upstream's extranonce1 goes into coinb1."""
+        return self.prefix_size > 0 and work.job.has_coinbase
 
 
 class ExtranonceSlot(Struct, frozen=True, array_like=True, gc=False):

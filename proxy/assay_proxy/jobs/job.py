@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -40,6 +41,10 @@ class Replacement(NamedTuple):
 
     job_id: str
     time: float
+
+
+def id_of(serial: int) -> str:
+    return f"{serial % 2**32:x}"
 
 
 def serial_of(job_id: str) -> int | None:
@@ -87,16 +92,17 @@ class IssuedJob(OpenJob):
         self.salt = salt
         self.replacement: Replacement | None = None
         self._chain = chain
-        self._notifications: dict[bool, Announcement] = {}
-        self._folded = work.extranonce1 + salt if layout.prefix_size else b""
+        self._notifications: dict[Hashable, Announcement] = {}
+        self._folded = work.extranonce1 + salt if layout.folds(work) else b""
         job = replace(
             work.job,
-            id=f"{self.serial % 2**32:x}",
+            id=id_of(self.serial),
             coinb1=work.job.coinb1 + self._folded,
             ntime=(work.job.ntime + ntime_shift) % chain.nonces,
         )
         seen = validator.seen_in(job, seen)
         super().__init__(chain.algorithm, job, layout.miner_bytes, seen, validator.ntime_roll)
+        validator.hasher.prepare(self.template)
         self.adopt(work)
 
     def adopt(self, work: Work) -> None:
@@ -124,3 +130,12 @@ class IssuedJob(OpenJob):
         if clean not in self._notifications:
             self._notifications[clean] = self._chain.codec.notify(replace(self.job, clean=clean))
         return self._notifications[clean]
+
+    def notification_in(self, dialect: str, clean: bool, difficulty: float) -> Announcement:
+        """For a chain whose miners are not all sent the same line."""
+        key = (dialect, clean, difficulty)
+        if (notification := self._notifications.get(key)) is None:
+            job = self.job if clean == self.job.clean else replace(self.job, clean=clean)
+            notification = self._chain.codec.notify(job, dialect, self._chain.target(difficulty))
+            self._notifications[key] = notification
+        return notification

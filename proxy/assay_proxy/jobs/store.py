@@ -20,6 +20,7 @@ from assay_proxy.jobs.block_job import BlockJob
 from assay_proxy.jobs.extranonce import ExtranonceLayout
 from assay_proxy.jobs.job import IssuedJob, Replacement
 from assay_proxy.upstream.connection import UpstreamConnection
+from assay_stratum.dialects.mix import header_hash_of
 from assay_stratum.job import Work
 from assay_validator import Validator
 from assay_validator.chain import Chain
@@ -74,6 +75,7 @@ class JobStore:
         self._validator = validator
         self._variants: deque[list[IssuedJob]] = deque()
         """A list for each upstream job, the newest last."""
+        self._has_void = False
         self._salts: LRUCache[int, _SaltsUsed] = LRUCache(SALTED_JOBS_KEPT)
 
     @property
@@ -93,16 +95,34 @@ class JobStore:
     ) -> IssuedJob:
         job = self._salted(destination, work, layout)
         self._variants.append([job])
-        stale = [variants for variants in self._variants if variants[0].stale]
-        replacement = Replacement(job.job.id, self._clock())
-        for variants in stale:
-            for void in variants:
-                void.note_replacement(replacement)
-        for variants in stale[:-STALE_JOBS_KEPT]:
-            self._forget(variants)
-        while len(self._variants) > limit:
+        if self._has_void:
+            self._replace_void(Replacement(job.job.id, self._clock()))
+        while len(self._variants) > max(limit, self._chain.dialect.fewest_jobs):
             self._forget(self._variants[0])
         return job
+
+    def renew(self, destination: UpstreamConnection, work: Work) -> bool:
+        """Whether this is the current work again, on a chain that has no salt to make it new.
+
+        Miners would start it over, so they are told nothing, and their shares take its new id.
+        """
+        current = self.current
+        if current is None or work.job.has_coinbase or current.destination is not destination:
+            return False
+        known = current.work
+        is_same = (known.job.header, known.job.ntime) == (work.job.header, work.job.ntime)
+        if not (is_same and current.layout.fits(work)):
+            return False
+        for job in self._variants[-1]:
+            job.adopt(work)
+        return True
+
+    def id_of_header(self, header_hash: str) -> str | None:
+        """For eth-proxy's dialect, in which a share names its job by the header's hash."""
+        newest_first = reversed(self.by_id.items())
+        return next(
+            (key for key, it in newest_first if header_hash_of(it.job) == header_hash), None
+        )
 
     def has_unused_salt(self) -> bool:
         job = self.current
@@ -138,7 +158,7 @@ class JobStore:
         if index == len(variants):
             last = variants[-1]
             shift = last.job.ntime - last.work.job.ntime + NTIME_STEP
-            if not 0 < shift <= LARGEST_NTIME_SHIFT:
+            if not (0 < shift <= LARGEST_NTIME_SHIFT and self._chain.algorithm.layout.time_size):
                 return None
             variants.append(
                 self._add(last.destination, last.work, last.layout, last.salt, last.origin, shift)
@@ -164,6 +184,7 @@ class JobStore:
         return self._variants[-1][-1].origin > last_job and len(self._variants[-1]) < MOST_VARIANTS
 
     def void(self, destination: UpstreamConnection) -> None:
+        self._has_void = True
         for job in self.by_id.values():
             if job.destination is destination:
                 job.retire()
@@ -221,6 +242,7 @@ class JobStore:
             seen=seen,
         )
         if saved.stale:
+            self._has_void = True
             job.retire()
         self.by_id[job.job.id] = job
         self._salts[_identity(job.work)] = _SaltsUsed(saved.salts_used, job.origin, job.seen)
@@ -264,6 +286,15 @@ class JobStore:
         self.by_id[job.job.id] = job
         return job
 
+    def _replace_void(self, replacement: Replacement) -> None:
+        stale = [variants for variants in self._variants if variants[0].stale]
+        for variants in stale:
+            for void in variants:
+                void.note_replacement(replacement)
+        for variants in stale[:-STALE_JOBS_KEPT]:
+            self._forget(variants)
+        self._has_void = bool(stale)
+
     def _forget(self, variants: list[IssuedJob]) -> None:
         self._variants.remove(variants)
         self.last_forgotten = variants[0].replacement or self.last_forgotten
@@ -275,4 +306,4 @@ class JobStore:
 def _identity(work: Work) -> int:
     """Equal for jobs whose headers can coincide. Miners roll ntime and version, so those can."""
     job = work.job
-    return hash((job.prevhash, job.coinb1, work.extranonce1, job.coinb2, job.branches))
+    return hash((job.prevhash, job.coinb1, work.extranonce1, job.coinb2, job.branches, job.header))

@@ -92,7 +92,7 @@ class UpstreamGroup:
         """False if there is no slot for it now."""
         if self.active is None or (slot := self._take_slot(member)) is None:
             return False
-        member.join(self.jobs, slot)
+        self._seat(member, slot)
         return True
 
     @property
@@ -150,11 +150,7 @@ class UpstreamGroup:
         if is_new_layout:
             self._publish(clean=True)
             return
-        job = self.jobs.unseen(member.session.last_job)
-        if job is None and self.jobs.can_resend(slot.last_job):
-            job = self.jobs.resent(member.session.last_job)
-        if job:
-            member.assign(job, True)
+        self._give_job(member, slot)
 
     def remove(self, member: Member) -> None:
         if member in self._members:
@@ -220,13 +216,28 @@ class UpstreamGroup:
 
     def _plan(self, work: Work) -> ExtranonceLayout:
         context = self._context
+        if not context.chain.has_coinbase:
+            return ExtranonceLayout.extending(work, context.chain.dialect.longest_prefix)
         return context.port_upstreams.layout_for(work, context.config.port.extranonce2_size)
 
     def _connect(self, upstream: Upstream) -> UpstreamConnection:
         return self._context.connector.open(upstream, self._hear)
 
+    def _seat(self, member: Member, slot: ExtranonceSlot) -> None:
+        member.join(self.jobs, slot)
+        if member.session.is_logged_in:
+            self._give_job(member, slot)
+
+    def _give_job(self, member: Member, slot: ExtranonceSlot) -> None:
+        """To a miner that has come from another group."""
+        job = self.jobs.unseen(member.session.last_job)
+        if job is None and self.jobs.can_resend(slot.last_job):
+            job = self.jobs.resent(member.session.last_job)
+        if job:
+            member.assign(job, True)
+
     def _reseat(self, member: Member) -> None:
-        member.move(self._take_slot(member) if member.session.follows_extranonce else None)
+        member.move(self._take_slot(member) if member.session.can_change_slot else None)
 
     def _take_slot(self, member: Member) -> ExtranonceSlot | None:
         slot = self._allocator.take(self.jobs.has_unseen) if self._allocator else None
@@ -239,6 +250,8 @@ class UpstreamGroup:
             return
         is_active = connection is self.active
         match change:
+            case Work() if is_active and self.jobs.renew(connection, change):
+                pass
             case Work():
                 if change.job.clean:
                     self.jobs.void(connection)
@@ -260,19 +273,19 @@ class UpstreamGroup:
         for member in self._members:
             member.offer_mask(self.jobs.version_mask)
         # A job prompts slow firmware to take up new terms. With no salt it repeats work, which is
-        # worth it only if miners would otherwise withhold shares.
-        if is_easier or self.jobs.has_unused_salt():
+        # worth it only if miners would otherwise withhold shares. Chains with no coinbase have a
+        # new job soon enough.
+        if (is_easier and work.job.has_coinbase) or self.jobs.has_unused_salt():
             self._publish(clean=False)
 
     def _publish(self, *, clean: bool) -> None:
         active = self.active
         assert active and active.work
         work, allocator = active.work, self._allocator
-        planned = self._plan(work)
         must_move = not (allocator and allocator.layout.fits(work))
         is_empty = not (self._members or self._expected)
-        if allocator is None or must_move or (is_empty and allocator.layout != planned):
-            allocator = self._allocator = ExtranonceAllocator(planned)
+        if allocator is None or must_move or (is_empty and allocator.layout != self._plan(work)):
+            allocator = self._allocator = ExtranonceAllocator(self._plan(work))
             clean = True
         self.jobs.allow_rolling(self._context.port_upstreams.mask_for(work))
         self.jobs.merge(self._context.port_upstreams.merged)
@@ -295,7 +308,7 @@ class DedicatedGroup(UpstreamGroup):
     def admit(self, member: Member) -> bool:
         # The pool may give no work until it has the miner's login, so the slot cannot wait for any.
         if slot := self._take_slot(member):
-            member.join(self.jobs, slot)
+            self._seat(member, slot)
         return slot is not None
 
     def log_in(self, login: Login) -> None:

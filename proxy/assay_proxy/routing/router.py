@@ -17,20 +17,23 @@ from assay_stratum.job import Work
 # How long an extra upstream connection is kept with no miner on it.
 EMPTY_GROUP_SECONDS = 60
 
+Groups = dict[UpstreamGroup, None]
+
 
 class Router(ABC):
-    def __init__(self, context: GroupContext) -> None:
-        self.groups: dict[UpstreamGroup, None] = {}
+    def __init__(self, context: GroupContext, groups: Groups | None = None) -> None:
+        """Routers that are given the same `groups` share the limit on connections."""
+        self.groups: Groups = {} if groups is None else groups
         self._context = context
         self._warnings = PortWarnings(context.config, context.port_upstreams)
         self._group_of: dict[Member, UpstreamGroup] = {}
         self._waiting: OrderedDict[Member, None] = OrderedDict()
         """In order of arrival, the miners for which no group has room."""
-        self._closed_groups_failovers = 0
+        self.closed_groups_failovers = 0
 
     @property
     def failovers(self) -> int:
-        return self._closed_groups_failovers + sum(group.failovers for group in self.groups)
+        return self.closed_groups_failovers + sum(group.failovers for group in self.groups)
 
     @property
     @abstractmethod
@@ -115,7 +118,7 @@ class Router(ABC):
     def _close(self, group: UpstreamGroup) -> None:
         if group in self.groups:
             del self.groups[group]
-            self._closed_groups_failovers += group.failovers
+            self.closed_groups_failovers += group.failovers
             group.close()
 
 
@@ -243,8 +246,8 @@ class SharingRouter(Router):
 class DedicatedRouter(Router):
     """Gives each miner an upstream connection of its own: the choice that `unsplit` makes."""
 
-    def __init__(self, context: GroupContext) -> None:
-        super().__init__(context)
+    def __init__(self, context: GroupContext, groups: Groups | None = None) -> None:
+        super().__init__(context, groups)
         self._awaited_by: dict[UpstreamGroup, Member] = {}
 
     @property
@@ -296,3 +299,34 @@ class DedicatedRouter(Router):
             self._awaited_by[group] = member
             self._open(group)
         self._warnings.check_limit(len(self._waiting))
+
+
+class MixedRouter(SharingRouter):
+    """Shares connections, except for the miners whose firmware cannot use part of an extranonce."""
+
+    def __init__(self, context: GroupContext) -> None:
+        super().__init__(context)
+        self._dedicated = DedicatedRouter(context, self.groups)
+
+    @property
+    def failovers(self) -> int:
+        return super().failovers + self._dedicated.closed_groups_failovers
+
+    def place(self, member: Member) -> bool:
+        if member.session.needs_own_connection:
+            return self._dedicated.place(member)
+        return super().place(member)
+
+    def release(self, member: Member) -> None:
+        self._dedicated.release(member)
+        super().release(member)
+
+    def tick(self, group: UpstreamGroup) -> None:
+        if isinstance(group, DedicatedGroup):
+            self._dedicated.tick(group)
+        else:
+            super().tick(group)
+
+    def close(self) -> None:
+        super().close()
+        self._dedicated.close()

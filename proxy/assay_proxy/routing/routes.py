@@ -2,6 +2,9 @@
 
 A miner must be told its extranonce before it says who it is. So on a port with routes, it gets a
 slot that fits every pool, and keeps that slot in whichever group it then joins.
+
+With no coinbase, no slot fits every pool. Such a miner joins a route on a guess. If its login
+shows that to be wrong, it is told another slot, or else connects anew and is expected.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,9 +15,10 @@ from assay_proxy.blocks.auxpow import MergedWork
 from assay_proxy.config.live import PortConfig
 from assay_proxy.config.settings import RouteSettings
 from assay_proxy.jobs.extranonce import ExtranonceSlot, PortSlots
+from assay_proxy.routing.expected import ExpectedMiners
 from assay_proxy.routing.failover import LINGER_SECONDS, SETTLING_SECONDS
 from assay_proxy.routing.group import GroupContext, Member, UpstreamGroup
-from assay_proxy.routing.router import DedicatedRouter, Router, SharingRouter
+from assay_proxy.routing.router import DedicatedRouter, MixedRouter, Router, SharingRouter
 from assay_proxy.routing.split import Part, Split
 from assay_proxy.routing.upstreams import Connector, PortUpstreams, UpstreamList
 from assay_stratum.job import Work
@@ -24,6 +28,9 @@ from assay_validator.chain import Chain
 
 class RoutedMember(Member, Protocol):
     @property
+    def address(self) -> str: ...
+
+    @property
     def part(self) -> "Part[RoutedMember] | None":
         """None until it has a route."""
 
@@ -31,6 +38,8 @@ class RoutedMember(Member, Protocol):
 
     def reserve(self, slot: ExtranonceSlot) -> None:
         """Take a slot that is in no group yet."""
+
+    def leave_slot(self) -> None: ...
 
 
 @dataclass(slots=True, eq=False)
@@ -71,6 +80,7 @@ class Routes:
         """The miners whose handshake waits until the pools' terms are known."""
         self._unsettled: dict[RoutedMember, float] = {}
         """Those that have logged in and are not yet on their route, each with since when."""
+        self._expected = ExpectedMiners(clock)
         self._only: Route | None = None
         """On a port without routes, a miner can join a group before it logs in."""
         self.reload()
@@ -106,12 +116,16 @@ class Routes:
                 route.split.reload({})
             route.router.review()
 
-    def place(self, member: RoutedMember) -> bool:
+    def place(self, member: RoutedMember, worker: str | None = None) -> bool:
         """Give the miner a slot. If it cannot have one yet, its handshake is resumed later."""
         if route := self._route_before_login(member):
             return route.router.place(member)
         if (work := self._work_to_go_by(member)) is None:
             return False
+        if not self._chain.has_coinbase:
+            route = self._guess_route(member, worker)
+            self.enter(member, route.split.home)
+            return route.router.place(member)
         layout = self.upstreams.layout_for(work, self._config.port.extranonce2_size)
         if self._slots is None or self._slots.layout != layout:
             held = (each.session.slot for each in self._members())
@@ -219,7 +233,8 @@ class Routes:
                 self._connector,
                 self._clock,
             )
-            router = (DedicatedRouter if config.port.unsplit else SharingRouter)(context)
+            sharing = SharingRouter if self._chain.has_coinbase else MixedRouter
+            router = (DedicatedRouter if config.port.unsplit else sharing)(context)
             route = self.by_name[name] = Route(name, upstreams, router, Split(name))
         route.split.reload(settings.split)
         return route
@@ -228,6 +243,11 @@ class Routes:
         if self._only and member.part is None and member.session.slot is None:
             self.enter(member, self._only.split.home)
         return self.by_name[member.part.target] if member.part else None
+
+    def _guess_route(self, member: RoutedMember, worker: str | None) -> Route:
+        name = self._config.route_for(worker) if worker else self._expected.take(member.address)
+        known = [route for route in self.configured if route.name == name]
+        return (known or [route for route in self.configured if route.router.is_ready])[-1]
 
     def _work_to_go_by(self, member: RoutedMember) -> Work | None:
         if (work := self._settled_work()) is None:
@@ -258,12 +278,33 @@ class Routes:
             del member.part.members[member]
             self.enter(member, part)
             return True
+        if not self._chain.has_coinbase:
+            return self._move_to_new_slot(member, part)
         group = router.group_with_room(session.slot)
         if group is None or (member.part and session.is_mining and not group.has_job_for(session)):
             return False
         self._leave_part(member)
         self.enter(member, part)
         router.adopt(member, group)
+        return True
+
+    def _move_to_new_slot(self, member: RoutedMember, part: Part[RoutedMember]) -> bool:
+        session, router = member.session, self.by_name[part.target].router
+        if session.is_mining and not router.is_ready:
+            return False
+        if session.can_change_slot:
+            self._leave_part(member)
+            member.leave_slot()
+            self.enter(member, part)
+            router.place(member)
+            return True
+        # A split is not worth the seconds that connecting anew costs each time.
+        if member.part and member.part.home == part.home:
+            return False
+        self._expected.add(member.address, part.target)
+        self._leave_part(member)
+        self.enter(member, part)
+        member.move(None)
         return True
 
     def _leave_part(self, member: RoutedMember) -> None:

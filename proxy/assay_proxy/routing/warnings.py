@@ -28,6 +28,8 @@ class PortWarnings:
             difficulty=job.ceiling,
             min_difficulty=port.min_difficulty,
         )
+        if not job.job.has_coinbase:
+            return
         misfits = _firmware_that_cannot_use(size, is_configured=port.extranonce2_size is not None)
         self._warn(
             "some firmware cannot use this extranonce2_size",
@@ -37,6 +39,8 @@ class PortWarnings:
         )
 
     def check_layout(self, job: IssuedJob) -> None:
+        if not job.job.has_coinbase:
+            return
         size = job.layout.extranonce2_size
         alone = ExtranonceLayout.plan(job.work, self._config.port.extranonce2_size)
         smaller = [

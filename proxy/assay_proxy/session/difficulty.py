@@ -1,9 +1,12 @@
 """A miner's difficulty: what the port allows, what the miner asks for and what its rate shows."""
 
+import math
+
 from msgspec import Struct
 
 from assay_proxy.config.settings import PortSettings
 from assay_proxy.session.vardiff import Vardiff, power_of_two
+from assay_stratum.server_events import Rounding
 from assay_validator.chain import Chain
 
 # Suits an ASIC, so that none floods the port; a slower miner is found within a minute.
@@ -24,6 +27,7 @@ SHARES_AFTER_FLOOD = 10
 # A miner that has worked at this difficulty is an ASIC. It stays at 1 or more even if the pool asks
 # for less, since some stop for good below 1, and at 1 it soon makes the pool raise its difficulty.
 ASIC_DIFFICULTY = 64.0
+_UNROUNDED = Rounding.NONE
 
 
 def hint_floor(port: PortSettings, chain: Chain) -> float:
@@ -44,6 +48,7 @@ class DifficultyPolicy(Struct, gc=False):
     vardiff: Vardiff | None = None
     required: float = 0.0
     """A V2 miner sends no easier share, so any lower difficulty would underpay it."""
+    rounding: Rounding = Rounding.NONE
 
     def suggest(self, difficulty: float, floor: float) -> None:
         if not self.is_pinned:
@@ -54,7 +59,7 @@ class DifficultyPolicy(Struct, gc=False):
         self.is_pinned = True
 
     def keep_above(self, difficulty: float) -> None:
-        self.own_minimum = difficulty
+        self.own_minimum = max(difficulty, 1.0 if self.rounding is Rounding.WHOLE else 0.0)
 
     def require(self, difficulty: float) -> None:
         self.required = difficulty
@@ -62,6 +67,10 @@ class DifficultyPolicy(Struct, gc=False):
     def keep_whole(self) -> None:
         """For firmware that is known to stop below 1, even before its first share."""
         self.highest_worked = max(self.highest_worked, ASIC_DIFFICULTY)
+
+    def round_as(self, rounding: Rounding) -> None:
+        self.rounding = rounding
+        self.keep_above(self.own_minimum)
 
     def under(self, ceiling: float, port: PortSettings) -> float:
         """The difficulty for a job whose own is `ceiling`."""
@@ -73,6 +82,8 @@ class DifficultyPolicy(Struct, gc=False):
             wanted = self.wanted or port.start_difficulty or START_DIFFICULTY
             wanted = max(wanted, port.min_difficulty or 0, self.own_minimum)
             difficulty = min(wanted, port.max_difficulty or ceiling, ceiling)
+        if self.rounding is not _UNROUNDED:
+            difficulty = _rounded_down(difficulty, self.rounding)
         return difficulty if difficulty > self.required else self.required
 
     def restart(self) -> None:
@@ -104,3 +115,10 @@ class DifficultyPolicy(Struct, gc=False):
                 lowest = max(lowest, 1.0)
             self.wanted = max(advice, min(current, lowest))
             self.vardiff.restart()
+
+
+def _rounded_down(difficulty: float, rounding: Rounding) -> float:
+    """Downwards, since a higher one than the pool's would withhold shares."""
+    if rounding is Rounding.POWER_OF_TWO:
+        return math.ldexp(0.5, math.frexp(difficulty)[1])
+    return float(math.floor(difficulty)) or difficulty

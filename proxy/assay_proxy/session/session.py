@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from assay_proxy.blocks.addresses import Payee
 from assay_proxy.config.live import PortConfig
 from assay_proxy.jobs.extranonce import ExtranonceSlot
-from assay_proxy.jobs.job import IssuedJob, serial_of
+from assay_proxy.jobs.job import IssuedJob, id_of, serial_of
 from assay_proxy.jobs.store import JobStore
 from assay_proxy.session.access import why_refused, why_unrouted
 from assay_proxy.session.difficulty import DifficultyPolicy, hint_floor
@@ -112,10 +112,22 @@ class Session(Struct, gc=False):
     rate: WorkRate | None = None
     payee: Payee | None = None
     """On a port that pays its miners: whom this connection's blocks pay."""
+    dialect: str = ""
+    needs_own_connection: bool = False
+    is_owed_extranonce: bool = False
+    """Whether it has yet to be told its slot, which then comes just before its next job."""
 
     @property
     def is_mining(self) -> bool:
         return self.handshake is _MINING
+
+    @property
+    def is_logged_in(self) -> bool:
+        return self.handshake is _MINING or self.handshake is _READY
+
+    @property
+    def can_change_slot(self) -> bool:
+        return self.follows_extranonce or (self.is_owed_extranonce and not self.is_mining)
 
     @property
     def workers(self) -> list[str]:
@@ -125,6 +137,10 @@ class Session(Struct, gc=False):
     def vacated_slot(self) -> ExtranonceSlot | None:
         """The slot as its next holder is to get it."""
         return self.slot and replace(self.slot, last_job=self.last_job)
+
+    def introduce(self, request: wire.Subscribe) -> None:
+        """Note what the router must know before it gives a slot."""
+        self.needs_own_connection = request.needs_own_connection
 
     def receive(self, request: wire.Request, rules: Rules, offered_mask: int = 0) -> list[Event]:
         """A subscribe needs a slot first. Once the session is mining, submits go to `terms_for`."""
@@ -148,6 +164,8 @@ class Session(Struct, gc=False):
                 return [] if request.id is None else [wire.Reply(request.id)]
             case wire.Query():
                 return [wire.Reply(request.id, request.answer)]
+            case wire.GetWork():
+                return [wire.Refusal(request.id, Code.OTHER, "there is no work yet")]
             case wire.SubmitRequest():
                 return [wire.Refusal(request.id, *_WHY_NOT_MINING[self.handshake])]
             case wire.BadRequest():
@@ -172,12 +190,19 @@ class Session(Struct, gc=False):
         self.slot = slot
         self.last_job = max(self.last_job, slot.last_job)
 
+    def leave_slot(self) -> None:
+        """The miner goes on with its job until it has another slot, and a job for that."""
+        self.slot = None
+        self.is_owed_extranonce = True
+
     def move(self, slot: ExtranonceSlot | None) -> list[Event]:
         """Change to a new slot, or with None, connect anew to get one."""
         if slot is None:
             self.slot = None
             return [wire.Reconnect(), Close("reseated")]
         self.take_slot(slot)
+        if self.is_owed_extranonce:
+            return []
         return [wire.SetExtranonce(slot.extranonce1, slot.extranonce2_size)]
 
     def start(self, jobs: JobStore, rules: Rules) -> Sequence[Event]:
@@ -207,8 +232,13 @@ class Session(Struct, gc=False):
             and latest.extranonce1 == slot.extranonce1
             and latest.version_mask == self.version_mask == mask
         ):
+            if self.dialect:
+                return (job.notification_in(self.dialect, clean, difficulty),)
             return (job.notification(clean, self.payee),)
         events: list[Event] = []
+        if self.is_owed_extranonce:
+            self.is_owed_extranonce = False
+            events.append(wire.SetExtranonce(slot.extranonce1, slot.extranonce2_size))
         if mask != self.version_mask:
             self.version_mask = mask
             events.append(wire.SetVersionMask(mask))
@@ -217,8 +247,17 @@ class Session(Struct, gc=False):
             events.append(wire.SetDifficulty(difficulty))
         self.terms.add(Change(job.serial, slot.extranonce1, difficulty, mask))
         self.handshake = _MINING
-        events.append(job.notification(clean or not is_mining, self.payee))
-        return events
+        clean = clean or not is_mining
+        if self.dialect:
+            return [*events, job.notification_in(self.dialect, clean, difficulty)]
+        return [*events, job.notification(clean, self.payee)]
+
+    def current_work(self, request: wire.GetWork, jobs: JobStore, rules: Rules) -> Event:
+        """The job in hand once more, for a dialect in which miners ask."""
+        if (job := jobs.by_id.get(id_of(self.last_job))) is None:
+            return wire.Refusal(request.id, Code.OTHER, "there is no work just now")
+        target = rules.chain.target(self.terms.changes[0].difficulty)
+        return wire.CurrentWork(request.id, job.job, target)
 
     def offer_mask(self, offered: int) -> list[Event]:
         """A pool's new mask holds at once, for the jobs that the miner already has too."""
@@ -279,6 +318,10 @@ class Session(Struct, gc=False):
     def _subscribe(self, request: wire.Subscribe) -> wire.SubscribeReply:
         assert self.slot is not None
         self.agent = request.agent
+        self.dialect = request.dialect
+        self.follows_extranonce |= request.follows_extranonce
+        self.is_owed_extranonce = request.awaits_extranonce and not self.is_mining
+        self.difficulty.round_as(request.rounding)
         if request.needs_whole_difficulty:
             self.difficulty.keep_whole()
         self.handshake = _AFTER_SUBSCRIBE.get(self.handshake, self.handshake)
@@ -290,6 +333,8 @@ class Session(Struct, gc=False):
             text = "unknown worker or wrong password"
             return [LoginRefused(name, reason), wire.Refusal(request.id, Code.UNAUTHORIZED, text)]
         reason = why_unrouted(name, self.worker, rules.config) if port.route else None
+        if request.subscription and not reason:
+            reason = self._subscribe_by_login(request.subscription)
         if reason or (rules.config.pays_miners and (reason := self._take_payee(request, rules))):
             return [LoginRefused(name, reason), wire.Refusal(request.id, Code.UNAUTHORIZED, reason)]
         events: list[Event] = [LoggedIn(name, request.password), wire.Reply(request.id)]
@@ -309,6 +354,14 @@ class Session(Struct, gc=False):
             self.difficulty.keep_above(request.minimum_difficulty)
         self.handshake = _AFTER_AUTHORIZE.get(self.handshake, self.handshake)
         return events
+
+    def _subscribe_by_login(self, request: wire.Subscribe) -> str | None:
+        """Returns why it cannot."""
+        assert self.slot is not None
+        if self.slot.extranonce1:
+            return "the pool gives a nonce prefix, which eth-proxy cannot take: use EthereumStratum"
+        self._subscribe(request)
+        return None
 
     def _take_payee(self, request: wire.Authorize, rules: Rules) -> str | None:
         """Returns why it cannot."""

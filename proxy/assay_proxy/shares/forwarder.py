@@ -60,7 +60,7 @@ class ShareForwarder:
         if (is_block and (value, "") in self._sent_blocks) or not source.wants(job.work):
             return None
         row = batch.row(index)
-        extranonce, version, ntime, nonce = self._chain.fields(job, row)
+        extranonce, version, ntime, nonce, proof = self._chain.fields(job, row)
         header = job.template.header_of(row) if is_block else b""
         solution = Solution(
             job.work,
@@ -74,6 +74,7 @@ class ShareForwarder:
             coinbase=job.template.coinbase(row) if is_block else b"",
             value=value,
             is_doubtful=is_rejected or ntime > job.work.job.ntime + SAFE_NTIME_ROLL,
+            proof=proof,
             route=batch.assignments[index].part.home,
             facts=job.facts(header, value) if is_block and type(job) is BlockJob else None,
         )

@@ -11,8 +11,9 @@ class ShareStats:
     def __init__(self) -> None:
         self.accepted = 0
         self.rejected = Counter(dict.fromkeys(Reason, 0))
-        # Few ports can ever have this one, so it is listed only once it has happened.
-        del self.rejected[Reason.HASH_FAILED]
+        # Few ports can ever have these, so each is listed only once it has happened.
+        for rare in (Reason.HASH_FAILED, Reason.NONCE_PREFIX, Reason.INVALID_PROOF):
+            del self.rejected[rare]
         self.work = 0.0
         self.blocks = 0
         self.blocks_refused = 0

@@ -108,7 +108,7 @@ class UpstreamConnection:
         if port.route:
             # Such a port gives a miner its prefix before it knows the pool, so each must have room.
             wanted = (port.extranonce2_size or TIGHT_EXTRANONCE2) + 1
-        if work.extranonce2_size < wanted:
+        if work.job.has_coinbase and work.extranonce2_size < wanted:
             raise SourceError(
                 f"its extranonce2 has {work.extranonce2_size} bytes, and miners need {wanted}"
             )

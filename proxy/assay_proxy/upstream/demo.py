@@ -1,14 +1,13 @@
 """A chain that lives in memory and pays nothing, as a work source."""
 
 import asyncio
-import os
 import time
 from typing import NoReturn
 
 from assay_kernels import Algorithm
 from assay_kernels.layouts import DIGEST_SIZE
 from assay_proxy.upstream.source import Outcome, Solution, SourceListener
-from assay_stratum import Job, difficulty_of, target_of
+from assay_stratum import Job, dialect_of, difficulty_of, target_of
 from assay_stratum.client import Login
 from assay_stratum.difficulty import network_target
 from assay_stratum.job import Work
@@ -19,6 +18,7 @@ class DemoChain:
 
     def __init__(self, algorithm: Algorithm, difficulty: float) -> None:
         self.height = 0
+        self._algorithm = algorithm
         self._nbits = _compact(target_of(difficulty, algorithm.multiplier))
         self._difficulty = difficulty_of(network_target(self._nbits), algorithm.multiplier)
         self._work = self._on_top_of(bytes(DIGEST_SIZE))
@@ -53,18 +53,15 @@ class DemoChain:
         """Every solution is answered within a turn of the loop."""
 
     def _on_top_of(self, tip: bytes) -> Work:
-        job = Job(
-            id=str(self.height + 1),
+        outline = Job.of_header(
+            str(self.height + 1),
+            b"",
+            clean=True,
             prevhash=tip,
-            coinb1=b"Assay demo block %d" % (self.height + 1),
-            coinb2=b"pays nobody",
-            branches=tuple(os.urandom(DIGEST_SIZE) for _ in range(3)),
-            version=0x20000000,
             nbits=self._nbits,
             ntime=int(time.time()),
-            clean=True,
         )
-        return Work(job, b"", extranonce2_size=8, difficulty=self._difficulty)
+        return dialect_of(self._algorithm).made_up_work(outline, self._algorithm, self._difficulty)
 
 
 def _compact(target: int) -> int:

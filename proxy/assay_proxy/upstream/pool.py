@@ -21,9 +21,10 @@ from assay_proxy.upstream.source import (
     SourceListener,
     UnpaidSourceError,
 )
-from assay_stratum import Submit
+from assay_stratum import dialect_of
 from assay_stratum.address import PoolAddress
 from assay_stratum.client import Login, SavedClient
+from assay_stratum.dialects.bitcoin import Found
 from assay_stratum.errors import (
     CertificateError,
     HandshakeError,
@@ -41,7 +42,7 @@ from assay_stratum.events import (
     Refused,
     Subscribed,
 )
-from assay_stratum.job import WIDEST_VERSION_MASK, Work, field_hex
+from assay_stratum.job import WIDEST_VERSION_MASK, Work
 from assay_stratum.link import PoolLink
 from assay_stratum.watchdog import Timeouts
 from assay_validator import Cause
@@ -58,7 +59,8 @@ class SavedPool(Struct):
 class PoolSource:
     def __init__(self, settings: UpstreamSettings, algorithm: Algorithm) -> None:
         self._settings = settings
-        self._layout = algorithm.layout
+        self._algorithm = algorithm
+        self._dialect = dialect_of(algorithm)
         # Converts the pool's difficulties to the unit that this port's miners use.
         self._scale = algorithm.multiplier / (settings.multiplier or algorithm.multiplier)
         self._user = settings.user or ""
@@ -142,14 +144,9 @@ class PoolSource:
 
     def _submit(self, named: Named) -> None:
         solution = named.solution
-        submit = Submit(
-            named.user,
-            solution.work.job.id,
-            solution.extranonce2.hex(),
-            field_hex(solution.ntime, self._layout),
-            field_hex(solution.nonce, self._layout),
-            self._version_bits(solution),
-        )
+        bits = self._version_bits(solution)
+        found = Found(solution.extranonce2, solution.ntime, solution.nonce, bits, solution.proof)
+        submit = self._dialect.submit_of(named.user, solution.work, found, self._algorithm)
         is_sent = self._link.submit(submit, named, doubtful=solution.is_doubtful)
         if not is_sent and self._listener:
             outcome = Outcome(None, "the pool is not connected")

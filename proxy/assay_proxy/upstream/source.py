@@ -89,6 +89,8 @@ class Solution:
     route: str = ""
     """The worker's own, which under a split is not the upstream's."""
     facts: BlockFacts | None = None
+    proof: bytes = b""
+    """Equihash's solution, or the mix that Assay computed."""
 
     @property
     def block(self) -> MinedBlock:

@@ -49,11 +49,12 @@ class Dialect:
     """If not, the login is the whole handshake."""
     has_notices = True
     """Whether miners put up with `client.show_message` and `client.reconnect`."""
-    tells_extranonce_after_login = False
     first_extranonce: Extranonce = (b"", 0)
     """What holds until a pool says otherwise."""
     longest_prefix = 0
     """With no coinbase: the longest extranonce1 that a proxy may make by adding to a pool's."""
+    fewest_jobs = 1
+    """How many must stay open at once, whatever the limit."""
     takes_earlier_time = False
 
     # Jobs and submits, in both directions.

@@ -90,15 +90,7 @@ class EthProxy(EthereumStratum):
         return whole_params(submit)
 
     def read_subscribe(self, request_id: object, agent: str) -> Subscribe:
-        return Subscribe(
-            request_id, agent, dialect=self.name, needs_own_connection=True, takes_prefix=False
-        )
-
-    def subscribe_reply(self, request_id: object, extranonce: Extranonce) -> bytes:
-        return b""
-
-    def extranonce_line(self, extranonce: Extranonce) -> bytes:
-        return b""
+        return Subscribe(request_id, agent, dialect=self.name, needs_own_connection=True)
 
     def difficulty_line(self, difficulty: float, algorithm: Algorithm) -> bytes:
         return b""

@@ -4,6 +4,8 @@ import struct
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from assay_kernels import Algorithm
 from assay_kernels.layouts import DIGEST_SIZE, KASPA
 from assay_stratum import fields
@@ -21,9 +23,10 @@ _WORDS = struct.Struct("<5Q")
 class Kaspa(LongNonce):
     name = "kaspa"
     has_notices = False
-    tells_extranonce_after_login = True
     # IceRiver's firmware takes no other length, and a longer one would soon exhaust any ASIC.
     longest_prefix = 2
+    # Ten come in a second, and the bridge takes shares for the last 300.
+    fewest_jobs = 300
 
     def read_job(self, params: Sequence[Any], algorithm: Algorithm) -> Job:
         job_id, content = fields.of_notify(params, ("job_id", "the header's hash"))
@@ -61,6 +64,9 @@ class Kaspa(LongNonce):
             return prefix.hex() + digits.rjust(room, "0")
         return super().whole_nonce(digits, prefix)
 
+    def read_subscribe(self, request_id: object, agent: str) -> Subscribe:
+        return Subscribe(request_id, agent, dialect=self.name, awaits_extranonce=True)
+
     def subscribe_reply(self, request_id: object, extranonce: Extranonce) -> bytes:
         return reply(request_id, (True, "EthereumStratum/1.0.0"))
 
@@ -79,7 +85,7 @@ class KaspaMiner(_Firmware):
     agents = ("kaspa-miner",)
 
     def read_subscribe(self, request_id: object, agent: str) -> Subscribe:
-        return Subscribe(request_id, agent, dialect=self.name, follows_extranonce=True)
+        return replace(super().read_subscribe(request_id, agent), follows_extranonce=True)
 
     def extranonce_line(self, extranonce: Extranonce) -> bytes:
         """It hangs up unless it is told the size too."""
@@ -88,7 +94,7 @@ class KaspaMiner(_Firmware):
 
 class BzMiner(_Firmware):
     name = "bzminer"
-    agents = ("bzminer",)
+    agents: tuple[str, ...] = ("bzminer",)
 
     def job_params(self, job: Job, algorithm: Algorithm, target: int) -> list[Any]:
         return [job.id, job.header[: _WORDS.size].hex()]
@@ -99,7 +105,7 @@ class IceRiver(BzMiner):
     agents = ("iceriver", "icemining")
 
     def read_subscribe(self, request_id: object, agent: str) -> Subscribe:
-        return Subscribe(request_id, agent, dialect=self.name, rounding=Rounding.POWER_OF_TWO)
+        return replace(super().read_subscribe(request_id, agent), rounding=Rounding.POWER_OF_TWO)
 
     def job_line(self, job: Job, algorithm: Algorithm, target: int) -> bytes:
         params = self.job_params(job, algorithm, target)
@@ -109,7 +115,9 @@ class IceRiver(BzMiner):
 class Bitmain(_Firmware):
     name = "bitmain"
     agents = ("godminer", "bitmain", "antminer")
-    tells_extranonce_after_login = False
+
+    def read_subscribe(self, request_id: object, agent: str) -> Subscribe:
+        return Subscribe(request_id, agent, dialect=self.name)
 
     def subscribe_reply(self, request_id: object, extranonce: Extranonce) -> bytes:
         prefix = extranonce[0]
