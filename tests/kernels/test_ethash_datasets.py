@@ -15,8 +15,8 @@ from tests.kernels.small_epochs import finish_background, shrunk
 ETCHASH, KAWPOW = ALGORITHMS["etchash"], ALGORITHMS["kawpow"]
 NOISE = random.Random(1).randbytes(40 * 37)
 FORMS = {
-    "etchash": {"WIDTH": 1, "GROUP_SIZE": 16, "AT_ONCE": 2},
-    "kawpow": {"WIDTH": 1, "GROUP_SIZE": 32, "AT_ONCE": 1, "COMPILED": 1},
+    "etchash": {"WIDTH": 1, "GROUP_SIZE": 16, "AT_ONCE": 2, "COMPACT": 1},
+    "kawpow": {"WIDTH": 1, "GROUP_SIZE": 16, "AT_ONCE": 2, "COMPILED": 1, "GROUPS_PER_UNIT": 1},
 }
 """Like a GPU's, but quicker to compile."""
 

@@ -21,7 +21,8 @@ AVX2 static void fill_cache_avx2(Cache cache, const u32 *seed, u32 pass, u32 fir
     fill_cache(cache, seed, pass, first, end);
 }
 
-AVX2 static void prove_avx2(Proof *proofs, const EpochHeader *headers, size_t count, Dataset dataset) {
+AVX2 static void prove_avx2(Proof *proofs, const EpochHeader *headers, size_t count,
+                            Dataset dataset) {
     prove(proofs, headers, count, dataset);
 }
 
@@ -34,7 +35,8 @@ static Modulus modulus(u32 value) { return (Modulus){value, ((u64)1 << 32) / val
 
 static bool is_cache(const Py_buffer *buffer) {
     const Py_ssize_t items = buffer->len / ITEM_SIZE;
-    return (buffer->len % ITEM_SIZE == 0 && 1 < items && items < MOST_ITEMS) || refuse("not a cache");
+    const bool is_whole = buffer->len % ITEM_SIZE == 0;
+    return (is_whole && 1 < items && items < MOST_ITEMS) || refuse("not a cache");
 }
 
 static Cache cache_in(const Py_buffer *buffer) {
@@ -71,7 +73,7 @@ static PyObject *fill(PyObject *module, PyObject *arguments) {
     return is_valid ? Py_NewRef(Py_None) : NULL;
 }
 
-static PyObject *l1(PyObject *module, PyObject *arguments) {
+static PyObject *l1_of(PyObject *module, PyObject *arguments) {
     Py_buffer buffer;
     if (!PyArg_ParseTuple(arguments, "y*", &buffer)) return NULL;
     PyObject *result = is_cache(&buffer) ? PyBytes_FromStringAndSize(NULL, L1_SIZE) : NULL;
@@ -93,7 +95,8 @@ static PyObject *program(PyObject *module, PyObject *arguments) {
     return PyBytes_FromStringAndSize((const char *)steps, sizeof steps);
 }
 
-static PyObject *prove_all(Dataset dataset, const EpochHeader *headers, size_t count, bool portable) {
+static PyObject *prove_all(Dataset dataset, const EpochHeader *headers, size_t count,
+                           bool portable) {
     PyObject *result = PyBytes_FromStringAndSize(NULL, count * sizeof(Proof));
     if (!result) return NULL;
     Proof *proofs = (Proof *)PyBytes_AsString(result);
@@ -130,7 +133,7 @@ static PyObject *hash(PyObject *module, PyObject *arguments) {
 static PyMethodDef methods[] = {
     {"next_seed", next_seed, METH_VARARGS},
     {"fill", fill, METH_VARARGS},
-    {"l1", l1, METH_VARARGS},
+    {"l1", l1_of, METH_VARARGS},
     {"program", program, METH_VARARGS},
     {"hash", hash, METH_VARARGS},
     {NULL},

@@ -11,12 +11,11 @@
 #include "ethash/dataset.cl"
 #include "ethash/teams.cl"
 
-// Threads that read different copies of the L1 never meet in a bank.
-#define LOCAL_L1_WORDS (L1_WORDS * L1_COPIES)
+#define LOCAL_L1_WORDS L1_WORDS
 
 INLINE void fill_l1(LOCAL u32 *l1, GLOBAL const uint4 *parts) {
-    for (u32 i = get_local_id(0); i < LOCAL_L1_WORDS; i += GROUP_SIZE)
-        l1[i] = ((GLOBAL const u32 *)parts)[i / L1_COPIES];
+    for (u32 i = get_local_id(0); i < L1_WORDS; i += GROUP_SIZE)
+        l1[i] = ((GLOBAL const u32 *)parts)[i];
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
@@ -25,39 +24,41 @@ INLINE uint4 fetch(Team team, Dataset dataset, u32 first_register, u32 read) {
     return read_part(dataset, row * TEAM_SIZE + kawpow_part(team.lane, read));
 }
 
-INLINE void mix_slots(Team team, LOCAL Slot *slots, u32 height, Dataset dataset,
-                      LOCAL const u32 *l1) {
-#ifndef PROGRAM
-    Instruction program[STEPS];
-    write_program(program, height);
-#endif
-    l1 += team.lane % L1_COPIES;
-    u32 registers[AT_ONCE][REGISTERS], parts[AT_ONCE][LANE_ROW_WORDS];
-    UNROLL for (int n = 0; n < AT_ONCE; n++) {
-        kawpow_fill(registers[n], slots[n].seed, team.lane);
-#if EARLY
-        unpack(parts[n], fetch(team, dataset, registers[n][0], 0));
-#endif
-    }
-    NO_UNROLL for (u32 read = 0; read < ROW_READS; read++) {
-#if !EARLY
-        UNROLL for (int n = 0; n < AT_ONCE; n++)
-            unpack(parts[n], fetch(team, dataset, registers[n][0], read));
-#endif
-        UNROLL for (int n = 0; n < AT_ONCE; n++) {
+// Either the steps that merge the row in, which come last, or all the others.
+INLINE void run_steps(bool of_row, const Instruction *program, u32 registers[REGISTERS],
+                      LOCAL const u32 *l1, const u32 part[LANE_ROW_WORDS]) {
 #ifdef PROGRAM
 #define STEP(operation, a, b, to, merge, rotation) \
-    execute((Instruction){operation, a, b, to, merge, rotation}, registers[n], l1, parts[n]);
-            PROGRAM
+    if ((operation == READ_ROW) == of_row)         \
+        execute((Instruction){operation, a, b, to, merge, rotation}, registers, l1, part);
+    PROGRAM
 #else
-            NO_UNROLL for (int step = 0; step < STEPS; step++)
-                execute(program[step], registers[n], l1, parts[n]);
+    const int split = STEPS - LANE_ROW_WORDS;
+    NO_UNROLL for (int step = of_row ? split : 0; step < (of_row ? STEPS : split); step++)
+        execute(program[step], registers, l1, part);
 #endif
-#if EARLY
-            if (read + 1 < ROW_READS)
-                unpack(parts[n], fetch(team, dataset, registers[n][0], read + 1));
+}
+
+INLINE void mix_slots(Team team, LOCAL Slot *slots, u32 height, Dataset dataset,
+                      LOCAL const u32 *l1) {
+    Instruction program[STEPS];
+#ifndef PROGRAM
+    write_program(program, height);
 #endif
+    u32 registers[AT_ONCE][REGISTERS], parts[AT_ONCE][LANE_ROW_WORDS];
+    UNROLL for (int n = 0; n < AT_ONCE; n++) kawpow_fill(registers[n], slots[n].seed, team.lane);
+
+    NO_UNROLL for (u32 read = 0; read < ROW_READS; read++) {
+        UNROLL for (int n = 0; n < AT_ONCE; n++)
+            unpack(parts[n], fetch(team, dataset, registers[n][0], read));
+        // This always holds, but a compiler cannot tell. It must then leave these steps between
+        // the reads and their first use, where they fill the wait for memory.
+        if (read < dataset.sizes.rows.value) {
+            UNROLL for (int n = 0; n < AT_ONCE; n++)
+                run_steps(false, program, registers[n], l1, parts[n]);
         }
+        UNROLL for (int n = 0; n < AT_ONCE; n++)
+            run_steps(true, program, registers[n], l1, parts[n]);
     }
     UNROLL for (int n = 0; n < AT_ONCE; n++) {
         const u32 low = kawpow_fold_lane(registers[n]);

@@ -18,15 +18,18 @@ typedef struct {
     Modulus items;
 } Cache;
 
+INLINE const u32 *picked_item(Cache cache, u32 word) {
+    return cache.words + reduce(word, cache.items) * ITEM_WORDS;
+}
+
 // The first pass hashes the seed over and over, and each of the others stirs the items.
 INLINE void fill_cache(Cache cache, const u32 seed[8], u32 pass, u32 first, u32 end) {
     for (u32 index = first; index < end; index++) {
         u32 *item = cache.words + index * ITEM_WORDS;
         const u32 *before = cache.words + ((index ? index : cache.items.value) - 1) * ITEM_WORDS;
         if (pass) {
-            if (index + 1 < end)
-                __builtin_prefetch(cache.words + reduce(item[ITEM_WORDS], cache.items) * ITEM_WORDS);
-            const u32 *other = cache.words + reduce(item[0], cache.items) * ITEM_WORDS;
+            if (index + 1 < end) __builtin_prefetch(picked_item(cache, item[ITEM_WORDS]));
+            const u32 *other = picked_item(cache, item[0]);
             u32 both[ITEM_WORDS];
             for (int i = 0; i < ITEM_WORDS; i++) both[i] = before[i] ^ other[i];
             keccak_words(item, ITEM_WORDS, both, ITEM_WORDS);
@@ -46,7 +49,7 @@ INLINE void make_rows(u32 *words, Cache cache, u32 parents, u32 row_words, const
     u32 index[ITEMS_AT_ONCE];
     for (u32 n = 0; n < count; n++) {
         index[n] = rows[n / row_items] * row_items + n % row_items;
-        __builtin_prefetch(cache.words + reduce(index[n], cache.items) * ITEM_WORDS);
+        __builtin_prefetch(picked_item(cache, index[n]));
     }
     for (u32 n = 0; n < count; n++) {
         u32 *item = words + n * ITEM_WORDS;
@@ -90,8 +93,10 @@ INLINE void ethash_together(Proof *proofs, const EpochHeader *headers, u32 count
     for (u32 read = 0; read < ROW_READS; read++) {
         _Alignas(64) u32 words[ITEMS_AT_ONCE * ITEM_WORDS];
         u32 rows[ETHASH_AT_ONCE];
-        for (u32 n = 0; n < count; n++)
-            rows[n] = ethash_row(dataset.rows, seeds[n][0], read, states[n][read % ETHASH_ROW_WORDS]);
+        for (u32 n = 0; n < count; n++) {
+            const u32 word = states[n][read % ETHASH_ROW_WORDS];
+            rows[n] = ethash_row(dataset.rows, seeds[n][0], read, word);
+        }
         make_rows(words, dataset.cache, ETHASH_PARENTS, ETHASH_ROW_WORDS, rows, count);
         for (u32 n = 0; n < count; n++) {
             const u32 *row = words + n * ETHASH_ROW_WORDS;

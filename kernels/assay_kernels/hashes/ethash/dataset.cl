@@ -32,8 +32,10 @@ INLINE void make_item(u32 item[ITEM_WORDS], GLOBAL const u32 *cache, Modulus ite
     NO_UNROLL for (u32 turn = 0; turn < PARENTS; turn += ITEM_WORDS) {
         UNROLL for (int i = 0; i < ITEM_WORDS; i++) {
             GLOBAL const u32 *parent = parent_of(cache, items, index, turn + i, item[i]);
-            UNROLL for (int at = 0; at < ITEM_WORDS; at += 4)
-                unpack(item + at, pack(item + at) * FNV_PRIME ^ *(GLOBAL const uint4 *)(parent + at));
+            UNROLL for (int n = 0; n < ITEM_PARTS; n++) {
+                const uint4 taken = ((GLOBAL const uint4 *)parent)[n];
+                unpack(item + 4 * n, pack(item + 4 * n) * FNV_PRIME ^ taken);
+            }
         }
     }
     hash_item(item);
@@ -46,28 +48,11 @@ static __attribute__((noinline)) uint4 read_part(Dataset dataset, u32 part) {
     make_item(item, cache, dataset.sizes.items, part / ITEM_PARTS);
     return pack(item + part % ITEM_PARTS * 4);
 }
-#elif STREAMING
-// No row is read twice, so none should take room in the multiprocessor's own cache.
-INLINE uint4 read_part(Dataset dataset, u32 part) {
-    u32 x, y, z, w;
-#if STREAMING == 1
-    __asm__ volatile("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
-#elif STREAMING == 2
-    __asm__ volatile("ld.global.nc.L1::no_allocate.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
-#elif STREAMING == 3
-    __asm__ volatile("ld.global.nc.L1::no_allocate.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
-#else
-    __asm__ volatile("ld.global.cg.v4.u32 {%0, %1, %2, %3}, [%4];"
-#endif
-                     : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
-                     : "l"(dataset.parts + part));
-    return (uint4)(x, y, z, w);
-}
 #else
 INLINE uint4 read_part(Dataset dataset, u32 part) { return dataset.parts[part]; }
 #endif
 
-#ifdef HASH
+#if HASH && !LIGHT
 KERNEL build(GLOBAL uint4 *parts, Sizes sizes, GLOBAL const u32 *cache, u32 first, u32 end) {
     const u32 index = first + get_global_id(0);
     if (index >= end) return;

@@ -20,7 +20,7 @@ INLINE void keccak800_round(u32 state[25], int round) {
     UNROLL for (int lane = 0; lane < 25; lane++) {
         const int x = lane % 5, y = lane / 5;
         const u32 word = state[lane] ^ parity[(x + 4) % 5] ^ rotate_left(parity[(x + 1) % 5], 1);
-        moved[y + (2 * x + 3 * y) % 5 * 5] = rotate_left(word, KECCAK_RHO[lane] % 32);
+        moved[y + (2 * x + 3 * y) % 5 * 5] = lane ? rotate_left(word, KECCAK_RHO[lane] % 32) : word;
     }
     UNROLL for (int lane = 0; lane < 25; lane++) {
         const u32 *row = moved + lane / 5 * 5;

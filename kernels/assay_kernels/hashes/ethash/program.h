@@ -11,13 +11,9 @@
 #define LANE_ROW_WORDS 4  // each lane's part of a row
 #define STEPS (L1_READS + CALCULATIONS + LANE_ROW_WORDS)
 
-#ifndef L1_COPIES
-#define L1_COPIES 1  // several are interleaved word by word
-#endif
-
 enum {
     ADD, MULTIPLY, MULTIPLY_HIGH, LEAST, ROTATE_LEFT, ROTATE_RIGHT, AND, OR, XOR, LEADING_ZEROS,
-    SET_BITS, READ_L1, READ_ROW,
+    SET_BITS, KINDS_OF_CALCULATION, READ_L1, READ_ROW,
 };
 enum { SCALE_AND_ADD, XOR_AND_SCALE, ROTATE_LEFT_AND_XOR, ROTATE_RIGHT_AND_XOR };
 
@@ -76,7 +72,7 @@ INLINE void write_program(Instruction program[STEPS], u32 height) {
         if (i < L1_READS) *program++ = draw_merge(&random, READ_L1, sources[i], 0, *target++);
         const u32 pair = draw(&random) % (REGISTERS * (REGISTERS - 1));
         const u32 a = pair % REGISTERS, other = pair / REGISTERS;
-        const u32 operation = draw(&random) % READ_L1;
+        const u32 operation = draw(&random) % KINDS_OF_CALCULATION;
         *program++ = draw_merge(&random, operation, a, other + (other >= a), *target++);
     }
     // Register 0 picks the next row, so it always depends on this one.
@@ -91,13 +87,13 @@ INLINE u32 calculate(u32 operation, u32 a, u32 b, LOCAL const u32 *l1) {
     case MULTIPLY_HIGH: return mul_hi(a, b);
     case LEAST: return min(a, b);
     case ROTATE_LEFT: return rotate_left(a, b);
-    case ROTATE_RIGHT: return rotate_left(a, -b);
+    case ROTATE_RIGHT: return rotate_right(a, b);
     case AND: return a & b;
     case OR: return a | b;
     case XOR: return a ^ b;
     case LEADING_ZEROS: return clz(a) + clz(b);
     case SET_BITS: return popcount(a) + popcount(b);
-    default: return l1[a % L1_WORDS * L1_COPIES];
+    default: return l1[a % L1_WORDS];
     }
 }
 
@@ -106,7 +102,7 @@ INLINE u32 merged(Instruction step, u32 old, u32 word) {
     case SCALE_AND_ADD: return old * 33 + word;
     case XOR_AND_SCALE: return (old ^ word) * 33;
     case ROTATE_LEFT_AND_XOR: return rotate_left(old, step.rotation) ^ word;
-    default: return rotate_left(old, 32 - step.rotation) ^ word;
+    default: return rotate_right(old, step.rotation) ^ word;
     }
 }
 

@@ -6,7 +6,17 @@
 #ifdef __OPENCL_VERSION__
 #include "primitives/keccak.h"
 
+#ifdef NVIDIA
+INLINE u32 rotate_right(u32 x, u32 bits) { return funnel_right(x, x, bits); }
+
+INLINE u32 rotate_left(u32 x, u32 bits) {
+    __asm__("shf.l.wrap.b32 %0, %1, %1, %2;" : "=r"(x) : "r"(x), "r"(bits));
+    return x;
+}
+#else
+INLINE u32 rotate_right(u32 x, u32 bits) { return rotate(x, -bits); }
 INLINE u32 rotate_left(u32 x, u32 bits) { return rotate(x, bits); }
+#endif
 #else
 // A cache is one long chain of Keccak, and one state is fastest in the ordinary registers.
 #define w64 u64
@@ -15,8 +25,10 @@ INLINE u32 rotate_left(u32 x, u32 bits) { return rotate(x, bits); }
 #undef w64
 #undef rotl64
 
-// What OpenCL has built in.
+INLINE u32 rotate_right(u32 x, u32 bits) { return x >> (bits & 31) | x << (-bits & 31); }
 INLINE u32 rotate_left(u32 x, u32 bits) { return x << (bits & 31) | x >> (-bits & 31); }
+
+// What OpenCL has built in.
 INLINE u32 mul_hi(u32 a, u32 b) { return (u64)a * b >> 32; }
 INLINE u32 min(u32 a, u32 b) { return a < b ? a : b; }
 INLINE u32 clz(u32 x) { return x ? __builtin_clz(x) : 32; }
@@ -40,6 +52,13 @@ INLINE u32 reduce(u32 x, Modulus modulus) {
     return min(rest, rest - modulus.value);
 }
 
+// A CPU's OpenCL compiler would take seconds over each copy.
+#if COMPACT
+static __attribute__((noinline)) void permute(u64 state[25]) { keccak_permute(state); }
+#else
+#define permute keccak_permute
+#endif
+
 // Keccak of a message shorter than a block. Both counts are even, and the arrays may be the same.
 INLINE void keccak_words(u32 *digest, int digest_words, const u32 *message, int message_words) {
     u64 state[25];
@@ -47,6 +66,7 @@ INLINE void keccak_words(u32 *digest, int digest_words, const u32 *message, int 
         state[i] = 2 * i < message_words ? (u64)message[2 * i + 1] << 32 | message[2 * i] : 0;
     state[message_words / 2] = KECCAK_PADDING;
     state[24 - digest_words] |= (u64)1 << 63;
-    keccak_permute(state);
-    UNROLL for (int i = 0; i < digest_words; i++) digest[i] = state[i / 2] >> i % 2 * 32;
+    permute(state);
+    UNROLL for (int i = 0; i < 16; i++)  // A constant bound unrolls even before inlining.
+        if (i < digest_words) digest[i] = state[i / 2] >> i % 2 * 32;
 }

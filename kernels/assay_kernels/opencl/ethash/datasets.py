@@ -29,7 +29,11 @@ _ITEMS_PER_UNIT = 1024
 
 
 class NoRoomError(DeviceError):
-    """The dataset would not fit in the device's memory."""
+    def __init__(self, device_name: str, epoch: Epoch) -> None:
+        super().__init__(
+            f"{device_name} has no room for the dataset of epoch {epoch.number}, "
+            f"which takes {epoch.dataset_size / 2**30:.1f} GiB"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +81,10 @@ class DatasetBuilder:
             parts = self._upload(cache.l1 + cache.items)
         else:
             self._check_room(epoch)
-            parts = self._fill(self._program(function), epoch, sizes, cache)
+            try:
+                parts = self._fill(self._program(function), epoch, sizes, cache)
+            except cl.MemoryError as error:  # other programs have taken the room
+                raise NoRoomError(self._name, epoch) from error
         if function not in self._hashers:
             self._hashers[function] = Hasher(self._program(function), forms.team_size(function))
         dataset = Dataset(self._name, epoch, parts, sizes, self._hashers[function])
@@ -96,10 +103,7 @@ class DatasetBuilder:
     def _check_room(self, epoch: Epoch) -> None:
         taken = sum(dataset.parts.size for dataset in self._built.values())
         if taken + epoch.dataset_size > MEMORY_SHARE * self._device.global_mem_size:
-            raise NoRoomError(
-                f"{self._name} has no room for the dataset of epoch {epoch.number}, "
-                f"which takes {epoch.dataset_size / 2**30:.1f} GiB"
-            )
+            raise NoRoomError(self._name, epoch)
 
     def _fill(self, program: Program, epoch: Epoch, sizes: bytes, cache: Cache) -> cl.Buffer:
         parts = program.buffer(epoch.dataset_size)

@@ -1,11 +1,10 @@
 """The ways in which hashes/ethash.cl and hashes/kawpow.cl can be built.
 
 AT_ONCE          hashes that a team has in flight
-LIGHT            make each row from the cache, with no dataset
+COMPACT          keep one copy of Keccak
 COMPILED         compile KawPow's program for each period
-L1_COPIES        copies of KawPow's L1 in local memory
-GROUPS_PER_UNIT  keep so many groups on each compute unit, and have them loop over the nonces
-STREAMING        read the dataset past NVIDIA's nearest cache
+GROUPS_PER_UNIT  start only so many groups on each compute unit, and have them loop over the nonces
+LIGHT            make each row from the cache, with no dataset
 """
 
 import pyopencl as cl
@@ -27,17 +26,21 @@ def is_light(device: cl.Device) -> bool:
 
 
 def hash_form(device: cl.Device, function: HashFunction) -> Form:
-    small_groups = {"GROUP_SIZE": team_size(function)} if is_cpu(device) else {}
-    return {**_PLAIN, **small_groups, "LIGHT": int(is_light(device))}
+    for_cpu = {"GROUP_SIZE": team_size(function), "COMPACT": 1} if is_cpu(device) else {}
+    return {**_PLAIN, **for_cpu, "LIGHT": int(is_light(device))}
 
 
 def scan_forms(device: cl.Device, function: HashFunction) -> list[Form]:
     if is_cpu(device):
         return [hash_form(device, function)]
-    if function == KAWPOW:
-        forms = [{"COMPILED": 1, "GROUP_SIZE": size} for size in (128, 256)]
-    else:
-        forms = [{"AT_ONCE": count} for count in (1, 4)]
+    if function != KAWPOW:
+        return [{**_PLAIN, "GROUP_SIZE": 128, "AT_ONCE": count} for count in (1, 4, 8)]
+    compiled = {**_PLAIN, "COMPILED": 1}
+    forms: list[Form] = [{**compiled, "GROUP_SIZE": size} for size in (128, 256)]
     if is_nvidia(device):
-        pass
-    return [{**_PLAIN, **form} for form in forms]
+        paired = {**compiled, "AT_ONCE": 2, "MOST_REGISTERS": 96}
+        forms += [
+            {**paired, "GROUP_SIZE": 128},
+            {**paired, "GROUP_SIZE": 640, "GROUPS_PER_UNIT": 1},
+        ]
+    return forms

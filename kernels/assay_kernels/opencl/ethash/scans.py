@@ -44,7 +44,9 @@ class ScanPrograms:
     def _kernel(self, period: int) -> cl.Kernel:
         source = _definition(period) + self._source if self._is_compiled else self._source
         with device_errors(self._name):
-            program = cl.Program(self._context, source).build(self._options, cache_dir=False)
+            program = cl.Program(self._context, source)
+            # pyopencl's cache on disk is never pruned. Its published type forgets this value.
+            program.build(self._options, cache_dir=False)  # type: ignore[arg-type]
             return cl.Kernel(program, "scan")
 
 
@@ -99,6 +101,5 @@ class DatasetScans:
         if "GROUPS_PER_UNIT" in self.form:
             threads = min(threads, self.launch_step)
         words = (number.to_bytes(4, "little") for number in (first, count, top))
-        for index, value in enumerate((dataset.parts, dataset.sizes, header, *words, found)):
-            kernel.set_arg(index, value)
+        kernel.set_args(dataset.parts, dataset.sizes, header, *words, found)
         cl.enqueue_nd_range_kernel(self.queue, kernel, (threads,), (group_size,))
