@@ -16,7 +16,14 @@ ETCHASH, KAWPOW = ALGORITHMS["etchash"], ALGORITHMS["kawpow"]
 NOISE = random.Random(1).randbytes(40 * 37)
 FORMS = {
     "etchash": {"WIDTH": 1, "GROUP_SIZE": 16, "AT_ONCE": 2, "COMPACT": 1},
-    "kawpow": {"WIDTH": 1, "GROUP_SIZE": 16, "AT_ONCE": 2, "COMPILED": 1, "GROUPS_PER_UNIT": 1},
+    "kawpow": {
+        "WIDTH": 1,
+        "GROUP_SIZE": 16,
+        "AT_ONCE": 1,
+        "COMPILED": 1,
+        "GROUPS_PER_UNIT": 1,
+        "L1_COPIES": 2,
+    },
 }
 """Like a GPU's, but quicker to compile."""
 

@@ -11,11 +11,11 @@
 #include "ethash/dataset.cl"
 #include "ethash/teams.cl"
 
-#define LOCAL_L1_WORDS L1_WORDS
+#define LOCAL_L1_WORDS (L1_WORDS * L1_COPIES)
 
 INLINE void fill_l1(LOCAL u32 *l1, GLOBAL const uint4 *parts) {
-    for (u32 i = get_local_id(0); i < L1_WORDS; i += GROUP_SIZE)
-        l1[i] = ((GLOBAL const u32 *)parts)[i];
+    for (u32 i = get_local_id(0); i < LOCAL_L1_WORDS; i += GROUP_SIZE)
+        l1[i] = ((GLOBAL const u32 *)parts)[i / L1_COPIES];
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
@@ -45,6 +45,7 @@ INLINE void mix_slots(Team team, LOCAL Slot *slots, u32 height, Dataset dataset,
 #ifndef PROGRAM
     write_program(program, height);
 #endif
+    l1 += team.lane % L1_COPIES;
     u32 registers[AT_ONCE][REGISTERS], parts[AT_ONCE][LANE_ROW_WORDS];
     UNROLL for (int n = 0; n < AT_ONCE; n++) kawpow_fill(registers[n], slots[n].seed, team.lane);
 

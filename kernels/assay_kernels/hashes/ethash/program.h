@@ -11,6 +11,11 @@
 #define LANE_ROW_WORDS 4  // each lane's part of a row
 #define STEPS (L1_READS + CALCULATIONS + LANE_ROW_WORDS)
 
+// Copies of the L1, interleaved word by word, make threads meet less often in a bank.
+#ifndef L1_COPIES
+#define L1_COPIES 1
+#endif
+
 enum {
     ADD, MULTIPLY, MULTIPLY_HIGH, LEAST, ROTATE_LEFT, ROTATE_RIGHT, AND, OR, XOR, LEADING_ZEROS,
     SET_BITS, KINDS_OF_CALCULATION, READ_L1, READ_ROW,
@@ -80,6 +85,18 @@ INLINE void write_program(Instruction program[STEPS], u32 height) {
         *program++ = draw_merge(&random, READ_ROW, i, 0, i ? *target++ : 0);
 }
 
+INLINE u32 read_l1(LOCAL const u32 *l1, u32 word) {
+#if defined(NVIDIA) && L1_COPIES > 1
+    // With the address left to NVIDIA's compiler, the copies cost more than they save.
+    __asm__("{ .reg .u32 t; and.b32 t, %1, %3; mad.lo.u32 t, t, %4, %2; ld.shared.u32 %0, [t]; }"
+            : "=r"(word)
+            : "r"(word), "r"((u32)(size_t)l1), "n"(L1_WORDS - 1), "n"(4 * L1_COPIES));
+    return word;
+#else
+    return l1[word % L1_WORDS * L1_COPIES];
+#endif
+}
+
 INLINE u32 calculate(u32 operation, u32 a, u32 b, LOCAL const u32 *l1) {
     switch (operation) {
     case ADD: return a + b;
@@ -93,7 +110,7 @@ INLINE u32 calculate(u32 operation, u32 a, u32 b, LOCAL const u32 *l1) {
     case XOR: return a ^ b;
     case LEADING_ZEROS: return clz(a) + clz(b);
     case SET_BITS: return popcount(a) + popcount(b);
-    default: return l1[a % L1_WORDS];
+    default: return read_l1(l1, a);
     }
 }
 

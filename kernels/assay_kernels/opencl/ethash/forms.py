@@ -4,6 +4,7 @@ AT_ONCE          hashes that a team has in flight
 COMPACT          keep one copy of Keccak
 COMPILED         compile KawPow's program for each period
 GROUPS_PER_UNIT  start only so many groups on each compute unit, and have them loop over the nonces
+L1_COPIES        copies of KawPow's L1 in local memory
 LIGHT            make each row from the cache, with no dataset
 """
 
@@ -39,8 +40,7 @@ def scan_forms(device: cl.Device, function: HashFunction) -> list[Form]:
     forms: list[Form] = [{**compiled, "GROUP_SIZE": size} for size in (128, 256)]
     if is_nvidia(device):
         paired = {**compiled, "AT_ONCE": 2, "MOST_REGISTERS": 96}
-        forms += [
-            {**paired, "GROUP_SIZE": 128},
-            {**paired, "GROUP_SIZE": 640, "GROUPS_PER_UNIT": 1},
-        ]
+        # The second fills a data-centre card's local memory, and fails to build on the others.
+        forms.append({**paired, "GROUP_SIZE": 128})
+        forms.append({**paired, "GROUP_SIZE": 640, "GROUPS_PER_UNIT": 1, "L1_COPIES": 8})
     return forms
