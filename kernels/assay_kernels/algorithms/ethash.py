@@ -32,8 +32,8 @@ def _record(
     )
 
 
-ETHASH = _function("ethash", "Ethash", 2400)
-KAWPOW = _function("kawpow", "KawPow", 5000)
+ETHASH = _function("ethash", "Ethash", 2100)
+KAWPOW = _function("kawpow", "KawPow", 4300)
 _ETHASH_ANSWER = (
     "8366b96cf105937ac58ada28e7f0a98609d91598d8b0508c695cde32affc3162"
     "cf75d14b9cb464002a94a4f8c59b508fd577819850540b39ab99d0f43447fe69"

@@ -89,9 +89,8 @@ class OpenClDevice:
         forms = [form] if form else self.forms(algorithm.hash)
         subject = self.fingerprint(algorithm.hash)
         with self._lock:  # two tuners at once would spoil each other's times
-            if (
-                algorithm.epochs
-            ):  # One pair for all the forms, so that each finds the dataset built.
+            if algorithm.epochs:
+                # The forms share one pair, so that only the first builds the dataset.
                 scans = partial(self._dataset_scans, algorithm, self.datasets(algorithm.hash))
             else:
                 scans = partial(self._scans, algorithm.hash)
