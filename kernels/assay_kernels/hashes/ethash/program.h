@@ -11,13 +11,14 @@
 #define LANE_ROW_WORDS 4  // each lane's part of a row
 #define STEPS (L1_READS + CALCULATIONS + LANE_ROW_WORDS)
 
+// Copies of the L1, interleaved word by word, make threads meet less often in a bank.
 #ifndef L1_COPIES
-#define L1_COPIES 1  // several are interleaved word by word
+#define L1_COPIES 1
 #endif
 
 enum {
     ADD, MULTIPLY, MULTIPLY_HIGH, LEAST, ROTATE_LEFT, ROTATE_RIGHT, AND, OR, XOR, LEADING_ZEROS,
-    SET_BITS, READ_L1, READ_ROW,
+    SET_BITS, KINDS_OF_CALCULATION, READ_L1, READ_ROW,
 };
 enum { SCALE_AND_ADD, XOR_AND_SCALE, ROTATE_LEFT_AND_XOR, ROTATE_RIGHT_AND_XOR };
 
@@ -76,12 +77,24 @@ INLINE void write_program(Instruction program[STEPS], u32 height) {
         if (i < L1_READS) *program++ = draw_merge(&random, READ_L1, sources[i], 0, *target++);
         const u32 pair = draw(&random) % (REGISTERS * (REGISTERS - 1));
         const u32 a = pair % REGISTERS, other = pair / REGISTERS;
-        const u32 operation = draw(&random) % READ_L1;
+        const u32 operation = draw(&random) % KINDS_OF_CALCULATION;
         *program++ = draw_merge(&random, operation, a, other + (other >= a), *target++);
     }
     // Register 0 picks the next row, so it always depends on this one.
     NO_UNROLL for (int i = 0; i < LANE_ROW_WORDS; i++)
         *program++ = draw_merge(&random, READ_ROW, i, 0, i ? *target++ : 0);
+}
+
+INLINE u32 read_l1(LOCAL const u32 *l1, u32 word) {
+#if defined(NVIDIA) && L1_COPIES > 1
+    // With the address left to NVIDIA's compiler, the copies cost more than they save.
+    __asm__("{ .reg .u32 t; and.b32 t, %1, %3; mad.lo.u32 t, t, %4, %2; ld.shared.u32 %0, [t]; }"
+            : "=r"(word)
+            : "r"(word), "r"((u32)(size_t)l1), "n"(L1_WORDS - 1), "n"(4 * L1_COPIES));
+    return word;
+#else
+    return l1[word % L1_WORDS * L1_COPIES];
+#endif
 }
 
 INLINE u32 calculate(u32 operation, u32 a, u32 b, LOCAL const u32 *l1) {
@@ -91,13 +104,13 @@ INLINE u32 calculate(u32 operation, u32 a, u32 b, LOCAL const u32 *l1) {
     case MULTIPLY_HIGH: return mul_hi(a, b);
     case LEAST: return min(a, b);
     case ROTATE_LEFT: return rotate_left(a, b);
-    case ROTATE_RIGHT: return rotate_left(a, -b);
+    case ROTATE_RIGHT: return rotate_right(a, b);
     case AND: return a & b;
     case OR: return a | b;
     case XOR: return a ^ b;
     case LEADING_ZEROS: return clz(a) + clz(b);
     case SET_BITS: return popcount(a) + popcount(b);
-    default: return l1[a % L1_WORDS * L1_COPIES];
+    default: return read_l1(l1, a);
     }
 }
 
@@ -106,7 +119,7 @@ INLINE u32 merged(Instruction step, u32 old, u32 word) {
     case SCALE_AND_ADD: return old * 33 + word;
     case XOR_AND_SCALE: return (old ^ word) * 33;
     case ROTATE_LEFT_AND_XOR: return rotate_left(old, step.rotation) ^ word;
-    default: return rotate_left(old, 32 - step.rotation) ^ word;
+    default: return rotate_right(old, step.rotation) ^ word;
     }
 }
 
