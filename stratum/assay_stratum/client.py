@@ -6,6 +6,7 @@ handshake, answers the pool's requests, and matches each submit with its answer.
 Only `subscribe` and `authorize` are awaited, since pools ignore requests that they do not know.
 """
 
+from collections import deque
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from enum import Enum
@@ -115,6 +116,7 @@ class Client:
         avoid: Collection[Extra] = (),
         resumes: bool = False,
         dialect: Dialect | None = None,
+        agent: str | None = None,
     ) -> None:
         """It opens the handshake, unless it `resumes` another's connection."""
         self._conversation = Conversation(algorithm, version_mask=version_mask, dialect=dialect)
@@ -128,6 +130,8 @@ class Client:
         self._login: Login | None = None
         self._submits: dict[int, tuple[Any, str, bool]] = {}
         """The tag, the job's id and whether the share is doubtful, by the request's id."""
+        self._unsent: deque[tuple[int, bytes]] = deque()
+        """The newest of those, if the pool can take only a few at once."""
         self._names: dict[int, str] = {}
         """The further names that the pool has yet to answer, by the request's id."""
         self._latest_submit = 0
@@ -139,7 +143,9 @@ class Client:
             return
         if Extra.EARLY_CONFIGURE not in avoid:
             self._configure()
-        self._request(SUBSCRIBE, self._dialect.subscription())
+        self._request(
+            SUBSCRIBE, self._dialect.subscription(agent or self._dialect.agent_for(algorithm))
+        )
 
     @property
     def work(self) -> Work | None:
@@ -203,16 +209,21 @@ class Client:
         self._latest_submit = next(self._ids)
         self._submits[self._latest_submit] = (tag, submit.job_id, doubtful)
         params = self._dialect.submit_params(submit)
-        self._send(self._dialect.request_line(self._latest_submit, SUBMIT, params, submit.worker))
+        line = self._dialect.request_line(self._latest_submit, SUBMIT, params, submit.worker)
+        self._unsent.append((self._latest_submit, line))
+        self._send_submits()
 
     def ping(self) -> None:
         """Any answer, an error too, shows that the pool is alive."""
-        self._request("mining.ping", [])
+        self._request(self._dialect.ping, [])
 
     def abandon_submits(self, keep: int = 0) -> None:
         """Stop waiting for all but the newest `keep` submits."""
         for request_id in list(islice(self._submits, max(len(self._submits) - keep, 0))):
             self._report(Answer(self._submits.pop(request_id)[0], None, text="no answer"))
+        while self._unsent and self._unsent[0][0] not in self._submits:
+            self._unsent.popleft()
+        self._send_submits()
 
     def receive(self, data: bytes) -> None:
         """Raises `PoolError` when the connection is of no more use."""
@@ -224,6 +235,11 @@ class Client:
             self._hear_lines(error.lines)
             raise PoolError(f"the pool's {error}") from None
         self._hear_lines(lines)
+
+    def _send_submits(self) -> None:
+        unsent, most = self._unsent, self._dialect.most_open_submits
+        while unsent and len(self._submits) - len(unsent) < most:
+            self._send(unsent.popleft()[1])
 
     def _request(self, method: str, params: list[Any]) -> None:
         request = Message(next(self._ids), method, params)
@@ -298,6 +314,8 @@ class Client:
 
     def _hear_answer(self, reply: Message) -> None:
         tag, job_id, doubtful = self._submits.pop(reply.id)
+        if self._unsent:
+            self._send_submits()
         if reply.result is True and not reply.error:
             self._report(Answer(tag, True))
             return

@@ -18,7 +18,7 @@ from assay_kernels import Algorithm
 from assay_stratum.address import PoolAddress
 from assay_stratum.client import AnyClient, Client, Extra, Login, SavedClient
 from assay_stratum.conversation import CONFIGURE
-from assay_stratum.dialects import Dialect, dialects_of
+from assay_stratum.dialects import Dialect, dialect_of, dialects_of
 from assay_stratum.errors import (
     DialectError,
     HandshakeError,
@@ -27,6 +27,7 @@ from assay_stratum.errors import (
     UnsubscribedError,
 )
 from assay_stratum.events import Event, Notice, Redirect, Refused
+from assay_stratum.job import Work
 from assay_stratum.messages import Submit
 from assay_stratum.text import printable
 from assay_stratum.watchdog import Timeouts, Watchdog
@@ -45,6 +46,9 @@ CHECKS_IN_A_TIMEOUT = 8
 BATCHED_ANSWER_SECONDS = 0.25
 # What a V2 pool is told until the hashrate has been measured: that of a small ASIC.
 USUAL_HASHRATE = 1e12
+
+# Pools ban an address for requests that they do not know, so links share what one has found out.
+_DIALECT_AT: dict[PoolAddress, str] = {}
 
 
 class Backoff:
@@ -97,8 +101,12 @@ class PoolLink:
         ca_file: Path | None = None,
         timeouts: Timeouts,
         hashrate: float = USUAL_HASHRATE,
+        agent: str | None = None,
     ) -> None:
         self.address = address
+        self._agent = agent
+        self._keepalive = dialect_of(algorithm).keepalive_seconds
+        self._sent_at = monotonic()
         self._algorithm = algorithm
         self._login = login
         self._version_mask = version_mask
@@ -185,11 +193,9 @@ class PoolLink:
     async def run(self, report: Callable[[Event], object]) -> NoReturn:
         """Connect and report events until the connection fails, then raise `PoolError`."""
         resumed, self._resumed = self._resumed, None
-        *preferred, last = [
-            dialect
-            for dialect in dialects_of(self._algorithm)
-            if dialect.is_spoken_to_pools and (not resumed or dialect.name == resumed[1].dialect)
-        ]
+        spoken = [it for it in dialects_of(self._algorithm) if it.is_spoken_to_pools]
+        known = resumed[1].dialect if resumed else _DIALECT_AT.get(self.address)
+        *preferred, last = [it for it in spoken if it.name == known] or spoken
         for dialect in preferred:
             with suppress(UnsubscribedError):
                 await self._run(dialect, report, None, has_other_dialect=True)
@@ -210,10 +216,11 @@ class PoolLink:
         def send(data: bytes) -> None:
             if not writer.is_closing():
                 writer.write(data)
+                self._sent_at = monotonic()
 
         started = monotonic()
         self._watchdog = Watchdog(self._timeouts, started)
-        hear = partial(self._hear, report=report)
+        hear = partial(self._hear, report=report, dialect=dialect)
         client = self._client = self._new_client(dialect, send, hear, resumes=resumed is not None)
         try:
             if not client.can_ping:
@@ -241,6 +248,8 @@ class PoolLink:
             raise type(error)(self._with_last_words(str(error))) from None
         finally:
             self._client = None
+            if client.work is None:
+                _DIALECT_AT.pop(self.address, None)
             writer.transport.abort()
             client.abandon_submits()
 
@@ -263,6 +272,7 @@ class PoolLink:
                 avoid=avoid,
                 resumes=resumes,
                 dialect=dialect,
+                agent=self._agent,
             )
         # Those who use only V1 are spared the import of the cryptography.
         from assay_stratum.v2 import client as v2
@@ -316,6 +326,9 @@ class PoolLink:
                 watchdog.hear(monotonic())
                 pinged = False
                 client.receive(data)
+            is_mute = monotonic() - self._sent_at > self._keepalive
+            if is_mute and client.work and isinstance(client, Client):
+                client.ping()
             if not transport.is_closing() and transport.get_write_buffer_size() > MOST_UNSENT:
                 raise PoolError("the pool does not read what it is sent")
             if self._redirect:
@@ -325,6 +338,7 @@ class PoolLink:
     async def _read(self, reader: asyncio.StreamReader, *, is_idle: bool) -> bytes | None:
         """None when it is time to look at the timeouts. Thousands of links may be idle."""
         idle_interval = min(self._timeouts.silence, self._timeouts.job) / CHECKS_IN_A_TIMEOUT
+        idle_interval = min(idle_interval, self._keepalive / 2)
         wait = asyncio.timeout(idle_interval if is_idle else self._check_interval)
         self._long_wait = wait if is_idle else None
         try:
@@ -337,10 +351,12 @@ class PoolLink:
         finally:
             self._long_wait = None
 
-    def _hear(self, event: Event, report: Callable[[Event], object]) -> None:
+    def _hear(self, event: Event, report: Callable[[Event], object], dialect: Dialect) -> None:
         now = monotonic()
         self._watchdog.note(event, now)
         match event:
+            case Work(job) if not job.has_coinbase:
+                _DIALECT_AT[self.address] = dialect.name
             # In V1 the request could send the hashrate anywhere. In V2 the key must still fit.
             case Redirect(host=str(host)) if not (
                 self.address.authority or host.lower() == self.address.host

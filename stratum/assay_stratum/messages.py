@@ -114,5 +114,5 @@ def reply(request_id: object, result: object) -> bytes:
     return encode({"id": request_id, "result": result, "error": None}) + b"\n"
 
 
-def refusal(request_id: object, code: Code, text: str) -> bytes:
-    return encode({"id": request_id, "result": None, "error": [code, text, None]}) + b"\n"
+def refusal(request_id: object, code: Code, text: str, result: bool | None = None) -> bytes:
+    return encode({"id": request_id, "result": result, "error": [code, text, None]}) + b"\n"

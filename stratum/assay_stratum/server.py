@@ -118,6 +118,8 @@ class ServerCodec:
         match response:
             case SetDifficulty(difficulty):
                 return spoken.difficulty_line(difficulty, algorithm)
+            case Refusal(request_id, code, text):
+                return messages.refusal(request_id, code, text, spoken.refusal_result)
             case SubscribeReply(request_id, extranonce1, size):
                 return spoken.subscribe_reply(request_id, (extranonce1, size))
             case SetExtranonce(extranonce1, size):
@@ -138,7 +140,7 @@ class ServerCodec:
         return messages.encode(request_id)
 
     def rejection(self, encoded_id: bytes, code: Code, text: str) -> bytes:
-        return messages.refusal(Raw(encoded_id), code, text)
+        return messages.refusal(Raw(encoded_id), code, text, self._usual.refusal_result)
 
     def notify(self, job: Job, dialect: str = "", target: int = 0) -> Notify:
         spoken = self._dialects.get(dialect, self._usual)
@@ -269,7 +271,6 @@ _READERS: dict[str | None, Callable[[object, object, object], Request]] = {
 
 _WRITERS: dict[type, Callable[[Any], bytes]] = {
     Reply: lambda it: reply(it.id, it.result),
-    Refusal: lambda it: messages.refusal(it.id, it.code, it.text),
     ConfigureReply: _write_configure_reply,
     SetVersionMask: lambda it: notification("mining.set_version_mask", f"{it.mask:08x}"),
     Notify: lambda it: it.line,

@@ -38,6 +38,8 @@ class Subscribe(Struct, gc=False):
     rounding: Rounding = Rounding.NONE
     follows_extranonce: bool = False
     """Whether it is known to, without saying so."""
+    ignores_extranonce: bool = False
+    """Whether it is known not to, whatever it says."""
     needs_own_connection: bool = False
     """Whether it can use a pool's extranonce only as it is."""
     awaits_extranonce: bool = False

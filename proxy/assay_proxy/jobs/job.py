@@ -17,7 +17,7 @@ from assay_validator.chain import Chain
 from assay_validator.duplicates import SeenShares
 from assay_validator.shares import comparable
 
-_JOB_ID = re.compile("[1-9a-f][0-9a-f]{0,7}")
+_JOB_IDS = {16: re.compile("[1-9a-f][0-9a-f]{0,7}"), 10: re.compile("[1-9][0-9]{0,9}")}
 
 
 class _Serials:
@@ -43,13 +43,14 @@ class Replacement(NamedTuple):
     time: float
 
 
-def id_of(serial: int) -> str:
-    return f"{serial % 2**32:x}"
+def id_of(serial: int, chain: Chain) -> str:
+    return format(serial % 2**32, "x" if chain.dialect.job_id_base == 16 else "d")
 
 
-def serial_of(job_id: str) -> int | None:
+def serial_of(job_id: str, chain: Chain) -> int | None:
     """None if no job could have that id."""
-    return int(job_id, 16) if _JOB_ID.fullmatch(job_id) else None
+    base = chain.dialect.job_id_base
+    return int(job_id, base) if _JOB_IDS[base].fullmatch(job_id) else None
 
 
 class IssuedJob(OpenJob):
@@ -96,7 +97,7 @@ class IssuedJob(OpenJob):
         self._folded = work.extranonce1 + salt if layout.folds(work) else b""
         job = replace(
             work.job,
-            id=id_of(self.serial),
+            id=id_of(self.serial, chain),
             coinb1=work.job.coinb1 + self._folded,
             ntime=(work.job.ntime + ntime_shift) % chain.nonces,
         )

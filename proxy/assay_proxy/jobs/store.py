@@ -71,7 +71,7 @@ class JobStore:
         self.last_forgotten: Replacement | None = None
         """What replaced the void job that was forgotten last."""
         self._clock = clock
-        self._chain = chain
+        self.chain = chain
         self._validator = validator
         self._variants: deque[list[IssuedJob]] = deque()
         """A list for each upstream job, the newest last."""
@@ -97,7 +97,7 @@ class JobStore:
         self._variants.append([job])
         if self._has_void:
             self._replace_void(Replacement(job.job.id, self._clock()))
-        while len(self._variants) > max(limit, self._chain.dialect.fewest_jobs):
+        while len(self._variants) > max(limit, self.chain.dialect.fewest_jobs):
             self._forget(self._variants[0])
         return job
 
@@ -158,7 +158,7 @@ class JobStore:
         if index == len(variants):
             last = variants[-1]
             shift = last.job.ntime - last.work.job.ntime + NTIME_STEP
-            if not (0 < shift <= LARGEST_NTIME_SHIFT and self._chain.algorithm.layout.time_size):
+            if not (0 < shift <= LARGEST_NTIME_SHIFT and self.chain.algorithm.layout.time_size):
                 return None
             variants.append(
                 self._add(last.destination, last.work, last.layout, last.salt, last.origin, shift)
@@ -207,7 +207,7 @@ class JobStore:
                     work=job.work,
                     layout=job.layout,
                     salt=job.salt,
-                    ntime_shift=(job.job.ntime - job.work.job.ntime) % self._chain.nonces,
+                    ntime_shift=(job.job.ntime - job.work.job.ntime) % self.chain.nonces,
                     stale=job.stale,
                     salts_used=self._salts.get(_identity(job.work), _SaltsUsed()).count,
                     seen=index_of(job.seen),
@@ -230,7 +230,7 @@ class JobStore:
         self, destination: UpstreamConnection, saved: SavedJob, seen: SeenShares
     ) -> IssuedJob:
         job = IssuedJob(
-            self._chain,
+            self.chain,
             self._validator,
             destination,
             saved.work,
@@ -274,7 +274,7 @@ class JobStore:
     ) -> IssuedJob:
         is_plain = not isinstance(work, BlockWork)
         job = (IssuedJob if is_plain else partial(BlockJob, self._merged))(
-            self._chain,
+            self.chain,
             self._validator,
             destination,
             work,

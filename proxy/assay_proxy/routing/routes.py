@@ -300,6 +300,7 @@ class Routes:
             return True
         # A split is not worth the seconds that connecting anew costs each time.
         if member.part and member.part.home == part.home:
+            member.part.members.move_to_end(member)
             return False
         self._expected.add(member.address, part.target)
         self._leave_part(member)

@@ -114,6 +114,7 @@ class Session(Struct, gc=False):
     """On a port that pays its miners: whom this connection's blocks pay."""
     dialect: str = ""
     needs_own_connection: bool = False
+    ignores_extranonce: bool = False
     is_owed_extranonce: bool = False
     """Whether it has yet to be told its slot, which then comes just before its next job."""
 
@@ -127,7 +128,8 @@ class Session(Struct, gc=False):
 
     @property
     def can_change_slot(self) -> bool:
-        return self.follows_extranonce or (self.is_owed_extranonce and not self.is_mining)
+        follows = self.follows_extranonce and not self.ignores_extranonce
+        return follows or (self.is_owed_extranonce and not self.is_mining)
 
     @property
     def workers(self) -> list[str]:
@@ -181,9 +183,9 @@ class Session(Struct, gc=False):
         """None for a job after the miner's latest, since its terms are not yet fixed."""
         return self.terms.terms_for(job) if job.serial <= self.last_job else None
 
-    def was_given(self, job_id: str) -> bool:
+    def was_given(self, job_id: str, chain: Chain) -> bool:
         """Whether that is the id of a job from this miner's time, even one that is forgotten."""
-        serial = serial_of(job_id)
+        serial = serial_of(job_id, chain)
         return serial is not None and self.terms.changes[-1].since <= serial <= self.last_job
 
     def take_slot(self, slot: ExtranonceSlot) -> None:
@@ -254,7 +256,7 @@ class Session(Struct, gc=False):
 
     def current_work(self, request: wire.GetWork, jobs: JobStore, rules: Rules) -> Event:
         """The job in hand once more, for a dialect in which miners ask."""
-        if (job := jobs.by_id.get(id_of(self.last_job))) is None:
+        if (job := jobs.by_id.get(id_of(self.last_job, rules.chain))) is None:
             return wire.Refusal(request.id, Code.OTHER, "there is no work just now")
         target = rules.chain.target(self.terms.changes[0].difficulty)
         return wire.CurrentWork(request.id, job.job, target)
@@ -320,6 +322,7 @@ class Session(Struct, gc=False):
         self.agent = request.agent
         self.dialect = request.dialect
         self.follows_extranonce |= request.follows_extranonce
+        self.ignores_extranonce = request.ignores_extranonce
         self.is_owed_extranonce = request.awaits_extranonce and not self.is_mining
         self.difficulty.round_as(request.rounding)
         if request.needs_whole_difficulty:

@@ -76,10 +76,11 @@ class PoolSource:
         self._is_own_connection = not self._user
         self._link = PoolLink(
             PoolAddress.parse(settings.url.reveal),
-            algorithm,
+            replace(algorithm, multiplier=settings.multiplier or algorithm.multiplier),
             Login(self._user, self._password) if self._user else None,
             version_mask=WIDEST_VERSION_MASK if algorithm.layout.version_size else 0,
             ca_file=settings.ca_file,
+            agent=settings.agent,
             timeouts=Timeouts(
                 settings.handshake_timeout,
                 settings.silence_timeout,

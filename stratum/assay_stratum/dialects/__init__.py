@@ -8,7 +8,7 @@ from assay_stratum.dialects.ethash import EthereumStratum, EthProxy
 from assay_stratum.dialects.kaspa import Bitmain, BzMiner, IceRiver, Kaspa, KaspaMiner
 from assay_stratum.dialects.kawpow import KawPow
 from assay_stratum.dialects.sia import Sia
-from assay_stratum.dialects.zcash import Zcash
+from assay_stratum.dialects.zcash import NheqMiner, Zcash
 from assay_stratum.job import JOB_FORMS, for_chain
 
 __all__ = ["Dialect", "dialect_of", "dialects_of"]
@@ -17,7 +17,7 @@ _DIALECTS: dict[Layout | str, tuple[Dialect, ...]] = {
     BITCOIN: (Dialect(),),
     SIA: (Sia(),),
     KASPA: (Kaspa(), KaspaMiner(), BzMiner(), IceRiver(), Bitmain()),
-    ZCASH: (Zcash(),),
+    ZCASH: (Zcash(), NheqMiner()),
     DECRED: (Decred(),),
     ETHASH: (EthereumStratum(), EthProxy()),
     "kawpow": (KawPow(),),

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from math import inf
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -56,6 +57,13 @@ class Dialect:
     fewest_jobs = 1
     """How many must stay open at once, whatever the limit."""
     takes_earlier_time = False
+    job_id_base = 16
+    refusal_result: bool | None = None
+    ping = "mining.ping"
+    keepalive_seconds = inf
+    """A pool is pinged if it has been sent nothing for this long."""
+    most_open_submits = inf
+    """Any more wait for the pool's answers."""
 
     # Jobs and submits, in both directions.
 
@@ -147,8 +155,11 @@ class Dialect:
 
     # The miner's role.
 
-    def subscription(self) -> list[Any]:
-        return [AGENT]
+    def agent_for(self, algorithm: Algorithm) -> str:
+        return AGENT
+
+    def subscription(self, agent: str) -> list[Any]:
+        return [agent]
 
     def is_subscribed_by(self, result: object) -> bool:
         return isinstance(result, list) and len(result) >= 3

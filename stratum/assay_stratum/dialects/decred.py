@@ -18,8 +18,7 @@ _NOTIFY_FIELDS = ("job_id", "prevhash", "header", "coinb2", "branches", "version
 _REST = 4 + DIGEST_SIZE
 """Where the part begins that is sent in the place of coinb1."""
 _BITS = slice(116, 120)
-# dcrpool serves only miners that it knows, and this one's difficulty suits many machines best.
-_AGENT = "decred-gominer/2.1.0"
+_TESTNET_MULTIPLIER = 256
 # These put four bytes of each extranonce at fixed places, whatever sizes they are told.
 _FIXED_AGENTS = ("cpuminer/1.", "decred-gominer/")
 
@@ -31,6 +30,11 @@ class Decred(NoCoinbase):
     longest_prefix = 5
     # dcrpool's miner writes its own clock's time, and the pool takes any.
     takes_earlier_time = True
+    # dcrpool's miner exits on a null.
+    refusal_result = False
+    # dcrpool hangs up on any method that it does not know, and off mainnet after 30 quiet seconds.
+    ping = "mining.extranonce.subscribe"
+    keepalive_seconds = 15
 
     def read_job(self, params: Sequence[Any], algorithm: Algorithm) -> Job:
         job_id, prevhash, rest, _, _, version, _, ntime = fields.of_notify(params, _NOTIFY_FIELDS)
@@ -80,8 +84,13 @@ class Decred(NoCoinbase):
             needs_own_connection=agent.lower().startswith(_FIXED_AGENTS),
         )
 
-    def subscription(self) -> list[Any]:
-        return [_AGENT]
+    def agent_for(self, algorithm: Algorithm) -> str:
+        """dcrpool serves only the miners that it knows, and sets the difficulty by that name.
+
+        On mainnet it refuses a CPU's shares, and elsewhere a GPU's difficulty is out of reach.
+        """
+        is_mainnet = algorithm.multiplier < _TESTNET_MULTIPLIER
+        return "decred-gominer/2.1.0" if is_mainnet else "cpuminer/1.0.0"
 
     def read_extranonce(self, extranonce1: object, size: object = None) -> Extranonce:
         first, second_size = fields.extranonce(extranonce1, size)

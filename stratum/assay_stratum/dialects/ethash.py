@@ -18,7 +18,7 @@ from assay_stratum.dialects.mix import (
     whole_submit,
 )
 from assay_stratum.job import Job
-from assay_stratum.messages import AGENT, Message, Submit, encode, reply
+from assay_stratum.messages import Message, Submit, encode, reply
 from assay_stratum.server_events import Subscribe
 
 PROTOCOL = "EthereumStratum/1.0.0"
@@ -71,8 +71,8 @@ class EthereumStratum(WithMix):
         prefix = extranonce[0].hex()
         return reply(request_id, (("mining.notify", prefix, PROTOCOL), prefix))
 
-    def subscription(self) -> list[Any]:
-        return [AGENT, PROTOCOL]
+    def subscription(self, agent: str) -> list[Any]:
+        return [agent, PROTOCOL]
 
 
 class EthProxy(EthereumStratum):

@@ -27,6 +27,8 @@ class Kaspa(LongNonce):
     longest_prefix = 2
     # Ten come in a second, and the bridge takes shares for the last 300.
     fewest_jobs = 300
+    # The bridge's are decimal, and some firmware sends them back as numbers.
+    job_id_base = 10
 
     def read_job(self, params: Sequence[Any], algorithm: Algorithm) -> Job:
         job_id, content = fields.of_notify(params, ("job_id", "the header's hash"))
@@ -50,7 +52,9 @@ class Kaspa(LongNonce):
 
     def read_submit(self, params: Sequence[Any]) -> Submit:
         # In the form with Bitcoin's five parameters, the nonce is the last.
-        short = [*params[:2], params[4]] if len(params) >= 5 else params
+        short = [*params[:2], params[4]] if len(params) >= 5 else list(params)
+        if len(short) > 1 and type(short[1]) is int:
+            short[1] = str(short[1])
         worker, job_id, nonce = fields.of_submit(short, ("worker", "job_id", "nonce"))
         return Submit(worker, job_id, "", "", fields.without_0x(nonce))
 

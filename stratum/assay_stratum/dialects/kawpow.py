@@ -19,6 +19,7 @@ from assay_stratum.difficulty import target_of
 from assay_stratum.errors import MalformedError
 from assay_stratum.job import Job
 from assay_stratum.messages import Submit, notification, reply
+from assay_stratum.server_events import Subscribe
 
 _NOTIFY_FIELDS = ("job_id", "header_hash", "seed", "target", "clean", "height")
 
@@ -26,6 +27,8 @@ _NOTIFY_FIELDS = ("job_id", "header_hash", "seed", "target", "clean", "height")
 class KawPow(WithMix):
     name = "kawpow"
     answers = MappingProxyType({"eth_submitHashrate": True})
+    # Its pool hangs up if one read brings more than 10 KB.
+    most_open_submits = 24
 
     def read_job(self, params: Sequence[Any], algorithm: Algorithm) -> Job:
         job_id, header_hash, seed, _, clean, height = fields.of_notify(params, _NOTIFY_FIELDS)
@@ -62,6 +65,10 @@ class KawPow(WithMix):
 
     def submit_params(self, submit: Submit) -> list[str]:
         return [submit.worker, submit.job_id, *whole_params(submit)]
+
+    def read_subscribe(self, request_id: object, agent: str) -> Subscribe:
+        ignores = agent.lower().startswith("kawpowminer")
+        return Subscribe(request_id, agent, dialect=self.name, ignores_extranonce=ignores)
 
     def subscribe_reply(self, request_id: object, extranonce: Extranonce) -> bytes:
         return reply(request_id, (None, extranonce[0].hex()))

@@ -16,7 +16,7 @@ from assay_stratum.difficulty import target_of
 from assay_stratum.errors import MalformedError
 from assay_stratum.fields import hex_bytes
 from assay_stratum.job import Job, Work, field_hex
-from assay_stratum.messages import AGENT, Submit, notification, reply
+from assay_stratum.messages import Submit, notification, reply
 
 _SIZES = {"version": 4, "prevhash": 32, "merkle_root": 32, "reserved": 32, "time": 4, "bits": 4}
 _START = struct.Struct("".join(f"{size}s" for size in _SIZES.values()))
@@ -30,6 +30,8 @@ class Zcash(NoCoinbase):
     first_extranonce = (b"", ZCASH.extranonce_size)
     # This leaves 12 bytes, so firmware can give each chip a part of its own.
     longest_prefix = 20
+    # s-nomp hangs up if one read brings more than 10 KB.
+    most_open_submits = 3
 
     def read_job(self, params: Sequence[Any], algorithm: Algorithm) -> Job:
         job_id, *texts = fields.of_notify(params, ("job_id", *_SIZES))
@@ -85,8 +87,8 @@ class Zcash(NoCoinbase):
         target = target_of(difficulty, algorithm.multiplier)
         return notification("mining.set_target", f"{target:064x}")
 
-    def subscription(self) -> list[Any]:
-        return [AGENT, None, None, None]
+    def subscription(self, agent: str) -> list[Any]:
+        return [agent, None, None, None]
 
     def is_subscribed_by(self, result: object) -> bool:
         return isinstance(result, list) and len(result) >= 2
@@ -96,6 +98,16 @@ class Zcash(NoCoinbase):
         if len(nonce1) > ZCASH.extranonce_size:
             raise MalformedError(f"nonce1 is longer than {ZCASH.extranonce_size} bytes")
         return nonce1, ZCASH.extranonce_size - len(nonce1)
+
+
+class NheqMiner(Zcash):
+    name = "nheqminer"
+    agents = ("nheqminer",)
+    is_spoken_to_pools = False
+
+    def job_params(self, job: Job, algorithm: Algorithm, target: int) -> list[Any]:
+        """It ignores a job that is not clean, and with it any new target or nonce1."""
+        return [*super().job_params(job, algorithm, target)[:-1], True]
 
 
 def _solution(text: str) -> bytes:

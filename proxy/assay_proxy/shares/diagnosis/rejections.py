@@ -164,7 +164,7 @@ def _symptom_of(verdict: Verdict, assignment: Assignment) -> Symptom | None:
 
 def _unknown_job(job_id: str, sender: Sender, jobs: JobStore) -> Symptom | None:
     session, shown = sender.session, printable(job_id, LONGEST_JOB_ID)
-    if session.was_given(job_id):
+    if session.was_given(job_id, jobs.chain):
         # It was replaced no later than the last job to be forgotten.
         return _late(*jobs.last_forgotten, session.agent) if jobs.last_forgotten else None
     for given in reversed(jobs.by_id):
