@@ -26,8 +26,7 @@ from assay_stratum.errors import (
     PoolError,
     UnsubscribedError,
 )
-from assay_stratum.events import Event, Notice, Redirect, Refused
-from assay_stratum.job import Work
+from assay_stratum.events import Event, Notice, Redirect, Refused, Subscribed
 from assay_stratum.messages import Submit
 from assay_stratum.text import printable
 from assay_stratum.watchdog import Timeouts, Watchdog
@@ -355,7 +354,7 @@ class PoolLink:
         now = monotonic()
         self._watchdog.note(event, now)
         match event:
-            case Work(job) if not job.has_coinbase:
+            case Subscribed():
                 _DIALECT_AT[self.address] = dialect.name
             # In V1 the request could send the hashrate anywhere. In V2 the key must still fit.
             case Redirect(host=str(host)) if not (

@@ -116,7 +116,7 @@ class V1Miner(Miner):
         last = self._assignment
         job_id = submit.job_id
         if job_id == submit.header_hash:
-            job_id = self._stay.jobs.id_of_header(job_id) or job_id
+            job_id = self._stay.jobs.id_of_header(job_id, self.session.last_job) or job_id
         it = self._assignment_for(self._stay, job_id, submit.worker)
         if it.job and it is not last:
             longest = context.rules.config.limits.line_bytes

@@ -117,12 +117,12 @@ class JobStore:
             job.adopt(work)
         return True
 
-    def id_of_header(self, header_hash: str) -> str | None:
+    def id_of_header(self, header_hash: str, last_job: int) -> str | None:
         """For eth-proxy's dialect, in which a share names its job by the header's hash."""
-        newest_first = reversed(self.by_id.items())
-        return next(
-            (key for key, it in newest_first if header_hash_of(it.job) == header_hash), None
-        )
+        for job in reversed(self.by_id.values()):
+            if job.serial <= last_job and header_hash_of(job.job) == header_hash:
+                return job.job.id
+        return None
 
     def has_unused_salt(self) -> bool:
         job = self.current
