@@ -57,6 +57,8 @@ class Dialect:
     fewest_jobs = 1
     """How many must stay open at once, whatever the limit."""
     takes_earlier_time = False
+    takes_every_block = True
+    """Whether pools take a block that misses their own difficulty."""
     job_id_base = 16
     refusal_result: bool | None = None
     ping = "mining.ping"

@@ -30,6 +30,8 @@ class Decred(NoCoinbase):
     longest_prefix = 5
     # dcrpool's miner writes its own clock's time, and the pool takes any.
     takes_earlier_time = True
+    # dcrpool checks its own target first, which on simnet is far harder than a block's.
+    takes_every_block = False
     # dcrpool's miner exits on a null.
     refusal_result = False
     # dcrpool hangs up on any method that it does not know, and off mainnet after 30 quiet seconds.
