@@ -1,13 +1,11 @@
 """SRI's pool, translator and CPU miner, on loopback. Their tests skip unless they are on PATH."""
 
-import socket
 import struct
-import subprocess
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
-from tests.support.daemon import wait_for
-from tests.support.programs import free_port, peer
+from tests.support.peers import running
+from tests.support.programs import free_port
 from tests.support.v2 import PUBLIC_TEXT, SECRET_TEXT, V2Server
 
 _NEW_TEMPLATE, _SET_NEW_PREV_HASH = 0x71, 0x72
@@ -39,28 +37,6 @@ class Templates(V2Server):
             peer.read_frame()
 
 
-def _listens(port):
-    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-        return True
-
-
-@contextmanager
-def _running(folder, name, *arguments, port=None, env=None):
-    log = folder / f"{name}.log"
-    command = [peer(name), *map(str, arguments)]
-    with (
-        log.open("wb") as file,
-        subprocess.Popen(command, stdout=file, stderr=file, env=env) as process,
-    ):
-        try:
-            wait_for(lambda: port is None or process.poll() is not None or _listens(port), 60)
-            assert process.poll() is None, log.read_text()
-            process.port, process.log = port, log
-            yield process
-        finally:
-            process.kill()
-
-
 @contextmanager
 def sri_pool(folder, shares_per_minute=600):
     port = free_port()
@@ -78,7 +54,7 @@ def sri_pool(folder, shares_per_minute=600):
             [template_provider_type.Sv2Tp]
             address = "127.0.0.1:{templates.port}"
         """)
-        with _running(folder, "pool_sv2", "-c", folder / "pool.toml", port=port) as process:
+        with running(folder, "pool_sv2", "-c", folder / "pool.toml", port=port) as process:
             yield process
 
 
@@ -112,9 +88,9 @@ def sri_translator(
         authority_pubkey = "{PUBLIC_TEXT}"
         user_identity = "translated"
     """)
-    return _running(folder, "translator_sv2", "-c", folder / "translator.toml", port=port, env=env)
+    return running(folder, "translator_sv2", "-c", folder / "translator.toml", port=port, env=env)
 
 
 def sri_miner(folder, port):
     flags = ("--address-pool", f"127.0.0.1:{port}", "--pubkey-pool", PUBLIC_TEXT, "--cores", 1)
-    return _running(folder, "mining_device", *flags, "--id-user", "device.1")
+    return running(folder, "mining_device", *flags, "--id-user", "device.1")
