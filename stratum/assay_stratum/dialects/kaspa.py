@@ -85,15 +85,14 @@ class _Firmware(Kaspa):
 
 
 class KaspaMiner(_Firmware):
+    """It reads a second prefix, but its CPU threads keep the first until it connects anew."""
+
     name = "kaspa-miner"
     agents = ("kaspa-miner",)
 
-    def read_subscribe(self, request_id: object, agent: str) -> Subscribe:
-        return replace(super().read_subscribe(request_id, agent), follows_extranonce=True)
-
     def extranonce_line(self, extranonce: Extranonce) -> bytes:
-        """It hangs up unless it is told the size too."""
-        return _line_with_size(extranonce[0]) if extranonce[0] else b""
+        """It hangs up unless it is told the size too. With no prefix it hashes only nonce 0."""
+        return _line_with_size(extranonce[0] or bytes(1))
 
 
 class BzMiner(_Firmware):

@@ -28,11 +28,13 @@ def assert_one_connection_with_no_reject(relay):
     assert {answer["result"] for answer in transcript.answers} == {True}
 
 
-@pytest.mark.parametrize("prefix", ["", "a1", "a1b2"])
-def test_kaspa_miner_mines_with_no_reject(farm, prefix):
+@pytest.mark.parametrize(
+    ("prefix", "config"), [("", ""), ("a1", ""), ("a1b2", ""), ("", "unsplit = true")]
+)
+def test_kaspa_miner_mines_with_no_reject(farm, prefix, config):
     peer("kaspa-miner")
     pool = farm.enter_context(peers.kaspa_pool(prefix))
-    farm.serve_for(pool)
+    farm.serve_for(pool, config=config)
     relay = start_miner(farm, peers.kaspa_miner)
     wait_for_shares(pool, 5)
     pool.push_job()
@@ -41,7 +43,7 @@ def test_kaspa_miner_mines_with_no_reject(farm, prefix):
     assert pool.bad == 0
 
 
-def test_kaspa_miner_takes_a_backups_prefix_without_reconnecting(farm):
+def test_kaspa_miner_connects_anew_for_a_backups_prefix(farm):
     peer("kaspa-miner")
     first, backup = (farm.enter_context(peers.kaspa_pool(prefix)) for prefix in ("a1", "b2"))
     farm.serve_for(first, backup)
@@ -49,8 +51,8 @@ def test_kaspa_miner_takes_a_backups_prefix_without_reconnecting(farm):
     wait_for_shares(first, 3)
     first.close()
     wait_for_shares(backup, 3)
-    (transcript,) = relay.transcripts
-    assert transcript.params("mining.set_extranonce") == [["a100", 6], ["b200", 6]]
+    prefixes = [transcript.params("mining.set_extranonce") for transcript in relay.transcripts]
+    assert prefixes == [[["a100", 6]], [["b200", 6]]]
     assert backup.bad == 0
 
 

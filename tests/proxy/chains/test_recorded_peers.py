@@ -8,9 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.chain_miners import KaspaMiner
 from tests.support.chain_peers import RECORDED_SHARES, SIMNET_FLAGS, kaspa_pool, zcash_pool
+from tests.support.chain_pools import KaspaPool
 from tests.support.daemon import wait_for
 from tests.support.transcripts import TO_MINER, TO_POOL, load, play
+
+KASPA_MINER = "kaspa-miner/0.2.1-GPU-0.7"
 
 
 def connect(farm):
@@ -34,6 +38,24 @@ def test_a_miners_shares_are_accepted_and_reach_the_pool(farm, miner, start_pool
     assert results(transcript) == [True] * RECORDED_SHARES
     wait_for(lambda: len(pool.shares) == len(transcript.params("mining.submit")))
     assert pool.bad == 0
+
+
+def test_kaspa_miner_is_given_a_prefix_even_where_the_pool_has_none(farm):
+    pool = farm.pool_of(KaspaPool, prefix_size=0)
+    farm.serve_for(pool, config="unsplit = true")
+    miner = farm.miner_of(KaspaMiner, agent=KASPA_MINER)
+    assert miner.pushed("mining.set_extranonce") == [["00", 7]]
+    assert miner.accepts()
+    wait_for(lambda: pool.good == 1)
+
+
+def test_kaspa_miner_is_not_told_a_second_prefix(farm):
+    first, backup = (farm.enter_context(kaspa_pool(prefix)) for prefix in ("a1", "b2"))
+    farm.serve_for(first, backup)
+    miner = farm.miner_of(KaspaMiner, agent=KASPA_MINER)
+    first.close()
+    miner.wait_until_closed()
+    assert miner.pushed("mining.set_extranonce") == [["a100", 6]]
 
 
 def test_dcrpool_is_sent_the_shares_that_it_accepted_from_its_miner(farm):
