@@ -40,7 +40,8 @@ class Rates(msgspec.Struct):
 def _measure(device: Device, algorithm: Algorithm, seconds: float) -> Rates:
     rates = Rates(device.name, algorithm.name)
     try:
-        rates.hashes_per_second = scan_rate(device, algorithm, seconds)
+        if algorithm.hash.can_scan:
+            rates.hashes_per_second = scan_rate(device, algorithm, seconds)
         rates.shares_per_second = validation_rate(device, algorithm, seconds)
         if device is not cpu_device():
             for gpu in gpus():
@@ -68,9 +69,9 @@ def _measure_fp64(device: Device) -> Fp64Rates:
     return Fp64Rates(device.name, {str(form): rate for form, rate in rates.items()})
 
 
-def _scaled(rate: float | None) -> str:
+def _scaled(rate: float | None, error: str | None = None) -> str:
     if rate is None:
-        return "failed"
+        return "failed" if error else ""
     for prefix, unit in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
         if rate >= unit:
             return f"{rate / unit:.2f} {prefix}"
@@ -85,7 +86,10 @@ def _print_table(results: list[Rates], fp64: list[Fp64Rates]) -> None:
     figures = (Column(name, justify="right") for name in ("Hashes/s", "Shares/s", "Crossover"))
     table = Table("Device", "Algorithm", *figures, box=None)
     for rates in results:
-        scan, shares = _scaled(rates.hashes_per_second), _scaled(rates.shares_per_second)
+        scan, shares = (
+            _scaled(rate, rates.error)
+            for rate in (rates.hashes_per_second, rates.shares_per_second)
+        )
         table.add_row(Text(rates.device), rates.algorithm, scan, shares, str(rates.crossover or ""))
     Console().print(table)
     print(f"\nThe CPU runs one thread. Shares come in batches of up to {VALIDATION_BATCH}.")

@@ -5,10 +5,9 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from assay_kernels import Algorithm, Device, DeviceError, Template, cpu_device, fp64
-from assay_kernels.algorithms import KNOWN_HEADER
+from assay_kernels import Algorithm, Device, DeviceError, Scanner, Template, cpu_device, fp64
 from assay_kernels.device import NONCES
-from assay_kernels.layouts import HEADER_SIZE
+from assay_kernels.epochs import EPOCH_PLACE
 from assay_kernels.opencl.device import OpenClDevice
 from assay_kernels.scanning import with_nonce
 
@@ -38,20 +37,23 @@ class Hashing:
     def __init__(self, device: Device, algorithm: Algorithm) -> None:
         self._device = device
         self._algorithm = algorithm
-        self._scanner = device.scanner(algorithm)
+        self._scanner = device.scanner(algorithm) if algorithm.hash.can_scan else None
         # The CPU is held against its own plainest code.
         self._referee = cpu_device("portable") if device is cpu_device() else cpu_device()
         self._sample = _COSTLY_SAMPLE if algorithm.hash.costly else _SAMPLE
-        if algorithm.hash.cpu_only:
+        if algorithm.hash.cpu_only or algorithm.epochs:
             self._sample = _CPU_ONLY_SAMPLE
         self._random = random.Random()
 
     def check(self) -> str:
-        (digest,) = self._device.hash(self._algorithm.hash, KNOWN_HEADER)
+        (digest,) = self._device.hash(self._algorithm.hash, self._algorithm.hash.known_header)
         # A user's own algorithm has none, so it is only compared with the referee.
         if self._algorithm.known_answer not in ("", digest.hex()):
             raise DeviceError(f"the known answer came out as {digest.hex()}")
-        for what, comparison in (("shares", self._shares()), ("nonces", self._short_scan())):
+        comparisons = {"shares": self._shares()}
+        if self._scanner:
+            comparisons["nonces"] = self._short_scan(self._scanner)
+        for what, comparison in comparisons.items():
             if comparison.errors:
                 raise DeviceError(
                     f"{comparison.errors} of {comparison.results} {what} came out wrong"
@@ -60,11 +62,22 @@ class Hashing:
 
     def load(self, seconds: float) -> list[Comparison]:
         deadline = time.monotonic() + seconds
-        return [self._shares(), self._short_scan(), *self._full_scans(deadline)]
+        comparisons = [self._shares()]
+        if scanner := self._scanner:
+            return [*comparisons, self._short_scan(scanner), *self._full_scans(scanner, deadline)]
+        while time.monotonic() < deadline:
+            comparisons.append(self._shares())
+        return comparisons
+
+    def _random_header(self) -> bytes:
+        """An epoch is left at the first, whose tables are the smallest."""
+        function = self._algorithm.hash
+        size = EPOCH_PLACE.start if function.has_epochs else function.header_size
+        return self._random.randbytes(size) + function.known_header[size:]
 
     def _values(self, headers: Sequence[bytes]) -> list[int]:
         digests = self._referee.hash(self._algorithm.hash, b"".join(headers))
-        return [int.from_bytes(digest, self._algorithm.digest_order) for digest in digests]
+        return list(map(self._algorithm.value_of, digests))
 
     def _true_winners(self, header: bytes, target: int, nonces: Sequence[int]) -> set[int]:
         values = self._values([with_nonce(self._algorithm, header, nonce) for nonce in nonces])
@@ -73,32 +86,34 @@ class Hashing:
     def _shares(self) -> Comparison:
         """Whole shares of a random job, as the validator hashes them."""
         noise = self._random.randbytes
-        job = Template(self._algorithm, noise(HEADER_SIZE), noise(90), noise(70), (noise(32),), 8)
-        rows = [noise(job.row_size) for _ in range(self._sample)]
-        values = map(int.from_bytes, self._device.hash_shares(job, b"".join(rows)))
-        expected = self._values([job.header_of(row) for row in rows])
-        return Comparison(len(rows), sum(a != b for a, b in zip(values, expected, strict=True)))
+        algorithm, layout = self._algorithm, self._algorithm.layout
+        coinbase = (noise(90), noise(70), (noise(32),)) if layout.has_coinbase else (b"", b"", ())
+        job = Template(algorithm, self._random_header(), *coinbase, layout.extranonce_size or 8)
+        rows = noise(job.row_size * self._sample)
+        values = self._device.hash_shares(job, rows)
+        expected = algorithm.as_values(self._referee.hash(algorithm.hash, job.headers_of(rows)))
+        return Comparison(len(values), sum(a != b for a, b in zip(values, expected, strict=True)))
 
-    def _short_scan(self) -> Comparison:
+    def _short_scan(self, scanner: Scanner) -> Comparison:
         """A scan that the CPU repeats in full, which shows a winner that is missed every time."""
-        header, target = self._random.randbytes(HEADER_SIZE), _VALUES // 2
+        header, target = self._random_header(), _VALUES // 2
         first = self._random.randrange(NONCES - self._sample)
-        winners = self._scanner.launch(header, target, first, self._sample).winners()
+        winners = scanner.launch(header, target, first, self._sample).winners()
         expected = self._true_winners(header, target, range(first, first + self._sample))
         return Comparison(self._sample, len(expected.symmetric_difference(winners)))
 
-    def _full_scans(self, deadline: float) -> list[Comparison]:
+    def _full_scans(self, scanner: Scanner, deadline: float) -> list[Comparison]:
         """One launch over and over, faster than any CPU could follow.
 
         The CPU rehashes whatever is found, and each launch should have found all that holds up.
         """
-        header, count = self._random.randbytes(HEADER_SIZE), self._scanner.launch_size
+        header, count = self._random_header(), scanner.launch_size
         target = min(_VALUES * self._sample // count, _VALUES // 4)
         first = self._random.randrange(NONCES // count) * count
         found = []
-        running = self._scanner.launch(header, target, first, count)
+        running = scanner.launch(header, target, first, count)
         while time.monotonic() < deadline:
-            queued = self._scanner.launch(header, target, first, count)
+            queued = scanner.launch(header, target, first, count)
             found.append(set(running.winners()))
             running = queued
         found.append(set(running.winners()))

@@ -51,13 +51,17 @@ def is_nvidia(device: cl.Device) -> bool:
     return "NVIDIA" in device.platform.vendor
 
 
-def build(context: cl.Context, source: str, macros: Mapping[str, int]) -> cl.Program:
+def build_options(context: cl.Context, macros: Mapping[str, int]) -> tuple[str, ...]:
     options = [f"-D{name}={value}" for name, value in macros.items()]
     if is_nvidia(context.devices[0]):
         options.append("-DNVIDIA")
         if "MOST_REGISTERS" in macros:
             options.append(f"-cl-nv-maxrregcount={macros['MOST_REGISTERS']}")
-    return _compiled(context, source, ("-cl-std=CL1.2", "-w", *options))
+    return "-cl-std=CL1.2", "-w", *options
+
+
+def build(context: cl.Context, source: str, macros: Mapping[str, int]) -> cl.Program:
+    return _compiled(context, source, build_options(context, macros))
 
 
 @cache

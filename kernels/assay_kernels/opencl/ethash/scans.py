@@ -13,7 +13,7 @@ from assay_kernels.epochs import EpochRule, epoch_in, height_in
 from assay_kernels.ethash.lookahead import Lookahead
 from assay_kernels.opencl.ethash.datasets import DatasetPair
 from assay_kernels.opencl.kernels import FOUND_CAPACITY, Form
-from assay_kernels.opencl.programs import device_errors, hash_source, is_nvidia
+from assay_kernels.opencl.programs import build_options, device_errors, hash_source
 from assay_kernels.scanning import MAX_LAUNCH
 
 _KEPT_PERIODS = 3
@@ -28,12 +28,7 @@ class ScanPrograms:
         self._context = context
         self._source = hash_source(kernel)
         self._is_compiled = bool(form.get("COMPILED"))
-        macros = {**form, "FOUND_CAPACITY": FOUND_CAPACITY}
-        self._options = ["-cl-std=CL1.2", "-w", *(f"-D{name}={it}" for name, it in macros.items())]
-        if is_nvidia(context.devices[0]):
-            self._options.append("-DNVIDIA")
-            if "MOST_REGISTERS" in form:
-                self._options.append(f"-cl-nv-maxrregcount={form['MOST_REGISTERS']}")
+        self._options = list(build_options(context, {**form, "FOUND_CAPACITY": FOUND_CAPACITY}))
         self._kernels = cachetools.LRUCache[int, cl.Kernel](_KEPT_PERIODS)
         self._compiling = threading.Condition()
 

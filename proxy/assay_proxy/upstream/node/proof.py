@@ -56,7 +56,8 @@ async def check_algorithm(node: Node, algorithm: Algorithm, template: BlockTempl
 
 
 def _algorithms_fitting(headers: list[bytes]) -> list[str]:
-    return [name for name, other in ALGORITHMS.items() if is_mined_with(other, headers)]
+    others = (other for other in ALGORITHMS.values() if other.layout.has_coinbase)
+    return [other.name for other in others if is_mined_with(other, headers)]
 
 
 async def _recent_headers(node: Node, algorithm: Algorithm, template: BlockTemplate) -> list[bytes]:
