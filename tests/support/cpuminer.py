@@ -15,13 +15,13 @@ from tests.support.programs import peer
 _IN_BOTH = (
     *("sha256d", "scrypt", "blakecoin", "vanilla", "quark", "x11", "x13", "x15", "x17", "x16r"),
     *("x16rv2", "qubit", "nist5", "groestl", "skein", "keccak", "blake2s", "lyra2rev2"),
-    *("neoscrypt", "yescrypt", "myr-gr"),
+    *("neoscrypt", "yescrypt"),
 )
 _SUGARCHAIN = "Satoshi Nakamoto 31/Oct/2008 Proof-of-work is essentially one-CPU-one-vote"
 FLAGS = {
-    # cpuminer-opt 26.1 gets blake wrong. Build it with -march=haswell -maes, since it also gets
-    # myr-gr wrong with VAES, and sha256t with SHA-NI.
-    "minerd": {name: [name] for name in (*_IN_BOTH, "blake")},
+    # cpuminer-opt 26.1 gets blake and myr-gr wrong. Build it with -march=haswell -maes, since with
+    # SHA-NI it gets sha256t wrong too.
+    "minerd": {name: [name] for name in (*_IN_BOTH, "blake", "myr-gr")},
     "cpuminer-opt": {
         name: [name]
         for name in (*_IN_BOTH, "sha256t", "sha512256d", "sha3d", "yespower", "yespowerr16")
