@@ -117,8 +117,13 @@ class Client:
         resumes: bool = False,
         dialect: Dialect | None = None,
         agent: str | None = None,
+        is_busy: Callable[[], bool] = lambda: False,
     ) -> None:
-        """It opens the handshake, unless it `resumes` another's connection."""
+        """It opens the handshake, unless it `resumes` another's connection.
+
+        While it `is_busy`, it may skip a job whose successor has already come.
+        """
+        self._is_busy = is_busy
         self._conversation = Conversation(algorithm, version_mask=version_mask, dialect=dialect)
         self._dialect = self._conversation.dialect
         self._send = send
@@ -257,6 +262,8 @@ class Client:
             self._request(CONFIGURE, [["version-rolling"], wish])
 
     def _hear_lines(self, lines: list[bytes]) -> None:
+        if len(lines) > 1 and self._dialect.has_fleeting_jobs and self._is_busy():
+            lines = _without_superseded_jobs(lines)
         for line in filter(bytes.strip, lines):
             try:
                 self._hear(messages.decode(line))
@@ -281,7 +288,8 @@ class Client:
         before = self._conversation.handshake
         events = self._conversation.hear_pool(message)
         self._answer_request(message)
-        logged_in = Handshake.AUTHORIZED in self._conversation.handshake & ~before
+        after = self._conversation.handshake
+        logged_in = after is not before and Handshake.AUTHORIZED in after & ~before
         if logged_in and not self._dialect.subscribes:
             self.ping()  # In such a dialect this asks for work.
         elif logged_in and Extra.EXTRANONCE_SUBSCRIBE not in self._avoid:
@@ -326,3 +334,9 @@ class Client:
         if excuse is Excuse.NEW_TERMS:
             for event in conversation.raise_job_difficulty():
                 self._report(event)
+
+
+def _without_superseded_jobs(lines: list[bytes]) -> list[bytes]:
+    jobs = [place for place, line in enumerate(lines) if b'"mining.notify"' in line]
+    superseded = set(jobs[:-1])
+    return [line for place, line in enumerate(lines) if place not in superseded]

@@ -101,9 +101,11 @@ class PoolLink:
         timeouts: Timeouts,
         hashrate: float = USUAL_HASHRATE,
         agent: str | None = None,
+        is_busy: Callable[[], bool] = lambda: False,
     ) -> None:
         self.address = address
         self._agent = agent
+        self._is_busy = is_busy
         self._keepalive = dialect_of(algorithm).keepalive_seconds
         self._sent_at = monotonic()
         self._algorithm = algorithm
@@ -272,6 +274,7 @@ class PoolLink:
                 resumes=resumes,
                 dialect=dialect,
                 agent=self._agent,
+                is_busy=self._is_busy,
             )
         # Those who use only V1 are spared the import of the cryptography.
         from assay_stratum.v2 import client as v2

@@ -1,6 +1,7 @@
 """Opens jobs for shares, and judges shares."""
 
 from collections.abc import Iterable
+from functools import partial
 from weakref import WeakValueDictionary
 
 from assay_kernels import Algorithm, ShareHasher
@@ -24,8 +25,9 @@ class Validator:
         self.algorithm = algorithm
         self.ntime_roll = ntime_roll
         self.hasher = ShareHasher(device, [algorithm])
-        self._remembered_shares = remembered_shares
+        self._new_memory = partial(SeenShares, remembered_shares)
         self._seen_by_transactions: WeakValueDictionary[object, SeenShares] = WeakValueDictionary()
+        self._seen_by_header: WeakValueDictionary[bytes, SeenShares] = WeakValueDictionary()
         self._seen_by_coinbase: WeakValueDictionary[int, SeenShares] = WeakValueDictionary()
 
     def open(self, job: Job, extranonce_size: int) -> OpenJob:
@@ -43,12 +45,14 @@ class Validator:
         Once it is crowded, a job with another coinbase starts a new one. `known` is the memory
         that the job had before an upgrade.
         """
-        transactions = (job.prevhash, job.branches, job.header)
+        if job.header:
+            return self._seen_by_header.setdefault(job.header, known or self._new_memory())
+        transactions = (job.prevhash, job.branches)
         coinbase = hash((transactions, job.coinb1, job.coinb2))
         if (seen := self._seen_by_coinbase.get(coinbase)) is None:
             seen = self._seen_by_transactions.get(transactions)
             if known or seen is None or seen.is_crowded:
-                seen = known or SeenShares(self._remembered_shares)
+                seen = known or self._new_memory()
                 self._seen_by_transactions[transactions] = seen
             self._seen_by_coinbase[coinbase] = seen
         return seen

@@ -10,7 +10,7 @@ from assay_proxy.blocks.addresses import Payee
 from assay_proxy.jobs.extranonce import ExtranonceLayout
 from assay_proxy.upstream.connection import UpstreamConnection
 from assay_stratum.difficulty import network_target
-from assay_stratum.job import Work
+from assay_stratum.job import Job, Work
 from assay_stratum.server_events import Announcement
 from assay_validator import OpenJob, Validator
 from assay_validator.chain import Chain
@@ -95,11 +95,19 @@ class IssuedJob(OpenJob):
         self._chain = chain
         self._notifications: dict[Hashable, Announcement] = {}
         self._folded = work.extranonce1 + salt if layout.folds(work) else b""
-        job = replace(
-            work.job,
-            id=id_of(self.serial, chain),
-            coinb1=work.job.coinb1 + self._folded,
-            ntime=(work.job.ntime + ntime_shift) % chain.nonces,
+        given = work.job
+        # Written out, since `replace` would take a tenth of the time for all of a job's way.
+        job = Job(
+            id_of(self.serial, chain),
+            given.prevhash,
+            given.coinb1 + self._folded,
+            given.coinb2,
+            given.branches,
+            given.version,
+            given.nbits,
+            (given.ntime + ntime_shift) % chain.nonces,
+            given.clean,
+            given.header,
         )
         seen = validator.seen_in(job, seen)
         super().__init__(chain.algorithm, job, layout.miner_bytes, seen, validator.ntime_roll)

@@ -97,7 +97,7 @@ class JobStore:
         self._variants.append([job])
         if self._has_void:
             self._replace_void(Replacement(job.job.id, self._clock()))
-        while len(self._variants) > max(limit, self.chain.dialect.fewest_jobs):
+        while len(self._variants) > limit:
             self._forget(self._variants[0])
         return job
 

@@ -22,6 +22,8 @@ from assay_validator.chain import Chain
 
 # btcagent drops a pool that is silent for 60 s, and cgminer one that is for 90.
 KEEPALIVE_SECONDS = 45
+# For all of an upstream's connections together, where a chain wants more than `limits.jobs`.
+MOST_EXTRA_JOBS = 64_000
 
 
 class Member(Protocol):
@@ -278,6 +280,11 @@ class UpstreamGroup:
         if (is_easier and work.job.has_coinbase) or self.jobs.has_unused_salt():
             self._publish(clean=False)
 
+    def _most_jobs(self, active: UpstreamConnection) -> int:
+        affordable = MOST_EXTRA_JOBS // max(active.upstream.connections, 1)
+        wanted = min(self._context.chain.dialect.wanted_jobs, affordable)
+        return max(self._context.config.limits.jobs, wanted)
+
     def _publish(self, *, clean: bool) -> None:
         active = self.active
         assert active and active.work
@@ -291,7 +298,7 @@ class UpstreamGroup:
         self.jobs.merge(self._context.port_upstreams.merged)
         self._published_at = self._context.clock()
         self._working_at = self._published_at
-        job = self.jobs.issue(active, work, allocator.layout, self._context.config.limits.jobs)
+        job = self.jobs.issue(active, work, allocator.layout, self._most_jobs(active))
         for member in list(self._members):
             if must_move:
                 del self._members[member]

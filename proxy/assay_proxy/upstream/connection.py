@@ -27,6 +27,8 @@ from assay_stratum.link import Backoff
 TIGHT_EXTRANONCE2 = 2
 # How long a connection that is being closed waits for the answers to its last shares.
 DRAIN_SECONDS = 5
+# With ten jobs a second on each, these take about a tenth of a core.
+MANY_CONNECTIONS = 100
 
 
 class Lost(NamedTuple):
@@ -71,6 +73,10 @@ class UpstreamConnection:
     @property
     def up_since(self) -> float | None:
         return self._up_since if self.work else None
+
+    @property
+    def is_one_of_many(self) -> bool:
+        return self.upstream.connections >= MANY_CONNECTIONS
 
     def start(self) -> None:
         self._task = asyncio.create_task(self._stay_connected())

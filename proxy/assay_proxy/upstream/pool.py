@@ -81,6 +81,7 @@ class PoolSource:
             version_mask=WIDEST_VERSION_MASK if algorithm.layout.version_size else 0,
             ca_file=settings.ca_file,
             agent=settings.agent,
+            is_busy=lambda: bool(self._listener and self._listener.is_one_of_many),
             timeouts=Timeouts(
                 settings.handshake_timeout,
                 settings.silence_timeout,
@@ -177,7 +178,7 @@ class PoolSource:
         return f"{solution.version & work.version_mask:08x}"
 
     def _in_port_units(self, work: Work) -> Work:
-        return replace(work, difficulty=work.difficulty * self._scale)
+        return work if self._scale == 1 else replace(work, difficulty=work.difficulty * self._scale)
 
     def _hear(self, listener: SourceListener, event: Event) -> None:
         match event:

@@ -119,6 +119,10 @@ class Outcome:
 
 
 class SourceListener(Protocol):
+    @property
+    def is_one_of_many(self) -> bool:
+        """Whether so many connections bring work that the process might fall behind them."""
+
     def subscribed(self, extranonce1: bytes, extranonce2_size: int) -> None:
         """Optional, before the first work: for a miner that has yet to give its login."""
 

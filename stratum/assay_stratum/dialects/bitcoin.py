@@ -54,8 +54,10 @@ class Dialect:
     """What holds until a pool says otherwise."""
     longest_prefix = 0
     """With no coinbase: the longest extranonce1 that a proxy may make by adding to a pool's."""
-    fewest_jobs = 1
-    """How many must stay open at once, whatever the limit."""
+    wanted_jobs = 1
+    """How many should stay open at once."""
+    has_fleeting_jobs = False
+    """Whether a job says nothing that the next does not, so that one may be skipped."""
     takes_earlier_time = False
     job_id_base = 16
     refusal_result: bool | None = None

@@ -26,7 +26,8 @@ class Kaspa(LongNonce):
     # IceRiver's firmware takes no other length, and a longer one would soon exhaust any ASIC.
     longest_prefix = 2
     # Ten come in a second, and the bridge takes shares for the last 300.
-    fewest_jobs = 300
+    wanted_jobs = 300
+    has_fleeting_jobs = True
     # The bridge's are decimal, and some firmware sends them back as numbers.
     job_id_base = 10
 
