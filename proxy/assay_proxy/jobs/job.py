@@ -116,13 +116,14 @@ class IssuedJob(OpenJob):
 
     def adopt(self, work: Work) -> None:
         """Take on the upstream's latest terms for this job."""
-        chain, nbits = self._chain, work.job.nbits
+        chain = self._chain
+        block_target = network_target(work.job.nbits) if chain.dialect.takes_every_block else 0
         self.work = work
         self.rollable = work.version_mask
-        self.forward_target = comparable(max(chain.target(work.difficulty), network_target(nbits)))
+        self.forward_target = comparable(max(chain.target(work.difficulty), block_target))
         self.easiest_target = self.forward_target
         """A share above this is of no use upstream, nor to any merged chain."""
-        self.ceiling = min(work.difficulty, chain.network_difficulty(nbits))
+        self.ceiling = min(work.difficulty, chain.difficulty(block_target))
         """A miner set above this difficulty would withhold shares that pay."""
 
     def retire(self) -> None:
