@@ -10,7 +10,7 @@ from assay_proxy.blocks.addresses import Payee
 from assay_proxy.jobs.extranonce import ExtranonceLayout
 from assay_proxy.upstream.connection import UpstreamConnection
 from assay_stratum.difficulty import network_target
-from assay_stratum.job import Work
+from assay_stratum.job import Job, Work
 from assay_stratum.server_events import Announcement
 from assay_validator import OpenJob, Validator
 from assay_validator.chain import Chain
@@ -95,11 +95,19 @@ class IssuedJob(OpenJob):
         self._chain = chain
         self._notifications: dict[Hashable, Announcement] = {}
         self._folded = work.extranonce1 + salt if layout.folds(work) else b""
-        job = replace(
-            work.job,
-            id=id_of(self.serial, chain),
-            coinb1=work.job.coinb1 + self._folded,
-            ntime=(work.job.ntime + ntime_shift) % chain.nonces,
+        given = work.job
+        # Written out, since `replace` would take a tenth of the time for all of a job's way.
+        job = Job(
+            id_of(self.serial, chain),
+            given.prevhash,
+            given.coinb1 + self._folded,
+            given.coinb2,
+            given.branches,
+            given.version,
+            given.nbits,
+            (given.ntime + ntime_shift) % chain.nonces,
+            given.clean,
+            given.header,
         )
         seen = validator.seen_in(job, seen)
         super().__init__(chain.algorithm, job, layout.miner_bytes, seen, validator.ntime_roll)
@@ -108,13 +116,14 @@ class IssuedJob(OpenJob):
 
     def adopt(self, work: Work) -> None:
         """Take on the upstream's latest terms for this job."""
-        chain, nbits = self._chain, work.job.nbits
+        chain = self._chain
+        block_target = network_target(work.job.nbits) if chain.dialect.takes_every_block else 0
         self.work = work
         self.rollable = work.version_mask
-        self.forward_target = comparable(max(chain.target(work.difficulty), network_target(nbits)))
+        self.forward_target = comparable(max(chain.target(work.difficulty), block_target))
         self.easiest_target = self.forward_target
         """A share above this is of no use upstream, nor to any merged chain."""
-        self.ceiling = min(work.difficulty, chain.network_difficulty(nbits))
+        self.ceiling = min(work.difficulty, chain.difficulty(block_target))
         """A miner set above this difficulty would withhold shares that pay."""
 
     def retire(self) -> None:
