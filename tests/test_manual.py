@@ -64,7 +64,11 @@ def test_the_smallest_configuration_loads(tmp_path):
 
 def test_every_algorithm_and_primitive_is_listed():
     text = (ROOT / "docs" / "algorithms.md").read_text()
+    chains = (ROOT / "docs" / "chains.md").read_text()
     for it in ALGORITHMS.values():
+        if not it.layout.has_coinbase:
+            assert f"| `{it.name}` |" in chains and f"| {it.multiplier:,.6g} |" in chains
+            continue
         aliases = ", ".join(f"`{alias}`" for alias in it.aliases)
         coinbase_hash = "Sia's" if it.name == "sia" else f"`{it.coinbase_hash.name.lower()}`"
         cells = (f"`{it.name}`", aliases, f"{it.multiplier:g}", coinbase_hash, it.family)

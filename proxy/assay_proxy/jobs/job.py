@@ -129,6 +129,10 @@ class IssuedJob(OpenJob):
     def retire(self) -> None:
         self.stale = True
 
+    def restore(self, work: Work) -> None:
+        self.stale = False
+        self.adopt(work)
+
     def note_replacement(self, replacement: Replacement) -> None:
         self.replacement = self.replacement or replacement
 

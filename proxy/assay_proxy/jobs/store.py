@@ -101,21 +101,22 @@ class JobStore:
             self._forget(self._variants[0])
         return job
 
-    def renew(self, destination: UpstreamConnection, work: Work) -> bool:
-        """Whether this is the current work again, on a chain that has no salt to make it new.
+    def renew(self, destination: UpstreamConnection, work: Work) -> IssuedJob | None:
+        """The newest job, if this is its work again on a chain with no salt to make that new.
 
-        Miners would start it over, so they are told nothing, and their shares take its new id.
+        Miners would start it over, so they keep the job, even if it was void for a moment. Their
+        shares take the upstream's new id.
         """
-        current = self.current
-        if current is None or work.job.has_coinbase or current.destination is not destination:
-            return False
-        known = current.work
-        is_same = (known.job.header, known.job.ntime) == (work.job.header, work.job.ntime)
-        if not (is_same and current.layout.fits(work)):
-            return False
+        if work.job.has_coinbase or not self._variants:
+            return None
+        newest = self._variants[-1][0]
+        known = newest.work.job
+        is_same = (known.header, known.ntime) == (work.job.header, work.job.ntime)
+        if not (is_same and newest.destination is destination and newest.layout.fits(work)):
+            return None
         for job in self._variants[-1]:
-            job.adopt(work)
-        return True
+            job.restore(work)
+        return newest
 
     def id_of_header(self, header_hash: str, last_job: int) -> str | None:
         """For eth-proxy's dialect, in which a share names its job by the header's hash."""

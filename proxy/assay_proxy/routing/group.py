@@ -252,8 +252,6 @@ class UpstreamGroup:
             return
         is_active = connection is self.active
         match change:
-            case Work() if is_active and self.jobs.renew(connection, change):
-                pass
             case Work():
                 if change.job.clean:
                     self.jobs.void(connection)
@@ -291,13 +289,19 @@ class UpstreamGroup:
         work, allocator = active.work, self._allocator
         must_move = not (allocator and allocator.layout.fits(work))
         is_empty = not (self._members or self._expected)
-        if allocator is None or must_move or (is_empty and allocator.layout != self._plan(work)):
+        is_new_layout = must_move or (is_empty and self.layout != self._plan(work))
+        if allocator is None or is_new_layout:
             allocator = self._allocator = ExtranonceAllocator(self._plan(work))
             clean = True
         self.jobs.allow_rolling(self._context.port_upstreams.mask_for(work))
         self.jobs.merge(self._context.port_upstreams.merged)
         self._published_at = self._context.clock()
         self._working_at = self._published_at
+        if not is_new_layout and (job := self.jobs.renew(active, work)):
+            for member in [it for it in self._members if it.session.last_job < job.serial]:
+                member.assign(job, True)
+            self._on_change(self)
+            return
         job = self.jobs.issue(active, work, allocator.layout, self._most_jobs(active))
         for member in list(self._members):
             if must_move:

@@ -1,5 +1,7 @@
 """With no coinbase: new work, new difficulties, other pools and other routes."""
 
+import socket
+
 import pytest
 
 from tests.support import chain_miners as miners
@@ -44,6 +46,17 @@ def test_no_miner_is_sent_the_same_work_twice(farm):
     miner.next_job()
     assert [job[2] for job in miner.pushed("mining.notify")] == [gone.job[2], pool.content]
     assert miner.pushed("mining.set_difficulty") == [[2**-32], [2**-33]]
+
+
+def test_a_miner_keeps_its_job_if_the_pool_comes_back_with_the_same(farm):
+    pool = farm.pool_of(pools.KaspaPool, prefix_size=0)
+    daemon = farm.serve_for(pool)
+    miner = farm.miner_of(miners.KaspaMiner)
+    pool.sessions[0].sock.shutdown(socket.SHUT_RDWR)
+    wait_for(lambda: daemon.log.count("upstream is up") == 2)
+    assert miner.accepts()
+    wait_for(lambda: pool.good == 1)
+    assert len(miner.pushed("mining.notify")) == 1
 
 
 def test_variable_difficulty_comes_with_the_next_job(farm):

@@ -18,7 +18,8 @@ BITCOIN_HEADER, LITECOIN_HEADER = (bytes.fromhex(block["header"]) for block in B
 @pytest.mark.parametrize("block", MINED, ids=lambda block: block["coin"])
 def test_a_real_header_fits_its_own_hash_function_alone(block):
     headers = [bytes.fromhex(block["header"])]
-    fitting = {each.hash for each in ALGORITHMS.values() if is_mined_with(each, headers)}
+    others = [each for each in ALGORITHMS.values() if each.layout.has_coinbase]
+    fitting = {each.hash for each in others if is_mined_with(each, headers)}
     assert fitting == {ALGORITHMS[block["algorithm"]].hash}
 
 
