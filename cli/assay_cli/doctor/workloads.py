@@ -87,8 +87,11 @@ class Hashing:
         """Whole shares of a random job, as the validator hashes them."""
         noise = self._random.randbytes
         algorithm, layout = self._algorithm, self._algorithm.layout
-        coinbase = (noise(90), noise(70), (noise(32),)) if layout.has_coinbase else (b"", b"", ())
-        job = Template(algorithm, self._random_header(), *coinbase, layout.extranonce_size or 8)
+        header = self._random_header()
+        if layout.has_coinbase:
+            job = Template(algorithm, header, noise(90), noise(70), (noise(32),), 8)
+        else:
+            job = Template(algorithm, header, b"", b"", (), layout.extranonce_size)
         rows = noise(job.row_size * self._sample)
         values = self._device.hash_shares(job, rows)
         expected = algorithm.as_values(self._referee.hash(algorithm.hash, job.headers_of(rows)))

@@ -16,6 +16,7 @@ from itertools import count
 
 from msgspec import Struct
 
+from assay_proxy.jobs.prefixes import Prefixes
 from assay_proxy.upstream.connection import TIGHT_EXTRANONCE2
 from assay_stratum.job import Work
 
@@ -95,9 +96,9 @@ class ExtranonceSlot(Struct, frozen=True, array_like=True, gc=False):
 class ExtranonceAllocator:
     """The slots of one upstream connection."""
 
-    def __init__(self, layout: ExtranonceLayout) -> None:
+    def __init__(self, layout: ExtranonceLayout, prefixes: Prefixes | None = None) -> None:
         self.layout = layout
-        self._made = 0
+        self._prefixes = prefixes or Prefixes()
         self._held: set[bytes] = set()
         self._vacant: OrderedDict[bytes, ExtranonceSlot] = OrderedDict()
 
@@ -106,9 +107,10 @@ class ExtranonceAllocator:
         layout, oldest = self.layout, next(iter(self._vacant.values()), None)
         if oldest and has_unseen_work(oldest.last_job):
             return self.claim(oldest)
-        while self._made < layout.slots:
-            extranonce1 = layout.passed_through + self._made.to_bytes(layout.prefix_size)
-            self._made += 1
+        room = layout.slots, layout.passed_through
+        while len(self._held) + len(self._vacant) < self._prefixes.capacity(*room):
+            prefix = self._prefixes.take(*room).to_bytes(layout.prefix_size)
+            extranonce1 = layout.passed_through + prefix
             if extranonce1 not in self._held and extranonce1 not in self._vacant:
                 return self.claim(ExtranonceSlot(extranonce1, layout.extranonce2_size))
         if oldest:

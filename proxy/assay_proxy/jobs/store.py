@@ -118,6 +118,13 @@ class JobStore:
             job.restore(work)
         return newest
 
+    def is_return_to_old_work(self, destination: UpstreamConnection, work: Work) -> bool:
+        """If so, and there is no salt, only other prefixes can keep miners from repeating it."""
+        if work.job.has_coinbase or not self._variants:
+            return False
+        is_return = self._variants[-1][0].destination is not destination
+        return is_return and _identity(work) in self._salts
+
     def id_of_header(self, header_hash: str, last_job: int) -> str | None:
         """For eth-proxy's dialect, in which a share names its job by the header's hash."""
         for job in reversed(self.by_id.values()):

@@ -8,6 +8,7 @@ from assay_proxy.blocks.template import BlockWork
 from assay_proxy.config.live import PortConfig
 from assay_proxy.jobs.extranonce import ExtranonceAllocator, ExtranonceLayout, ExtranonceSlot
 from assay_proxy.jobs.job import IssuedJob
+from assay_proxy.jobs.prefixes import prefixes
 from assay_proxy.jobs.store import JobStore
 from assay_proxy.routing.failover import Failover
 from assay_proxy.routing.upstreams import Connector, PortUpstreams, UpstreamList
@@ -107,7 +108,7 @@ class UpstreamGroup:
 
     def expect(self, layout: ExtranonceLayout, miners: int) -> None:
         """So many will `rejoin`, with slots that an earlier version of Assay gave them."""
-        self._allocator = ExtranonceAllocator(layout)
+        self._allocator = self._new_allocator(layout)
         self._expected = miners
 
     def resume_connection(self, upstream: Upstream) -> UpstreamConnection:
@@ -143,7 +144,7 @@ class UpstreamGroup:
         assert slot and self.has_room_for(slot)
         is_new_layout = allocator is None or allocator.layout != slot.layout
         if allocator is None or is_new_layout:
-            allocator = self._allocator = ExtranonceAllocator(slot.layout)
+            allocator = self._allocator = self._new_allocator(slot.layout)
         self._members[member] = None
         slot = allocator.claim(slot)
         member.join(self.jobs, slot)
@@ -222,6 +223,9 @@ class UpstreamGroup:
             return ExtranonceLayout.extending(work, context.chain.dialect.longest_prefix)
         return context.port_upstreams.layout_for(work, context.config.port.extranonce2_size)
 
+    def _new_allocator(self, layout: ExtranonceLayout) -> ExtranonceAllocator:
+        return ExtranonceAllocator(layout, None if self._context.chain.has_coinbase else prefixes)
+
     def _connect(self, upstream: Upstream) -> UpstreamConnection:
         return self._context.connector.open(upstream, self._hear)
 
@@ -287,11 +291,13 @@ class UpstreamGroup:
         active = self.active
         assert active and active.work
         work, allocator = active.work, self._allocator
-        must_move = not (allocator and allocator.layout.fits(work))
+        must_move = not (allocator and allocator.layout.fits(work)) or (
+            allocator.layout.slots > 1 and self.jobs.is_return_to_old_work(active, work)
+        )
         is_empty = not (self._members or self._expected)
         is_new_layout = must_move or (is_empty and self.layout != self._plan(work))
         if allocator is None or is_new_layout:
-            allocator = self._allocator = ExtranonceAllocator(self._plan(work))
+            allocator = self._allocator = self._new_allocator(self._plan(work))
             clean = True
         self.jobs.allow_rolling(self._context.port_upstreams.mask_for(work))
         self.jobs.merge(self._context.port_upstreams.merged)
@@ -350,6 +356,6 @@ class DedicatedGroup(UpstreamGroup):
     def _hear(self, connection: UpstreamConnection, change: Change) -> None:
         if isinstance(change, Subscribed) and self._allocator is None and not self._is_closed:
             layout = ExtranonceLayout.whole(change.extranonce1, change.extranonce2_size)
-            self._allocator = ExtranonceAllocator(layout)
+            self._allocator = self._new_allocator(layout)
             self._on_change(self)
         super()._hear(connection, change)

@@ -196,6 +196,7 @@ class Session(Struct, gc=False):
         """The miner goes on with its job until it has another slot, and a job for that."""
         self.slot = None
         self.is_owed_extranonce = True
+        self.job_seconds = 0.0
 
     def move(self, slot: ExtranonceSlot | None) -> list[Event]:
         """Change to a new slot, or with None, connect anew to get one."""
@@ -281,6 +282,9 @@ class Session(Struct, gc=False):
             return (Close("handshake-timeout"),) if is_late else ()
         if self.quiet_seconds > limits.idle_seconds:
             return (Close("idle"),)
+        if self.slot is None:
+            self.job_seconds += elapsed
+            return (Close("no-upstream"),) if self.job_seconds > limits.handshake_seconds else ()
         if self.terms.overlap:
             self.terms.age(elapsed)
         if jobs is None or (current := jobs.current) is None:

@@ -59,6 +59,14 @@ def test_a_miner_keeps_its_job_if_the_pool_comes_back_with_the_same(farm):
     assert len(miner.pushed("mining.notify")) == 1
 
 
+def test_processes_keep_their_miners_apart_on_a_pool_that_gives_no_prefix(farm):
+    pool = farm.pool_of(pools.EthProxyPool)
+    farm.serve_for(pool, flags=["--workers", 2])
+    rigs = [farm.miner_of(miners.EtchashMiner) for _ in range(20)]
+    assert {rig.job[2] for rig in rigs} == {pool.content}
+    assert len({rig.prefix for rig in rigs}) == 20
+
+
 def test_variable_difficulty_comes_with_the_next_job(farm):
     pool = farm.pool_of(pools.KaspaPool, 1, prefix_size=1)
     farm.serve_for(pool, config=f"start_difficulty = {2**-33}\nshare_interval = 1")

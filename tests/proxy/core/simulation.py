@@ -67,6 +67,9 @@ class Pool:
     def working_links(self):
         return [link for link in self.links if link.connection.work]
 
+    def new_link(self):
+        return Link(self)
+
     def amend(self, difficulty):
         self.difficulty = difficulty
         for link in self.working_links:
@@ -192,18 +195,18 @@ class Rig:
 
 
 class Simulation:
-    def __init__(self, *pools, limits=None, **settings):
+    def __init__(self, *pools, limits=None, algorithm=SHA256D, **settings):
         self.pools, self.rigs, self.now = pools, [], 1000.0
         self.credit = Counter()
         """By the hash of each accepted share."""
         self.times_accepted = Counter()
         self.stats = ShareStats()
         settings.setdefault("upstream", upstreams(*range(len(pools))))
-        port = PortSettings(listen=Endpoint("0"), algorithm="sha256d", **settings)
+        port = PortSettings(listen=Endpoint("0"), algorithm=algorithm.name, **settings)
         config = self._config = PortConfig("main", port, Limits(**limits or {}))
-        chain = Chain.of(SHA256D)
+        chain = Chain.of(algorithm)
         self.validator = Validator(
-            SHA256D, "cpu", remembered_shares=config.limits.remembered_shares
+            algorithm, "cpu", remembered_shares=config.limits.remembered_shares
         )
         connector = Connector(self._connect, self._disconnect)
         self.routes = Routes(config, chain, self.validator, connector, lambda: self.now)
@@ -271,7 +274,7 @@ class Simulation:
         self.stats.count(batch)
 
     def _connect(self, upstream, on_change):
-        link = Link(self.pools[upstream.settings.address.port - 1])
+        link = self.pools[upstream.settings.address.port - 1].new_link()
         connection = link.connection = UpstreamConnection(
             upstream, link, self._config, on_change, lambda *_: None, lambda: self.now
         )

@@ -16,11 +16,13 @@ from assay_proxy.app.upgrade import handover
 from assay_proxy.channel import Channel
 from assay_proxy.config import ConfigError
 from assay_proxy.config.settings import Settings
+from assay_proxy.jobs.prefixes import prefixes
 
 
 class MemberDaemon(Daemon):
     def __init__(self, settings: Settings, number: int) -> None:
         prepare_process(settings)
+        prefixes.divide(number - 1, settings.workers)
         self._number = number
         self._configure_logs(settings)
         super().__init__(settings, shared=True)
