@@ -117,6 +117,7 @@ KASPA = Layout(name="kaspa", nonce=slice(72, 76), extranonce=slice(76, 80), fiel
 DECRED = Layout(
     name="decred",
     size=180,
+    previous=slice(4, 36),
     time=slice(136, 140),
     nonce=slice(140, 144),
     extranonce=slice(144, 176),

@@ -41,6 +41,11 @@ def cache_of(epoch: Epoch) -> Cache:
     return Cache(cache_files.load(epoch) or items)
 
 
+def private_cache(epoch: Epoch) -> Cache:
+    """For an epoch that no pool is on. It pushes no other out of memory, and none off the disk."""
+    return cache_of(epoch) if epoch in _in_memory else Cache(_build(epoch.checked()))
+
+
 def keep_ready(epoch: Epoch) -> None:
     """Have a cache that will be needed, and save it from being the next to go."""
     if epoch.is_within_limits:

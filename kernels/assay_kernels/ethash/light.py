@@ -8,7 +8,7 @@ from assay_kernels import _ethash
 from assay_kernels.algorithms import HashFunction
 from assay_kernels.algorithms.ethash import KAWPOW
 from assay_kernels.epochs import ROW_SIZE, Epoch, epoch_in
-from assay_kernels.ethash.caches import cache_of
+from assay_kernels.ethash.caches import Cache, cache_of
 from assay_kernels.layouts import DIGEST_SIZE, ETHASH
 
 PROOF_SIZE = 2 * DIGEST_SIZE
@@ -38,7 +38,12 @@ def hash_headers(function: HashFunction, headers: bytes, portable: bool) -> list
 
 
 def _hash(function: HashFunction, portable: bool, epoch: Epoch, headers: bytes) -> list[bytes]:
-    cache = cache_of(epoch)
+    return hash_with(cache_of(epoch), epoch, function, headers, portable)
+
+
+def hash_with(
+    cache: Cache, epoch: Epoch, function: HashFunction, headers: bytes, portable: bool = False
+) -> list[bytes]:
     l1 = cache.l1 if function == KAWPOW else None
     proofs = _ethash.hash(cache.items, row_count(function, epoch), l1, headers, portable)
     return [proofs[at : at + PROOF_SIZE] for at in range(0, len(proofs), PROOF_SIZE)]
