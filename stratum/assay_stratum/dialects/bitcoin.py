@@ -59,6 +59,8 @@ class Dialect:
     has_fleeting_jobs = False
     """Whether a job says nothing that the next does not, so that one may be skipped."""
     takes_earlier_time = False
+    sets_target = False
+    """Whether its pools give a target, and never a difficulty."""
     takes_every_block = True
     """Whether pools take a block that misses their own difficulty."""
     job_id_base = 16

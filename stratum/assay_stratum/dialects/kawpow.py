@@ -26,6 +26,7 @@ _NOTIFY_FIELDS = ("job_id", "header_hash", "seed", "target", "clean", "height")
 
 class KawPow(WithMix):
     name = "kawpow"
+    sets_target = True
     answers = MappingProxyType({"eth_submitHashrate": True})
     # Its pool hangs up if one read brings more than 10 KB.
     most_open_submits = 24

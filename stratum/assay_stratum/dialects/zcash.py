@@ -27,6 +27,7 @@ _OTHER_PARAMETERS = {101: "144,5", 403: "192,7", 53: "125,4", 69: "96,5", 1411: 
 
 class Zcash(NoCoinbase):
     name = "zcash"
+    sets_target = True
     first_extranonce = (b"", ZCASH.extranonce_size)
     # This leaves 12 bytes, so firmware can give each chip a part of its own.
     longest_prefix = 20
