@@ -1,11 +1,12 @@
 """Judges recorded shares: lines of JSON, each a submit with the job and terms it was made on."""
 
 from codecs import BOM_UTF8
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
@@ -14,7 +15,16 @@ from assay_stratum import Job, MalformedError, dialect_of, difficulty_of, fields
 from assay_stratum.job import USUAL_VERSION_MASK
 from assay_stratum.messages import UNDECODABLE
 from assay_validator.batch import judge
-from assay_validator.diagnosis import Finding, Investigation, has_missed
+from assay_validator.diagnosis import (
+    Cause,
+    Finding,
+    Investigation,
+    OtherEpochs,
+    has_missed,
+    jobs_remembered,
+    symptoms,
+)
+from assay_validator.diagnosis.symptoms import Symptom
 from assay_validator.duplicates import RecentShares
 from assay_validator.shares import OpenJob, Reason, Share, Terms, Verdict
 
@@ -61,7 +71,7 @@ class ShareRecord(msgspec.Struct, gc=False):
     submit: list[Any]
     difficulty: Annotated[Any, _schema(type=["number", "null"])] = None
     target: Annotated[Any, _schema(type=["string", "null"])] = None
-    """In the place of `difficulty`."""
+    """In the place of `difficulty`. A job that brings its own target needs neither."""
     version_mask: Annotated[Any, _schema(type=["string", "null"])] = None
     multiplier: Annotated[Any, _schema(type=["number", "null"])] = None
 
@@ -91,6 +101,45 @@ def _malformed(error: Exception, *, unreadable: bool = False) -> CheckResult:
     )
 
 
+def _params_of(notify: bytes) -> list[Any]:
+    try:
+        return _decode_params(notify)
+    except msgspec.ValidationError:
+        raise MalformedError("notify must be a list of parameters") from None
+
+
+def _with_originals_first(verdicts: list[Verdict]) -> list[Verdict]:
+    """A batch is settled job by job, so of one share under two ids it may accept the later."""
+    repeats = {it.value: it for it in reversed(verdicts) if it.reason is Reason.DUPLICATE}
+    earlier: set[bytes] = set()
+    for verdict in verdicts if repeats else ():
+        if verdict.reason is Reason.DUPLICATE:
+            earlier.add(verdict.value)
+        elif verdict.accepted and verdict.value in earlier:
+            first = repeats[verdict.value]
+            verdict.reason, verdict.credit = Reason.DUPLICATE, 0.0
+            first.reason, first.credit = None, first.share.terms.difficulty
+    return verdicts
+
+
+def _symptom_of(verdict: Verdict) -> Symptom | None:
+    """Only where that says more than the reason does."""
+    if verdict.reason is Reason.NONCE_PREFIX:
+        return symptoms.outside_prefix(verdict.share, agent="")
+    if verdict.reason is Reason.MALFORMED:
+        symptom = symptoms.malformed(verdict.detail, agent="")
+        return None if symptom.cause is Cause.MALFORMED else symptom
+    return None
+
+
+class _Evidence(NamedTuple):
+    """About one worker."""
+
+    investigation: Investigation
+    most_jobs: int
+    symptoms: Counter[Cause]
+
+
 class Checker:
     """Remembers accepted shares and each worker's evidence from call to call. Not thread-safe."""
 
@@ -106,9 +155,9 @@ class Checker:
         self._seen = RecentShares(REMEMBERED_RECORDS)
         self._open = lru_cache(KEPT_READY)(self._open_job)
         self._terms = lru_cache(KEPT_READY)(self._make_terms)
-        self._investigation = lru_cache(MOST_WORKERS)(
-            lambda _worker, _algorithm: Investigation(defined=self._defined)
-        )
+        self._target_in = lru_cache(KEPT_READY)(self._read_target)
+        self._other_epochs = OtherEpochs()
+        self._evidence = lru_cache(MOST_WORKERS)(self._new_evidence)
         self._named = lru_cache(KEPT_READY)(partial(algorithm_named, defined=self._defined))
 
     def check(self, lines: Iterable[bytes]) -> Iterator[CheckResult]:
@@ -136,9 +185,8 @@ class Checker:
     def _share(self, record: ShareRecord, algorithm: Algorithm) -> Share:
         dialect = dialect_of(algorithm)
         submit = dialect.read_submit(record.submit)
-        size = dialect.extranonce2_size_of(
-            submit, fields.hex_bytes("extranonce1", record.extranonce1)
-        )
+        given = fields.hex_bytes("extranonce1", fields.without_0x(record.extranonce1))
+        size = dialect.extranonce2_size_of(submit, given)
         extranonce1, extranonce2_size = dialect.read_extranonce(record.extranonce1, size)
         if record.version_mask is not None:
             mask = fields.hex_number("version_mask", record.version_mask)
@@ -148,6 +196,8 @@ class Checker:
         if record.multiplier is not None:
             multiplier = fields.positive_number("multiplier", record.multiplier)
         target = None if record.target is None else fields.number_256("target", record.target)
+        if target is None and record.difficulty is None:
+            target = self._target_in(algorithm.name, bytes(record.notify))
         if target:
             difficulty = difficulty_of(target, multiplier)
         else:
@@ -161,11 +211,18 @@ class Checker:
         self, name: str, multiplier: float, notify: bytes, extranonce_size: int
     ) -> OpenJob:
         algorithm = replace(self._named(name), multiplier=multiplier)
-        try:
-            params = _decode_params(notify)
-        except msgspec.ValidationError:
-            raise MalformedError("notify must be a list of parameters") from None
-        return OpenJob(algorithm, Job.from_params(params, algorithm), extranonce_size, self._seen)
+        job = Job.from_params(_params_of(notify), algorithm)
+        return OpenJob(algorithm, job, extranonce_size, self._seen)
+
+    def _read_target(self, name: str, notify: bytes) -> int | None:
+        algorithm, params = self._named(name), _params_of(notify)
+        dialect = dialect_of(algorithm)
+        dialect.read_job(params, algorithm)  # A broken job is refused for its own fault.
+        return dialect.target_in(params)
+
+    def _new_evidence(self, _worker: str, algorithm: Algorithm) -> _Evidence:
+        investigation = Investigation(defined=self._defined, other_epochs=self._other_epochs)
+        return _Evidence(investigation, jobs_remembered(algorithm), Counter())
 
     def _make_terms(
         self,
@@ -191,7 +248,7 @@ class Checker:
             if name not in self._hashers:
                 self._hashers[name] = self._hasher_for(self._named(name))
             own = (share for its, share in shares if its == name)
-            verdicts[name] = iter(judge(self._hashers[name], own))
+            verdicts[name] = iter(_with_originals_first(judge(self._hashers[name], own)))
         return verdicts
 
     def _result(self, verdict: Verdict) -> CheckResult:
@@ -212,9 +269,14 @@ class Checker:
         job, terms = verdict.share.job, verdict.share.terms
         if job is None:
             return None
-        investigation = self._investigation(verdict.share.submit.worker, job.algorithm)
-        investigation.history.note(job.job, bytes.fromhex(terms.extranonce1_hex), terms.difficulty)
+        worker = verdict.share.submit.worker
+        investigation, most_jobs, counts = self._evidence(worker, job.algorithm)
+        extranonce1 = bytes.fromhex(terms.extranonce1_hex)
+        investigation.history.note(job.job, extranonce1, terms.difficulty, most_jobs)
         investigation.hear(verdict)
         if verdict.accepted:
             return investigation.silent_finding
+        if symptom := _symptom_of(verdict):
+            counts[symptom.cause] += 1
+            return symptom.finding(worker, counts[symptom.cause])
         return investigation.finding if has_missed(verdict) else None

@@ -33,6 +33,9 @@ LONGEST_NAME = 100
 HIDDEN = "***"
 _HARMLESS = frozenset(
     {
+        "eth_getWork",
+        "eth_submitHashrate",
+        "eth_submitWork",
         "mining.configure",
         "mining.extranonce.subscribe",
         "mining.submit",
@@ -53,11 +56,12 @@ def without_password(line: bytes) -> bytes:
     match message.method, message.params:
         case method, _ if method in _HARMLESS:
             return line
-        case "mining.authorize", [str(worker), *_]:
+        case "mining.authorize" | "eth_submitLogin", [str(worker), *_]:
             params = [worker, HIDDEN]
         case _:
             params = [HIDDEN] if message.params else []
-    return messages.encode({"id": message.id, "method": message.method, "params": params})
+    rig = {"worker": message.worker} if isinstance(message.worker, str) else {}
+    return messages.encode({"id": message.id, "method": message.method, "params": params, **rig})
 
 
 class TranscriptFolder:

@@ -1,33 +1,28 @@
 """Every hypothesis. Where two fit the same shares equally well, the earlier is named."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from assay_kernels import Algorithm
-from assay_stratum.job import swap_words
+from assay_validator.diagnosis.byte_orders import byte_orders
 from assay_validator.diagnosis.easier_targets import easier_targets
 from assay_validator.diagnosis.finding import Cause
-from assay_validator.diagnosis.hypothesis import Hypothesis, OtherHash, Stage, Words
+from assay_validator.diagnosis.hypothesis import Headers, Hypothesis, OtherHash, Stage, and_update
 from assay_validator.diagnosis.other_algorithms import other_algorithms
-from assay_validator.diagnosis.rejected_share import RejectedShare
-from assay_validator.diagnosis.software import software_of
 from assay_validator.diagnosis.unsent_bits import AnyVersion, likely_versions
-from assay_validator.diagnosis.unsent_work import UNSENT_WORK
-
-Headers = Callable[[RejectedShare], Iterable[bytes]]
+from assay_validator.diagnosis.unsent_work import CUT_COINBASE, UNSENT_NTIME
+from assay_validator.diagnosis.whole_headers import for_whole_header
+from assay_validator.diagnosis.wrong_jobs import wrong_jobs
 
 
 class Catalogue:
     """The hypotheses about a miner at a pool that runs one algorithm."""
 
     def __init__(self, algorithm: Algorithm, defined: tuple[Algorithm, ...]) -> None:
-        self._hypotheses = (
-            *other_algorithms(algorithm, defined),
-            *_byte_orders(algorithm),
-            *_OTHER_WORK,
-            *easier_targets(algorithm.multiplier),
-            *UNSENT_WORK,
+        self._hypotheses = tuple(
+            _for_coinbase(algorithm, defined)
+            if algorithm.layout.has_coinbase
+            else for_whole_header(algorithm)
         )
         self.weight = sum(hypothesis.weight for hypothesis in self)
         order = _ORDER_FOR_COSTLY if algorithm.hash.costly else tuple(Stage)
@@ -44,7 +39,7 @@ class Catalogue:
 # Dozens of headers take longer under a costly hash than one takes under each of the others.
 _ORDER_FOR_COSTLY = (
     *(Stage.TARGET, Stage.LIKELY, Stage.COMMON, Stage.RARE),
-    *(Stage.HEADER, Stage.SEARCH, Stage.SLOW),
+    *(Stage.HEADER, Stage.SEARCH, Stage.SLOW, Stage.EPOCH),
 )
 
 
@@ -54,67 +49,19 @@ def catalogue(algorithm: Algorithm, defined: tuple[Algorithm, ...] = ()) -> Cata
     return Catalogue(algorithm, defined)
 
 
-def _and_update(fix: str) -> Words:
-    return lambda share: f"{fix} {software_of(share.history.agent).update}"
-
-
-def _reverse(data: bytes) -> bytes:
-    return data[::-1]
-
-
-def _reverse_words(data: bytes) -> bytes:
-    return swap_words(data)[::-1]
-
-
-def _reordered(*names: str, by: Callable[[bytes], bytes] = _reverse) -> Headers:
-    return lambda share: [share.with_fields(**{n: by(share.field(n)) for n in names})]
-
-
-def _byte_order(what: str, headers: Headers, how: str = "reversed") -> OtherHash:
-    return OtherHash(
-        Cause.BYTE_ORDER,
-        f"has the {what} in the wrong byte order ({how})",
-        _and_update(f"The order of the {what} is a bug in the miner, or in a proxy before it."),
-        headers,
-    )
-
-
-def _byte_orders(own: Algorithm) -> Iterator[Hypothesis]:
-    yield _byte_order("nonce", _reordered("nonce"))
-    yield _byte_order("ntime", _reordered("time"))
-    yield _byte_order("version", _reordered("version"))
-    yield _byte_order("nbits", _reordered("bits"))
-    yield _byte_order("ntime and nonce", _reordered("time", "nonce"))
-    yield _byte_order("version, ntime and nbits", _reordered("version", "time", "bits"))
-    yield _byte_order(
-        "version, ntime, nbits and nonce", _reordered("version", "time", "bits", "nonce")
-    )
-    for what, name in (("prevhash", "previous"), ("merkle root", "root")):
-        yield _byte_order(what, _reordered(name))
-        yield _byte_order(what, _reordered(name, by=swap_words), "each 4-byte word reversed")
-        yield _byte_order(what, _reordered(name, by=_reverse_words), "words in reverse order")
-    yield _byte_order("header", lambda e: [swap_words(e.header)], "each 4-byte word reversed")
-    yield _byte_order("merkle branches", lambda e: [e.with_branches(map(_reverse, e.job.branches))])
-    yield _byte_order(
-        "extranonce2", lambda e: [e.with_extranonce(e.extranonce1 + e.extranonce2[::-1])]
-    )
-    yield _byte_order(
-        "extranonce1", lambda e: [e.with_extranonce(e.extranonce1[::-1] + e.extranonce2)]
-    )
-    yield replace(
-        _byte_order("digest", lambda e: [e.header], "compared from the wrong end"),
-        digest_order="big" if own.digest_order == "little" else "little",
-    )
+def _for_coinbase(own: Algorithm, defined: tuple[Algorithm, ...]) -> Iterator[Hypothesis]:
+    yield from other_algorithms(own, defined)
+    yield from byte_orders(own)
+    yield from _WRONG_EXTRANONCES
+    yield from wrong_jobs(own)
+    yield from _WRONG_VERSIONS
+    yield from easier_targets(own)
+    yield from UNSENT_NTIME
+    yield from CUT_COINBASE
 
 
 def _version(combine: Callable[[int, int], int]) -> Headers:
     return lambda e: [] if e.bits is None else e.with_versions([combine(e.job.version, e.bits)])
-
-
-def _other_jobs(share: RejectedShare) -> Iterator[bytes]:
-    for job in share.history.jobs:
-        if job != share.job:
-            yield from share.on_job(job)
 
 
 _UNSENT = (
@@ -128,7 +75,7 @@ _COMBINE_AS_BIP_310 = (
     "Or keep the job's own version bits out of the mask, so that every way agrees."
 )
 
-_OTHER_WORK = (
+_WRONG_EXTRANONCES = (
     OtherHash(
         Cause.EXTRANONCE,
         "still uses an earlier extranonce1",
@@ -146,15 +93,11 @@ _OTHER_WORK = (
     OtherHash(
         Cause.EXTRANONCE,
         "hashes zeros in place of extranonce1",
-        _and_update("The miner must take extranonce1 from the reply to mining.subscribe."),
+        and_update("The miner must take extranonce1 from the reply to mining.subscribe."),
         lambda e: [e.with_extranonce(bytes(len(e.extranonce1)) + e.extranonce2)],
     ),
-    OtherHash(
-        Cause.WRONG_JOB,
-        "works on one job and submits under another's id",
-        _and_update("The miner, and any proxy before it, must keep each job's id with its work."),
-        _other_jobs,
-    ),
+)
+_WRONG_VERSIONS = (
     OtherHash(
         Cause.VERSION_ROLLING,
         "combines version_bits with the job's version by OR",

@@ -12,6 +12,7 @@ from assay_validator.diagnosis.evidence import Fit, Run, bits_above_luck, bits_n
 from assay_validator.diagnosis.finding import Cause, Finding
 from assay_validator.diagnosis.history import History
 from assay_validator.diagnosis.hypothesis import Hypothesis, Stage, hash_ahead
+from assay_validator.diagnosis.other_epochs import OtherEpochs
 from assay_validator.diagnosis.pass_rate import PassRate
 from assay_validator.diagnosis.rejected_share import RejectedShare
 from assay_validator.diagnosis.software import software_of
@@ -30,19 +31,32 @@ SUFFICIENT_BITS = 16
 # The slow algorithms are tried on the 1st, 8th, 64th... share that nothing else explains. All of
 # a miner's shares show its algorithm, so the first is nearly always enough.
 SLOW_STEP = 8
+# A wrong epoch spoils every share. So no cache is built for a miner whose shares are mostly good,
+# until so many in a row are bad.
+FEWEST_FOR_EPOCHS = 4
 # Bad shares in a row that do not fit the known cause, after which it is withdrawn.
 MOST_CONTRADICTIONS = 4
 # Once so many shares have fitted nothing, only one in `SAMPLE` is examined until something does.
 SAMPLE_AFTER, SAMPLE = 64, 16
 
+# Each of these costs so much that it is not tried once an earlier one of its stage fits.
+_ONE_BY_ONE = (Stage.SEARCH, Stage.EPOCH)
+
 
 class CauseSearch:
     """Lasts from a miner's first bad share until it recovers."""
 
-    def __init__(self, pass_rate: PassRate, catalogue: Catalogue, hypotheses: float) -> None:
+    def __init__(
+        self,
+        pass_rate: PassRate,
+        catalogue: Catalogue,
+        hypotheses: float,
+        other_epochs: OtherEpochs,
+    ) -> None:
         """The risk of a false finding is divided among `hypotheses` of that much weight."""
         self._catalogue = catalogue
         self._hypotheses = hypotheses
+        self._other_epochs = other_epochs
         self.pass_rate = pass_rate
         self.finding: Finding | None = None
         self._known: Hypothesis | None = None
@@ -69,7 +83,9 @@ class CauseSearch:
             if self._skipped % SAMPLE:
                 return
         self.pass_rate.mark()
-        self._latest = share = RejectedShare(verdict, history, self._likely_bits)
+        self._latest = share = RejectedShare(
+            verdict, history, self._likely_bits, self._other_epochs
+        )
         if self._recheck(share):
             return
         self._test_all(share)
@@ -128,10 +144,10 @@ class CauseSearch:
         self._unexplained += 1
         self._ruled_out.clear()
         # A run meets every share, whatever else fits: it must not skip those that would end it.
-        begun = [each for each in self._runs if each.stage is not Stage.SEARCH]
+        begun = [each for each in self._runs if each.stage not in _ONE_BY_ONE]
         fitting = self._fitting(begun, share)
         for stage, hypotheses in self._catalogue.stages.items():
-            if stage is Stage.SEARCH:
+            if stage in _ONE_BY_ONE:
                 for search in hypotheses:
                     if search in self._runs or self._is_due(stage, fitting, share):
                         fitting += self._fitting([search], share)
@@ -151,10 +167,16 @@ class CauseSearch:
                 return bits < PROMISING_BITS and self._examined.bit_count() == 1
             case Stage.SLOW:
                 return bits < PROMISING_BITS and self._count_slow_occasion()
+            case Stage.EPOCH:
+                return bits < PROMISING_BITS and self._mostly_misses()
             case Stage.HEADER if share.algorithm.hash.cpu_only:
                 return bits < PROMISING_BITS
             case _:
                 return bits < SUFFICIENT_BITS
+
+    def _mostly_misses(self) -> bool:
+        passed, missed, _ = self.pass_rate.recent()
+        return missed >= passed or self.pass_rate.missed_in_a_row >= FEWEST_FOR_EPOCHS
 
     def _count_slow_occasion(self) -> bool:
         self._slow_occasions += 1
@@ -218,12 +240,15 @@ class CauseSearch:
         if unexplained < FEWEST_FOR_UNKNOWN:
             return None
         ruled_out = ", ".join(f"{cause} ({count})" for cause, count in self._ruled_out.items())
+        what = "bad shares"
+        if share.has_wrong_proof:
+            what = "wrong mixes" if share.mix else "invalid solutions"
         return Finding(
             share.worker,
             Cause.UNKNOWN,
             None,
             self.pass_rate.missed,
-            f"The miner's bad shares fit no known mistake. Ruled out: {ruled_out}."
+            f"The miner's {what} fit no known mistake. Ruled out: {ruled_out}."
             if ruled_out
             else "The difficulty is too low to tell the miner's bad shares from luck.",
             f"Check that the miner is set to {share.algorithm.name} and passes its own "
@@ -235,5 +260,6 @@ def _test(hypothesis: Hypothesis, share: RejectedShare) -> Fit | None:
     try:
         return hypothesis.test(share)
     except DeviceError:
-        # A user's function may refuse a header that was rearranged, which proves nothing.
+        # A user's function may refuse a header that was rearranged, and there may be no room for
+        # an epoch's cache. Neither proves anything.
         return None

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
+from assay_kernels import Algorithm
+from assay_stratum import dialect_of
 from assay_validator.diagnosis.finding import Cause
 from assay_validator.diagnosis.hypothesis import EasierTarget, Words
 from assay_validator.diagnosis.multipliers import (
@@ -19,8 +21,8 @@ _SHORTFALLS = (16, 64, 4096)
 _FEWEST_FOR_SHORTFALL = 5
 
 
-def easier_targets(multiplier: float) -> Iterator[EasierTarget]:
-    factors = easier_factors(multiplier)
+def easier_targets(algorithm: Algorithm) -> Iterator[EasierTarget]:
+    factors = easier_factors(algorithm)
     next_up = dict(pairwise(factors))
     yield _works_to("an earlier difficulty", _follow_the_pool, lambda e: _lower(e)[0])
     yield _works_to("an earlier difficulty", _follow_the_pool, lambda e: min(_lower(e)))
@@ -31,8 +33,9 @@ def easier_targets(multiplier: float) -> Iterator[EasierTarget]:
         else:
             yield _multiplier(factor, shares_to_tell_apart(factor, next_up[factor]))
             shortfalls |= {factor / 2, factor / 4}
-    yield _works_to("a truncated difficulty", _avoid_fractions, lambda e: e.difficulty // 1)
-    yield _works_to("the default difficulty", _follow_the_pool, lambda _: 1)
+    if not dialect_of(algorithm).sets_target:
+        yield _works_to("a truncated difficulty", _avoid_fractions, lambda e: e.difficulty // 1)
+        yield _works_to("the default difficulty", _follow_the_pool, lambda _: 1)
     for shortfall in sorted(each for each in shortfalls if each > 1 and each not in factors):
         yield _falls_short(shortfall, next(factor for factor in factors if factor > shortfall))
 
@@ -74,8 +77,11 @@ def _falls_short(factor: float, next_multiplier: float) -> EasierTarget:
 
 
 def _follow_the_pool(share: RejectedShare) -> str:
+    method = (
+        "mining.set_target" if dialect_of(share.algorithm).sets_target else "mining.set_difficulty"
+    )
     return (
-        "The miner must follow mining.set_difficulty. Remove any difficulty or factor set in it. "
+        f"The miner must follow {method}. Remove any difficulty or factor set in it. "
         f"{software_of(share.history.agent).set_difficulty}"
     )
 

@@ -33,7 +33,10 @@ class EveryHash:
         chance = 4 * NEAR * chance_of(int.from_bytes(terms.target))
         if job is None or terms.difficulty >= 1 or chance > WEAKEST_TEST:
             return
-        nonce = verdict.row[-job.algorithm.layout.field_size :]
+        if verdict.share.submit.proof:  # Dialects with proofs give a target, not a difficulty.
+            return
+        layout = job.algorithm.layout
+        nonce = verdict.row[: len(verdict.row) - layout.proof_size][-layout.field_size :]
         earlier, self._nonces = self._nonces, (int.from_bytes(nonce), int.from_bytes(nonce[::-1]))
         self._heard += 1
         if not any(0 < abs(a - b) <= NEAR for a, b in zip(earlier, self._nonces, strict=False)):

@@ -14,6 +14,9 @@ from typing import NamedTuple
 FALSE_FINDING = 1e-6
 # A test that luck passes more often than this is not worth its hash.
 WEAKEST_TEST = 0.5
+# A solution or a mix that is right for some header is no luck, whatever the target. This is far
+# more than the real chance.
+LUCKY_PROOF = 2.0**-100
 
 
 class Fit(NamedTuple):

@@ -29,7 +29,7 @@ def _excess(verdict: Verdict) -> float:
 def _factors(verdict: Verdict) -> tuple[float, ...]:
     job = verdict.share.job
     assert job is not None
-    return harder_factors(job.algorithm.multiplier)
+    return harder_factors(job.algorithm)
 
 
 def is_far_too_hard(verdict: Verdict) -> bool:

@@ -7,6 +7,7 @@ import msgspec
 
 class Cause(StrEnum):
     ALGORITHM = "algorithm"
+    EPOCH = "epoch"
     BYTE_ORDER = "byte-order"
     MULTIPLIER = "multiplier"
     EXTRANONCE = "extranonce"

@@ -7,12 +7,15 @@ from enum import Enum, auto
 from typing import Literal
 
 from assay_kernels import HashFunction
+from assay_kernels.layouts import DIGEST_SIZE
 from assay_stratum import target_of
-from assay_validator.diagnosis.evidence import WEAKEST_TEST, Fit, chance_of
+from assay_validator.diagnosis.evidence import LUCKY_PROOF, WEAKEST_TEST, Fit, chance_of
 from assay_validator.diagnosis.finding import Cause
 from assay_validator.diagnosis.rejected_share import RejectedShare
+from assay_validator.diagnosis.software import software_of
 
 Words = str | Callable[[RejectedShare], str]
+Headers = Callable[[RejectedShare], Iterable[bytes]]
 
 
 class Stage(Enum):
@@ -32,6 +35,8 @@ class Stage(Enum):
     """It takes hundreds of hashes, or more."""
     SLOW = auto()
     """An algorithm that takes milliseconds for one hash."""
+    EPOCH = auto()
+    """It may take seconds to build another epoch's cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +68,7 @@ class Hypothesis(ABC):
 class OtherHash(Hypothesis):
     """The miner hashed other bytes, or in another way. What is left None is as the pool has it."""
 
-    headers: Callable[[RejectedShare], Iterable[bytes]]
+    headers: Headers
     _: KW_ONLY
     function: HashFunction | None = None
     digest_order: Literal["big", "little"] | None = None
@@ -72,6 +77,8 @@ class OtherHash(Hypothesis):
     def test(self, share: RejectedShare) -> Fit | None:
         own = share.algorithm
         function, order = self.function or own.hash, self.digest_order or own.digest_order
+        if share.has_proof and order == own.digest_order:
+            return self._test_proof(share, function)
         target = target_of(share.difficulty, self.multiplier or own.multiplier)
         if chance_of(target) > WEAKEST_TEST:
             return None
@@ -82,8 +89,20 @@ class OtherHash(Hypothesis):
         if not 0 < chance <= WEAKEST_TEST:
             return None
         digests = share.hash(function, headers)
-        best = min([int.from_bytes(digest, order) for digest in digests])
+        best = min([int.from_bytes(digest[:DIGEST_SIZE], order) for digest in digests])
         return Fit(chance, best if best <= target else None)
+
+    def _test_proof(self, share: RejectedShare, function: HashFunction) -> Fit | None:
+        """A solution or a mix shows what was hashed. If it is right, that was the pool's header."""
+        if not share.has_wrong_proof:
+            return None
+        headers = set(self.headers(share))
+        if function == share.algorithm.hash:
+            headers.discard(share.header)
+        if not headers:
+            return None
+        proved = filter(share.is_proved_by, share.hash(function, headers))
+        return Fit(LUCKY_PROOF, min(map(share.algorithm.value_of, proved), default=None))
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +115,7 @@ class EasierTarget(Hypothesis):
 
     def test(self, share: RejectedShare) -> Fit | None:
         difficulty = self.difficulty(share)
-        if not 0 < difficulty < share.difficulty:
+        if share.has_wrong_proof or not 0 < difficulty < share.difficulty:
             return None
         target = share.target_of(difficulty)
         # Of the values that miss the pool's target, the part that meets this one.
@@ -106,9 +125,18 @@ class EasierTarget(Hypothesis):
         return Fit(chance, share.value if share.value <= target else None)
 
 
+def and_update(fix: str) -> Words:
+    return lambda share: f"{fix} {software_of(share.history.agent).update}"
+
+
+def is_slow(function: HashFunction) -> bool:
+    """Whether each hash takes milliseconds, however many are done together."""
+    return function.cpu_only or function.has_epochs
+
+
 def hash_ahead(hypotheses: Iterable[Hypothesis], share: RejectedShare) -> None:
     """Saves most of the time that they take, if the pool's function is costly and has lanes."""
     function = share.algorithm.hash
-    if function.costly and not function.cpu_only:
+    if function.costly and not is_slow(function):
         own = (each for each in hypotheses if isinstance(each, OtherHash))
         share.hash_ahead(list({header for each in own for header in each.headers(share)}))

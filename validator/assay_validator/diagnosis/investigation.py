@@ -11,6 +11,7 @@ from assay_validator.diagnosis.excess_difficulty import ExcessDifficulty, is_far
 from assay_validator.diagnosis.finding import Cause, Finding
 from assay_validator.diagnosis.history import History
 from assay_validator.diagnosis.multipliers import MULTIPLIERS
+from assay_validator.diagnosis.other_epochs import OtherEpochs
 from assay_validator.diagnosis.pass_rate import PassRate
 from assay_validator.diagnosis.rejected_share import has_missed
 from assay_validator.shares import Terms, Verdict
@@ -36,6 +37,7 @@ class Investigation:
         "_defined",
         "_every_hash",
         "_excess",
+        "_other_epochs",
         "_pass_rate",
         "_passed",
         "_search",
@@ -48,16 +50,19 @@ class Investigation:
         *,
         defined: Iterable[Algorithm] = (),
         algorithms_tried: float = 1,
+        other_epochs: OtherEpochs | None = None,
     ) -> None:
         """`defined` are the user's own algorithms, which the miner may be running by mistake.
 
         A caller that tries several algorithms for the pool's must say so, to keep the bound.
+        One that follows several miners should give them all the same `other_epochs`.
         """
         self._defined = tuple(defined)
         self._catalogue: Catalogue | None = None
         self._catalogue_of: Algorithm | None = None
         self.history = history or History()
         self._algorithms_tried = algorithms_tried
+        self._other_epochs = other_epochs or OtherEpochs()
         self._passed = 0
         self._pass_rate = PassRate()
         self._search: CauseSearch | None = None
@@ -97,7 +102,7 @@ class Investigation:
             return False
         hypotheses = self._hypotheses(verdict)
         self._search = self._search or CauseSearch(
-            self._pass_rate, self._catalogue_for(verdict), hypotheses
+            self._pass_rate, self._catalogue_for(verdict), hypotheses, self._other_epochs
         )
         self._every_hash = self._every_hash or EveryHash()
         self._every_hash.hear(verdict, self.history.agent, hypotheses)
@@ -112,6 +117,7 @@ class Investigation:
     def examine(self, verdict: Verdict) -> None:
         """Takes one hash if the cause is known, and up to about a hundred if not.
 
+        On a chain with epochs it may take seconds, to build a cache.
         One call at a time may run in another thread than the other methods.
         """
         if search := self._search:

@@ -60,6 +60,11 @@ def other_algorithms(own: Algorithm, defined: Iterable[Algorithm]) -> Iterator[O
             )
 
 
+def with_coinbase(algorithms: Iterable[Algorithm]) -> list[Algorithm]:
+    """The miners of any other cannot read a job that has one."""
+    return [algorithm for algorithm in algorithms if algorithm.layout.has_coinbase]
+
+
 def _for_the_agent(fix: Callable[[Algorithm, str], str]) -> Words:
     return lambda share: fix(share.algorithm, share.history.agent)
 
@@ -70,7 +75,7 @@ def _with_coinbase_hash(function: CoinbaseHash) -> Callable[[RejectedShare], lis
 
 def _supported(own: Algorithm, defined: Iterable[Algorithm]) -> Iterator[_Candidate]:
     siblings = siblings_of(own)
-    for other in (*ALGORITHMS.values(), *defined):
+    for other in with_coinbase((*ALGORITHMS.values(), *defined)):
         difference = (
             f"{other.coinbase_hash.value} of the coinbase"
             if other.hash == own.hash
@@ -113,7 +118,7 @@ def _coinbase_hashes(own: Algorithm) -> Iterator[_Candidate]:
 
 
 def _lookalikes(own: Algorithm) -> Iterator[_Candidate]:
-    for base in (own, *ALGORITHMS.values()):
+    for base in (own, *with_coinbase(ALGORITHMS.values())):
         for function in base.lookalikes:
             other = replace(base, name=function.label, hash=function)
             claim = f"is hashing {function.description}, not {own.name} ({own.hash.description})"

@@ -18,12 +18,13 @@ class Totals(NamedTuple):
 
 
 class PassRate:
-    __slots__ = ("_luck", "_marks", "_passed", "missed", "passed_in_a_row")
+    __slots__ = ("_luck", "_marks", "_passed", "missed", "missed_in_a_row", "passed_in_a_row")
 
     def __init__(self) -> None:
         self._passed = 0
         self.passed_in_a_row = 0
         self.missed = 0
+        self.missed_in_a_row = 0
         self._luck = 0.0
         self._marks: tuple[Totals, ...] = (Totals(),)
 
@@ -31,10 +32,13 @@ class PassRate:
         """`chance` is that of a guess passing, on the same terms."""
         self._passed += count
         self.passed_in_a_row += count
+        if count:
+            self.missed_in_a_row = 0
         self._luck += count * chance
 
     def add_miss(self, chance: float) -> None:
         self.missed += 1
+        self.missed_in_a_row += 1
         self.passed_in_a_row = 0
         self._luck += chance
 

@@ -15,7 +15,8 @@ MISSED = Cause.DIFFICULTY
 
 # The first that fits is taken, so "incorrect size of ntime" is malformed.
 _MEANINGS = {
-    MISSED: "low.?diff|diff\\w* too low|(above|below) target|high.hash|h-not-zero",
+    MISSED: "low.?diff|diff\\w* too low|(above|below) target|high.hash|h-not-zero"
+    "|invalid (solution|proof)|(bad|invalid).mix",
     Cause.DUPLICATE: "duplicate|\\bdupe?\\b",
     Cause.STALE: "stale|job.*(not found|expired)|(invalid|unknown).(job|work\\b)|prevblk|inconclus",
     Cause.MALFORMED: "size|length|malformed|hex|param|extranonce.?2|nonce2",

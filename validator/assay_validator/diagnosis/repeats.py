@@ -51,7 +51,7 @@ class Repeats:
         """None for a share that is not among those remembered."""
         self._follow_extranonce2(submit)
         fields = f"{submit.extranonce2} {submit.ntime} {submit.nonce} {submit.version_bits}"
-        key = hash((self._owner, fields.lower()))
+        key = hash((self._owner, fields.lower(), submit.proof and submit.proof.lower()))
         original = self._memory.get(key)
         is_on_same_job = original is not None and original.job_id == submit.job_id
         repeat = original and Repeat(self._symptom(submit, original, agent), is_on_same_job)
@@ -104,7 +104,7 @@ def unexplained_repeat(agent: str) -> Symptom:
     return Symptom(
         Cause.DUPLICATE,
         "The miner sends shares that were sent before. It resends them, restarts its search or "
-        "has run out of extranonce2.",
+        "has run out of nonces.",
         f"Restart the miner. {software_of(agent).update}",
         is_vague=True,
     )
@@ -123,5 +123,5 @@ def _exhausted(size: int) -> Symptom:
     return Symptom(
         Cause.DUPLICATE,
         f"The miner has exhausted its {size}-byte extranonce2, and starts the job over.",
-        "Give it a larger extranonce2 (4 bytes or more), version rolling, or more frequent jobs.",
+        "Give it a larger extranonce2 (4 bytes or more), or more frequent jobs.",
     )

@@ -112,11 +112,22 @@ _KNOWN = (
     ),
     Software(
         "The Antminer",
-        ("bmminer", "antminer"),
+        ("bmminer", "antminer", "godminer"),
         update="Update the firmware, on the Antminer's own web page.",
         set_login="Correct Worker and Password in the pool settings on the Antminer's web page.",
         slow_down="Lower its frequency or work mode, and check its fans, power and hash boards.",
     ),
+    Software(
+        "The IceRiver",
+        ("iceriver", "icemining"),
+        only_algorithm="kheavyhash",
+        update="Update the firmware, on the IceRiver's own web page.",
+        set_login="Correct the wallet and worker in the pool settings on the IceRiver's web page.",
+        set_difficulty="Ask for a fixed power of two, with d=N in the password.",
+        slow_down="Undo any overclocking, and check its fans and power supply.",
+    ),
+    Software("ethminer", ("ethminer",), only_algorithm="ethash"),
+    Software("kawpowminer", ("kawpowminer",), only_algorithm="kawpow"),
     Software(
         "AxeOS",
         ("bitaxe", "nerdaxe", "nerdqaxe", "nerdoctaxe"),
@@ -162,8 +173,10 @@ def how_to_run(algorithm: Algorithm, agent: str) -> str:
         return f"{software.name} mines only {software.only_algorithm}; use a pool for that."
     if name in software.unable:
         return f"{software.name} cannot mine {name} here; use a miner that can."
-    # No other program knows what a user has called an algorithm of their own.
-    if not software.algorithm_flag or not (name in ALGORITHMS or software.takes_definitions):
+    # No other program knows what a user has called an algorithm of their own, and those above have
+    # other names, or none, for the chains with no coinbase.
+    is_known = name in ALGORITHMS and algorithm.layout.has_coinbase
+    if not software.algorithm_flag or not (is_known or software.takes_definitions):
         return f"Set the miner's algorithm to {name}."
     return (
         f"Run {software.name} with {software.algorithm_flag} {software.spellings.get(name, name)}."
@@ -178,6 +191,14 @@ def how_to_replace(algorithm: Algorithm, agent: str) -> str:
     return (
         f"What this miner computes is not the pool's {algorithm.name}, whatever it calls it. "
         f"{software.update} If that does not help, use other mining software."
+    )
+
+
+def how_to_change_coin(algorithm: Algorithm, agent: str) -> str:
+    """For a miner that runs another coin's variant of the hash, or one that the coin has left."""
+    return (
+        f"Set the miner to the pool's coin, which takes {algorithm.hash.description}. "
+        f"{software_of(agent).update} A miner that has no such setting cannot mine here."
     )
 
 

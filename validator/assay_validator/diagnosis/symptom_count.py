@@ -51,5 +51,4 @@ class SymptomCount:
 
     def finding(self, worker: str) -> Finding:
         assert self._symptom is not None
-        cause, message, fix, *_ = self._symptom
-        return Finding(worker, cause, None, self.shares, message, fix)
+        return self._symptom.finding(worker, self.shares)

@@ -1,17 +1,25 @@
 """Rejections whose cause shows without a search: each gets its words and its fix here."""
 
+import re
 from collections.abc import Hashable
 from typing import NamedTuple
 
+from assay_kernels.layouts import Layout
 from assay_stratum.events import DifficultyChange
-from assay_validator.diagnosis.finding import Cause
+from assay_validator.diagnosis import wrong_jobs
+from assay_validator.diagnosis.finding import Cause, Finding
 from assay_validator.diagnosis.pool_words import MISSED
 from assay_validator.diagnosis.software import software_of
+from assay_validator.shares import Share
 
 # No network delays a new job for longer, and no firmware needs longer to take it up.
 LONGEST_LATENCY = 5.0
 # Characters of a job id that a finding quotes.
 LONGEST_JOB_ID = 40
+# A shorter prefix is too often found at a nonce's other end by luck.
+SHORTEST_TELLING_PREFIX = 2
+
+_OTHER_EQUIHASH = re.compile(r"the size of Equihash (\d+),(\d+)")
 
 
 class Symptom(NamedTuple):
@@ -22,6 +30,10 @@ class Symptom(NamedTuple):
     """Whether it gives way to another of the same cause."""
     occasion: Hashable = None
     """For rejections that come in bursts by chance: it is the same throughout one burst."""
+    miner_algorithm: str | None = None
+
+    def finding(self, worker: str, shares: int) -> Finding:
+        return Finding(worker, self.cause, self.miner_algorithm, shares, self.message, self.fix)
 
 
 class Lateness(NamedTuple):
@@ -89,6 +101,34 @@ def foreign_job(job_id: str, agent: str) -> Symptom:
     )
 
 
+def forgotten_job(agent: str) -> Symptom:
+    """For a chain whose jobs are not voided, but only grow old."""
+    software = software_of(agent)
+    return Symptom(
+        Cause.STALE,
+        "The miner submits for jobs that are too old to be known.",
+        f"It must take up each new job. {software.update} {software.check_network}",
+        is_vague=True,
+    )
+
+
+def outside_prefix(share: Share, agent: str) -> Symptom:
+    prefix, update = bytes.fromhex(share.terms.extranonce1_hex), software_of(agent).update
+    is_reversed = share.submit.nonce.lower().endswith(prefix[::-1].hex())
+    if is_reversed and len(prefix) >= SHORTEST_TELLING_PREFIX:
+        return Symptom(
+            Cause.BYTE_ORDER,
+            f"The miner sends its nonces reversed: they end with their prefix, {prefix.hex()}.",
+            f"This is a bug in the miner, or in a proxy before it. {update}",
+        )
+    return Symptom(
+        Cause.EXTRANONCE,
+        f"The miner's nonces do not begin with the prefix that it was given, {prefix.hex()}.",
+        "Restart the miner, and turn on any NiceHash or extranonce option. It must take the "
+        f"prefix after each reconnect and each mining.set_extranonce. {update}",
+    )
+
+
 def bad_ntime(offset: int, agent: str) -> Symptom:
     way = "ahead of" if offset >= 0 else "behind"
     return Symptom(
@@ -102,6 +142,16 @@ def bad_ntime(offset: int, agent: str) -> Symptom:
 def malformed(detail: str, agent: str) -> Symptom:
     """`detail` names the field."""
     software = software_of(agent)
+    if other := _OTHER_EQUIHASH.search(detail):
+        return Symptom(
+            Cause.ALGORITHM,
+            f"The miner is solving Equihash {other[1]},{other[2]}, which is another coin's.",
+            "Set the miner to the pool's coin, which takes Equihash 200,9.",
+            miner_algorithm=f"equihash-{other[1]}-{other[2]}",
+        )
+    if detail.startswith("header_hash is not"):
+        message = "The miner sends one job's header hash under another's id."
+        return Symptom(Cause.WRONG_JOB, message, f"{wrong_jobs.FIX} {software.update}")
     fix = f"This is a bug in the miner, or in a proxy before it. {software.update}"
     if detail.startswith("extranonce2 must be") and "not" in detail:
         fix = (
@@ -202,9 +252,10 @@ _IN_THE_POOLS_WORDS = {
 }
 
 
-def in_the_pools_words(cause: Cause | None, text: str) -> Symptom | None:
-    """None if the words name no cause."""
-    if cause is None or cause not in _IN_THE_POOLS_WORDS:
+def in_the_pools_words(cause: Cause | None, text: str, layout: Layout) -> Symptom | None:
+    """None if the words name no cause, or a field that this chain's shares do not have."""
+    sizes = {Cause.VERSION_ROLLING: layout.version_size, Cause.NTIME: layout.time_size}
+    if cause is None or cause not in _IN_THE_POOLS_WORDS or sizes.get(cause) == 0:
         return None
     claim, fix = _IN_THE_POOLS_WORDS[cause]
     return Symptom(cause, f'The pool says that shares {claim}: "{text}".', fix, is_vague=True)

@@ -23,8 +23,8 @@ Choices = Callable[[RejectedShare], Iterable[int]]
 def _one_that_fits(share: RejectedShare, choices: Choices, header: Callable[[int], bytes]) -> int:
     headers = {choice: header(choice) for choice in choices(share)}
     digests = share.hash(share.algorithm.hash, headers.values())
-    values = [int.from_bytes(digest, share.algorithm.digest_order) for digest in digests]
-    return min(zip(values, headers, strict=True))[1]
+    ranks = [(not share.is_proved_by(it), share.algorithm.value_of(it)) for it in digests]
+    return min(zip(ranks, headers, strict=True))[1]
 
 
 def _unsent_ntime(offsets: Choices, stage: Stage) -> OtherHash:
@@ -86,10 +86,13 @@ def _last_lengths(share: RejectedShare) -> Iterable[int]:
     return () if share.algorithm.hash.costly else range(max(whole - MOST_LENGTHS, 1), whole)
 
 
-UNSENT_WORK = (
-    _unsent_ntime(_first_offsets, Stage.HEADER),
+FIRST_UNSENT_NTIME = _unsent_ntime(_first_offsets, Stage.HEADER)
+UNSENT_NTIME = (
+    FIRST_UNSENT_NTIME,
     _unsent_ntime(_chips_offsets, Stage.SEARCH),
     _unsent_ntime(_all_offsets, Stage.SEARCH),
+)
+CUT_COINBASE = (
     _cut_coinbase(_buffer_lengths, Stage.HEADER),
     _cut_coinbase(_last_lengths, Stage.SEARCH),
 )

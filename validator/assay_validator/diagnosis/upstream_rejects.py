@@ -5,6 +5,7 @@ from math import comb
 from typing import NamedTuple
 
 from assay_kernels import Algorithm
+from assay_stratum import dialect_of
 from assay_validator.diagnosis.evidence import FALSE_FINDING
 from assay_validator.diagnosis.finding import Cause, Finding
 from assay_validator.diagnosis.multipliers import harder_factors
@@ -99,19 +100,19 @@ class UpstreamRejects:
         if not mostly_bad:
             return None
         meaning = meaning_of(latest.code, latest.text)
-        if symptom := in_the_pools_words(meaning, latest.text):
+        if symptom := in_the_pools_words(meaning, latest.text, self._algorithm.layout):
             return symptom.cause, "", symptom.fix
         if good or earlier or meaning is not MISSED:
             return _UNKNOWN
         if all(each.rolled for each in bad):
             return _ALGORITHM_OR_ROLLING
-        if self._algorithm.multiplier <= 1:
+        if self._algorithm.multiplier < 2 or dialect_of(self._algorithm).sets_target:
             return _ALGORITHM
         cause = Cause.ALGORITHM if self._is_only_the_miners else Cause.UNKNOWN
         return cause, *_ALGORITHM_OR_MULTIPLIER
 
     def _harder_than_asked(self, easiest: float) -> tuple[Cause, str, str]:
-        factors = harder_factors(self._algorithm.multiplier)
+        factors = harder_factors(self._algorithm)
         least, *others = (factor for factor in factors if factor >= LEAST_MULTIPLIER)
         if easiest < least / 2:
             return _DIFFICULTY

@@ -8,11 +8,14 @@ reading -> connection -> examination -> explanation
 import io
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 
 from assay_kernels import Algorithm
+from assay_stratum.server import ServerCodec
 from assay_validator.diagnosis import Cause
 from assay_validator.reading import read_file, read_lines
 from assay_validator.reading.heard import MOST_CONNECTIONS, Damage, Heard, UnreadableError
+from assay_validator.replay.chains import with_its_chain
 from assay_validator.replay.connection import Connection
 from assay_validator.replay.examination import Examination
 from assay_validator.replay.exchange import Given
@@ -54,7 +57,10 @@ def explain_file(file: io.BufferedReader, given: Given) -> Explanation:
 
 
 def _explain(recording: Iterable[Heard], damage: Damage, given: Given) -> Explanation:
-    examination, memory = Examination(given), Memory()
+    if (form := given.algorithm) is None:
+        form, recording = with_its_chain(recording)
+    form = replace(form, multiplier=given.multiplier or form.multiplier)
+    examination, memory, codec = Examination(given, form), Memory(), ServerCodec(form)
     connections: OrderedDict[Hashable, Connection] = OrderedDict()
     for heard in recording:
         key = heard.connection
@@ -63,7 +69,7 @@ def _explain(recording: Iterable[Heard], damage: Damage, given: Given) -> Explan
         elif key not in connections:
             # A log may name a connection only once it has something to call it.
             unnamed = connections.pop(None, None)
-            connections[key] = unnamed or Connection(given, memory, examination.hear)
+            connections[key] = unnamed or Connection(given, form, codec, memory, examination.hear)
         connections.move_to_end(key)
         connections[key].hear(heard)
         if len(connections) > MOST_CONNECTIONS:

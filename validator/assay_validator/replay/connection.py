@@ -8,9 +8,13 @@ from collections import deque
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 
-from assay_kernels import ALGORITHMS
+from msgspec import structs
+
+from assay_kernels import Algorithm
 from assay_stratum import MalformedError, Submit
 from assay_stratum.conversation import AUTHORIZE, SUBMIT, SUBSCRIBE, Conversation
+from assay_stratum.dialects import dialects_of
+from assay_stratum.dialects.long_nonce import NONCE_SIZE
 from assay_stratum.events import Refused, Subscribed
 from assay_stratum.messages import Message
 from assay_stratum.server import ServerCodec
@@ -27,8 +31,7 @@ from assay_validator.replay.subscription import Memory, Subscription, Validity
 MOST_UNANSWERED = 256
 MOST_LOGINS = 64
 
-# Only `mining.suggest_target` depends on the algorithm, and it plays no part here.
-_CODEC = ServerCodec(next(iter(ALGORITHMS.values())))
+_SUBMITS = (SUBMIT, "eth_submitWork")
 
 
 @dataclass(slots=True)
@@ -40,13 +43,24 @@ class _Unanswered:
 
 
 class Connection:
-    def __init__(self, given: Given, memory: Memory, report: Callable[[Exchange], object]) -> None:
+    def __init__(
+        self,
+        given: Given,
+        form: Algorithm,
+        codec: ServerCodec,
+        memory: Memory,
+        report: Callable[[Exchange], object],
+    ) -> None:
+        """`form` is one of the algorithms whose messages look like these, and `codec` is its."""
         self.unreadable = ""
         """What was wrong with the pool's latest message that could not be read."""
         self._given = given
+        self._form = form
+        self._codec = codec
+        self._eth_proxy = next((it for it in dialects_of(form) if not it.subscribes), None)
         self._memory = memory
         self._report = report
-        self._current = Subscription(given, memory, is_whole=False, version_mask=0)
+        self._current = Subscription(given, form, memory, is_whole=False, version_mask=0)
         self._opening: Subscription | None = None
         """It takes over only once the pool agrees, since a Bitaxe also subscribes as a probe."""
         self._has_asked_to_subscribe = False
@@ -65,6 +79,8 @@ class Connection:
         self._pools_request: object = None
 
     def hear(self, heard: Heard) -> None:
+        if self._eth_proxy and heard.message.method is None:
+            heard = heard._replace(message=self._eth_proxy.from_pool(heard.message, self._form))
         method = heard.message.method
         if method is None:
             self._hear_reply(heard)
@@ -86,12 +102,12 @@ class Connection:
         self._has_heard_miner = True
         self._miner = heard.sender
         self._host = heard.host
-        if message.method == SUBMIT:
+        if message.method in _SUBMITS:
             self._truncated = None
             self._hear_submit(heard)
             return
         try:
-            request = _CODEC.request_in(message)
+            request = self._codec.request_in(message)
         except MalformedError:
             request = None
         if isinstance(request, Subscribe):
@@ -99,6 +115,9 @@ class Connection:
             self._has_asked_to_subscribe = True
             self._agent = request.agent
             self._needs_whole_difficulty = request.needs_whole_difficulty
+        elif isinstance(request, Authorize) and request.subscription:
+            self._open_by_login()
+            message = Message(message.id, AUTHORIZE, [request.worker, request.password])
         subscription = self._opening or self._current
         subscription.conversation.hear_miner(message)
         if isinstance(request, Authorize):
@@ -110,8 +129,16 @@ class Connection:
     def _open(self) -> None:
         # A mask may be agreed before the subscribe.
         mask = (self._opening or self._current).conversation.version_mask
-        self._opening = Subscription(self._given, self._memory, is_whole=True, version_mask=mask)
+        self._opening = Subscription(
+            self._given, self._form, self._memory, is_whole=True, version_mask=mask
+        )
         self._opening.history = History(extranonces=self._current.history.extranonces)
+
+    def _open_by_login(self) -> None:
+        self._open()
+        assert self._opening is not None
+        self._has_asked_to_subscribe = True
+        self._act_on(self._opening.conversation.skip_subscription(), self._opening)
 
     def _hear_pool(self, heard: Heard) -> None:
         message, opening = heard.message, self._opening
@@ -167,13 +194,15 @@ class Connection:
 
     def _read_submit(self, heard: Heard) -> _Unanswered:
         try:
-            request = _CODEC.request_in(heard.message)
+            request = self._codec.request_in(heard.message)
         except MalformedError as error:
             exchange = self._new_exchange(self._worker)
             exchange.symptom = symptoms.malformed(str(error), self._agent)
             return _Unanswered(heard, exchange, None)
         assert isinstance(request, SubmitRequest)
         submit, subscription = request.submit, self._current
+        if heard.message.method != SUBMIT:
+            submit = structs.replace(submit, worker=self._worker)
         exchange = self._new_exchange(submit.worker)
         exchange.submit = submit
         self._worker = submit.worker
@@ -188,6 +217,8 @@ class Connection:
             exchange.symptom = self._unknown_job(submit)
             return _Unanswered(heard, exchange, None)
         exchange.terms = subscription.terms_of(job)
+        if exchange.terms.extranonce1 is None and job.work.job.header and _has_whole_nonce(submit):
+            exchange.terms = exchange.terms._replace(extranonce1=b"")
         exchange.is_stale = job.validity.voided_by is not None
         return _Unanswered(heard, exchange, job.validity)
 
@@ -208,12 +239,19 @@ class Connection:
         reply = heard.message
         if heard.sender is not None and heard.sender == self._miner:
             return
-        match reply.result:
-            case [_, str(), int(), *_] if self._opening is None and reply != self._last_reply:
-                self._open()
+        if self._opening is None and reply != self._last_reply and self._subscribes(reply.result):
+            self._open()
         if isinstance(reply.result, list | dict) or not self._hear_answer(heard):
             self._hear_pool(heard)
         self._last_reply = reply
+
+    def _subscribes(self, result: object) -> bool:
+        match result:
+            case [_, str(), int(), *_]:
+                return True
+            case [_, str()]:
+                return not self._form.layout.has_coinbase
+        return False
 
     def _hear_answer(self, heard: Heard) -> bool:
         """False if the reply is to some other request than a submit."""
@@ -261,6 +299,11 @@ class Connection:
         if waiting.was_logged_again:
             self._maybe_resent = waiting.heard
         self._report(exchange)
+
+
+def _has_whole_nonce(submit: Submit) -> bool:
+    """If so, it can be hashed without knowing the prefix."""
+    return len(submit.nonce) == 2 * NONCE_SIZE
 
 
 def _is_same_id(asked: object, answered: object) -> bool:

@@ -7,8 +7,8 @@ from functools import cache
 
 from msgspec import structs
 
-from assay_kernels import ALGORITHMS
-from assay_validator.diagnosis import Cause, Finding, has_missed
+from assay_kernels import ALGORITHMS, Algorithm
+from assay_validator.diagnosis import Cause, Finding, OtherEpochs, has_missed
 from assay_validator.replay.exchange import Exchange, Given
 from assay_validator.replay.explanation import Explanation
 from assay_validator.replay.guessing import SAMPLE_SIZE, Basis, Choice, choose_algorithm
@@ -21,6 +21,7 @@ MOST_WORKERS = 10_000
 MOST_FINDINGS = 1000
 MOST_AGENTS = 3
 
+_FAULTS_OF_FORM = (Reason.MALFORMED, Reason.NONCE_PREFIX, Reason.NTIME, Reason.VERSION_BITS)
 _FROM_THE_START = "or record from the moment that the miner connects"
 _MISSING = {
     "job": "The jobs of {} are missing: record from before the pool sends a job.",
@@ -37,8 +38,11 @@ _MISSING = {
 
 
 class Examination:
-    def __init__(self, given: Given) -> None:
+    def __init__(self, given: Given, form: Algorithm) -> None:
+        """`form` is one of the algorithms whose messages look like the recording's."""
         self._given = given
+        self._form = form
+        self._other_epochs = OtherEpochs()
         self._explanation = Explanation()
         self._workers: OrderedDict[tuple[str, Hashable], WorkerFindings] = OrderedDict()
         self._findings: dict[Hashable, Finding] = {}
@@ -91,14 +95,14 @@ class Examination:
     def _choose(self) -> None:
         sample, self._sample = self._sample, None
         if sample:
-            self._choice = choose_algorithm(sample, self._given)
+            self._choice = choose_algorithm(sample, self._given, self._form)
             for exchange in sample:
                 self._examine(exchange)
 
     def _examine(self, exchange: Exchange) -> None:
         choice, fault, verdict = self._choice, None, None
         if choice and (verdict := self._hashing(choice.algorithm).verdict(exchange)):
-            if verdict.reason in (Reason.MALFORMED, Reason.NTIME, Reason.VERSION_BITS):
+            if verdict.reason in _FAULTS_OF_FORM:
                 fault = Rejection(verdict.reason, verdict.detail)
             elif verdict.reason is Reason.HASH_FAILED:
                 self._hash_failure = verdict.detail
@@ -138,7 +142,9 @@ class Examination:
         if key not in self._workers:
             if len(self._workers) >= MOST_WORKERS:
                 self._conclude_oldest()
-            self._workers[key] = WorkerFindings(exchange.worker, self._given.defined)
+            self._workers[key] = WorkerFindings(
+                exchange.worker, self._given.defined, self._form.layout, self._other_epochs
+            )
         self._workers.move_to_end(key)
         return self._workers[key]
 
@@ -158,7 +164,13 @@ def _reason(exchange: Exchange, fault: Rejection | None, verdict: Verdict | None
         return Reason.DUPLICATE
     if exchange.is_accepted:
         # What the pool allows is no fault.
-        return Reason.LOW_DIFFICULTY if verdict and has_missed(verdict) else None
+        if not (verdict and has_missed(verdict)):
+            return None
+        return (
+            Reason.INVALID_PROOF
+            if verdict.reason is Reason.INVALID_PROOF
+            else Reason.LOW_DIFFICULTY
+        )
     symptom = exchange.symptom
     if symptom and symptom.cause is Cause.MALFORMED:
         return Reason.MALFORMED

@@ -9,9 +9,11 @@ from math import isclose
 from typing import NamedTuple
 
 from assay_kernels import ALGORITHMS, Algorithm
-from assay_validator.diagnosis import Cause, Finding, Investigation
+from assay_stratum import dialect_of
+from assay_validator.diagnosis import Cause, Finding, Investigation, is_slow
 from assay_validator.diagnosis.evidence import bits_above_luck, chance_of
 from assay_validator.diagnosis.multipliers import easier_factors
+from assay_validator.diagnosis.other_algorithms import with_coinbase
 from assay_validator.diagnosis.pool_words import difficulty_reached
 from assay_validator.replay.exchange import Exchange, Given
 from assay_validator.replay.hashing import Hashing
@@ -53,7 +55,7 @@ class _Trial:
 
     def __init__(self, algorithm: Algorithm) -> None:
         self.algorithm = algorithm
-        self.is_slow = algorithm.hash.cpu_only
+        self.is_slow = is_slow(algorithm.hash)
         self._verdicts: dict[int, Verdict | None] = {}
 
     @cached_property
@@ -73,8 +75,9 @@ class _Trial:
 _Question = Callable[[list[_Trial]], Algorithm | None]
 
 
-def choose_algorithm(sample: Sequence[Exchange], given: Given) -> Choice | None:
-    known = (*given.defined, *ALGORITHMS.values())
+def choose_algorithm(sample: Sequence[Exchange], given: Given, form: Algorithm) -> Choice | None:
+    known = _candidates(given, form)
+    is_told_by_form = len(known) == 1
     trials = [_Trial(replace(it, multiplier=given.multiplier or it.multiplier)) for it in known]
     quick = [trial for trial in trials if not trial.is_slow]
     slow = [trial for trial in trials if trial.is_slow]
@@ -87,8 +90,17 @@ def choose_algorithm(sample: Sequence[Exchange], given: Given) -> Choice | None:
     )
     for basis, question in questions:
         if algorithm := question(quick) or question(slow):
-            return Choice(algorithm, basis, len(known))
-    return _with_a_finding([*quick, *slow], sample)
+            return Choice(algorithm, Basis.POOL if is_told_by_form else basis, len(known))
+    if form.layout.has_coinbase:
+        return _with_a_finding([*quick, *slow], sample)
+    return Choice(trials[0].algorithm, Basis.POOL if is_told_by_form else Basis.MINER, len(known))
+
+
+def _candidates(given: Given, form: Algorithm) -> list[Algorithm]:
+    if form.layout.has_coinbase:
+        return with_coinbase((*given.defined, *ALGORITHMS.values()))
+    # The later comes first: Etchash is mined far more than Ethash, and its caches are smaller.
+    return [it for it in [*ALGORITHMS.values()][::-1] if dialect_of(it) is dialect_of(form)]
 
 
 def _best(
@@ -114,7 +126,7 @@ def _best_rescaled(trials: list[_Trial], sample: Sequence[Exchange]) -> Algorith
     bits: dict[Algorithm, float] = {}
     for trial in trials:
         usual = trial.algorithm.multiplier
-        for factor in easier_factors(usual):
+        for factor in easier_factors(trial.algorithm):
             rescaled = replace(trial.algorithm, multiplier=usual * factor)
             bits[rescaled] = _bits_of_work(trial.judged(told), factor=factor)
     return _most_convincing(bits)

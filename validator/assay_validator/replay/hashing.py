@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from assay_kernels import Algorithm, ShareHasher
-from assay_stratum import MalformedError, fields
+from assay_stratum import MalformedError, dialect_of, fields
 from assay_stratum.job import USUAL_VERSION_MASK, Job
 from assay_validator.batch import judge
 from assay_validator.duplicates import RecentShares
@@ -32,7 +32,9 @@ class Hashing:
         return judge(self._hasher, [share])[0]
 
     def fault_of_form(self, exchange: Exchange) -> Rejection | None:
-        """This needs neither the extranonce1 nor the right algorithm."""
+        """This needs neither the right algorithm nor, where there is a coinbase, extranonce1."""
+        if not (exchange.can_be_hashed or self.algorithm.layout.has_coinbase):
+            return None
         share = self._share(exchange)
         return read_row(share.submit, share.job, share.terms)[1] if share else None
 
@@ -42,14 +44,21 @@ class Hashing:
             return None
         extranonce1, size = known.extranonce1 or b"", known.extranonce2_size
         if size is None:
-            size = min(len(submit.extranonce2) // 2, fields.LONGEST_EXTRANONCE)
+            dialect = dialect_of(algorithm)
+            # Raises `MalformedError` if the reader has given one that this chain has no room for.
+            dialect.read_extranonce(extranonce1.hex(), 0)
+            size = dialect.extranonce2_size_of(submit, extranonce1)
         difficulty = known.difficulty or HASHES_THAT_SHOW_WORK / 2**32 * algorithm.multiplier
         terms = Terms(algorithm, extranonce1, difficulty, _mask_for(exchange))
         if known.easier:
             terms.easier = Terms(algorithm, extranonce1, known.easier)
-        return Share(submit, self._open(known.job, len(extranonce1) + size), terms)
+        return Share(
+            submit, self._open(known.job, known.job_algorithm, len(extranonce1) + size), terms
+        )
 
-    def _open_job(self, job: Job, extranonce_size: int) -> OpenJob:
+    def _open_job(self, job: Job, read_as: Algorithm, extranonce_size: int) -> OpenJob:
+        if read_as.epochs != self.algorithm.epochs:
+            job = Job.from_params(job.params(read_as), self.algorithm)
         return OpenJob(self.algorithm, job, extranonce_size, self._seen)
 
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from assay_kernels import ALGORITHMS, Algorithm
+from assay_kernels import Algorithm
 from assay_stratum import Job
 from assay_stratum.conversation import Conversation, Handshake
 from assay_stratum.events import Event, Subscribed
 from assay_stratum.job import Work
 from assay_stratum.messages import Message
-from assay_validator.diagnosis import History, with_newest
+from assay_validator.diagnosis import History, jobs_remembered, with_newest
 from assay_validator.diagnosis.repeats import Repeats, new_submit_memory
 from assay_validator.diagnosis.symptoms import Lateness
 from assay_validator.replay.exchange import Given, KnownTerms
@@ -22,9 +22,6 @@ from assay_validator.replay.exchange import Given, KnownTerms
 JOB_BYTES = 64 * 1024 * 1024
 JOB_OVERHEAD = 1500
 DIFFICULTIES_KEPT = 8
-
-# The length of a job's ntime tells which form it has, and any algorithm of that form can read it.
-_BY_NTIME_DIGITS = {2 * it.layout.field_size: it for it in reversed(list(ALGORITHMS.values()))}
 
 
 @dataclass(slots=True)
@@ -52,7 +49,8 @@ class HeardJob(NamedTuple):
 
 def _size_of(heard: HeardJob) -> int:
     job = heard.work.job
-    return JOB_OVERHEAD + len(job.id) + len(job.coinb1) + len(job.coinb2) + 80 * len(job.branches)
+    content = len(job.coinb1) + len(job.coinb2) + len(job.header) + 80 * len(job.branches)
+    return JOB_OVERHEAD + len(job.id) + content
 
 
 class Memory:
@@ -65,11 +63,13 @@ class Memory:
 
 
 class Subscription:
-    def __init__(self, given: Given, memory: Memory, *, is_whole: bool, version_mask: int) -> None:
+    def __init__(
+        self, given: Given, form: Algorithm, memory: Memory, *, is_whole: bool, version_mask: int
+    ) -> None:
         """One that is not whole was under way when the recording began."""
         self.is_whole = is_whole
         self.conversation = Conversation(
-            given.algorithm or _BY_NTIME_DIGITS[8],
+            form,
             # A log may lack the login.
             handshake=Handshake.AUTHORIZED if is_whole else Handshake.COMPLETE,
             granted_mask=version_mask,
@@ -90,9 +90,6 @@ class Subscription:
     def hear_pool(self, message: Message, seconds: float | None) -> list[Event]:
         """Raises `MalformedError`."""
         conversation, difficulty = self.conversation, self.conversation.difficulty
-        match message.params:
-            case [_, _, _, _, _, _, _, str(ntime), *_] if self._given.algorithm is None:
-                conversation.algorithm = _BY_NTIME_DIGITS.get(len(ntime), _BY_NTIME_DIGITS[8])
         events = conversation.hear_pool(message)
         if conversation.difficulty and conversation.difficulty != difficulty:
             self._note_difficulty(conversation.difficulty)
@@ -115,7 +112,8 @@ class Subscription:
             # A pool that sends its first job before any difficulty does not mean 1 by it.
             difficulty = later[0] if later else self._given.difficulty or 1
         easier = min(later) if later and difficulty and min(later) < difficulty else None
-        has_extranonce = self.is_whole or bool(work.extranonce1 or work.extranonce2_size)
+        extranonce = work.extranonce1, work.extranonce2_size
+        has_extranonce = self.is_whole or extranonce != self.conversation.dialect.first_extranonce
         return KnownTerms(
             work.job,
             heard.algorithm,
@@ -149,7 +147,7 @@ class Subscription:
         )
         self.history = replace(
             history,
-            jobs=with_newest(job, history.jobs),
+            jobs=with_newest(job, history.jobs, jobs_remembered(conversation.algorithm)),
             extranonces=with_newest(work.extranonce1, history.extranonces),
         )
 

@@ -5,10 +5,12 @@ from dataclasses import replace
 from msgspec import structs
 
 from assay_kernels import Algorithm
+from assay_kernels.layouts import Layout
 from assay_validator.diagnosis import (
     Cause,
     Finding,
     Investigation,
+    OtherEpochs,
     UpstreamAnswer,
     UpstreamRejects,
     has_missed,
@@ -33,9 +35,13 @@ _ABOUT_THE_TARGET = (*_WRONG_TARGET, Cause.HARDWARE)
 
 
 class WorkerFindings:
-    def __init__(self, name: str, defined: tuple[Algorithm, ...]) -> None:
+    def __init__(
+        self, name: str, defined: tuple[Algorithm, ...], layout: Layout, other_epochs: OtherEpochs
+    ) -> None:
         self._name = name
         self._defined = defined
+        self._layout = layout
+        self._other_epochs = other_epochs
         self._counts: dict[Cause, SymptomCount] = {}
         self._side_effects: dict[Cause, SymptomCount] = {}
         """The symptoms of shares that also missed, which the reason for that may explain."""
@@ -110,9 +116,11 @@ class WorkerFindings:
             return exchange.symptom
         if fault and fault.reason is Reason.MALFORMED:
             return symptoms.malformed(fault.detail, agent)
+        if verdict and verdict.reason is Reason.NONCE_PREFIX:
+            return symptoms.outside_prefix(verdict.share, agent)
         if exchange.lateness and (meaning is Cause.STALE or (exchange.is_stale and may_be_stale)):
             return symptoms.late(exchange.lateness, agent)
-        offset = _ntime_offset(exchange)
+        offset = _ntime_offset(exchange) if self._layout.time_size else 0
         if (fault and fault.reason is Reason.NTIME) or (meaning is Cause.NTIME and offset):
             return symptoms.bad_ntime(offset, agent)
         if (fault and fault.reason is Reason.VERSION_BITS) or self._is_unagreed(exchange, verdict):
@@ -125,7 +133,7 @@ class WorkerFindings:
         change = exchange.change
         if reached and change and symptoms.is_mistimed(change, reached, meaning):
             return symptoms.mistimed_difficulty(change, "The pool", agent)
-        return symptoms.in_the_pools_words(meaning, reply.text)
+        return symptoms.in_the_pools_words(meaning, reply.text, self._layout)
 
     def _is_unagreed(self, exchange: Exchange, verdict: Verdict | None) -> bool:
         """Whether the pool has rejected good work for its version bits, which it never granted."""
@@ -145,7 +153,9 @@ class WorkerFindings:
         self._has_difficulty = bool(exchange.terms and exchange.terms.difficulty)
         if self._investigation is None:
             self._investigation = Investigation(
-                defined=self._defined, algorithms_tried=choice.algorithms_tried
+                defined=self._defined,
+                algorithms_tried=choice.algorithms_tried,
+                other_epochs=self._other_epochs,
             )
         investigation, history = self._investigation, exchange.history
         if investigation.history.extranonces[:1] != history.extranonces[:1] or has_missed(verdict):

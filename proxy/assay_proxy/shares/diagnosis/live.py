@@ -21,9 +21,11 @@ from assay_proxy.shares.workers import Worker
 from assay_validator import Cause, History, Investigation, Reason, Verdict
 from assay_validator.chain import Chain
 from assay_validator.diagnosis import (
-    REMEMBERED,
+    OtherEpochs,
     has_missed,
     is_far_too_hard,
+    is_slow,
+    jobs_remembered,
     with_newest,
 )
 
@@ -34,6 +36,9 @@ MOST_DEPARTED = 10_000
 # cpuminer-opt quits after eleven rejects, which may be before any has had its turn. So the shares
 # of this many miners that have gone are still examined, for this long.
 MOST_OWED, OWED_SECONDS = 100, 60
+# Other epochs' caches are dropped this often, which frees their memory and makes room for the next
+# epoch's. It is also how seldom a miner that sends garbage can have them built again.
+OTHER_EPOCHS_SECONDS = 1800
 
 _NOT_OF_HASHES = (
     Cause.LOGIN,
@@ -50,8 +55,10 @@ class WorkerDiagnosis(Investigation):
 
     __slots__ = ("_shown",)
 
-    def __init__(self, agent: str, defined: tuple[Algorithm, ...]) -> None:
-        super().__init__(History(agent), defined=defined)
+    def __init__(
+        self, agent: str, defined: tuple[Algorithm, ...], other_epochs: OtherEpochs
+    ) -> None:
+        super().__init__(History(agent), defined=defined, other_epochs=other_epochs)
         self._shown: tuple[Hashable, ...] = ()
 
     def take_message(self) -> str | None:
@@ -80,6 +87,8 @@ class PortDiagnosis:
         self._owed_until: dict[Sender, float] = {}
         self._rejections = PersistentRejections(config.name, findings)
         self._last_extranonces: LRUCache[str, tuple[bytes, ...]] = LRUCache(MOST_DEPARTED)
+        self._other_epochs = OtherEpochs()
+        self._other_epochs_until = monotonic() + OTHER_EPOCHS_SECONDS
 
     def observe(self, batch: VerdictBatch) -> None:
         """Called with each batch, before its replies."""
@@ -120,6 +129,9 @@ class PortDiagnosis:
     def review(self, miners: Collection[Sender]) -> None:
         """Bring the findings up to date that no single share decides."""
         self._rejections.review()
+        if monotonic() > self._other_epochs_until:
+            self._other_epochs.clear()
+            self._other_epochs_until = monotonic() + OTHER_EPOCHS_SECONDS
         for sender, until in list(self._owed_until.items()):
             if monotonic() > until or not self._budget.may_owe(sender):
                 self._end_investigations(sender)
@@ -136,6 +148,7 @@ class PortDiagnosis:
 
     def close(self) -> None:
         self._rejections.close()
+        self._other_epochs.close()
         for sender in list(self._owed_until):
             self._end_investigations(sender)
         self._findings.post(self, self._config.name, None)
@@ -172,7 +185,7 @@ class PortDiagnosis:
             return None
         assignment = batch.assignments[index]
         sender, session = assignment.sender, assignment.sender.session
-        diagnosis = WorkerDiagnosis(session.agent, self._config.defined)
+        diagnosis = WorkerDiagnosis(session.agent, self._config.defined, self._other_epochs)
         # The good shares so far count only if it is known whose they were, and how hard.
         if (
             sender in self._trusted
@@ -204,8 +217,8 @@ class PortDiagnosis:
             return None
         if assignment.job:
             self._recall(diagnosis.history, assignment, assignment.job)
-        if not self._chain.algorithm.hash.cpu_only:
-            _examine(diagnosis, verdict)
+        if not is_slow(self._chain.algorithm.hash):
+            _examine(diagnosis, verdict, self._other_epochs)
             self._deliver(diagnosis, assignment)
             return None
 
@@ -214,7 +227,9 @@ class PortDiagnosis:
                 self._deliver(diagnosis, assignment)
 
         # Dozens of such hashes would hold up every port's replies.
-        examining = asyncio.get_running_loop().run_in_executor(None, _examine, diagnosis, verdict)
+        examining = asyncio.get_running_loop().run_in_executor(
+            None, _examine, diagnosis, verdict, self._other_epochs
+        )
         examining.add_done_callback(deliver_unless_closed)
         return examining
 
@@ -228,7 +243,7 @@ class PortDiagnosis:
             history.difficulties = with_newest(change.difficulty, history.difficulties)
         known = sender.jobs.by_id.values() if sender.jobs else ()
         nearest = sorted(known, key=lambda other: abs(other.serial - job.serial))
-        history.jobs = tuple(other.job for other in nearest[: REMEMBERED + 1])
+        history.jobs = tuple(other.job for other in nearest[: jobs_remembered(job.algorithm) + 1])
 
     def _deliver(self, diagnosis: WorkerDiagnosis, assignment: Assignment) -> None:
         finding, worker = diagnosis.finding, assignment.worker.name
@@ -239,11 +254,14 @@ class PortDiagnosis:
             assignment.sender.show_message(message)
 
 
-def _examine(diagnosis: WorkerDiagnosis, verdict: Verdict) -> float:
-    """Returns the CPU time that it took."""
-    started = thread_time()
+def _examine(diagnosis: WorkerDiagnosis, verdict: Verdict, other_epochs: OtherEpochs) -> float:
+    """Returns the CPU time that it took, but for building caches.
+
+    Those have a bound of their own. Paying for one would hold up all diagnosis for a minute.
+    """
+    started = thread_time() - other_epochs.building_seconds
     try:
         diagnosis.examine(verdict)
     except Exception:  # The batch that brought this share must still be answered.
         log.exception("diagnosis failed", worker=verdict.share.submit.worker)
-    return thread_time() - started
+    return thread_time() - other_epochs.building_seconds - started

@@ -14,6 +14,7 @@ from assay_proxy.jobs.store import JobStore
 from assay_proxy.shares.diagnosis.findings import OpenFindings
 from assay_proxy.shares.verdicts import Assignment, Sender, VerdictBatch
 from assay_proxy.shares.workers import Worker
+from assay_stratum import Submit
 from assay_stratum.text import printable
 from assay_validator import Cause, Finding, Reason, Verdict
 from assay_validator.diagnosis import repeats, symptoms
@@ -28,11 +29,12 @@ MOST_COUNTED = 20_000
 SHARES_FOLLOWED = 1000
 
 _CAUSES = {
-    Reason.MALFORMED: Cause.MALFORMED,
-    Reason.STALE: Cause.STALE,
-    Reason.NTIME: Cause.NTIME,
-    Reason.VERSION_BITS: Cause.VERSION_ROLLING,
-    Reason.DUPLICATE: Cause.DUPLICATE,
+    Reason.MALFORMED: (Cause.MALFORMED, Cause.ALGORITHM, Cause.WRONG_JOB),
+    Reason.STALE: (Cause.STALE,),
+    Reason.NTIME: (Cause.NTIME,),
+    Reason.VERSION_BITS: (Cause.VERSION_ROLLING,),
+    Reason.DUPLICATE: (Cause.DUPLICATE,),
+    Reason.NONCE_PREFIX: (Cause.EXTRANONCE, Cause.BYTE_ORDER),
 }
 Key = tuple[Worker, Cause]
 
@@ -77,8 +79,10 @@ class PersistentRejections:
                 self._look_at(batch.assignments[index], batch.verdict(index))
 
     def finding_for(self, worker: Worker, reason: Reason) -> Finding | None:
-        counted = self._posted.get((worker, _CAUSES[reason])) if reason in _CAUSES else None
-        return counted.count.finding(worker.name) if counted else None
+        for cause in _CAUSES.get(reason, ()):
+            if counted := self._posted.get((worker, cause)):
+                return counted.count.finding(worker.name)
+        return None
 
     def forget(self, sender: Sender) -> None:
         self._told.pop(sender, None)
@@ -145,10 +149,12 @@ def _symptom_of(verdict: Verdict, assignment: Assignment) -> Symptom | None:
     submit, job, sender = verdict.share.submit, assignment.job, assignment.sender
     agent = sender.session.agent
     if job is None:
-        return _unknown_job(submit.job_id, sender, sender.jobs) if sender.jobs else None
+        return _unknown_job(submit, sender, sender.jobs) if sender.jobs else None
     match verdict.reason:
         case Reason.MALFORMED:
             return symptoms.malformed(verdict.detail, agent)
+        case Reason.NONCE_PREFIX:
+            return symptoms.outside_prefix(verdict.share, agent)
         case Reason.NTIME:
             return symptoms.bad_ntime(ntime_offset(submit, job.job, job.algorithm.layout), agent)
         case Reason.VERSION_BITS if sender.speaks_v2:
@@ -162,11 +168,17 @@ def _symptom_of(verdict: Verdict, assignment: Assignment) -> Symptom | None:
     return None
 
 
-def _unknown_job(job_id: str, sender: Sender, jobs: JobStore) -> Symptom | None:
-    session, shown = sender.session, printable(job_id, LONGEST_JOB_ID)
+def _unknown_job(submit: Submit, sender: Sender, jobs: JobStore) -> Symptom | None:
+    session, job_id = sender.session, submit.job_id
+    # A job that is named by its hash leaves no trace once it is forgotten.
+    if job_id == submit.header_hash:
+        return symptoms.forgotten_job(session.agent)
     if session.was_given(job_id, jobs.chain):
+        if jobs.chain.dialect.has_fleeting_jobs:
+            return symptoms.forgotten_job(session.agent)
         # It was replaced no later than the last job to be forgotten.
         return _late(*jobs.last_forgotten, session.agent) if jobs.last_forgotten else None
+    shown = printable(job_id, LONGEST_JOB_ID)
     for given in reversed(jobs.by_id):
         if symptoms.is_alteration(job_id, given):
             return symptoms.altered_job_id(shown, given, session.agent)
