@@ -34,7 +34,17 @@ DIAGNOSIS_CPU = 0.5
 # Blocks come by chance, so the demo may run this much longer to have one to show.
 OVERTIME_SECONDS = 30
 # The first of these that can be made with the algorithm is the second miner's mistake.
-MISTAKES = ("rounds-14", "rounds-8", "sha3-padding", "no-fold", "coinbase-hash", "nonce-order")
+MISTAKES = (
+    "rounds-14",
+    "rounds-8",
+    "sha3-padding",
+    "no-fold",
+    "coinbase-hash",
+    "blake256",
+    "wrong-epoch",
+    "nonce-prefix",
+    "nonce-order",
+)
 
 
 async def run_demo(

@@ -43,7 +43,7 @@ class Assignment:
         time = ntime.to_bytes(layout.time_size, layout.field_order)
         rest = bytes(layout.field_size + layout.proof_size)
         row = self._work.extranonce1 + extranonce2 + version + time + rest
-        return self._fault.header(self._template.header_of(row), layout)
+        return self._fault.header(self._template.header_of(row), self.algorithm)
 
     def submit(self, worker: str, solution: "Solution") -> Submit:
         nonces = solution.nonces

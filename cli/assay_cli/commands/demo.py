@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from assay_cli.commands.mine import require_solver
 from assay_cli.options import AlgorithmOption, DefinitionsOption, definitions, fail, parse_algorithm
 from assay_kernels import DeviceError
 
@@ -20,7 +21,9 @@ def command(
     from assay_proxy.config.algorithms import algorithms_of
 
     own = definitions(config)
+    chosen = parse_algorithm(algorithm, algorithms_of(own))
+    require_solver(chosen)
     try:
-        uvloop.run(run_demo(parse_algorithm(algorithm, algorithms_of(own)), own, seconds))
+        uvloop.run(run_demo(chosen, own, seconds))
     except DeviceError as error:
         fail(error)

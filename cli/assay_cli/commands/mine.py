@@ -16,7 +16,7 @@ from assay_cli.options import (
     fail,
     parse_algorithm,
 )
-from assay_kernels import DeviceError
+from assay_kernels import Algorithm, DeviceError
 from assay_stratum.address import PoolAddress, host_and_port
 from assay_stratum.client import Login
 from assay_stratum.fields import positive_number
@@ -43,6 +43,14 @@ def _certificates(text: str) -> Path:
     except OSError as error:
         raise typer.BadParameter(f"cannot read PEM certificates from it: {error}") from None
     return Path(text)
+
+
+def require_solver(algorithm: Algorithm) -> None:
+    if not algorithm.hash.can_scan:
+        fail(
+            f"Assay checks {algorithm.name} shares, but cannot mine them. "
+            "Point another miner at `assay serve`"
+        )
 
 
 def command(
@@ -85,6 +93,7 @@ def command(
     from assay_miner import MinerSettings
 
     usual = parse_algorithm(algorithm, defined_algorithms(config))
+    require_solver(usual)
     scaled = replace(usual, multiplier=multiplier or usual.multiplier)
     pools = _pools(url, user, password or [os.environ.get("ASSAY_PASSWORD", "x")])
     _mine(MinerSettings(scaled, pools, device, threads, fault, ca_file), seconds, http)
