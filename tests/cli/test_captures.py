@@ -94,9 +94,11 @@ ALIKE = {name for name in FAULTS if name.startswith(("algorithm-", "rounds-"))} 
     *("algorithm-sha256d", "algorithm-scrypt", "algorithm-x11", "algorithm-blakecoin"),
     *("rounds-1", "rounds-8", "rounds-14"),
 }
+# tests/proxy/chains/test_diagnosis.py has these.
+WITHOUT_COINBASE = {"blake256", "wrong-epoch", "wrong-mix", "nonce-prefix"}
 
 
-@pytest.mark.parametrize("fault", sorted(set(FAULTS) - ALIKE))
+@pytest.mark.parametrize("fault", sorted(set(FAULTS) - ALIKE - WITHOUT_COINBASE))
 async def test_assay_mine(fault, tmp_path):
     algorithm, path = POOLS.get(fault, "sha256d"), tmp_path / "capture.pcap"
     assert FAULTS[fault].applies(ALGORITHMS[algorithm])

@@ -41,9 +41,9 @@ async def more(count, counted):
 
 
 @asynccontextmanager
-async def mining(*pools, algorithm="sha256d", devices=None, **settings):
+async def mining(*pools, algorithm="sha256d", devices=None, user="worker", **settings):
     """The miner, with what it has announced as `news`."""
-    pools = [Pool(PoolAddress.parse(pool.url), Login("worker")) for pool in pools]
+    pools = [Pool(PoolAddress.parse(pool.url), Login(user)) for pool in pools]
     settings = MinerSettings(
         ALGORITHMS[algorithm], pools, **{"device": "cpu", "threads": 1} | settings
     )

@@ -144,7 +144,16 @@ async def test_corruption(fault, spoiled):
 
 @pytest.mark.parametrize(
     ("algorithm", "name"),
-    [("sha256d", "rounds-8"), ("blake", "rounds-14"), ("sia", "version-or"), ("quark", "typo")],
+    [
+        ("sha256d", "rounds-8"),
+        ("blake", "rounds-14"),
+        ("sia", "version-or"),
+        ("quark", "typo"),
+        ("kheavyhash", "ntime-ahead"),
+        ("blake3-decred", "coinbase-cut"),
+        ("etchash", "algorithm-kawpow"),
+        ("sha256d", "wrong-epoch"),
+    ],
 )
 def test_a_fault_that_cannot_be_made_is_refused_with_those_that_can(algorithm, name):
     with pytest.raises(FaultError, match=r"choose from .*nonce-order"):

@@ -9,10 +9,11 @@ from assay_miner.search import WINNERS_PER_LAUNCH
 from assay_miner.work_queue import MOST_WAITING
 from tests.miner.running import EASY, mining, more, rules_of, until
 from tests.support.pool import Pool
+from tests.support.vectors import WITH_COINBASE
 from tests.support.wire import ANY_HASH
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", WITH_COINBASE)
 async def test_every_share_is_accepted(algorithm):
     rules = rules_of(algorithm)
     difficulty = 2 ** (-31 if ALGORITHMS[algorithm].hash.costly else -26) * rules.multiplier

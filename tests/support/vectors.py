@@ -24,6 +24,7 @@ SHARES = _read("shares")
 """Twelve or more for each of nine algorithms, at difficulties that real miners work at."""
 FAMILY_SHARES = [share for share in _read("family-shares") if share["algorithm"] in ALGORITHMS]
 """Two for each of most other algorithms."""
+WITH_COINBASE = {name: it for name, it in ALGORITHMS.items() if it.layout.has_coinbase}
 TRANSCRIPTS = sorted((VECTORS / "transcripts").glob("*.jsonl"))
 
 

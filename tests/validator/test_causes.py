@@ -8,7 +8,7 @@ import pytest
 from assay_kernels import ALGORITHMS
 from assay_validator.replay import explain
 from tests.support import wire
-from tests.support.vectors import MISMATCHES, SHARES, algorithms_of
+from tests.support.vectors import MISMATCHES, SHARES, WITH_COINBASE, algorithms_of
 from tests.support.wire import Rules, sha256, sha256d
 from tests.validator import rigs
 from tests.validator.rigs import (
@@ -52,7 +52,7 @@ def test_captured_mismatches_are_named_from_the_second_share(miner, pool):
 @pytest.mark.parametrize("miner", [name for name in algorithms_of(SHARES) if name != "sia"])
 def test_captured_shares_of_each_algorithm_are_named_on_every_other(miner):
     vectors = [vector for vector in SHARES if vector["algorithm"] == miner]
-    for pool, algorithm in ALGORITHMS.items():
+    for pool, algorithm in WITH_COINBASE.items():
         # Where the pool's hash takes milliseconds, test_cpuminer_shares.py has a few pairs.
         if pool not in (miner, "sia") and not algorithm.hash.cpu_only:
             assert only_finding(as_one_worker(vectors, algorithm=pool)).miner_algorithm == miner

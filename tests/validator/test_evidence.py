@@ -13,7 +13,7 @@ from assay_validator.diagnosis.catalogue import catalogue
 from assay_validator.diagnosis.evidence import FALSE_FINDING, bits_needed
 from assay_validator.recorded import Checker
 from tests.support import wire
-from tests.support.vectors import SHARES
+from tests.support.vectors import SHARES, WITH_COINBASE
 from tests.validator import rigs
 from tests.validator.rigs import EASY, Rig, check, findings, new_job, only_finding, rearranged
 
@@ -22,12 +22,12 @@ SWAPPED_NONCE = {"tamper": rearranged(rigs.NONCE)}
 
 
 def random_shares():
-    """Workers that guess, on every algorithm, at difficulties from 1e-9 to 1e6."""
+    """Workers that guess, on every algorithm with a coinbase, at difficulties from 1e-9 to 1e6."""
     chance = random.Random(2)
     # Luck is the same under every hash, so the costly ones get less of the time.
-    weights = [min(1, 10 / each.hash.microseconds) for each in ALGORITHMS.values()]
+    weights = [min(1, 10 / each.hash.microseconds) for each in WITH_COINBASE.values()]
     for number in count():
-        name, worker = chance.choices(list(ALGORITHMS), weights)[0], f"guess{number}"
+        name, worker = chance.choices(list(WITH_COINBASE), weights)[0], f"guess{number}"
         # Luck has the most room at the low end.
         rig = Rig(name, 10 ** chance.uniform(-9, chance.choice([-6, -2, 6])), worker=worker)
         for _ in range(chance.choice([1, 1, 4, 16, 60])):

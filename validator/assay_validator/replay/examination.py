@@ -94,7 +94,8 @@ class Examination:
 
     def _choose(self) -> None:
         sample, self._sample = self._sample, None
-        if sample:
+        # With no coinbase, the form of the messages is enough.
+        if sample is not None and (sample or not self._form.layout.has_coinbase):
             self._choice = choose_algorithm(sample, self._given, self._form)
             for exchange in sample:
                 self._examine(exchange)
