@@ -53,15 +53,17 @@ class DemoChain:
         """Every solution is answered within a turn of the loop."""
 
     def _on_top_of(self, tip: bytes) -> Work:
+        dialect = dialect_of(self._algorithm)
         outline = Job.of_header(
             str(self.height + 1),
             b"",
-            clean=True,
+            # Such jobs have no clean flag, so a miner could not know that its own was void.
+            clean=not dialect.has_fleeting_jobs,
             prevhash=tip,
             nbits=self._nbits,
             ntime=int(time.time()),
         )
-        return dialect_of(self._algorithm).made_up_work(outline, self._algorithm, self._difficulty)
+        return dialect.made_up_work(outline, self._algorithm, self._difficulty)
 
 
 def _compact(target: int) -> int:
