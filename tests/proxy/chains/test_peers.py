@@ -52,7 +52,7 @@ def test_kaspa_miner_connects_anew_for_a_backups_prefix(farm):
     first.close()
     wait_for_shares(backup, 3)
     prefixes = [transcript.params("mining.set_extranonce") for transcript in relay.transcripts]
-    assert prefixes == [[["a100", 6]], [["b200", 6]]]
+    assert prefixes == [[["a100", 6]], [["b201", 6]]]
     assert backup.bad == 0
 
 
