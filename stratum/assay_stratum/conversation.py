@@ -47,6 +47,8 @@ SUBMIT = "mining.submit"
 MOST_OPEN_REQUESTS = 16
 # Hiding every `x` or `123` in a pool's text would garble it and protect nothing.
 SHORTEST_SECRET = 4
+# Where ten jobs come in a second, a share on any of these latest ones is not late.
+FLEETING_JOBS_CURRENT = 20
 
 
 class Handshake(Flag):
@@ -112,6 +114,9 @@ class Conversation:
         self._requests: deque[tuple[object, str]] = deque(maxlen=MOST_OPEN_REQUESTS)
         self._extranonce = self.dialect.first_extranonce
         self._job: Job | None = None
+        self._current_ids: deque[str] = deque(
+            maxlen=FLEETING_JOBS_CURRENT if self.dialect.has_fleeting_jobs else 1
+        )
         self._job_difficulty: float | None = None
         self._has_changed_since_job = False
         self._terms_have_tightened = False
@@ -135,6 +140,7 @@ class Conversation:
         self.version_mask = saved.work.version_mask
         self._extranonce = saved.extranonce
         self._job = replace(saved.work.job, clean=False)
+        self._current_ids.append(self._job.id)
         self._job_difficulty = saved.work.difficulty
         self.work = replace(saved.work, job=self._job)
         return self.work
@@ -174,7 +180,7 @@ class Conversation:
 
     def excuse_for_rejecting(self, job_id: str) -> Excuse | None:
         """Why a pool that pays might reject a good share for that job just now."""
-        if self.work is None or job_id != self.work.job.id:
+        if self.work is None or job_id not in self._current_ids:
             return Excuse.LATE
         return Excuse.NEW_TERMS if self._terms_have_tightened else None
 
@@ -231,6 +237,9 @@ class Conversation:
         job, target = self.dialect.read_job(params, self.algorithm), self.dialect.target_in(params)
         if target:
             self._note_difficulty(difficulty_for(target, self.algorithm.multiplier))
+        if self._terms_have_tightened:
+            self._current_ids.clear()
+        self._current_ids.append(job.id)
         self._job = job
         self._job_difficulty = self.difficulty
         self._terms_have_tightened = False

@@ -9,7 +9,7 @@ from assay_stratum import Job, MalformedError, dialect_of, target_of
 from assay_stratum.dialects import dialects_of
 from assay_stratum.dialects.bitcoin import Found
 from assay_stratum.difficulty import difficulty_for
-from assay_stratum.events import Answer
+from assay_stratum.events import Answer, Excuse
 from assay_stratum.job import Work
 from assay_stratum.messages import Submit
 from assay_stratum.server import ServerCodec
@@ -137,6 +137,22 @@ def test_a_busy_client_skips_the_kaspa_jobs_that_are_superseded(is_busy, heard):
     talk.client.receive(b"".join([first, line(method="mining.set_difficulty", params=[8]), *rest]))
     assert list(dict.fromkeys(work.job.id for work in talk.works)) == heard
     assert talk.works[-1].difficulty == 8
+
+
+@pytest.mark.parametrize(
+    ("later_jobs", "difficulty", "excuse"),
+    [(5, 8, None), (20, 8, Excuse.LATE), (5, 16, Excuse.LATE)],
+)
+def test_a_kaspa_pool_has_no_excuse_to_reject_a_recent_share(later_jobs, difficulty, excuse):
+    talk = logged_in("kheavyhash", True)
+    talk.push("mining.set_difficulty", 8)
+    talk.push("mining.notify", "first", "ab" * 40)
+    talk.client.submit(Submit("rig", "first", "", "", "1"))
+    talk.push("mining.set_difficulty", difficulty)
+    for number in range(later_jobs):
+        talk.push("mining.notify", str(number), "ab" * 40)
+    talk.answer("mining.submit", error=[23, "Invalid difficulty", None])
+    assert talk.heard(Answer)[0].excuse is excuse
 
 
 def test_a_zcash_pool_is_sent_three_shares_at_a_time_and_none_is_lost():

@@ -347,6 +347,14 @@ class DedicatedGroup(UpstreamGroup):
     def _plan(self, work: Work) -> ExtranonceLayout:
         return ExtranonceLayout.whole(work.extranonce1, work.extranonce2_size)
 
+    def _reseat(self, member: Member) -> None:
+        # A pool that gives its prefix after the login would do so again on a new connection.
+        session = member.session
+        if self._context.chain.has_coinbase or session.is_mining or session.needs_own_connection:
+            super()._reseat(member)
+        else:
+            member.move(self._take_slot(member))
+
     def _connect(self, upstream: Upstream) -> UpstreamConnection:
         connection = super()._connect(upstream)
         if self.login:

@@ -108,6 +108,15 @@ def test_each_of_kaspas_miners_is_spoken_to_as_its_bridge_would(farm):
     assert most.accepts([worker, job_id, "", "", nonce.upper()])
 
 
+def test_on_an_unsplit_port_a_prefix_that_comes_after_the_login_is_passed_on(farm):
+    pool = farm.pool_of(pools.KaspaPool)
+    farm.serve_for(pool, config="unsplit = true")
+    miner = farm.miner_of(miners.KaspaMiner, agent="GodMiner")
+    assert miner.prefix == pool.sessions[0].prefix
+    assert miner.accepts()
+    wait_for(lambda: pool.good == 1)
+
+
 def test_a_kaspa_share_may_be_hundreds_of_jobs_old(farm):
     pool = farm.pool_of(pools.KaspaPool)
     farm.serve_for(pool)
