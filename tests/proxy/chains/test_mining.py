@@ -146,7 +146,8 @@ def test_decreds_own_miners_get_the_pools_extranonce_whole_and_a_whole_difficult
 
 def test_an_eth_proxy_miner_may_ask_for_work_and_report_its_rate(farm):
     pool = farm.pool_of(pools.EthProxyPool)
-    farm.serve_for(pool, flags=["--user", "0xabc.{worker}"])
+    daemon = farm.serve_for(pool, flags=["--user", "0xabc.{worker}"])
+    wait_for(lambda: "upstream is up" in daemon.log)  # From here on the pool's dialect is known.
     miner = farm.miner_of(miners.EthProxyMiner, "farm.rig7")
     assert miner.call("eth_getWork")["result"][:2] == [f"0x{pool.content}", f"0x{pools.ZERO_SEED}"]
     assert miner.call("eth_submitHashrate", "0x1", "0x2")["result"] is True
