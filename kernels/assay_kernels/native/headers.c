@@ -4,6 +4,10 @@
 
 #include "common/merkle.h"
 
+// If all the hashes are inlined into one function, GCC keeps SHA-256's words on the stack, and a
+// share takes 40% longer.
+#define APART static __attribute__((noinline))
+
 // The 64 bytes of one share's coinbase from `at`.
 INLINE void copy_block(u8 *bytes, const Job *job, const u8 *row, u32 at) {
     memcpy(bytes, job_coinbase(job) + at, 64);
@@ -50,15 +54,26 @@ INLINE void stream_roots(const Job *job, const u8 *rows, u8 *roots, int streams)
     }
     EACH_STREAM sha256_ni_store(roots + s * HEADER_SIZE, node[s]);
 }
+
+APART void sha256_ni_roots(const Job *job, const u8 *rows, u8 *roots, size_t count) {
+    size_t i = 0;
+    for (; i + STREAMS <= count; i += STREAMS)
+        stream_roots(job, rows + i * job->row_size, roots + i * HEADER_SIZE, STREAMS);
+    for (; i < count; i++) stream_roots(job, rows + i * job->row_size, roots + i * HEADER_SIZE, 1);
+}
 #endif
+
+APART void sha3d_lanes(const Job *job, const u8 *rows, u8 *roots, size_t count) {
+    for (size_t i = 0; i < count; i += LANES64)
+        sha3d_leaves(job, rows + i * job->row_size, roots + i * HEADER_SIZE, count - i);
+}
 
 static void lane_roots(const Job *job, const u8 *rows, u8 *roots, size_t count) {
     if (job->leaf_hash == LEAF_BLAKE2B)
         for (size_t i = 0; i < count; i += LANES64)
             blake2b_leaves(job, rows + i * job->row_size, roots + i * HEADER_SIZE, count - i);
     else if (job->leaf_hash == LEAF_SHA3D)
-        for (size_t i = 0; i < count; i += LANES64)
-            sha3d_leaves(job, rows + i * job->row_size, roots + i * HEADER_SIZE, count - i);
+        sha3d_lanes(job, rows, roots, count);
     else
         for (size_t i = 0; i < count; i += LANES32)
             sha256_leaves(job, rows + i * job->row_size, roots + i * HEADER_SIZE, count - i);
@@ -78,11 +93,8 @@ static void build(const Job *job, const u8 *rows, u8 *headers, size_t count) {
 #ifdef __SHA__
     if (is_all_sha256(job)) {
         const size_t for_lanes = sha256_for_lanes(count);
-        size_t i = for_lanes;
-        for (; i + STREAMS <= count; i += STREAMS)
-            stream_roots(job, rows + i * job->row_size, roots + i * HEADER_SIZE, STREAMS);
-        for (; i < count; i++)
-            stream_roots(job, rows + i * job->row_size, roots + i * HEADER_SIZE, 1);
+        sha256_ni_roots(job, rows + for_lanes * job->row_size, roots + for_lanes * HEADER_SIZE,
+                        count - for_lanes);
         count = for_lanes;
     }
 #endif
