@@ -6,11 +6,12 @@ Each firmware's oddities end here. Code behind the codec sees one clean type for
 import re
 import struct
 from binascii import hexlify
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 from msgspec import Raw
+from msgspec.structs import replace
 
 from assay_kernels import Algorithm
 from assay_stratum import fields, messages
@@ -63,8 +64,6 @@ _PATTERN = struct.Struct("=6I4B")
 _LARGEST_WORD = 2**32 - 1
 _split_password = re.compile("[,;]").split
 _needs_escapes = re.compile(rb'["\\\x00-\x1f]').search
-# A farm's miners run a few kinds of firmware, and need not each keep a copy of the name.
-_shared_agent = lru_cache(maxsize=256)(printable)
 
 
 class ServerCodec:
@@ -74,7 +73,13 @@ class ServerCodec:
         self._algorithm = algorithm
         self._dialects = {dialect.name: dialect for dialect in dialects_of(algorithm)}
         self._usual = usual = dialects_of(algorithm)[0]
+        # A farm's miners run a few kinds of firmware, and need not each keep a copy of the name.
+        self._subscription_of = lru_cache(256)(partial(_read_subscribe, dialects_of(algorithm)))
         self._answers = {**_ANSWERS, **usual.answers}
+        self._writers = {
+            name: _writers_for(dialect, algorithm)
+            for name, dialect in {"": usual, **self._dialects}.items()
+        }
         self._by_login = next((it for it in self._dialects.values() if not it.subscribes), None)
 
     def read(self, line: bytes) -> Request:
@@ -92,7 +97,9 @@ class ServerCodec:
         if method == "mining.submit":
             return SubmitRequest(request_id, self._usual.read_submit(message.arguments))
         if method == "mining.subscribe":
-            return self._read_subscribe(request_id, [*message.arguments, None][0])
+            agent = [*message.arguments, None][0]
+            name = agent[:LONGEST_AGENT] if isinstance(agent, str) else ""
+            return replace(self._subscription_of(name), id=request_id)
         if self._by_login and (request := _read_eth_proxy(message, self._by_login)):
             return request
         if reader := _READERS.get(method):
@@ -112,25 +119,7 @@ class ServerCodec:
         raise MalformedError(f"unknown method {printable(method, 40)}")
 
     def write(self, response: Response, dialect: str = "") -> bytes:
-        if writer := _WRITERS.get(type(response)):
-            return writer(response)
-        spoken, algorithm = self._dialects.get(dialect, self._usual), self._algorithm
-        match response:
-            case SetDifficulty(difficulty):
-                return spoken.difficulty_line(difficulty, algorithm)
-            case Refusal(request_id, code, text):
-                return messages.refusal(request_id, code, text, spoken.refusal_result)
-            case SubscribeReply(request_id, extranonce1, size):
-                return spoken.subscribe_reply(request_id, (extranonce1, size))
-            case SetExtranonce(extranonce1, size):
-                return spoken.extranonce_line((extranonce1, size))
-            case CurrentWork(request_id, job, target):
-                return reply(request_id, spoken.job_params(job, algorithm, target))
-            case Reconnect() if spoken.has_notices:
-                return notification("client.reconnect")
-            case ShowMessage(text) if spoken.has_notices:
-                return notification("client.show_message", text)
-        return b""
+        return self._writers[dialect][type(response)](response)
 
     def acceptances(self, encoded_ids: list[bytes]) -> list[bytes]:
         return [messages.ACCEPTED % request_id for request_id in encoded_ids]
@@ -154,11 +143,6 @@ class ServerCodec:
         return lambda coinb1, coinb2: Notify(
             b"".join((head, hexlify(coinb1), b'","', hexlify(coinb2), tail))
         )
-
-    def _read_subscribe(self, request_id: object, agent: object) -> Subscribe:
-        name = _shared_agent(agent[:LONGEST_AGENT]) if isinstance(agent, str) else ""
-        known = (it for it in self._dialects.values() if any(a in name.lower() for a in it.agents))
-        return next(known, self._usual).read_subscribe(request_id, name)
 
 
 def submit_pattern(
@@ -189,6 +173,12 @@ def submit_pattern(
         extranonce2_size,
     )
     return numbers + name + job_id + extranonce1
+
+
+def _read_subscribe(dialects: Sequence[Dialect], agent: str) -> Subscribe:
+    name = printable(agent)
+    known = (it for it in dialects if any(part in name.lower() for part in it.agents))
+    return next(known, dialects[0]).read_subscribe(None, name)
 
 
 def _read_eth_proxy(message: Message, dialect: Dialect) -> Request | None:
@@ -262,16 +252,30 @@ def _write_configure_reply(response: ConfigureReply) -> bytes:
     return reply(request.id, result)
 
 
+def _writers_for(dialect: Dialect, algorithm: Algorithm) -> dict[type, Callable[[Any], bytes]]:
+    def notice(method: str, *params: object) -> bytes:
+        return notification(method, *params) if dialect.has_notices else b""
+
+    return {
+        Reply: lambda it: reply(it.id, it.result),
+        Refusal: lambda it: messages.refusal(it.id, it.code, it.text, dialect.refusal_result),
+        SubscribeReply: lambda it: dialect.subscribe_reply(
+            it.id, (it.extranonce1, it.extranonce2_size)
+        ),
+        ConfigureReply: _write_configure_reply,
+        SetDifficulty: lambda it: dialect.difficulty_line(it.difficulty, algorithm),
+        SetVersionMask: lambda it: notification("mining.set_version_mask", f"{it.mask:08x}"),
+        SetExtranonce: lambda it: dialect.extranonce_line((it.extranonce1, it.extranonce2_size)),
+        Notify: lambda it: it.line,
+        CurrentWork: lambda it: reply(it.id, dialect.job_params(it.job, algorithm, it.target)),
+        Reconnect: lambda _: notice("client.reconnect"),
+        ShowMessage: lambda it: notice("client.show_message", it.text),
+    }
+
+
 _READERS: dict[str | None, Callable[[object, object, object], Request]] = {
     "mining.authorize": read_authorize,
     "mining.configure": _read_configure,
     "mining.extranonce.subscribe": lambda request_id, _, __: FollowExtranonce(request_id),
     "mining.suggest_difficulty": _read_suggestion,
-}
-
-_WRITERS: dict[type, Callable[[Any], bytes]] = {
-    Reply: lambda it: reply(it.id, it.result),
-    ConfigureReply: _write_configure_reply,
-    SetVersionMask: lambda it: notification("mining.set_version_mask", f"{it.mask:08x}"),
-    Notify: lambda it: it.line,
 }

@@ -107,12 +107,12 @@ class ExtranonceAllocator:
         layout, oldest = self.layout, next(iter(self._vacant.values()), None)
         if oldest and has_unseen_work(oldest.last_job):
             return self.claim(oldest)
-        room = layout.slots, layout.passed_through
-        while len(self._held) + len(self._vacant) < self._prefixes.capacity(*room):
-            prefix = self._prefixes.take(*room).to_bytes(layout.prefix_size)
-            extranonce1 = layout.passed_through + prefix
+        slots, start = layout.slots, layout.passed_through
+        while len(self._held) + len(self._vacant) < self._prefixes.capacity(slots, start):
+            extranonce1 = start + self._prefixes.take(slots, start).to_bytes(layout.prefix_size)
             if extranonce1 not in self._held and extranonce1 not in self._vacant:
-                return self.claim(ExtranonceSlot(extranonce1, layout.extranonce2_size))
+                self._held.add(extranonce1)
+                return ExtranonceSlot(extranonce1, layout.extranonce2_size)
         if oldest:
             self._vacant.move_to_end(oldest.extranonce1)
         return None

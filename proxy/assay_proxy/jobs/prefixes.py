@@ -21,7 +21,7 @@ class Prefixes:
         self._stride = 1 << (processes - 1).bit_length()
 
     def capacity(self, slots: int, pools_prefix: bytes) -> int:
-        return slots if pools_prefix else max(slots // self._stride, 1)
+        return slots if pools_prefix else slots // self._stride or 1
 
     def take(self, slots: int, pools_prefix: bytes) -> int:
         turn = next(self._turns)

@@ -252,8 +252,10 @@ class Session(Struct, gc=False):
         self.handshake = _MINING
         clean = clean or not is_mining
         if self.dialect:
-            return [*events, job.notification_in(self.dialect, clean, difficulty)]
-        return [*events, job.notification(clean, self.payee)]
+            events.append(job.notification_in(self.dialect, clean, difficulty))
+        else:
+            events.append(job.notification(clean, self.payee))
+        return events
 
     def current_work(self, request: wire.GetWork, jobs: JobStore, rules: Rules) -> Event:
         """The job in hand once more, for a dialect in which miners ask."""
@@ -328,7 +330,8 @@ class Session(Struct, gc=False):
         self.follows_extranonce |= request.follows_extranonce
         self.ignores_extranonce = request.ignores_extranonce
         self.is_owed_extranonce = request.awaits_extranonce and not self.is_mining
-        self.difficulty.round_as(request.rounding)
+        if request.rounding is not self.difficulty.rounding:
+            self.difficulty.round_as(request.rounding)
         if request.needs_whole_difficulty:
             self.difficulty.keep_whole()
         self.handshake = _AFTER_SUBSCRIBE.get(self.handshake, self.handshake)
