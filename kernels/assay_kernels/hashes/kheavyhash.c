@@ -28,15 +28,15 @@ INLINE w64 same_seed(const w64 header[10], int lane) {
 }
 
 // Both loops share one copy of each long piece of code.
-static __attribute__((noinline)) void hash_first(w64 first[4], const w64 header[10]) {
+NO_INLINE void hash_first(w64 first[4], const w64 header[10]) {
     cshake256(first, PROOF_OF_WORK_HASH, header, 10);
 }
 
-static __attribute__((noinline)) void mix(w64 mixed[4], const Matrix *matrix, const w64 first[4]) {
+NO_INLINE void mix(w64 mixed[4], const Matrix *matrix, const w64 first[4]) {
     mix_product(mixed, matrix, first);
 }
 
-static __attribute__((noinline)) void hash_mixed(w64 digest[4], const w64 mixed[4]) {
+NO_INLINE void hash_mixed(w64 digest[4], const w64 mixed[4]) {
     cshake256(digest, HEAVY_HASH, mixed, 4);
 }
 

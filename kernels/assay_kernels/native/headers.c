@@ -4,10 +4,6 @@
 
 #include "common/merkle.h"
 
-// If all the hashes are inlined into one function, GCC keeps SHA-256's words on the stack, and a
-// share takes 40% longer.
-#define APART static __attribute__((noinline))
-
 // The 64 bytes of one share's coinbase from `at`.
 INLINE void copy_block(u8 *bytes, const Job *job, const u8 *row, u32 at) {
     memcpy(bytes, job_coinbase(job) + at, 64);
@@ -55,7 +51,9 @@ INLINE void stream_roots(const Job *job, const u8 *rows, u8 *roots, int streams)
     EACH_STREAM sha256_ni_store(roots + s * HEADER_SIZE, node[s]);
 }
 
-APART void sha256_ni_roots(const Job *job, const u8 *rows, u8 *roots, size_t count) {
+// If this and SHA-3 are inlined into one function, GCC keeps SHA-256's words on the stack, and a
+// root takes 40% longer.
+NO_INLINE void sha256_ni_roots(const Job *job, const u8 *rows, u8 *roots, size_t count) {
     size_t i = 0;
     for (; i + STREAMS <= count; i += STREAMS)
         stream_roots(job, rows + i * job->row_size, roots + i * HEADER_SIZE, STREAMS);
@@ -63,7 +61,7 @@ APART void sha256_ni_roots(const Job *job, const u8 *rows, u8 *roots, size_t cou
 }
 #endif
 
-APART void sha3d_lanes(const Job *job, const u8 *rows, u8 *roots, size_t count) {
+NO_INLINE void sha3d_lanes(const Job *job, const u8 *rows, u8 *roots, size_t count) {
     for (size_t i = 0; i < count; i += LANES64)
         sha3d_leaves(job, rows + i * job->row_size, roots + i * HEADER_SIZE, count - i);
 }

@@ -10,6 +10,8 @@
 #include "common/words_cpu.h"
 #endif
 
+#define NO_INLINE static __attribute__((noinline))
+
 #define HEADER_SIZE 80
 #define DIGEST_SIZE 32
 

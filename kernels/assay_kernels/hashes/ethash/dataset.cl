@@ -42,7 +42,7 @@ INLINE void make_item(u32 item[ITEM_WORDS], GLOBAL const u32 *cache, Modulus ite
 }
 
 #if LIGHT
-static __attribute__((noinline)) uint4 read_part(Dataset dataset, u32 part) {
+NO_INLINE uint4 read_part(Dataset dataset, u32 part) {
     GLOBAL const u32 *cache = (GLOBAL const u32 *)dataset.parts + L1_WORDS;
     u32 item[ITEM_WORDS];
     make_item(item, cache, dataset.sizes.items, part / ITEM_PARTS);

@@ -54,7 +54,7 @@ INLINE u32 reduce(u32 x, Modulus modulus) {
 
 // A CPU's OpenCL compiler would take seconds over each copy.
 #if COMPACT
-static __attribute__((noinline)) void permute(u64 state[25]) { keccak_permute(state); }
+NO_INLINE void permute(u64 state[25]) { keccak_permute(state); }
 #else
 #define permute keccak_permute
 #endif

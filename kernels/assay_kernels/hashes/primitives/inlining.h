@@ -7,5 +7,5 @@
 #if FULLY_UNROLLED
 #define INLINE_ON_GPU INLINE
 #else
-#define INLINE_ON_GPU static __attribute__((noinline))
+#define INLINE_ON_GPU NO_INLINE
 #endif

@@ -76,7 +76,7 @@ static void transpose(w32 words[32]) {
 INLINE int place_of(int n, int hash) { return 32 * (n % 2) + HASHES_PER_LANE * (n / 2) + hash; }
 
 // Not inlined, so that it is compiled once for the key and the state.
-static __attribute__((noinline)) void shared_round(w32 state[PLANES], bool whirlpool_t) {
+NO_INLINE void shared_round(w32 state[PLANES], bool whirlpool_t) {
     sliced_round(state, whirlpool_t);
 }
 
