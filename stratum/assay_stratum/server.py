@@ -71,16 +71,14 @@ class ServerCodec:
 
     def __init__(self, algorithm: Algorithm) -> None:
         self._algorithm = algorithm
-        self._dialects = {dialect.name: dialect for dialect in dialects_of(algorithm)}
-        self._usual = usual = dialects_of(algorithm)[0]
+        dialects = dialects_of(algorithm)
+        self._usual = dialects[0]
+        self._dialects = {"": self._usual} | {it.name: it for it in dialects}
+        self._writers = {name: _writers_for(it, algorithm) for name, it in self._dialects.items()}
         # A farm's miners run a few kinds of firmware, and need not each keep a copy of the name.
-        self._subscription_of = lru_cache(256)(partial(_read_subscribe, dialects_of(algorithm)))
-        self._answers = {**_ANSWERS, **usual.answers}
-        self._writers = {
-            name: _writers_for(dialect, algorithm)
-            for name, dialect in {"": usual, **self._dialects}.items()
-        }
-        self._by_login = next((it for it in self._dialects.values() if not it.subscribes), None)
+        self._subscription_of = lru_cache(256)(partial(_read_subscribe, dialects))
+        self._answers = {**_ANSWERS, **self._usual.answers}
+        self._by_login = next((it for it in dialects if not it.subscribes), None)
 
     def read(self, line: bytes) -> Request:
         request_id = None
@@ -132,8 +130,7 @@ class ServerCodec:
         return messages.refusal(Raw(encoded_id), code, text, self._usual.refusal_result)
 
     def notify(self, job: Job, dialect: str = "", target: int = 0) -> Notify:
-        spoken = self._dialects.get(dialect, self._usual)
-        return Notify(spoken.job_line(job, self._algorithm, target))
+        return Notify(self._dialects[dialect].job_line(job, self._algorithm, target))
 
     def notifier(self, job: Job) -> Callable[[bytes, bytes], Notify]:
         """Gives the job with any coinb1 and coinb2, much faster than `notify` would."""
