@@ -143,13 +143,17 @@ def test_openings_that_cannot_be_met_are_refused_and_the_rest_mine_on(daemon):
     wait_for(lambda: not daemon.metric("assay_connections"))
 
 
+def with_last_bit_flipped(data):
+    return data[:-1] + bytes([data[-1] ^ 1])
+
+
 @pytest.mark.parametrize("fault", ["forged", "huge", "cut short"])
 def test_a_bad_frame_closes_only_its_connection(daemon, fault):
     before = daemon.metric("assay_disconnects_total", cause="bad-frame")
     with V2Miner(daemon.port) as good, V2Miner(daemon.port) as bad:
         channel, share = good.open(), m.encode(bad.open().find())
         frames = {
-            "forged": lambda: bad.writer.seal(share)[:-1] + b"!",
+            "forged": lambda: with_last_bit_flipped(bad.writer.seal(share)),
             "huge": lambda: bad.writer.seal(b"\x00\x00\x7f\x00\x00\x01" + bytes(2**16))[:22],
             "cut short": lambda: bad.writer.seal(m.frame(m.SubmitStandard, share[6:-1])),
         }
