@@ -67,6 +67,8 @@ def dcrpool(folder):
             folder,
             "dcrpool",
             *(f"--appdata={home}", "--activenet=simnet", "--solopool"),
+            # Without this, its database is in the user's home whatever --appdata says.
+            f"--dbfile={home / 'dcrpool.kv'}",
             *(f"--dcrdrpchost=127.0.0.1:{node_port}", f"--dcrdrpccert={node_home / 'rpc.cert'}"),
             *(*rpc_login, f"--minerlisten=127.0.0.1:{port}", "--adminpass=password"),
             *(f"--guilisten=127.0.0.1:{free_port()}", f"--guidir={home / 'gui'}", "--noguitls"),
