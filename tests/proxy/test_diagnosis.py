@@ -96,10 +96,15 @@ def test_work_under_the_wrong_job(port):
 
 def test_hardware(port):
     miner = port.miner("hot")
-    for _ in range(4):
-        send(miner, 4)
+
+    def after_four_good_shares_and_a_bad_one():
+        # A first share that is far too hard would be left out of the rate.
+        send(miner, 4, at_least=EASY, below=64 * EASY)
         send(miner, 1, below=EASY / 128)
-    (finding,) = findings(port.daemon, "hot")
+        return findings(port.daemon, "hot")
+
+    # At this difficulty some mistakes fit every second bad share, so luck sets how many it takes.
+    (finding,) = wait_for(after_four_good_shares_and_a_bad_one)
     assert finding["cause"] == "hardware" and "20%" in finding["message"]
 
 

@@ -259,6 +259,17 @@ def test_hardware_with_its_rate():
     assert "10% (10 of 100)" in finding.message
 
 
+def test_a_mistake_that_fits_by_luck_only_delays_the_blame_on_hardware():
+    waits = set()
+    for seed in range(20):
+        rig = Rig(difficulty=2**-24, job=new_job(seed))
+        records = [rig.record(rig.mine() if number % 5 else rig.guess()) for number in range(1, 61)]
+        found = findings(records)
+        assert {finding.cause for finding in found} == {"hardware"}
+        waits.add(found[0].shares)
+    assert min(waits) == 3 and max(waits) > 4
+
+
 def test_unknown_says_what_was_ruled_out():
     rig = Rig(difficulty=1000)
     finding = only_finding([rig.record(rig.guess()) for _ in range(8)])
