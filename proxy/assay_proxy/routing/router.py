@@ -75,7 +75,7 @@ class Router(ABC):
         group.adopt(member)
 
     @abstractmethod
-    def reopen(self, index: int) -> UpstreamGroup:
+    def reopen(self, index: int, is_dedicated: bool) -> UpstreamGroup:
         """Stands for the group that had this place in `groups` before an upgrade."""
 
     def rejoin(self, member: Member, group: UpstreamGroup, layout: ExtranonceLayout) -> None:
@@ -89,7 +89,7 @@ class Router(ABC):
         """The upstreams, their order or the limits have changed."""
         for group in list(self.groups):
             group.review()
-        self._serve_waiting()
+        self.serve_waiting()
 
     def renew_crowded_work(self) -> None:
         for group in list(self.groups):
@@ -105,7 +105,8 @@ class Router(ABC):
             self._close(group)
 
     @abstractmethod
-    def _serve_waiting(self) -> None: ...
+    def serve_waiting(self) -> None:
+        """Find room for as many of the waiting miners as the limit on connections allows."""
 
     @property
     def _may_open(self) -> bool:
@@ -175,7 +176,7 @@ class SharingRouter(Router):
         if (group := self._group_of.pop(member, None)) in self.groups:
             group.remove(member)
             self._with_room[group] = None
-            self._serve_waiting()
+            self.serve_waiting()
 
     def group_with_room(self, slot: ExtranonceSlot) -> UpstreamGroup | None:
         group = next((group for group in self.groups if group.has_room_for(slot)), None)
@@ -184,7 +185,7 @@ class SharingRouter(Router):
         self._warnings.check_limit(group is None)
         return group
 
-    def reopen(self, index: int) -> UpstreamGroup:
+    def reopen(self, index: int, is_dedicated: bool) -> UpstreamGroup:
         if not index:
             return self._first
         self._open(group := UpstreamGroup(self._context, self._group_changed))
@@ -196,6 +197,10 @@ class SharingRouter(Router):
         if is_unused and group is not self._first:
             self._close(group)
             self._group_changed(group)
+
+    @property
+    def _shared_groups(self) -> int:
+        return len(self.groups)
 
     def _group_changed(self, group: UpstreamGroup) -> None:
         job = group.jobs.current
@@ -213,7 +218,7 @@ class SharingRouter(Router):
             self._warnings.check_job(job)
             self._warnings.check_layout(job)
         waiting_for_mask, self._waiting_for_mask = self._waiting_for_mask, {}
-        self._serve_waiting()
+        self.serve_waiting()
         for member in waiting_for_mask:
             member.resume_handshake()
 
@@ -226,7 +231,7 @@ class SharingRouter(Router):
             del self._with_room[group]
         return False
 
-    def _serve_waiting(self) -> None:
+    def serve_waiting(self) -> None:
         while self._waiting and self._admit(member := next(iter(self._waiting))):
             del self._waiting[member]
             member.resume_handshake()
@@ -236,7 +241,7 @@ class SharingRouter(Router):
         if not (self._working and self._latest_job):
             return
         slots = self._latest_job.layout.slots
-        unprovided = len(self._waiting) - slots * (len(self.groups) - len(self._working))
+        unprovided = len(self._waiting) - slots * (self._shared_groups - len(self._working))
         while unprovided > 0 and self._may_open:
             self._open(UpstreamGroup(self._context, self._group_changed))
             unprovided -= slots
@@ -255,10 +260,14 @@ class DedicatedRouter(Router):
         # It learns of its upstreams only when a miner comes, so it must let one in.
         return True
 
+    @property
+    def own_groups(self) -> int:
+        return len(self._group_of)
+
     def place(self, member: Member) -> bool:
         if member not in self._group_of:
             self._waiting[member] = None
-            self._serve_waiting()
+            self.serve_waiting()
         return False
 
     def version_mask_for(self, member: Member) -> int:
@@ -279,9 +288,9 @@ class DedicatedRouter(Router):
             self._awaited_by.pop(group, None)
             group.remove(member)
             self._close(group)
-            self._serve_waiting()
+            self.serve_waiting()
 
-    def reopen(self, index: int) -> UpstreamGroup:
+    def reopen(self, index: int, is_dedicated: bool) -> UpstreamGroup:
         self._open(group := DedicatedGroup(self._context, self._group_changed))
         return group
 
@@ -292,41 +301,10 @@ class DedicatedRouter(Router):
             del self._awaited_by[group]
             member.resume_handshake()
 
-    def _serve_waiting(self) -> None:
+    def serve_waiting(self) -> None:
         while self._waiting and self._may_open:
             member, _ = self._waiting.popitem(last=False)
             group = self._group_of[member] = DedicatedGroup(self._context, self._group_changed)
             self._awaited_by[group] = member
             self._open(group)
         self._warnings.check_limit(len(self._waiting))
-
-
-class MixedRouter(SharingRouter):
-    """Shares connections, except for the miners whose firmware cannot use part of an extranonce."""
-
-    def __init__(self, context: GroupContext) -> None:
-        super().__init__(context)
-        self._dedicated = DedicatedRouter(context, self.groups)
-
-    @property
-    def failovers(self) -> int:
-        return super().failovers + self._dedicated.closed_groups_failovers
-
-    def place(self, member: Member) -> bool:
-        if member.session.needs_own_connection:
-            return self._dedicated.place(member)
-        return super().place(member)
-
-    def release(self, member: Member) -> None:
-        self._dedicated.release(member)
-        super().release(member)
-
-    def tick(self, group: UpstreamGroup) -> None:
-        if isinstance(group, DedicatedGroup):
-            self._dedicated.tick(group)
-        else:
-            super().tick(group)
-
-    def close(self) -> None:
-        super().close()
-        self._dedicated.close()

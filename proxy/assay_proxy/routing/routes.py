@@ -18,7 +18,8 @@ from assay_proxy.jobs.extranonce import ExtranonceSlot, PortSlots
 from assay_proxy.routing.expected import ExpectedMiners
 from assay_proxy.routing.failover import LINGER_SECONDS, SETTLING_SECONDS
 from assay_proxy.routing.group import GroupContext, Member, UpstreamGroup
-from assay_proxy.routing.router import DedicatedRouter, MixedRouter, Router, SharingRouter
+from assay_proxy.routing.mixed_router import MixedRouter
+from assay_proxy.routing.router import DedicatedRouter, Router, SharingRouter
 from assay_proxy.routing.split import Part, Split
 from assay_proxy.routing.upstreams import Connector, PortUpstreams, UpstreamList
 from assay_stratum.job import Work

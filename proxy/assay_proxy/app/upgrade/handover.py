@@ -36,6 +36,8 @@ class SavedGroup(Struct):
     """A digest of the pool's address and account."""
     pool: SavedPool | None = None
     jobs: list[list[SavedJob]] = []
+    is_dedicated: bool = False
+    """Whether it is one miner's own. On an `unsplit` port all are, whatever this says."""
 
 
 class SavedStay(Struct):

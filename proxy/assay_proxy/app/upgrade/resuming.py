@@ -51,12 +51,12 @@ class Resumption:
         route = self._port.routes.by_name.get(saved.route)
         upstreams = route.upstreams.configured if route else []
         upstream = next((it for it in upstreams if digest(it.settings) == saved.upstream), None)
-        is_needed = miners or not self._port.config.port.unsplit
+        is_needed = miners or not (saved.is_dedicated or self._port.config.port.unsplit)
         if saved.pool and not (upstream and is_needed):
             os.close(saved.pool.descriptor)
         if route is None or not is_needed:
             return None
-        group = route.router.reopen(saved.index)
+        group = route.router.reopen(saved.index, saved.is_dedicated)
         group.expect(saved.layout, miners)
         if saved.login and isinstance(group, DedicatedGroup):
             group.log_in(Login(*saved.login))

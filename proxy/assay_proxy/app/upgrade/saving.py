@@ -92,8 +92,10 @@ def _save_group(
     pools = {it: it.source.save() for it in group.connections if isinstance(it.source, PoolSource)}
     if group.layout is None:
         return None
-    login = group.login if isinstance(group, DedicatedGroup) else None
-    saved = SavedGroup(route, index, group.layout, astuple(login) if login else None)
+    saved = SavedGroup(route, index, group.layout, None)
+    if isinstance(group, DedicatedGroup):
+        saved.is_dedicated = True
+        saved.login = astuple(group.login) if group.login else None
     if (active := group.active) and (pool := pools.get(active)):
         saved.upstream = digest(active.upstream.settings)
         saved.pool = pool
