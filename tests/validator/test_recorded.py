@@ -63,6 +63,11 @@ def test_a_bad_line_names_its_field_and_spoils_no_other(fields, words, unreadabl
     assert words in bad.detail
 
 
+def test_a_line_with_no_difficulty_and_no_target_is_no_record():
+    (result,) = check([{key: value for key, value in GOOD.items() if key != "difficulty"}])
+    assert result.unreadable and "difficulty" in result.detail
+
+
 @given(st.sampled_from(["notify", "submit"]), st.integers(0, 4), st.sampled_from(list(GOOD)), JUNK)
 def test_junk_in_any_place_gets_a_result(params, index, key, junk):
     spoiled = [*GOOD[params][:index], junk, *GOOD[params][index + 1 :]]

@@ -69,7 +69,7 @@ class ShareRecord(msgspec.Struct, gc=False):
     extranonce1: Annotated[Any, _schema(type="string")]
     notify: Annotated[msgspec.Raw, _schema(type="array")]
     submit: list[Any]
-    difficulty: Annotated[Any, _schema(type=["number", "null"])] = None
+    difficulty: Annotated[Any, _schema(type=["number", "null"])] = msgspec.UNSET
     target: Annotated[Any, _schema(type=["string", "null"])] = None
     """In the place of `difficulty`. A job that brings its own target needs neither."""
     version_mask: Annotated[Any, _schema(type=["string", "null"])] = None
@@ -196,10 +196,12 @@ class Checker:
         if record.multiplier is not None:
             multiplier = fields.positive_number("multiplier", record.multiplier)
         target = None if record.target is None else fields.number_256("target", record.target)
-        if target is None and record.difficulty is None:
+        if target is None and record.difficulty in (None, msgspec.UNSET):
             target = self._target_in(algorithm.name, bytes(record.notify))
         if target:
             difficulty = difficulty_of(target, multiplier)
+        elif record.difficulty is msgspec.UNSET:
+            raise msgspec.ValidationError("Object missing required field `difficulty`")
         else:
             difficulty = fields.positive_number("difficulty", record.difficulty)
         size = len(extranonce1) + extranonce2_size
