@@ -5,7 +5,10 @@ from http import HTTPStatus
 
 import pytest
 
+from assay_kernels import ALGORITHMS
 from assay_proxy.web.checker import judge
+from assay_stratum import Job, dialect_of
+from assay_validator import Share, Terms, Validator
 from tests.support.vectors import HEADERS, VECTORS
 from tests.validator.chain_records import (
     decred,
@@ -147,3 +150,25 @@ def test_the_api_answers_as_the_command_does():
     status, body = judge(json.dumps([record for record, _ in FORMS.values()]).encode(), "cpu")
     assert status is HTTPStatus.OK
     assert [result["digest"] for result in json.loads(body)] == [it for _, it in FORMS.values()]
+
+
+@pytest.mark.parametrize(
+    ("form", "place", "offset", "allowed"),
+    [
+        ("decred", 3, -7200, None),
+        ("decred", 3, -7201, "-7200 to 7200"),
+        ("decred", 3, 7201, "-7200 to 7200"),
+        ("zcash", 2, -1, "; 0 to 7200"),
+    ],
+)
+def test_only_on_decred_may_a_shares_time_be_before_its_jobs(form, place, offset, allowed):
+    record, _ = FORMS[form]
+    algorithm, params = ALGORITHMS[record["algorithm"]], list(record["submit"])
+    job = Job.from_params(record["notify"], algorithm)
+    params[place] = (job.ntime + offset).to_bytes(4, "little").hex()
+    dialect, extranonce1 = dialect_of(algorithm), bytes.fromhex(record["extranonce1"])
+    submit = dialect.read_submit(params)
+    size = len(extranonce1) + dialect.extranonce2_size_of(submit, extranonce1)
+    validator, terms = Validator(algorithm, "cpu"), Terms(algorithm, extranonce1, 2**-64)
+    (verdict,) = validator.judge([Share(submit, validator.open(job, size), terms)])
+    assert verdict.accepted if allowed is None else allowed in verdict.detail

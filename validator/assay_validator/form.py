@@ -82,13 +82,14 @@ def _read_without_coinbase(
         reason = Reason.NONCE_PREFIX if isinstance(error, PrefixError) else Reason.MALFORMED
         return b"", Rejection(reason, str(error))
     rolled = int.from_bytes(row[end : end + layout.time_size], layout.field_order) - job.job.ntime
-    if not 0 <= (abs(rolled) if dialect.takes_earlier_time else rolled) <= job.ntime_roll:
-        return row, _bad_ntime(rolled, job)
+    earliest = -job.ntime_roll if dialect.takes_earlier_time else 0
+    if not earliest <= rolled <= job.ntime_roll:
+        return row, _bad_ntime(rolled, job, earliest)
     return row, None
 
 
-def _bad_ntime(rolled: int, job: OpenJob) -> Rejection:
-    detail = f"ntime is {rolled:+} s from the job's; 0 to {job.ntime_roll} is allowed"
+def _bad_ntime(rolled: int, job: OpenJob, earliest: int = 0) -> Rejection:
+    detail = f"ntime is {rolled:+} s from the job's; {earliest} to {job.ntime_roll} is allowed"
     return Rejection(Reason.NTIME, detail)
 
 
