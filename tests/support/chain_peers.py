@@ -22,6 +22,7 @@ SIMNET_MULTIPLIER = 2**255 / (0xFFFF << 208)
 SIMNET_FLAGS = ("--algorithm", "blake3-decred", "--multiplier", SIMNET_MULTIPLIER)
 RECORDED_SHARES = 3
 _SIMNET_ADDRESS = "SsXciQNTo3HuV5tX3yy4hXndRWgLMRVC7Ah"
+_DCRPOOL_FILES = ("datadir", "dbfile", "logdir", "tlscert", "tlskey")
 
 
 def kaspa_miner(folder, port):
@@ -67,8 +68,8 @@ def dcrpool(folder):
             folder,
             "dcrpool",
             *(f"--appdata={home}", "--activenet=simnet", "--solopool"),
-            # Without this, its database is in the user's home whatever --appdata says.
-            f"--dbfile={home / 'dcrpool.kv'}",
+            # Without these, its files are in the user's home whatever --appdata says.
+            *(f"--{name}={home / name}" for name in _DCRPOOL_FILES),
             *(f"--dcrdrpchost=127.0.0.1:{node_port}", f"--dcrdrpccert={node_home / 'rpc.cert'}"),
             *(*rpc_login, f"--minerlisten=127.0.0.1:{port}", "--adminpass=password"),
             *(f"--guilisten=127.0.0.1:{free_port()}", f"--guidir={home / 'gui'}", "--noguitls"),
