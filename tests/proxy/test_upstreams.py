@@ -1,6 +1,7 @@
 """Pools that die, hang, flap, differ and change their minds."""
 
 import contextlib
+import re
 import time
 
 import pytest
@@ -88,9 +89,10 @@ def test_a_flapping_pool_does_not_get_the_miners_back(farm):
     primary, backup = farm.pool(), farm.pool()
     daemon = farm.serve(pools=[primary, backup], config="failback_delay = 30")
     miner = farm.miner()
+    primary_is_up = re.compile(f"upstream is up .*:{primary.port} ")
     for flaps in range(1, 4):
         primary.drop_clients()
-        wait_for(lambda flaps=flaps: primary.requests.count("mining.extranonce.subscribe") > flaps)
+        wait_for(lambda flaps=flaps: len(primary_is_up.findall(daemon.log)) > flaps)
         mine_for(backup, [miner])
     assert daemon.metric("assay_failovers_total") == 1
 
