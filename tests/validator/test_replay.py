@@ -74,6 +74,25 @@ def test_damage_that_leaves_nothing_to_judge_is_pointed_out():
         explain(lines, ALGORITHMS["blakecoin"])
 
 
+@pytest.mark.parametrize(
+    ("shares", "causes"),
+    [
+        ("....x" * 10 + "." * 100 + "x", ["hardware"]),
+        ("x" * 7 + "." * 20 + "....x" * 10, ["hardware"]),
+        ("x" * 30 + "." * 20 + "....x" * 10, ["unknown", "hardware"]),
+    ],
+    ids=["last", "burst", "long"],
+)
+def test_a_few_more_bad_shares_add_nothing_to_the_blame_on_hardware(shares, causes):
+    talk = Conversation(rig := Rig())
+    for share in shares:
+        if share == ".":
+            talk.submit(rig.mine(), error=None)
+        else:
+            talk.submit(rig.guess())
+    assert [finding.cause for finding in explain(talk.lines).findings] == causes
+
+
 @pytest.mark.parametrize(("bad", "cause"), [(1, "unknown"), (2, "hardware")])
 def test_one_bad_share_is_too_few_to_blame_the_hardware(bad, cause):
     conversation = Conversation(rig := Rig(difficulty=2**-22))

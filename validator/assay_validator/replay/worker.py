@@ -29,6 +29,8 @@ from assay_validator.shares import Reason, Rejection, Verdict
 
 # Shares that a pool must leave unanswered, with no other answered, before that is reported.
 FEWEST_IGNORED = 5
+# Faulty hardware spoils up to so many shares close together, by chance.
+LONGEST_BURST = 10
 _WRONG_TARGET = (Cause.DIFFICULTY, Cause.MULTIPLIER)
 # A finding about the target needs the pool's difficulty.
 _ABOUT_THE_TARGET = (*_WRONG_TARGET, Cause.HARDWARE)
@@ -90,7 +92,7 @@ class WorkerFindings:
     def conclude(self) -> list[Finding]:
         if self._investigation:
             self._note(self._investigation.conclude(), self._investigation)
-        findings = [self._reworded(finding) for finding in self._findings.values()]
+        findings = _without_bursts([self._reworded(it) for it in self._findings.values()])
         if self._unexplained.has_symptom and not findings:
             findings.append(self._unexplained.finding(self._name))
         counts = self._counts
@@ -262,3 +264,10 @@ def _blame_the_question(finding: Finding) -> Finding:
         )
     message = f"{finding.message} The pool accepted these shares."
     return structs.replace(finding, message=message, fix=fix)
+
+
+def _without_bursts(findings: list[Finding]) -> list[Finding]:
+    """Once the hardware is blamed, a few more shares that fit nothing are no news."""
+    if not any(it.cause is Cause.HARDWARE for it in findings):
+        return findings
+    return [it for it in findings if it.cause is not Cause.UNKNOWN or it.shares > LONGEST_BURST]
