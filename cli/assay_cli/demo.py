@@ -11,6 +11,7 @@ from assay_miner.faults import FAULTS
 from assay_proxy.app import logs
 from assay_proxy.app.daemon import Daemon
 from assay_proxy.config.algorithms import AlgorithmSettings
+from assay_proxy.config.live import LiveSettings
 from assay_proxy.config.settings import (
     Endpoint,
     Limits,
@@ -21,6 +22,7 @@ from assay_proxy.config.settings import (
 )
 from assay_proxy.snapshot import Snapshot
 from assay_proxy.upstream.demo import DemoChain
+from assay_proxy.world import REAL_WORLD
 from assay_stratum.address import PoolAddress
 from assay_stratum.client import Login
 from assay_stratum.difficulty import expected_hashes
@@ -54,7 +56,8 @@ async def run_demo(
     hashes = max(_scan_rate(algorithm) / SHARES_A_SECOND, FEWEST_HASHES_A_SHARE)
     difficulty = float(f"{hashes / expected_hashes(1, algorithm.multiplier):.2g}")
     chain = DemoChain(algorithm, difficulty * SHARES_A_BLOCK)
-    daemon = Daemon(_settings(algorithm, definitions, difficulty), open_source=lambda *_: chain)
+    settings = LiveSettings(_settings(algorithm, definitions, difficulty))
+    daemon = Daemon(REAL_WORLD, settings, open_source=lambda *_: chain)
     await daemon.start()
     (port,) = daemon.ports.values()
     mistake = next(name for name in MISTAKES if FAULTS[name].applies(algorithm))

@@ -2,13 +2,13 @@
 
 import contextlib
 import hashlib
-import os
-import threading
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 import platformdirs
+
+from assay_kernels.files import write_atomically
 
 _Record = TypeVar("_Record")
 
@@ -30,9 +30,5 @@ def recall(key: object, kind: type[_Record]) -> _Record | None:
 
 
 def remember(key: object, record: object) -> None:
-    path = _path(key)
-    draft = path.with_suffix(f".{os.getpid()}.{threading.get_ident()}")
     with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(msgspec.json.encode(record))
-        draft.replace(path)
+        write_atomically(_path(key), msgspec.json.encode(record))

@@ -12,11 +12,12 @@ from time import monotonic
 from typing import NoReturn
 
 from assay_miner.settings import MinerSettings, Pool
+from assay_stratum.backoff import Backoff
 from assay_stratum.errors import PoolError, UnpaidError
 from assay_stratum.events import Amended, Answer, Event, Notice, Refused
 from assay_stratum.failover import PoolHealth, choose
 from assay_stratum.job import Work
-from assay_stratum.link import Backoff, PoolLink
+from assay_stratum.link import PoolLink
 
 # How often, in seconds, the choice of pool is looked at when nothing has prompted it.
 REVIEW_SECONDS = 0.25
@@ -25,7 +26,7 @@ FIRST_HASHRATE = 1e6
 
 
 @dataclass(eq=False, slots=True)
-class Connection:
+class PoolConnection:
     pool: Pool
     link: PoolLink
     task: asyncio.Task[NoReturn] | None = None
@@ -56,10 +57,10 @@ class Failover:
             hashrate=FIRST_HASHRATE,
         )
         self.connections = [
-            Connection(pool, link(pool.address, settings.algorithm, pool.login))
+            PoolConnection(pool, link(pool.address, settings.algorithm, pool.login))
             for pool in settings.pools
         ]
-        self.active: Connection | None = None
+        self.active: PoolConnection | None = None
         self._return_after = settings.return_after
         self._work_on = work_on
         self._hear_answer = hear_answer
@@ -93,14 +94,14 @@ class Failover:
                 connection.failed = False
             needed = needed and not self._can_rely_on(connection)
 
-    def _can_rely_on(self, connection: Connection) -> bool:
+    def _can_rely_on(self, connection: PoolConnection) -> bool:
         return not connection.failed and not connection.health.is_unpaid
 
-    def _can_spare(self, connection: Connection) -> bool:
+    def _can_spare(self, connection: PoolConnection) -> bool:
         better = self.connections[: self.connections.index(connection)]
         return self.active in better and not connection.link.unanswered
 
-    async def _keep_connected(self, connection: Connection) -> NoReturn:
+    async def _keep_connected(self, connection: PoolConnection) -> NoReturn:
         backoff, address = Backoff(), connection.pool.address
         while True:
             started = monotonic()
@@ -119,7 +120,7 @@ class Failover:
             self._prompt.set()
             await asyncio.sleep(backoff.after(monotonic() - started))
 
-    def _hear(self, connection: Connection, event: Event) -> None:
+    def _hear(self, connection: PoolConnection, event: Event) -> None:
         address = connection.pool.address
         match event:
             case Work():
@@ -136,7 +137,7 @@ class Failover:
             case Refused(method, text):
                 self._announce(method, f"{address} refused {method}: {text}")
 
-    def _take_work(self, connection: Connection, work: Work, *, clean: bool) -> None:
+    def _take_work(self, connection: PoolConnection, work: Work, *, clean: bool) -> None:
         connection.work = work
         if connection.up_since is None:
             connection.up_since = monotonic()

@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from time import monotonic
 
 from assay_kernels import Device, DeviceError, cpu_device, open_devices
 from assay_miner.assignment import Assignment, Solution
 from assay_miner.counters import Counters
-from assay_miner.failover import Connection, Failover
+from assay_miner.failover import Failover, PoolConnection
 from assay_miner.faults import HONEST, JobHistory, fault_named
 from assay_miner.scanning import Scanning
 from assay_miner.settings import MinerSettings, usable_cores
@@ -111,7 +112,7 @@ class Miner:
             if not (active and self._queue.is_good(solution) and self._submit(active, solution)):
                 self.counters.discarded += 1
 
-    def _submit(self, active: Connection, solution: Solution) -> bool:
+    def _submit(self, active: PoolConnection, solution: Solution) -> bool:
         assignment, is_faulty = solution.nonces.assignment, self._fault is not HONEST
         submit = assignment.submit(active.pool.login.user, solution)
         return all(
@@ -121,9 +122,11 @@ class Miner:
 
     async def _await_answers(self) -> None:
         self._submit_solutions()
-        deadline = monotonic() + FAREWELL_SECONDS
-        while self.pools.unanswered and monotonic() < deadline:
-            await asyncio.sleep(0.01)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(FAREWELL_SECONDS):
+                while self.pools.unanswered:
+                    for connection in self.pools.connections:
+                        await connection.link.drain()
 
     def _prepare(self) -> list[Scanning]:
         """Runs off the loop. A device that cannot start is left out, unless it is the last."""

@@ -9,7 +9,7 @@ from assay_kernels.layouts import DIGEST_SIZE
 from assay_miner.assignment import Assignment, NonceRange, Solution
 from assay_miner.counters import DeviceCounters
 from assay_miner.work_queue import WorkQueue
-from assay_stratum.link import Backoff
+from assay_stratum.backoff import Backoff
 
 
 class Pending(NamedTuple):

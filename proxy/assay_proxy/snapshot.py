@@ -252,18 +252,18 @@ class Snapshot(Struct):
     problems: list[Problem] = []
 
 
-class Proxy(Protocol):
-    """A running daemon, in this process or spread over several."""
-
-    @property
-    def port_names(self) -> list[str]:
-        """In the order of the settings, which cannot name a port whose number is 0."""
+class Figures(Protocol):
+    """All that the public page may ask of a daemon."""
 
     async def snapshot(self) -> Snapshot: ...
 
-    async def workers(self) -> list[WorkerState]: ...
-
     async def account(self, address: str) -> list[AccountState]: ...
+
+
+class Proxy(Figures, Protocol):
+    """A running daemon, in this process or spread over several."""
+
+    async def workers(self) -> list[WorkerState]: ...
 
     async def prefer_upstream(self, port: str, route: str, upstream: str | None) -> bool:
         """Put an upstream first, or with None restore the order. False if there is no such."""

@@ -1,4 +1,4 @@
-"""Stratum: messages, framing, jobs, targets, and both roles. Only `link` does I/O."""
+"""Stratum: messages, framing, jobs, targets, and both roles. Only `link` opens sockets."""
 
 from assay_stratum.dialects import dialect_of
 from assay_stratum.difficulty import difficulty_of, target_of

@@ -90,7 +90,17 @@ class AnyClient(Protocol):
     @property
     def awaits_answer(self) -> bool: ...
 
-    def log_in(self, login: Login) -> None: ...
+    @property
+    def unanswered_extra(self) -> Extra | None:
+        """The step that the pool most likely disliked, if it hangs up now."""
+
+    def save(self) -> SavedClient | None:
+        """None unless another program could go on from here. Open requests are left behind."""
+
+    def log_in(self, login: Login) -> None:
+        """May be called before the pool has answered anything."""
+
+    def ping(self) -> None: ...
 
     def add_name(self, login: Login) -> None: ...
 
@@ -114,12 +124,12 @@ class Client:
         *,
         version_mask: int = 0,
         avoid: Collection[Extra] = (),
-        resumes: bool = False,
+        saved: SavedClient | None = None,
         dialect: Dialect | None = None,
         agent: str | None = None,
         is_busy: Callable[[], bool] = lambda: False,
     ) -> None:
-        """It opens the handshake, unless it `resumes` another's connection.
+        """It opens the handshake, unless it is to go on from `saved` once it has the login.
 
         While it `is_busy`, it may skip a job whose successor has already come.
         """
@@ -141,7 +151,8 @@ class Client:
         """The further names that the pool has yet to answer, by the request's id."""
         self._latest_submit = 0
         self._nonsense = 0
-        if resumes:
+        self._saved = saved
+        if saved:
             return
         if not self._dialect.subscribes:
             report(self._conversation.skip_subscription())
@@ -162,7 +173,6 @@ class Client:
 
     @property
     def unanswered_extra(self) -> Extra | None:
-        """The step that the pool most likely disliked, if it hangs up now."""
         methods = self._conversation.unanswered_methods
         if EXTRANONCE_SUBSCRIBE in methods:
             return Extra.EXTRANONCE_SUBSCRIBE
@@ -184,22 +194,19 @@ class Client:
         return self._latest_submit in self._submits
 
     def save(self) -> SavedClient | None:
-        """None until the handshake is complete. Open requests are left behind."""
         if (terms := self._conversation.save()) is None:
             return None
         return SavedClient(terms, next(self._ids), self._lines.unfinished, self._dialect.name)
 
-    def resume(self, saved: SavedClient, login: Login) -> None:
-        self._login = login
-        self._ids = count(saved.next_id)
-        self._mask_to_ask_for = 0
-        self._lines.feed(saved.unfinished_line)
-        self._report(self._conversation.resume(saved.terms, login.password))
-
     def log_in(self, login: Login) -> None:
-        """May be called before the pool has answered anything."""
         self._login = login
-        if self.subscribed:
+        if saved := self._saved:
+            self._saved = None
+            self._ids = count(saved.next_id)
+            self._mask_to_ask_for = 0
+            self._lines.feed(saved.unfinished_line)
+            self._report(self._conversation.resume(saved.terms, login.password))
+        elif self.subscribed:
             self._request(AUTHORIZE, [login.user, login.password])
 
     def add_name(self, login: Login) -> None:

@@ -2,21 +2,22 @@
 
 import asyncio
 import math
-import random
 import socket
 import ssl
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import astuple, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
-from time import monotonic
+from random import Random
 from typing import NoReturn, cast
 
 from assay_kernels import Algorithm
 from assay_stratum.address import PoolAddress
+from assay_stratum.backoff import SYSTEM_RANDOM
 from assay_stratum.client import AnyClient, Client, Extra, Login, SavedClient
+from assay_stratum.clock import SYSTEM_CLOCK, Clock
 from assay_stratum.conversation import CONFIGURE
 from assay_stratum.dialects import Dialect, dialect_of, dialects_of
 from assay_stratum.errors import (
@@ -26,9 +27,10 @@ from assay_stratum.errors import (
     PoolError,
     UnsubscribedError,
 )
-from assay_stratum.events import Event, Notice, Redirect, Refused, Subscribed
+from assay_stratum.events import Answer, Event, Notice, Redirect, Refused, Subscribed
 from assay_stratum.messages import Submit
 from assay_stratum.text import printable
+from assay_stratum.waiting import until
 from assay_stratum.watchdog import Timeouts, Watchdog
 
 # A pool that hangs up this soon after an optional request, unanswered, is taken to dislike it.
@@ -46,24 +48,15 @@ BATCHED_ANSWER_SECONDS = 0.25
 # What a V2 pool is told until the hashrate has been measured: that of a small ASIC.
 USUAL_HASHRATE = 1e12
 
-# Pools ban an address for requests that they do not know, so links share what one has found out.
-_DIALECT_AT: dict[PoolAddress, str] = {}
 
+@dataclass(frozen=True, slots=True)
+class LinkContext:
+    """What all the links of a program have in common."""
 
-class Backoff:
-    """Delays between attempts: doubling, and jittered so that a fleet does not return as one."""
-
-    def __init__(self, first: float = 0.25, longest: float = 15) -> None:
-        self._first = first
-        self._longest = longest
-        self._next = first
-
-    def after(self, lasted: float) -> float:
-        """The delay after an attempt that held for `lasted` seconds."""
-        if lasted > self._longest:
-            self._next = self._first
-        delay, self._next = self._next, min(2 * self._next, self._longest)
-        return delay * random.uniform(0.75, 1)
+    clock: Clock = SYSTEM_CLOCK
+    random: Random = SYSTEM_RANDOM
+    dialects: dict[PoolAddress, str] = field(default_factory=dict)
+    """What each pool was last found to speak. Pools ban an address for unknown requests."""
 
 
 def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
@@ -102,12 +95,16 @@ class PoolLink:
         hashrate: float = USUAL_HASHRATE,
         agent: str | None = None,
         is_busy: Callable[[], bool] = lambda: False,
+        context: LinkContext | None = None,
     ) -> None:
         self.address = address
+        self._context = context or LinkContext()
+        self._now = self._context.clock.monotonic
+        self._answered = asyncio.Event()
         self._agent = agent
         self._is_busy = is_busy
         self._keepalive = dialect_of(algorithm).keepalive_seconds
-        self._sent_at = monotonic()
+        self._sent_at = self._now()
         self._algorithm = algorithm
         self._login = login
         self._version_mask = version_mask
@@ -118,7 +115,7 @@ class PoolLink:
         self._submitted_at = float("-inf")
         self._transport: asyncio.Transport | None = None
         self._resumed: tuple[socket.socket, SavedClient] | None = None
-        self._watchdog = Watchdog(timeouts, monotonic())
+        self._watchdog = Watchdog(timeouts, self._now())
         self._avoid: set[Extra] = set()
         self._has_retried_early_configure = False
         self._redirect: Redirect | None = None
@@ -134,7 +131,7 @@ class PoolLink:
         """The shares whose answer is worth waiting for."""
         if (client := self._client) is None:
             return 0
-        is_recent = monotonic() - self._submitted_at < BATCHED_ANSWER_SECONDS
+        is_recent = self._now() - self._submitted_at < BATCHED_ANSWER_SECONDS
         return client.unanswered_submits or min(client.open_submits, is_recent)
 
     @property
@@ -144,7 +141,7 @@ class PoolLink:
     def log_in(self, login: Login) -> None:
         """For a link that was made before its login was known."""
         self._login = login
-        self._watchdog.job_at = monotonic()
+        self._watchdog.job_at = self._now()
         if self._client:
             self._client.log_in(login)
 
@@ -158,7 +155,7 @@ class PoolLink:
         client = self._client
         if client is None:
             return False
-        self._submitted_at = monotonic()
+        self._submitted_at = self._now()
         if not client.awaits_answer:
             self._watchdog.answered_at = self._submitted_at
         if client.unanswered_submits >= MOST_UNANSWERED:
@@ -168,6 +165,12 @@ class PoolLink:
             self._long_wait.reschedule(asyncio.get_running_loop().time() + self._check_interval)
             self._long_wait = None
         return True
+
+    async def drain(self) -> None:
+        """Return once no share's answer is worth waiting for."""
+        await until(lambda: not (self._client and self._client.unanswered_submits), self._answered)
+        batched_for = self._submitted_at + BATCHED_ANSWER_SECONDS - self._now()
+        await until(lambda: not self.unanswered, self._answered, batched_for)
 
     def stop_reading(self) -> None:
         """`save` may follow a few turns of the loop later, when all that was read is heard."""
@@ -180,22 +183,20 @@ class PoolLink:
         if not (client and transport):
             return None
         client.abandon_submits()
-        if not isinstance(client, Client) or self.address.tls:
-            return None
-        if transport.is_closing() or transport.get_write_buffer_size():
+        if self.address.tls or transport.is_closing() or transport.get_write_buffer_size():
             return None
         saved = client.save()
         return (transport.get_extra_info("socket").fileno(), saved) if saved else None
 
-    def resume(self, descriptor: int, saved: SavedClient) -> None:
+    def resume(self, connection: socket.socket, saved: SavedClient) -> None:
         """Have the next `run` go on with that connection."""
-        self._resumed = socket.socket(fileno=descriptor), saved
+        self._resumed = connection, saved
 
     async def run(self, report: Callable[[Event], object]) -> NoReturn:
         """Connect and report events until the connection fails, then raise `PoolError`."""
         resumed, self._resumed = self._resumed, None
         spoken = [it for it in dialects_of(self._algorithm) if it.is_spoken_to_pools]
-        known = resumed[1].dialect if resumed else _DIALECT_AT.get(self.address)
+        known = resumed[1].dialect if resumed else self._context.dialects.get(self.address)
         *preferred, last = [it for it in spoken if it.name == known] or spoken
         for dialect in preferred:
             with suppress(UnsubscribedError):
@@ -217,27 +218,26 @@ class PoolLink:
         def send(data: bytes) -> None:
             if not writer.is_closing():
                 writer.write(data)
-                self._sent_at = monotonic()
+                self._sent_at = self._now()
 
-        started = monotonic()
+        started = self._now()
         self._watchdog = Watchdog(self._timeouts, started)
         hear = partial(self._hear, report=report, dialect=dialect)
-        client = self._client = self._new_client(dialect, send, hear, resumes=resumed is not None)
+        client = self._client = self._new_client(
+            dialect, send, hear, resumed[1] if resumed else None
+        )
         try:
             if not client.can_ping:
                 _notice_a_dead_peer(writer, self._timeouts)
-            if resumed and self._login and isinstance(client, Client):
-                client.resume(resumed[1], self._login)
-            elif self._login:
+            if self._login:
                 client.log_in(self._login)
             await self._converse(client, reader, writer.transport)
         except OSError as error:
             if has_other_dialect and not client.subscribed:
                 raise UnsubscribedError from None
-            if isinstance(client, Client):
-                self._learn_from_close(client, monotonic() - started)
-            elif not self._watchdog.has_heard:
+            if self.address.authority and not self._watchdog.has_heard:
                 raise DialectError.v1_pool("it hung up on the Stratum V2 handshake") from None
+            self._learn_from_close(client, self._now() - started)
             raise PoolError(self._with_last_words(f"the connection was lost: {error}")) from None
         except (LoginError, HandshakeError):
             raise
@@ -250,17 +250,17 @@ class PoolLink:
         finally:
             self._client = None
             if client.work is None:
-                _DIALECT_AT.pop(self.address, None)
+                self._context.dialects.pop(self.address, None)
             writer.transport.abort()
             client.abandon_submits()
+            self._answered.set()
 
     def _new_client(
         self,
         dialect: Dialect,
         send: Callable[[bytes], None],
         hear: Callable[[Event], None],
-        *,
-        resumes: bool,
+        saved: SavedClient | None,
     ) -> AnyClient:
         algorithm, mask = self._algorithm, self._version_mask
         if self.address.authority is None:
@@ -271,19 +271,27 @@ class PoolLink:
                 hear,
                 version_mask=mask,
                 avoid=avoid,
-                resumes=resumes,
+                saved=saved,
                 dialect=dialect,
                 agent=self._agent,
                 is_busy=self._is_busy,
             )
         # Those who use only V1 are spared the import of the cryptography.
         from assay_stratum.v2 import client as v2
+        from assay_stratum.v2.certificates import KeyPair
 
         return v2.Client(
-            algorithm, send, hear, address=self.address, version_mask=mask, hashrate=self._hashrate
+            algorithm,
+            send,
+            hear,
+            address=self.address,
+            version_mask=mask,
+            hashrate=self._hashrate,
+            clock=self._context.clock.time,
+            ephemeral=KeyPair.drawn_from(self._context.random),
         )
 
-    def _learn_from_close(self, client: Client, lasted: float) -> None:
+    def _learn_from_close(self, client: AnyClient, lasted: float) -> None:
         if lasted < EARLY_CLOSE_SECONDS and (extra := client.unanswered_extra):
             self._avoid.add(extra)
         elif lasted >= EARLY_CLOSE_SECONDS or not client.subscribed:
@@ -293,7 +301,7 @@ class PoolLink:
 
     def _with_last_words(self, cause: str) -> str:
         text, said_at = self._last_words
-        is_recent = monotonic() - said_at < LAST_WORDS_SECONDS
+        is_recent = self._now() - said_at < LAST_WORDS_SECONDS
         return f"{cause}; it had said: {text}" if is_recent else cause
 
     async def _connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
@@ -318,24 +326,24 @@ class PoolLink:
         while True:
             data = await self._read(reader, is_idle=bool(client.work) and not self.unanswered)
             if data is None:
-                is_quiet = monotonic() - watchdog.heard_at > self._timeouts.silence / 2
-                if is_quiet and not pinged and isinstance(client, Client):
+                is_quiet = self._now() - watchdog.heard_at > self._timeouts.silence / 2
+                if is_quiet and not pinged:
                     pinged = True
                     client.ping()
             else:
                 if not data:
                     raise ConnectionResetError("the pool hung up")
-                watchdog.hear(monotonic())
+                watchdog.hear(self._now())
                 pinged = False
                 client.receive(data)
-            is_mute = monotonic() - self._sent_at > self._keepalive
-            if is_mute and client.work and isinstance(client, Client):
+            is_mute = self._now() - self._sent_at > self._keepalive
+            if is_mute and client.work:
                 client.ping()
             if not transport.is_closing() and transport.get_write_buffer_size() > MOST_UNSENT:
                 raise PoolError("the pool does not read what it is sent")
             if self._redirect:
                 raise PoolError("the pool asked for a new connection")
-            watchdog.check(client, monotonic(), has_login=self._login is not None)
+            watchdog.check(client, self._now(), has_login=self._login is not None)
 
     async def _read(self, reader: asyncio.StreamReader, *, is_idle: bool) -> bytes | None:
         """None when it is time to look at the timeouts. Thousands of links may be idle."""
@@ -354,11 +362,13 @@ class PoolLink:
             self._long_wait = None
 
     def _hear(self, event: Event, report: Callable[[Event], object], dialect: Dialect) -> None:
-        now = monotonic()
+        now = self._now()
         self._watchdog.note(event, now)
         match event:
+            case Answer():
+                self._answered.set()
             case Subscribed():
-                _DIALECT_AT[self.address] = dialect.name
+                self._context.dialects[self.address] = dialect.name
             # In V1 the request could send the hashrate anywhere. In V2 the key must still fit.
             case Redirect(host=str(host)) if not (
                 self.address.authority or host.lower() == self.address.host

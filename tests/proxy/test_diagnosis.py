@@ -181,9 +181,13 @@ class Clocks:
 
     def __init__(self, monkeypatch):
         self.now, self.done, self.timers = 0.0, [], []
-        monkeypatch.setattr(budget, "monotonic", lambda: self.now)
-        monkeypatch.setattr(budget, "thread_time", lambda: len(self.done) / 1000)
         monkeypatch.setattr(asyncio, "get_running_loop", lambda: self)
+
+    def monotonic(self):
+        return self.now
+
+    def thread_time(self):
+        return len(self.done) / 1000
 
     def call_later(self, delay, callback):
         self.timers.append((self.now + delay, callback))
@@ -196,7 +200,7 @@ class Clocks:
 
 def test_a_flood_keeps_to_the_cap_and_does_not_starve_a_quiet_miner(monkeypatch):
     clocks = Clocks(monkeypatch)
-    turns = budget.CpuBudget(lambda: 0.05)
+    turns = budget.CpuBudget(clocks, lambda: 0.05)
     for step in range(10_000):
         for flooder in range(5):
             turns.offer(flooder, partial(clocks.done.append, flooder))

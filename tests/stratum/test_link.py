@@ -12,11 +12,12 @@ import trustme
 from assay_kernels import ALGORITHMS
 from assay_stratum import link as link_module
 from assay_stratum.address import PoolAddress
+from assay_stratum.backoff import Backoff
 from assay_stratum.client import Login
 from assay_stratum.errors import PoolError
 from assay_stratum.events import Answer, Excuse, Notice
 from assay_stratum.job import Work
-from assay_stratum.link import Backoff, PoolLink
+from assay_stratum.link import PoolLink
 from assay_stratum.watchdog import Timeouts
 from tests.stratum.talk import LOGIN, SUBMIT, SUBSCRIPTION, notify
 from tests.support.pool import Pool

@@ -65,8 +65,9 @@ def command(
     try:
         if check:
             from assay_proxy.app.check import check_settings
+            from assay_proxy.world import REAL_WORLD
 
-            check_settings(load(config, os.environ, flags))
+            check_settings(REAL_WORLD, load(config, os.environ, flags))
             typer.echo("The settings are good.")
         else:
             service.run(lambda: load(config, os.environ, flags))

@@ -4,11 +4,8 @@ A file is a cache and then its checksum. It appears whole, by a rename, and is n
 """
 
 import contextlib
-import fcntl
 import mmap
 import os
-import tempfile
-import time
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,12 +13,12 @@ from pathlib import Path
 from assay_kernels import cache
 from assay_kernels.epochs import Epoch
 from assay_kernels.ethash.background import stop_if_exiting
+from assay_kernels.files import write_atomically
 
 KEPT_EPOCHS = 8
 """Enough for the current and the next epoch of four chains."""
 LOCK_SECONDS = 30.0
 """A process that holds a lock for longer has probably been suspended, and is not waited for."""
-_POLL_SECONDS = 0.02
 _CHECKSUM_SIZE = 4
 
 
@@ -74,38 +71,26 @@ def mark_used(epoch: Epoch) -> None:
 
 def store(epoch: Epoch, items: memoryview) -> None:
     """Does nothing if the directory is unwritable or full."""
-    path = _path(epoch)
-    with (
-        contextlib.suppress(OSError),
-        tempfile.NamedTemporaryFile(dir=path.parent, prefix=f"{path.name}.") as draft,
-    ):
+    with contextlib.suppress(OSError):
         _prune()
-        draft.write(items)
-        draft.write(_checksum(epoch, items))
-        draft.flush()
-        Path(draft.name).replace(path)
+        write_atomically(_path(epoch), items, _checksum(epoch, items))
 
 
 @contextlib.contextmanager
 def locked(epoch: Epoch) -> Iterator[None]:
     """Wait for any other process that is building the epoch, if the directory allows locks."""
-    with contextlib.ExitStack() as stack:
-        with contextlib.suppress(OSError):
-            _directory().mkdir(parents=True, exist_ok=True)
-            lock = stack.enter_context(_path(epoch).with_suffix(".lock").open("wb"))
-            deadline = time.monotonic() + LOCK_SECONDS
-            while not _try_lock(lock.fileno()) and time.monotonic() < deadline:
-                stop_if_exiting()
-                time.sleep(_POLL_SECONDS)
-        yield
+    # Every command imports this module, and few ever build an epoch.
+    from filelock import FileLock
 
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+    def is_called_off() -> bool:
+        stop_if_exiting()
         return False
-    return True
+
+    lock = FileLock(_path(epoch).with_suffix(".lock"))
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):  # A timeout is one too.
+            stack.enter_context(lock.acquire(LOCK_SECONDS, cancel_check=is_called_off))
+        yield
 
 
 def _prune() -> None:

@@ -10,36 +10,31 @@ from assay_proxy.app.upgrade import handover
 from assay_proxy.config import ConfigError
 from assay_proxy.config.checks import check_unchanged
 from assay_proxy.config.settings import Endpoint, Settings
-from assay_proxy.downstream.listener import listen
 from assay_proxy.health import notify
 from assay_proxy.ledger import LedgerError
 from assay_proxy.ledger.database import NoLedgerError, explained
 from assay_proxy.ledger.store import latest_time
+from assay_proxy.world import World
 
 # A daemon imports these only once it needs them, which would be too late to find them broken.
-_LATE_IMPORTS = (
-    "app.cluster.member",
-    "web.public",
-    "upstream.node.merged",
-    "upstream.node.follower",
-)
+_LATE_IMPORTS = ("web.public", "world.http")
 
 
-def check_settings(settings: Settings) -> None:
+def check_settings(world: World, settings: Settings) -> None:
     """Raises `ConfigError`. No pool or node is asked."""
-    running = handover.receive()
+    running = handover.receive(world)
     if running:
         check_unchanged(running.fixed, settings)
     for name in _LATE_IMPORTS:
         importlib.import_module(f"assay_proxy.{name}")
     for port in settings.port:
         check_certificate(port)
-        open_validator(port, settings)
+        open_validator(world, port, settings)
         _check_address(
-            port.listen, may_be_taken=not running or str(port.listen) in running.listening
+            world, port.listen, may_be_taken=not running or str(port.listen) in running.listening
         )
     for endpoint in filter(None, (settings.http, settings.public_http)):
-        _check_address(endpoint, may_be_taken=True)
+        _check_address(world, endpoint, may_be_taken=True)
     if settings.notify:
         notify.services(settings.notify)
     if settings.ledger and settings.port:
@@ -49,12 +44,12 @@ def check_settings(settings: Settings) -> None:
             raise ConfigError(str(error)) from None
 
 
-def _check_address(endpoint: Endpoint, *, may_be_taken: bool) -> None:
+def _check_address(world: World, endpoint: Endpoint, *, may_be_taken: bool) -> None:
     """The daemon whose settings are being checked may well be running."""
     try:
-        listen(endpoint, shared=False).close()
-    except (OSError, UnicodeError) as error:
-        if not (may_be_taken and getattr(error, "errno", None) == errno.EADDRINUSE):
+        world.sockets.listen(endpoint).close()
+    except OSError as error:
+        if not (may_be_taken and error.errno == errno.EADDRINUSE):
             raise ConfigError(f"cannot listen on {endpoint}: {error}") from None
 
 

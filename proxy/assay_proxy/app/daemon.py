@@ -1,34 +1,35 @@
 """One process's ports, ledger and diagnosis, from start to stop."""
 
 import asyncio
-import os
 import socket
 from collections.abc import Coroutine, Mapping
 from contextlib import ExitStack
-from time import monotonic
+from functools import cached_property
 from typing import Any
 
 import structlog
 
-from assay_kernels import Algorithm, DeviceError
+from assay_kernels import DeviceError
 from assay_proxy.app import following, reporting
 from assay_proxy.app.port import Port, Services
 from assay_proxy.app.upgrade import saving
 from assay_proxy.app.upgrade.handover import Handover, SavedPort
 from assay_proxy.app.upgrade.resuming import Resumption
 from assay_proxy.config import ConfigError, check_reloadable
-from assay_proxy.config.settings import Endpoint, PortSettings, Settings, UpstreamSettings
+from assay_proxy.config.live import LiveSettings
+from assay_proxy.config.settings import Endpoint, PortSettings, Settings
 from assay_proxy.downstream.admission import Admission
-from assay_proxy.downstream.listener import listen, tls_context
+from assay_proxy.downstream.listener import tls_context
 from assay_proxy.downstream.recording import TranscriptFolder
-from assay_proxy.jobs.job import serials
+from assay_proxy.jobs.job import Serials
+from assay_proxy.jobs.prefixes import Prefixes
 from assay_proxy.ledger import Ledger, LedgerError
 from assay_proxy.shares.blocks import KnownBlocks
 from assay_proxy.shares.diagnosis.budget import CpuBudget
 from assay_proxy.shares.diagnosis.findings import RECOVERY_SHARES, Departed, OpenFindings
 from assay_proxy.snapshot import AccountState, FindingState, Snapshot, SplitState, WorkerState
-from assay_proxy.upstream.opening import SourceOpener, open_source
-from assay_proxy.upstream.source import WorkSource
+from assay_proxy.upstream.opening import SourceOpener, source_opener
+from assay_proxy.world import World
 from assay_validator import Validator
 
 log = structlog.get_logger()
@@ -40,51 +41,54 @@ class Daemon:
     """Implements `Proxy`. `start` and `reload` raise `ConfigError` and then change nothing."""
 
     def __init__(
-        self, settings: Settings, *, shared: bool = False, open_source: SourceOpener = open_source
+        self,
+        world: World,
+        settings: LiveSettings,
+        *,
+        member: int | None = None,
+        open_source: SourceOpener | None = None,
     ) -> None:
-        """With `shared`, other processes may listen on the same ports."""
+        """`member` is its number, from 1, among several processes that share the ports."""
         self.ports: dict[Endpoint, Port] = {}
         self.failure: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         """Gets a message if an upstream turns out to be wrongly configured at start-up."""
+        self._world = world
+        self._clock = world.clock
         self._settings = settings
-        self._is_shared = shared
-        self._source_opener = open_source
+        self._member = member
+        self._open_source = open_source
         self._ledger: Ledger | None = None
-        self._admission = Admission(settings.limits, self._is_mining)
-        self._transcripts = TranscriptFolder(settings)
-        self._blocks = KnownBlocks(None)
-        self._diagnosis_budget = CpuBudget(lambda: self._settings.limits.diagnosis_cpu)
-        self._findings = OpenFindings(self._record_finding)
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._blocks = KnownBlocks(world.clock, None)
+        self._diagnosis_budget = CpuBudget(
+            world.clock, lambda: settings.current.limits.diagnosis_cpu
+        )
+        self._findings = OpenFindings(world.clock, self._record_finding)
+        self._tasks: dict[asyncio.Task[None], None] = {}
+        self._is_following_blocks = False
         self._is_stopping = False
         self._has_reloaded = False
 
-    @property
-    def port_names(self) -> list[str]:
-        return [self.ports[port.listen].name for port in self._settings.port]
-
     async def start(self, handover: Handover | None = None) -> None:
-        settings = self._settings
+        world, settings = self._world, self._settings.current
         if settings.ledger and settings.port:
             nats = settings.nats.reveal if settings.nats else None
             try:
-                self._ledger = Ledger(settings.data_dir, nats)
+                self._ledger = Ledger(settings.data_dir, nats, world.clock, world.disk)
             except LedgerError as error:
                 raise ConfigError(str(error)) from None
-            self._blocks = KnownBlocks(self._ledger)
+            self._blocks = KnownBlocks(world.clock, self._ledger)
         self._apply(settings, handover.ports if handover else {})
         if handover:
             await self._resume(handover)
-        self._start_listening()
+        self._start_serving()
         if self._ledger:
             self._spawn(self._ledger.run())
         self._spawn(self._keep_time())
-        self._spawn(following.follow_blocks(self._blocks, lambda: self._settings))
 
     async def reload(self, settings: Settings) -> None:
-        check_reloadable(self._settings, settings)
+        check_reloadable(self._settings.current, settings)
         self._apply(settings, {})
-        self._start_listening()
+        self._start_serving()
         self._has_reloaded = True
 
     async def hand_over(self) -> Handover:
@@ -94,7 +98,7 @@ class Daemon:
         ports = {str(endpoint): saving.save(port) for endpoint, port in self.ports.items()}
         if self._ledger:
             self._ledger.flush()
-        return Handover(ports=ports, last_job=serials.latest)
+        return Handover(ports=ports, last_job=self._services.serials.latest)
 
     async def stop(self) -> None:
         self._is_stopping = True
@@ -172,52 +176,60 @@ class Daemon:
             opened = [
                 (
                     port,
-                    open_validator(port, settings),
+                    open_validator(self._world, port, settings),
                     undo.enter_context(self._listen(port, inherited)),
                 )
                 for port in settings.port
                 if port.listen not in self.ports
             ]
             undo.pop_all()
-        self._settings = settings
-        self._admission.reload(settings.limits)
-        self._transcripts.reload(settings)
-        listed = {port.listen: port for port in settings.port}
-        for endpoint in list(self.ports):
-            if endpoint in listed:
-                self.ports[endpoint].reload(listed[endpoint], settings.limits)
+        earlier = {endpoint: port.config.port for endpoint, port in self.ports.items()}
+        self._settings.adopt(settings)
+        for endpoint in earlier:
+            if endpoint in self._settings.ports:
+                self.ports[endpoint].reload(earlier[endpoint])
             else:
                 self._spawn(self.ports.pop(endpoint).close())
         for port, validator, listening in opened:
-            it = Port(port, settings.limits, validator, listening, self._services())
+            it = Port(self._settings.ports[port.listen], validator, listening, self._services)
             self.ports[port.listen] = it
             log.info(
                 "listening", port=it.name, address=it.listen, algorithm=validator.algorithm.name
             )
 
-    def _start_listening(self) -> None:
+    def _start_serving(self) -> None:
         for port in self.ports.values():
             port.listener.start()
+        if following.nodes_in(self._settings.current) and not self._is_following_blocks:
+            self._is_following_blocks = True
+            self._spawn(following.follow_blocks(self._world, self._blocks, self._settings))
 
+    @cached_property
     def _services(self) -> Services:
+        world, live = self._world, self._settings
+        prefixes = Prefixes()
+        prefixes.divide((self._member or 1) - 1, live.current.workers)
         return Services(
-            admission=self._admission,
-            transcripts=self._transcripts,
+            world=world,
+            serials=Serials(world.clock.time()),
+            prefixes=prefixes,
+            admission=Admission(world, live, self._is_mining),
+            transcripts=TranscriptFolder(world.clock, live),
             ledger=self._ledger,
-            data_dir=self._settings.data_dir,
+            data_dir=live.current.data_dir,
             blocks=self._blocks,
             diagnosis_budget=self._diagnosis_budget,
             findings=self._findings,
-            open_source=self._open_source,
+            open_source=self._open_source or source_opener(world, live.current.data_dir),
             on_unusable_upstream=self._give_up,
         )
 
     def _listen(self, port: PortSettings, inherited: Mapping[str, SavedPort]) -> socket.socket:
         if saved := inherited.get(str(port.listen)):
-            return socket.socket(fileno=saved.descriptor)
+            return self._world.sockets.adopt(saved.descriptor)
         try:
-            return listen(port.listen, shared=self._is_shared)
-        except (OSError, UnicodeError) as error:
+            return self._world.sockets.listen(port.listen, shared=self._member is not None)
+        except OSError as error:
             raise ConfigError(f"cannot listen on {port.listen}: {error}") from None
 
     async def _cancel_tasks(self) -> None:
@@ -228,36 +240,35 @@ class Daemon:
     async def _resume(self, handover: Handover) -> None:
         # An upstream that turns out to be wrongly set must not stop a daemon that was working.
         self._has_reloaded = True
-        serials.continue_from(handover.last_job)
+        self._services.serials.continue_from(handover.last_job)
         ports = {str(endpoint): port for endpoint, port in self.ports.items()}
         resumptions = []
         for listen_at, saved in handover.ports.items():
             if listen_at in ports:
-                resumptions.append(Resumption(ports[listen_at], saved))
+                resumptions.append(Resumption(self._world, ports[listen_at], saved))
             else:
                 for descriptor in saved.descriptors:
-                    os.close(descriptor)
+                    self._world.sockets.adopt(descriptor).close()
         await asyncio.gather(*(each.finish() for each in resumptions))
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._tasks[task] = None
+        task.add_done_callback(self._tasks.pop)
 
     async def _keep_time(self) -> None:
-        last = monotonic()
+        last = self._clock.monotonic()
         while True:
-            await asyncio.sleep(max(last + TICK_SECONDS - monotonic(), TICK_SECONDS / 2))
-            elapsed, last = monotonic() - last, monotonic()
+            await asyncio.sleep(
+                max(last + TICK_SECONDS - self._clock.monotonic(), TICK_SECONDS / 2)
+            )
+            elapsed, last = self._clock.monotonic() - last, self._clock.monotonic()
             try:
                 self._findings.expire()
                 for port in list(self.ports.values()):
                     await port.tick(elapsed)
             except Exception:  # Failover and every time limit depend on this loop.
                 log.exception("upkeep failed")
-
-    def _open_source(self, upstream: UpstreamSettings, algorithm: Algorithm) -> WorkSource:
-        return self._source_opener(upstream, algorithm, self._settings)
 
     def _give_up(self, message: str) -> None:
         if not (self._has_reloaded or self.failure.done()):
@@ -275,11 +286,11 @@ class Daemon:
         )
 
 
-def open_validator(port: PortSettings, settings: Settings) -> Validator:
+def open_validator(world: World, port: PortSettings, settings: Settings) -> Validator:
     remembered = settings.limits.remembered_shares
     algorithm = port.resolved_algorithm
     try:
-        return Validator(algorithm, settings.device, remembered_shares=remembered)
+        return world.validator(algorithm, settings.device, remembered_shares=remembered)
     except DeviceError as error:
         key = f"algorithm {algorithm.name}" if algorithm.hash.python else "device"
         raise ConfigError(f"{key}: {error}") from None

@@ -1,11 +1,10 @@
 """The daemon's log: text or JSON on standard error, with no event able to flood it."""
 
-import sys
-from time import monotonic
-
 import structlog
 from structlog.typing import EventDict, Processor
 
+from assay_proxy.world import REAL_WORLD, World
+from assay_stratum.clock import Clock
 from assay_stratum.text import printable
 
 # Each kind of event may be logged this often in a burst, and then once a second.
@@ -16,11 +15,12 @@ LONGEST_VALUE = 1000
 class RateLimit:
     """Drops the excess of each kind of event. The next line let through says how many."""
 
-    def __init__(self) -> None:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
         self._kinds: dict[str, tuple[float, float, int]] = {}
 
     def __call__(self, _logger: object, _level: str, event: EventDict) -> EventDict:
-        kind, now = event["event"], monotonic()
+        kind, now = event["event"], self._clock.monotonic()
         allowance, last, dropped = self._kinds.get(kind, (BURST, now, 0))
         allowance = min(allowance + now - last, BURST)
         if allowance < 1:
@@ -49,12 +49,14 @@ class _StandardError(structlog.WriteLogger):
     debug = info = warning = error = critical = exception = msg
 
 
-def configure(log_format: str, level: str) -> None:
+def configure(log_format: str, level: str, world: World = REAL_WORLD, **always: object) -> None:
+    """`always` is added to every line."""
+    stream = world.log_stream()
     renderer: Processor = (
         structlog.processors.JSONRenderer()
         if log_format == "json"
         else structlog.dev.ConsoleRenderer(
-            colors=sys.stderr.isatty(),
+            colors=stream.isatty(),
             sort_keys=False,
             # The other formatters show local variables, passwords among them.
             exception_formatter=structlog.dev.plain_traceback,
@@ -62,7 +64,8 @@ def configure(log_format: str, level: str) -> None:
     )
     structlog.configure(
         processors=[
-            RateLimit(),
+            RateLimit(world.clock),
+            lambda _logger, _level, event: {**event, **always},
             _escape,
             structlog.processors.add_log_level,
             structlog.processors.TimeStamper(fmt="iso"),
@@ -70,5 +73,5 @@ def configure(log_format: str, level: str) -> None:
             renderer,
         ],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=lambda *_: _StandardError(sys.stderr),
+        logger_factory=lambda *_: _StandardError(stream),
     )

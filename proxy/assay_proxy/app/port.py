@@ -2,19 +2,19 @@
 
 import asyncio
 import socket
-import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from assay_kernels import Algorithm
 from assay_proxy.config.live import PortConfig
-from assay_proxy.config.settings import Limits, PortSettings, UpstreamSettings
+from assay_proxy.config.settings import PortSettings
 from assay_proxy.downstream.admission import Admission, Disconnects
 from assay_proxy.downstream.listener import Listener
 from assay_proxy.downstream.miner import Miner, MinerContext
 from assay_proxy.downstream.recording import TranscriptFolder
+from assay_proxy.jobs.job import Serials
+from assay_proxy.jobs.prefixes import Prefixes
 from assay_proxy.ledger import Ledger
 from assay_proxy.routing.routes import Routes
 from assay_proxy.routing.upstreams import Connector
@@ -36,6 +36,7 @@ from assay_proxy.shares.workers import Workers
 from assay_proxy.slices import slices
 from assay_proxy.upstream.connection import Change, Lost, OnChange, UpstreamConnection
 from assay_proxy.upstream.merging import MergedChains
+from assay_proxy.upstream.opening import SourceOpener
 from assay_proxy.upstream.record import Upstream
 from assay_proxy.upstream.source import (
     MinedBlock,
@@ -44,8 +45,8 @@ from assay_proxy.upstream.source import (
     RefusedLoginError,
     Solution,
     UnusableSourceError,
-    WorkSource,
 )
+from assay_proxy.world import World
 from assay_stratum.address import host_and_port
 from assay_stratum.server import ServerCodec
 from assay_stratum.v2.server import ShareCodec
@@ -60,6 +61,9 @@ LAST_SHARES_SECONDS = 0.1
 class Services:
     """What the ports of one process share."""
 
+    world: World
+    serials: Serials
+    prefixes: Prefixes
     admission: Admission
     transcripts: TranscriptFolder
     ledger: Ledger | None
@@ -67,22 +71,25 @@ class Services:
     blocks: KnownBlocks
     diagnosis_budget: CpuBudget
     findings: OpenFindings
-    open_source: Callable[[UpstreamSettings, Algorithm], WorkSource]
+    open_source: SourceOpener
     on_unusable_upstream: Callable[[str], None]
 
 
 class Port:
     def __init__(
         self,
-        settings: PortSettings,
-        limits: Limits,
+        config: PortConfig,
         validator: Validator,
         listening: socket.socket,
         services: Services,
     ) -> None:
         self.address: tuple[str, int] = listening.getsockname()[:2]
         self.listen = host_and_port(*self.address)
-        self.name = settings.name or str(self.address[1])
+        config.note_number(self.address[1])
+        self.name = config.name
+        self.config = config
+        world, clock, settings = services.world, services.world.clock, config.port
+        self._clock = clock
         self.validator = validator
         lines = ServerCodec(validator.algorithm)
         is_v2 = settings.protocol == "stratum2"
@@ -96,13 +103,23 @@ class Port:
         self.miners: dict[Miner, None] = {}
         self._services = services
         self._closing: set[asyncio.Task[None]] = set()
-        config = self.config = PortConfig(self.name, settings, limits)
 
         connector = Connector(self._connect, self._disconnect)
-        self.routes = Routes(config, self.chain, validator, connector, time.monotonic)
+        self.routes = Routes(
+            config,
+            self.chain,
+            validator,
+            connector,
+            clock.monotonic,
+            services.serials,
+            services.prefixes,
+        )
 
-        self._accounting = Accounting(self.name, self.chain, services.ledger, services.blocks)
+        self._accounting = Accounting(
+            clock, self.name, self.chain, services.ledger, services.blocks
+        )
         self.merged = MergedChains(
+            world,
             services.data_dir,
             self.accounts.own_addresses,
             self.routes.merge,
@@ -111,17 +128,18 @@ class Port:
         self.merged.reload(settings.merge)
         self._forwarder = ShareForwarder(self.chain, self.merged)
         self._diagnosis = PortDiagnosis(
-            config, self.chain, services.diagnosis_budget, services.findings
+            clock, config, self.chain, services.diagnosis_budget, services.findings
         )
         self._upstream_diagnosis = UpstreamDiagnosis(self.name, self.chain, services.findings)
         self._refused_logins = RefusedLogins(self.name, services.findings, self.workers)
         consumers = Consumers(
             self._consume, self._diagnosis.explain, self.routes.renew_crowded_work
         )
-        self.queue = ShareQueue(config, self.chain.codec, validator.hasher, consumers)
+        self.queue = ShareQueue(clock, config, self.chain.codec, validator.hasher, consumers)
 
         addresses = AddressBook(self.routes.upstreams.address_formats, self.merged.addresses)
         miner_context = MinerContext(
+            world=world,
             rules=Rules(config, self.chain, addresses),
             lines=lines,
             routes=self.routes,
@@ -138,9 +156,10 @@ class Port:
         )
         self.listener = Listener(listening, miner_context, services.transcripts)
 
-    def reload(self, settings: PortSettings, limits: Limits) -> None:
-        patterns = [(route.name, route.workers) for route in self.config.port.routes]
-        self.config.reload(settings, limits)
+    def reload(self, earlier: PortSettings) -> None:
+        """Call when the port has been given new settings."""
+        patterns = [(route.name, route.workers) for route in earlier.routes]
+        settings = self.config.port
         self.validator.ntime_roll = settings.ntime_roll
         self.listener.reload()
         self.routes.reload()
@@ -172,10 +191,10 @@ class Port:
             for miner in miners:
                 if miner in self.miners:
                     miner.tick(elapsed)
-        self.workers.forget_absent(time.monotonic())
+        self.workers.forget_absent(self._clock.monotonic())
         rates: dict[str, float] = defaultdict(float)
         async for workers in slices(self.workers.by_name.values()):
-            now = time.time()
+            now = self._clock.time()
             for worker in workers:
                 worker.update_rate(now, elapsed)
                 rates[worker.route] += worker.rate.per_second
@@ -189,8 +208,7 @@ class Port:
         await self.listener.abandon_openings()
         for miner in list(self.miners):
             miner.close()
-        while not self.queue.is_empty:
-            await asyncio.sleep(0.01)
+        await self.queue.drain()
         self.routes.close()
         await asyncio.gather(*self._closing, self.merged.close())
         self._diagnosis.close()
@@ -228,7 +246,9 @@ class Port:
             self.routes.serve_waiting()
 
         source = self._services.open_source(upstream.settings, self.chain.algorithm)
-        connection = UpstreamConnection(upstream, source, self.config, hear, self._consume_answer)
+        connection = UpstreamConnection(
+            upstream, source, self.config, hear, self._consume_answer, self._services.world
+        )
         connection.start()
         return connection
 

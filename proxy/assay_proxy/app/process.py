@@ -5,9 +5,6 @@ import resource
 import sys
 from contextlib import suppress
 
-from assay_proxy.app import logs
-from assay_proxy.config.settings import Settings
-
 # How long a reply may wait for a thread, such as the ledger's, to give up the interpreter.
 # Python's own 5 ms is paid again after every system call.
 THREAD_TURN_SECONDS = 100e-6
@@ -19,8 +16,7 @@ YOUNG_RUNS = 2
 FULL_RUNS = 50
 
 
-def prepare_process(settings: Settings) -> None:
-    logs.configure(settings.log_format, settings.log_level)
+def prepare_process() -> None:
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     # macOS reports no hard limit, and then refuses it.
     with suppress(ValueError, OSError):

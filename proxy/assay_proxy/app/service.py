@@ -6,6 +6,7 @@ import signal
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from enum import Enum, auto
+from functools import partial
 
 import structlog
 import uvloop
@@ -20,9 +21,12 @@ from assay_proxy.app.upgrade import handover, trial
 from assay_proxy.app.upgrade.handover import Handover
 from assay_proxy.config import ConfigError
 from assay_proxy.config.checks import fixed_settings
+from assay_proxy.config.live import LiveSettings
 from assay_proxy.config.settings import DEFAULT_HTTP, Endpoint, Settings
 from assay_proxy.health import notify
 from assay_proxy.health.monitor import Monitor
+from assay_proxy.world import REAL_WORLD, World
+from assay_proxy.world.processes import SIGNALS
 from assay_stratum.address import host_and_port
 
 log = structlog.get_logger()
@@ -43,22 +47,24 @@ _ORDERS = {signal.SIGHUP: Order.RELOAD, signal.SIGUSR2: Order.TRY_UPGRADE}
 
 def run(load: Callable[[], Settings]) -> None:
     """Serve until SIGTERM or SIGINT. Raises `ConfigError` if the daemon cannot start."""
-    inherited = handover.receive()
-    settings = load()
-    prepare_process(settings)
+    prepare_process()
+    uvloop.run(serve(REAL_WORLD, load))
 
-    async def serve() -> None:
-        await Service(settings, load).serve(inherited)
 
-    uvloop.run(serve())
+async def serve(world: World, load: Callable[[], Settings]) -> None:
+    inherited = handover.receive(world)
+    await Service(world, load).serve(inherited)
 
 
 class Service:
-    def __init__(self, settings: Settings, load: Callable[[], Settings]) -> None:
-        self._settings = settings
+    def __init__(self, world: World, load: Callable[[], Settings]) -> None:
+        self._world = world
         self._load = load
-        self._daemon = Supervisor(settings) if settings.workers > 1 else Daemon(settings)
-        self._monitor = Monitor(self._daemon, settings)
+        self._settings = LiveSettings(load())
+        self._configure_logs()
+        kind = Supervisor if self._settings.current.workers > 1 else Daemon
+        self._daemon = kind(world, self._settings)
+        self._monitor = Monitor(world, self._daemon, self._settings)
         self._orders: asyncio.Queue[Order] = asyncio.Queue()
         self._http = AsyncExitStack()
         self._http_port = 0
@@ -66,10 +72,10 @@ class Service:
         self._trial: asyncio.Task[None] | None = None
 
     async def serve(self, inherited: Handover | None) -> None:
-        loop, orders, failure = asyncio.get_running_loop(), self._orders, self._daemon.failure
-        for number in handover.SIGNALS:
-            loop.add_signal_handler(number, orders.put_nowait, _ORDERS.get(number, Order.STOP))
-        handover.accept_signals()
+        orders, failure = self._orders, self._daemon.failure
+        for number in SIGNALS:
+            order = _ORDERS.get(number, Order.STOP)
+            self._world.processes.on_signal(number, partial(orders.put_nowait, order))
         failure.add_done_callback(lambda _: orders.put_nowait(Order.STOP))
         async with self._http:
             try:
@@ -85,20 +91,20 @@ class Service:
             raise ConfigError(failure.result())
 
     async def _start(self) -> None:
-        settings = self._settings
+        settings = self._settings.current
         _check_notify(settings)
         # Another daemon may hold the default port, which is no reason to keep miners waiting.
         await self._open_http([settings.http] if settings.http else [DEFAULT_HTTP, Endpoint("0")])
         await self._open_public_page()
         await self._daemon.start()
-        await self._monitor.reload(settings)
+        await self._monitor.reload()
 
     async def _take_over(self, inherited: Handover) -> None:
         await self._daemon.start(inherited)
-        await self._monitor.reload(self._settings)
+        await self._monitor.reload()
         await asyncio.sleep(CATCHING_UP_SECONDS)
         await asyncio.to_thread(importlib.import_module, "assay_proxy.web")
-        host = (self._settings.http or DEFAULT_HTTP).host
+        host = (self._settings.current.http or DEFAULT_HTTP).host
         try:
             await self._open_http([Endpoint(host_and_port(host, inherited.http_port))])
         except ConfigError as error:
@@ -110,8 +116,8 @@ class Service:
         log.info("upgraded")
 
     async def _open_public_page(self) -> None:
-        if endpoint := self._settings.public_http:
-            page = public_page(self._daemon, endpoint, self._settings)
+        if endpoint := self._settings.current.public_http:
+            page = public_page(self._world, self._daemon, endpoint, self._settings.current)
             await self._http.enter_async_context(page)
 
     async def _open_http(self, endpoints: list[Endpoint]) -> None:
@@ -119,11 +125,7 @@ class Service:
         from assay_proxy.web import serve_http
 
         for endpoint in endpoints:
-            server = serve_http(
-                self._monitor,
-                replace(self._settings, http=endpoint),
-                lambda: self._settings.algorithms,
-            )
+            server = serve_http(self._world, self._monitor, self._settings, endpoint)
             try:
                 self._http_port = await self._http.enter_async_context(server)
             except OSError as error:
@@ -149,16 +151,21 @@ class Service:
             self._monitor.reload_failed = True
             log.error("reload failed; the old settings stay in force", cause=str(error))
             return
-        self._settings = settings
         self._monitor.reload_failed = False
-        await self._monitor.reload(settings)
-        logs.configure(settings.log_format, settings.log_level)
+        await self._monitor.reload()
+        self._configure_logs()
         log.info("reloaded")
 
+    def _configure_logs(self) -> None:
+        settings = self._settings.current
+        logs.configure(settings.log_format, settings.log_level, self._world)
+
     async def _try_upgrade(self) -> None:
-        listening = [str(port.listen) for port in self._settings.port]
+        settings = self._settings.current
+        listening = [str(port.listen) for port in settings.port]
+        outline = Handover(fixed=fixed_settings(settings), listening=listening)
         try:
-            await trial.try_out(Handover(fixed=fixed_settings(self._settings), listening=listening))
+            await trial.try_out(self._world, outline)
         except ConfigError as error:
             self._monitor.upgrade_failed = True
             log.error("upgrade failed; nothing has changed", cause=str(error))
@@ -170,7 +177,8 @@ class Service:
         await self._http.aclose()
         await self._stop_watching()
         state = await self._daemon.hand_over()
-        handover.become(trial.own_command(), replace(state, http_port=self._http_port))
+        command = self._world.processes.own_command()
+        handover.become(self._world, command, replace(state, http_port=self._http_port))
 
     async def _stop_watching(self) -> None:
         for task in filter(None, (self._watching, self._trial)):

@@ -18,11 +18,11 @@ from assay_proxy.config.algorithms import AlgorithmSettings, fault_in
 from assay_proxy.config.checks import ConfigError, check_port, check_whole
 from assay_proxy.config.names import PLACEHOLDER, pool_name
 from assay_proxy.config.settings import (
+    AddressRange,
     Endpoint,
     Hashrate,
     Limits,
     MergeSettings,
-    Network,
     PortSettings,
     RouteSettings,
     Secret,
@@ -331,6 +331,6 @@ def _value(written: Any, kind: Any, key: str) -> Any:
 def _from_text(kind: type, value: object) -> object:
     if kind is Hashrate:
         return Hashrate.parse(str(value))
-    if kind in (Secret, Endpoint, Network, Path) and type(value) in (str, int):
+    if kind in (Secret, Endpoint, AddressRange, Path) and type(value) in (str, int):
         return kind(str(value))
     raise TypeError("must be a string")

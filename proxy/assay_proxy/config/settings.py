@@ -10,7 +10,7 @@ from msgspec import Meta, Struct, field
 
 from assay_kernels import Algorithm, algorithm_named
 from assay_proxy.config.algorithms import AlgorithmSettings, algorithms_of
-from assay_proxy.config.values import Endpoint, Hashrate, Network, NodeAddress, Secret
+from assay_proxy.config.values import AddressRange, Endpoint, Hashrate, NodeAddress, Secret
 from assay_stratum.address import PoolAddress
 from assay_stratum.framing import LONGEST_MINER_LINE
 from assay_stratum.watchdog import Timeouts
@@ -18,11 +18,11 @@ from assay_validator.duplicates import REMEMBERED_SHARES
 from assay_validator.shares import NTIME_ROLL
 
 __all__ = [
+    "AddressRange",
     "Endpoint",
     "Hashrate",
     "Limits",
     "MergeSettings",
-    "Network",
     "PortSettings",
     "RouteSettings",
     "Secret",
@@ -150,8 +150,8 @@ class PortSettings(Section, frozen=True, kw_only=True):
     failback_delay: Annotated[float, Meta(ge=0)] = 5.0
     tls_certificate: Path | None = None
     tls_key: Path | None = None
-    proxy_protocol_from: tuple[Network, ...] = ()
-    allow_addresses: tuple[Network, ...] = ()
+    proxy_protocol_from: tuple[AddressRange, ...] = ()
+    allow_addresses: tuple[AddressRange, ...] = ()
     allow_workers: tuple[str, ...] = ()
     miner_password: Secret | None = None
     rig_health: bool = True

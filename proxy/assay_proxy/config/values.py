@@ -48,14 +48,17 @@ class Endpoint:
         return hash(repr(self))
 
 
-class Network:
+class AddressRange:
     """An address, or a range in CIDR form."""
 
     def __init__(self, text: str) -> None:
         self.range: IPv4Network | IPv6Network = ip_network(text.strip(), strict=False)
 
+    def __repr__(self) -> str:
+        return str(self.range)
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Network) and self.range == other.range
+        return isinstance(other, AddressRange) and self.range == other.range
 
     def __hash__(self) -> int:
         return hash(self.range)

@@ -1,16 +1,16 @@
 """Who may connect. A whole farm may share one address, so little is held against an address."""
 
-import resource
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from ipaddress import IPv6Address, ip_address
-from time import monotonic
 
 import structlog
 from cachetools import LRUCache
 
-from assay_proxy.config.settings import Limits, Network
+from assay_proxy.config.live import LiveSettings
+from assay_proxy.config.settings import AddressRange
+from assay_proxy.world import World
 
 log = structlog.get_logger()
 
@@ -53,7 +53,7 @@ def plain_address(host: str) -> str:
     return str((isinstance(address, IPv6Address) and address.ipv4_mapped) or address)
 
 
-def is_listed(address: str, networks: Iterable[Network]) -> bool:
+def is_listed(address: str, networks: Iterable[AddressRange]) -> bool:
     return any(ip_address(address) in network.range for network in networks)
 
 
@@ -72,23 +72,26 @@ class Disconnects:
 class Admission:
     """One serves all the ports of a process."""
 
-    def __init__(self, limits: Limits, is_mining: Callable[[str], bool]) -> None:
+    def __init__(
+        self, world: World, settings: LiveSettings, is_mining: Callable[[str], bool]
+    ) -> None:
         """`is_mining` says whether an address has a good miner, which a ban would hurt."""
-        self._limits = limits
+        self._clock = world.clock
+        self._settings = settings
         self._is_mining = is_mining
-        descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        descriptors = world.sockets.limit
         self._descriptors = max(descriptors - RESERVED_DESCRIPTORS, descriptors // 2)
         self._sockets = 0
         self._by_address: Counter[str] = Counter()
         self._strikes: LRUCache[str, tuple[int, float]] = LRUCache(MOST_ADDRESSES)
         self._errors: LRUCache[str, tuple[float, float]] = LRUCache(MOST_ADDRESSES)
 
-    def reload(self, limits: Limits) -> None:
-        self._limits = limits
-
     def take_socket(self) -> bool:
         """If this is true, `give_back_socket` or `leave` must follow."""
-        if self._sockets >= self._limits.connections or self._sockets >= self._descriptors:
+        if (
+            self._sockets >= self._settings.current.limits.connections
+            or self._sockets >= self._descriptors
+        ):
             return False
         self._sockets += 1
         return True
@@ -98,9 +101,9 @@ class Admission:
 
     def enter(self, address: str) -> str | None:
         """Why the address is refused, or None, in which case `leave` must follow."""
-        if self._strikes_of(address) >= self._limits.closes_to_ban:
+        if self._strikes_of(address) >= self._settings.current.limits.closes_to_ban:
             return "banned"
-        if self._by_address[address] >= self._limits.connections_per_address:
+        if self._by_address[address] >= self._settings.current.limits.connections_per_address:
             return "too-many"
         self._by_address[address] += 1
         return None
@@ -115,7 +118,7 @@ class Admission:
         if address not in self._errors:
             return 0.0
         errors, noted_at = self._errors[address]
-        return faded(errors, monotonic() - noted_at)
+        return faded(errors, self._clock.monotonic() - noted_at)
 
     def leave(self, address: str, errors: float = 0.0) -> None:
         self.give_back_socket()
@@ -124,8 +127,8 @@ class Admission:
             del self._by_address[address]
         # The larger is kept and not the sum, or a farm's few errors each would add up. Errors that
         # have closed a connection are settled by its strike.
-        if FEWEST_ERRORS_CARRIED <= errors <= self._limits.errors_to_close:
-            self._errors[address] = max(errors, self.errors_of(address)), monotonic()
+        if FEWEST_ERRORS_CARRIED <= errors <= self._settings.current.limits.errors_to_close:
+            self._errors[address] = max(errors, self.errors_of(address)), self._clock.monotonic()
 
     def strike(self, address: str) -> None:
         """Count a connection that was closed for its errors."""
@@ -133,12 +136,18 @@ class Admission:
         if self._is_mining(address):
             return
         strikes = self._strikes_of(address) + 1
-        self._strikes[address] = strikes, monotonic()
-        if strikes == self._limits.closes_to_ban:
-            log.warning("address banned", address=address, seconds=self._limits.ban_seconds)
+        self._strikes[address] = strikes, self._clock.monotonic()
+        if strikes == self._settings.current.limits.closes_to_ban:
+            log.warning(
+                "address banned", address=address, seconds=self._settings.current.limits.ban_seconds
+            )
 
     def _strikes_of(self, address: str) -> int:
         if address not in self._strikes:
             return 0
         strikes, last = self._strikes[address]
-        return strikes if monotonic() - last < self._limits.ban_seconds else 0
+        return (
+            strikes
+            if self._clock.monotonic() - last < self._settings.current.limits.ban_seconds
+            else 0
+        )

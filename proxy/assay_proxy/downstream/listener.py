@@ -10,11 +10,11 @@ import socket
 import ssl
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import structlog
 
-from assay_proxy.config.settings import Endpoint, PortSettings
+from assay_proxy.config.settings import PortSettings
 from assay_proxy.downstream.admission import is_listed, plain_address
 from assay_proxy.downstream.connection import Connection
 from assay_proxy.downstream.miner import MinerContext
@@ -27,25 +27,11 @@ if TYPE_CHECKING:
 
 log = structlog.get_logger()
 
-# A whole farm reconnects at once after a power cut.
-BACKLOG = 4096
 # Connections accepted in one loop turn, so that shares are not kept waiting.
 ACCEPTS_PER_TURN = 128
 # The rest before accepting again when the process is out of descriptors or memory.
 EXHAUSTED_SECONDS = 0.5
 _EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
-
-
-class _Socket(socket.socket):
-    """Its `family` and `type` are plain numbers. Making enums of them is a tenth of a login."""
-
-    __slots__ = ()
-    family = socket.SocketType.family  # type: ignore[assignment]
-    type = socket.SocketType.type  # type: ignore[assignment]
-
-    def accept(self) -> tuple["_Socket", Any]:
-        descriptor, address = self._accept()  # type: ignore[attr-defined]
-        return _Socket(self.family, self.type, self.proto, descriptor), address
 
 
 class _ReadmittedMiner(V1Miner):
@@ -56,23 +42,6 @@ class _ReadmittedMiner(V1Miner):
         super().connection_made(transport)
         self.on_connected(self)
         del self.on_connected
-
-
-def listen(endpoint: Endpoint, *, shared: bool) -> socket.socket:
-    """With `shared`, other processes may listen on the same port."""
-    found = socket.getaddrinfo(endpoint.host, endpoint.port, type=socket.SOCK_STREAM)
-    # A name such as localhost may have both kinds of address, and miners mostly know only IPv4.
-    family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
-    listener = socket.create_server(
-        address,
-        family=family,
-        backlog=BACKLOG,
-        reuse_port=shared,
-        dualstack_ipv6=endpoint.host == "::",
-    )
-    # Accepted sockets inherit this. It finds the miners that lost power without a word.
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    return listener
 
 
 def tls_context(settings: PortSettings) -> ssl.SSLContext | None:
@@ -87,7 +56,7 @@ class Listener:
     def __init__(
         self, listening: socket.socket, context: MinerContext, transcripts: TranscriptFolder
     ) -> None:
-        self._socket = _Socket(fileno=listening.detach())
+        self._socket = listening
         self._socket.setblocking(False)
         self._context = context
         self._config = context.rules.config
@@ -128,7 +97,7 @@ class Listener:
         self, descriptor: int, address: str, on_connected: Callable[[V1Miner], None]
     ) -> None:
         """Take up a connection from before an upgrade. `on_connected` comes before any read."""
-        client = _Socket(fileno=descriptor)
+        client = self._context.world.sockets.adopt(descriptor)
         self._context.admission.readmit(address)
         miner = _ReadmittedMiner(self._context, address, client)
         miner.on_connected = on_connected

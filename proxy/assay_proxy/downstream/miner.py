@@ -1,7 +1,6 @@
 """One miner, in any dialect: it joins its session to the router and the share queue."""
 
 import asyncio
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -25,6 +24,7 @@ from assay_proxy.shares.queue import ShareQueue
 from assay_proxy.shares.verdicts import Assignment, Sender
 from assay_proxy.shares.workers import Workers
 from assay_proxy.upstream.record import Upstream
+from assay_proxy.world import World
 from assay_stratum import server_events as wire
 from assay_stratum.server import ServerCodec
 from assay_validator import Terms
@@ -41,6 +41,7 @@ LEAVING_SECONDS = 0.01
 class MinerContext:
     """What the miners of one port have in common."""
 
+    world: World
     rules: Rules
     lines: ServerCodec
     """V1's codec, in which every transcript is written too."""
@@ -302,7 +303,9 @@ class Miner(Connection, ABC):
 
     def _list_worker(self, name: str) -> None:
         config = self._context.rules.config
-        worker = self._context.workers.join(name, config.limits.workers, time.monotonic())
+        worker = self._context.workers.join(
+            name, config.limits.workers, self._context.world.clock.monotonic()
+        )
         worker.describe(self.session.agent)
         worker.locate(self.address, config.route_for(name))
         if config.is_pool:
@@ -341,4 +344,4 @@ class Miner(Connection, ABC):
         context.accounts.leave(self)
         context.on_gone(self)
         for name in self.session.workers:
-            context.workers.leave(name, time.monotonic())
+            context.workers.leave(name, self._context.world.clock.monotonic())

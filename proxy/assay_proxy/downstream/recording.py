@@ -11,8 +11,9 @@ from urllib.parse import quote
 import msgspec
 import structlog
 
-from assay_proxy.config.settings import Settings
+from assay_proxy.config.live import LiveSettings
 from assay_stratum import MalformedError, messages
+from assay_stratum.clock import Clock
 from assay_stratum.errors import LineTooLongError
 from assay_stratum.framing import LONGEST_POOL_LINE, LineBuffer
 from assay_validator.transcript import TO_MINER, TO_POOL, Direction, Record
@@ -67,7 +68,8 @@ def without_password(line: bytes) -> bytes:
 class TranscriptFolder:
     """Keeps the folder within `record_bytes`: the oldest finished transcripts give way to new."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, clock: Clock, settings: LiveSettings) -> None:
+        self.clock = clock
         self._settings = settings
         self._open: dict[Path, int] = {}
         self._finished: dict[Path, int] | None = None
@@ -75,18 +77,16 @@ class TranscriptFolder:
 
     @property
     def is_wanted(self) -> bool:
-        return bool(self._settings.record)
-
-    def reload(self, settings: Settings) -> None:
-        self._settings = settings
+        return bool(self._settings.current.record)
 
     def begin(self, worker: str) -> Path | None:
         """A new, empty transcript, if this worker is wanted and there is room."""
-        settings = self._settings
+        settings = self._settings.current
         if not any(fnmatchcase(worker, pattern) for pattern in settings.record):
             return None
         folder = settings.data_dir / FOLDER
-        stamp, name = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime()), quote(worker, safe="")
+        stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(self.clock.time()))
+        name = quote(worker, safe="")
         path = folder / f"{stamp}-{name[:LONGEST_NAME]}-{secrets.token_hex(3)}.jsonl"
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -105,7 +105,7 @@ class TranscriptFolder:
 
     def append(self, path: Path, lines: bytes) -> bool:
         """Writes the whole lines that fit. False if the transcript can take no more."""
-        limit, size = self._settings.limits.record_bytes, self._open[path]
+        limit, size = self._settings.current.limits.record_bytes, self._open[path]
         room = min(_largest_file(limit), limit - self._total + _counted(size)) - size
         fitting = lines[: lines.rfind(b"\n", 0, max(room, 0)) + 1]
         try:
@@ -131,7 +131,7 @@ class TranscriptFolder:
                 path: path.stat().st_size for path in sorted(folder.glob("*Z-*.jsonl"))
             }
             self._total = sum(map(_counted, self._finished.values()))
-        limit = self._settings.limits.record_bytes
+        limit = self._settings.current.limits.record_bytes
         while self._finished and self._total + _largest_file(limit) > limit:
             oldest = next(iter(self._finished))
             oldest.unlink(missing_ok=True)
@@ -145,7 +145,7 @@ class TranscriptWriter:
 
     def __init__(self, folder: TranscriptFolder) -> None:
         self._folder = folder
-        self._started = time.monotonic()
+        self._started = self._folder.clock.monotonic()
         self._chunks: list[tuple[float, Direction, bytes]] = []
         self._buffers: dict[Direction, LineBuffer] = {}
         self._held = 0
@@ -178,7 +178,7 @@ class TranscriptWriter:
             self._held += len(data)
         elif not self._chunks:
             asyncio.get_running_loop().call_later(WRITE_DELAY, self._write)
-        self._chunks.append((time.monotonic() - self._started, direction, data))
+        self._chunks.append((self._folder.clock.monotonic() - self._started, direction, data))
 
     def _write(self) -> None:
         chunks, self._chunks = self._chunks, []

@@ -1,6 +1,5 @@
 """What is remembered of a port from one run to the next, besides the ledger."""
 
-import os
 from pathlib import Path
 from typing import Generic, TypeVar
 from urllib.parse import quote
@@ -44,14 +43,3 @@ def read(path: Path) -> PortMemory[Rig]:
     except (OSError, ValueError) as error:
         log.error("starting without the list of rigs", file=str(path), cause=str(error))
         return PortMemory()
-
-
-def write(path: Path, content: bytes) -> None:
-    """A crash leaves the old file or the new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".new")
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)

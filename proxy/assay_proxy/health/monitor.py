@@ -5,15 +5,13 @@ It runs once however many processes there are, since a rig may come back to any 
 
 import asyncio
 from collections import defaultdict
-from time import monotonic
 from typing import NoReturn
 
 import msgspec
 import structlog
 from msgspec.structs import replace
 
-from assay_proxy.config.live import PortConfig
-from assay_proxy.config.settings import Settings
+from assay_proxy.config.live import LiveSettings, PortConfig
 from assay_proxy.health import memory, notify, problems
 from assay_proxy.health.evidence import LOOK_SECONDS
 from assay_proxy.health.memory import PortMemory
@@ -22,6 +20,7 @@ from assay_proxy.health.pools import PoolLosses
 from assay_proxy.health.roster import Roster
 from assay_proxy.slices import slices
 from assay_proxy.snapshot import RIG_STATES, PortState, Problem, Proxy, Snapshot, WorkerState
+from assay_proxy.world import World
 
 log = structlog.get_logger()
 
@@ -33,9 +32,11 @@ DESCRIBED_IN_A_TURN = 256
 class Monitor:
     """Implements `Control`."""
 
-    def __init__(self, proxy: Proxy, settings: Settings) -> None:
+    def __init__(self, world: World, proxy: Proxy, settings: LiveSettings) -> None:
         self.reload_failed = False
         self.upgrade_failed = False
+        self._clock = world.clock
+        self._disk = world.disk
         self._proxy = proxy
         self._settings = settings
         self._rosters: dict[str, Roster] = {}
@@ -45,22 +46,20 @@ class Monitor:
         self._sending: asyncio.Task[None] | None = None
         self._saving = asyncio.Lock()
 
-    async def reload(self, settings: Settings) -> None:
-        """Call when the daemon has taken these settings, at its start too."""
-        self._settings = settings
+    async def reload(self) -> None:
+        """Call when the daemon has taken new settings, at its start too."""
         earlier, rosters = self._rosters, {}
-        for port, name in zip(settings.port, self._proxy.port_names, strict=True):
-            config = PortConfig(name, port, settings.limits)
-            roster = rosters[name] = earlier.get(name) or await self._recall(config)
+        for config in self._settings.ports.values():
+            roster = rosters[config.name] = earlier.get(config.name) or await self._recall(config)
             roster.reload(config)
         self._rosters = rosters
         self._list_rig_problems()
 
     async def run(self) -> NoReturn:
-        looked_at, saved_at = monotonic(), monotonic()
+        looked_at, saved_at = self._clock.monotonic(), self._clock.monotonic()
         while True:
             await asyncio.sleep(LOOK_SECONDS)
-            seconds, looked_at = monotonic() - looked_at, monotonic()
+            seconds, looked_at = self._clock.monotonic() - looked_at, self._clock.monotonic()
             try:
                 await self.look(seconds)
                 has_news = any(roster.has_news for roster in self._rosters.values())
@@ -80,7 +79,7 @@ class Monitor:
             await roster.look(workers[port], seconds)
         self._list_rig_problems()
         self._losses.look((await self._proxy.snapshot()).ports, seconds)
-        if self._settings.notify and (self._sending is None or self._sending.done()):
+        if self._settings.current.notify and (self._sending is None or self._sending.done()):
             trouble = await self._trouble()
             if message := self._news.hear(trouble, seconds):
                 self._sending = asyncio.create_task(self._send(message, trouble))
@@ -91,12 +90,13 @@ class Monitor:
                 # What has not been read yet must not be written over.
                 if (roster := self._rosters.get(port.name)) is None:
                     continue
-                path = memory.path_of(self._settings.data_dir, port.name)
+                path = memory.path_of(self._settings.current.data_dir, port.name)
                 remembered = await self._memory_of(port, roster)
                 if remembered == PortMemory[msgspec.Raw]() and not path.exists():
                     continue
+                content = msgspec.json.encode(remembered)
                 try:
-                    await asyncio.to_thread(memory.write, path, msgspec.json.encode(remembered))
+                    await asyncio.to_thread(self._disk.write_atomically, path, content)
                 except OSError as error:
                     log.error("cannot save the list of rigs", file=str(path), cause=error.strerror)
 
@@ -140,7 +140,7 @@ class Monitor:
 
     async def _recall(self, config: PortConfig) -> Roster:
         port = config.name
-        remembered = memory.read(memory.path_of(self._settings.data_dir, port))
+        remembered = memory.read(memory.path_of(self._settings.current.data_dir, port))
         for route, upstream in remembered.preferred.items():
             await self._proxy.prefer_upstream(port, route, upstream)
         for route, splits in remembered.splits.items():
@@ -199,7 +199,7 @@ class Monitor:
         return Trouble(by_subject((await self._judged_snapshot()).problems), rigs)
 
     async def _send(self, message: Message, trouble: Trouble) -> None:
-        results = await asyncio.to_thread(notify.send, self._settings.notify, message)
+        results = await asyncio.to_thread(notify.send, self._settings.current.notify, message)
         for index, is_sent in enumerate(results):
             if not is_sent:
                 log.warning("a notification could not be sent", service=f"notify[{index}]")

@@ -1,7 +1,6 @@
 """One job that miners are given: an upstream's, under a new id and with a salt."""
 
 import re
-import time
 from collections.abc import Hashable
 from dataclasses import replace
 from typing import NamedTuple, Self
@@ -20,10 +19,10 @@ from assay_validator.shares import comparable
 _JOB_IDS = {16: re.compile("[1-9a-f][0-9a-f]{0,7}"), 10: re.compile("[1-9][0-9]{0,9}")}
 
 
-class _Serials:
-    def __init__(self) -> None:
+class Serials:
+    def __init__(self, now: float) -> None:
         # Starting from the clock keeps a restart from repeating ids, which NiceHash cannot bear.
-        self.latest = int(time.time()) * 16 % 2**30
+        self.latest = int(now) * 16 % 2**30
 
     def take(self) -> int:
         self.latest += 1
@@ -31,9 +30,6 @@ class _Serials:
 
     def continue_from(self, latest: int) -> None:
         self.latest = max(self.latest, latest)
-
-
-serials = _Serials()
 
 
 class Replacement(NamedTuple):
@@ -81,11 +77,11 @@ class IssuedJob(OpenJob):
         *,
         origin: int | None = None,
         ntime_shift: int = 0,
-        serial: int | None = None,
+        serial: int,
         seen: SeenShares | None = None,
     ) -> None:
         """`serial` and `seen` are for a job that an earlier version issued."""
-        self.serial = serial or serials.take()
+        self.serial = serial
         self.origin = origin or self.serial
         """The serial of the first job that had these coinbases, which may be this one."""
         self.destination = destination

@@ -26,6 +26,3 @@ class Prefixes:
     def take(self, slots: int, pools_prefix: bytes) -> int:
         turn = next(self._turns)
         return (turn if pools_prefix else turn * self._stride + self._own) % slots
-
-
-prefixes = Prefixes()

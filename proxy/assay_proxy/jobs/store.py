@@ -18,7 +18,7 @@ from assay_proxy.blocks.auxpow import NOT_MERGED, MergedWork
 from assay_proxy.blocks.template import BlockWork
 from assay_proxy.jobs.block_job import BlockJob
 from assay_proxy.jobs.extranonce import ExtranonceLayout
-from assay_proxy.jobs.job import IssuedJob, Replacement
+from assay_proxy.jobs.job import IssuedJob, Replacement, Serials
 from assay_proxy.upstream.connection import UpstreamConnection
 from assay_stratum.dialects.mix import header_hash_of
 from assay_stratum.job import Work
@@ -63,7 +63,10 @@ class _SaltsUsed:
 class JobStore:
     """One group's jobs by id, and the version bits that its miners may roll."""
 
-    def __init__(self, chain: Chain, validator: Validator, clock: Callable[[], float]) -> None:
+    def __init__(
+        self, chain: Chain, validator: Validator, clock: Callable[[], float], serials: Serials
+    ) -> None:
+        self._serials = serials
         self.by_id: dict[str, IssuedJob] = {}
         self.version_mask = 0
         self._merged = NOT_MERGED
@@ -290,6 +293,7 @@ class JobStore:
             salt,
             origin=origin,
             ntime_shift=ntime_shift,
+            serial=self._serials.take(),
         )
         self.by_id[job.job.id] = job
         return job

@@ -9,20 +9,21 @@ import re
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
-from contextlib import closing
-from io import FileIO
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 from urllib.parse import unquote
 
 import structlog
+from filelock import FileLock, Timeout
 
 from assay_proxy.ledger import database, journal
-from assay_proxy.ledger.clock import SYSTEM_CLOCK, SteadyClock
+from assay_proxy.ledger.clock import SteadyClock
 from assay_proxy.ledger.outbox import Message
 from assay_proxy.ledger.records import LedgerError
 from assay_proxy.ledger.store import LedgerStore
 from assay_stratum.address import Url, host_and_port
+from assay_stratum.clock import SYSTEM_CLOCK
 from assay_stratum.text import printable
 
 try:
@@ -81,12 +82,12 @@ class Broker:
 
         async def send(stream: JetStreamContext) -> NoReturn:
             # One process sends for all that share the directory.
-            with FileIO(journal.directory_of(data_dir) / "sender.lock", "a") as lock:
-                while True:
-                    checkpointed.clear()
-                    if journal.try_lock(lock):
-                        await _send_outbox(stream, store)
-                    await checkpointed.wait()
+            lock = FileLock(journal.directory_of(data_dir) / "sender.lock", blocking=False)
+            while True:
+                checkpointed.clear()
+                with suppress(Timeout), lock:
+                    await _send_outbox(stream, store)
+                await checkpointed.wait()
 
         await self._stay_connected(send)
 

@@ -4,21 +4,13 @@ The wall clock dates a share for reports. It can be stepped either way, so the o
 blocks, which decides who is paid, goes by a steady time instead.
 """
 
-import time
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
+
+from assay_stratum.clock import Clock
 
 # The steady time runs up to this much fast or slow to rejoin the wall clock, which is all that the
 # machines of a fleet have in common.
 LARGEST_SLEW = 0.1
-
-
-class Clock(Protocol):
-    def time(self) -> float: ...
-
-    def monotonic(self) -> float: ...
-
-
-SYSTEM_CLOCK: Clock = time
 
 
 class Moment(NamedTuple):

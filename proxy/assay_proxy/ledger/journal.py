@@ -31,6 +31,7 @@ from assay_proxy.ledger.records import (
     Place,
     Tally,
 )
+from assay_proxy.world.disk import Disk
 
 # JSON never holds this byte, so one fast split finds every event among the shares.
 EVENT = b"\x1e"
@@ -105,6 +106,7 @@ def _decode_event(line: bytes) -> Moment | Block | Finding | BestShare | None:
 
 
 def try_lock(file: FileIO) -> bool:
+    """The lock is on the journal itself, as the format has it, and not on a file beside it."""
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -117,14 +119,14 @@ class Journal(NamedTuple):
     file: FileIO
 
     @classmethod
-    def create(cls, data_dir: Path) -> "Journal":
+    def create(cls, data_dir: Path, disk: Disk) -> "Journal":
         directory_of(data_dir).mkdir(exist_ok=True)
         path = directory_of(data_dir) / f"{uuid.uuid4().hex}.journal"
         # Locked before it has its name, or another process could take it for abandoned.
         draft = path.with_suffix(".new")
-        file = FileIO(draft, "a+")
+        file = disk.open(draft, "a+")
         try:
-            fcntl.flock(file, fcntl.LOCK_EX)
+            try_lock(file)
             draft.rename(path)
         except OSError:
             file.close()

@@ -1,7 +1,6 @@
 """The ledger as one process of the daemon sees it."""
 
 import asyncio
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
@@ -10,7 +9,7 @@ import structlog
 from msgspec.structs import asdict, replace
 
 from assay_proxy.ledger import journal
-from assay_proxy.ledger.clock import SYSTEM_CLOCK, Clock, Moment, SteadyClock
+from assay_proxy.ledger.clock import Moment, SteadyClock
 from assay_proxy.ledger.database import (
     STORAGE_ERRORS,
     NoLedgerError,
@@ -23,6 +22,8 @@ from assay_proxy.ledger.outbox import Outbox
 from assay_proxy.ledger.records import BestShare, Block, Finding, LedgerError
 from assay_proxy.ledger.store import LedgerStore, latest_time
 from assay_proxy.snapshot import FindingState
+from assay_proxy.world.disk import REAL_DISK, Disk
+from assay_stratum.clock import SYSTEM_CLOCK, Clock
 
 # Seconds between checkpoints. One costs the same for a worker's one share as for its thousand, so
 # a busy ledger waits longer, until they take `UPKEEP_SHARE` of a core. The longest wait is about
@@ -43,10 +44,15 @@ class Ledger:
     """Several processes may each have one on the same directory. Raises `LedgerError`."""
 
     def __init__(
-        self, data_dir: Path, nats_url: str | None = None, clock: Clock = SYSTEM_CLOCK
+        self,
+        data_dir: Path,
+        nats_url: str | None = None,
+        clock: Clock = SYSTEM_CLOCK,
+        disk: Disk = REAL_DISK,
     ) -> None:
         self._data_dir = data_dir
-        self._wall_time = clock.time
+        self._clock = clock
+        self._disk = disk
         self._broker = None
         if nats_url is not None:
             from assay_proxy.ledger.broker import Broker
@@ -68,8 +74,8 @@ class Ledger:
             except NoLedgerError:
                 latest = 0.0
                 open_for_writing(data_dir).close()
-        self._clock = SteadyClock(clock, latest)
-        self._store = LedgerStore(data_dir, Outbox(self._clock.lead) if self._broker else None)
+        self._steady = SteadyClock(clock, latest)
+        self._store = LedgerStore(data_dir, Outbox(self._steady.lead) if self._broker else None)
         # If this fails the disk is at fault and not the settings, which must not stop the mining.
         self._write_backlog()
 
@@ -79,21 +85,21 @@ class Ledger:
 
     def record(self, entries: list[bytes]) -> None:
         """Once this returns the shares outlast the process, unless the ledger is `failing`."""
-        second, data = self._wall_time() // 1, b"".join(entries)
+        second, data = self._clock.time() // 1, b"".join(entries)
         if len(self._backlog) >= BACKLOG_BYTES:
             self._lost += len(entries)
         elif second == self._second:
             self._append(data)
         else:
             self._second = second
-            self._append(journal.event(self._clock.now()) + data)
+            self._append(journal.event(self._steady.now()) + data)
 
     def record_block(self, block: Block) -> None:
         """Shares recorded before its first report are in the block's round, and later ones are not.
 
         It is given the ledger's own time.
         """
-        self._append(journal.event(replace(block, **self._clock.now()._asdict())))
+        self._append(journal.event(replace(block, **self._steady.now()._asdict())))
         self._second = None
 
     def record_best_share(self, best: BestShare) -> None:
@@ -118,7 +124,7 @@ class Ledger:
 
     def _write_backlog(self) -> None:
         try:
-            self._journal = self._journal or Journal.create(self._data_dir)
+            self._journal = self._journal or Journal.create(self._data_dir, self._disk)
             while self._backlog:
                 del self._backlog[: self._journal.file.write(self._backlog)]
         except OSError as error:
@@ -126,8 +132,8 @@ class Ledger:
 
     def _complain(self, error: Exception) -> None:
         self.errors += 1
-        if time.monotonic() >= self._next_complaint:
-            self._next_complaint = time.monotonic() + COMPLAINT_INTERVAL
+        if self._clock.monotonic() >= self._next_complaint:
+            self._next_complaint = self._clock.monotonic() + COMPLAINT_INTERVAL
             log.error(
                 "the ledger cannot be written; mining goes on",
                 cause=describe(error),
@@ -160,7 +166,7 @@ class Ledger:
         self._write_backlog()
         cost = 0.0
         try:
-            cost = await asyncio.to_thread(self._update_store, self._journal, self._clock.now())
+            cost = await asyncio.to_thread(self._update_store, self._journal, self._steady.now())
             await self._rotate()
         except (LedgerError, *STORAGE_ERRORS) as error:
             self._checkpoint_failed = True
@@ -175,14 +181,14 @@ class Ledger:
         return cost
 
     def _update_store(self, own: Journal | None, now: Moment) -> float:
-        began = time.thread_time()
+        began = self._clock.thread_time()
         self._store.checkpoint(own)
         self._store.roll_up(now)
-        return time.thread_time() - began
+        return self._clock.thread_time() - began
 
     async def _rotate(self) -> None:
         if self._journal and not self._backlog and self._journal.file.tell() >= JOURNAL_BYTES:
-            idle = await asyncio.to_thread(Journal.create, self._data_dir)
+            idle = await asyncio.to_thread(Journal.create, self._data_dir, self._disk)
             if not self._backlog:
                 self._journal, idle, self._second = idle, self._journal, None
             idle.file.close()

@@ -1,6 +1,5 @@
 """Every change to the database. The methods block, and may be called from any thread."""
 
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -10,6 +9,7 @@ from sqlite3 import SQLITE_BUSY, Connection, OperationalError
 
 import structlog
 
+from assay_kernels.files import sync_folder
 from assay_proxy.ledger import database, journal, outbox, retention, rounds, tables
 from assay_proxy.ledger.clock import Moment
 from assay_proxy.ledger.journal import Journal, Position
@@ -119,11 +119,7 @@ class LedgerStore:
         names = db.execute("SELECT journal FROM folded WHERE steady_time < ?", (now - DAY,))
         if gone := [row for row in names if not (directory / row[0]).exists()]:
             # A deletion that a power cut undid would have its journal counted again.
-            descriptor = os.open(directory, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+            sync_folder(directory)
             db.executemany("DELETE FROM folded WHERE journal = ?", gone)
 
     def unsent(self, limit: int) -> dict[int, bytes]:

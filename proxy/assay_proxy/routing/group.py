@@ -7,8 +7,8 @@ from typing import Protocol
 from assay_proxy.blocks.template import BlockWork
 from assay_proxy.config.live import PortConfig
 from assay_proxy.jobs.extranonce import ExtranonceAllocator, ExtranonceLayout, ExtranonceSlot
-from assay_proxy.jobs.job import IssuedJob
-from assay_proxy.jobs.prefixes import prefixes
+from assay_proxy.jobs.job import IssuedJob, Serials
+from assay_proxy.jobs.prefixes import Prefixes
 from assay_proxy.jobs.store import JobStore
 from assay_proxy.routing.failover import Failover
 from assay_proxy.routing.upstreams import Connector, PortUpstreams, UpstreamList
@@ -61,6 +61,8 @@ class GroupContext:
     port_upstreams: PortUpstreams
     connector: Connector
     clock: Callable[[], float]
+    serials: Serials
+    prefixes: Prefixes
 
 
 class UpstreamGroup:
@@ -73,7 +75,7 @@ class UpstreamGroup:
     ) -> None:
         """`on_change` is called whenever the group may have gained or lost work, or room."""
         now = context.clock()
-        self.jobs = JobStore(context.chain, context.validator, context.clock)
+        self.jobs = JobStore(context.chain, context.validator, context.clock, context.serials)
         self.failovers = 0
         self.occupied_at = now
         self._context = context
@@ -224,7 +226,9 @@ class UpstreamGroup:
         return context.port_upstreams.layout_for(work, context.config.port.extranonce2_size)
 
     def _new_allocator(self, layout: ExtranonceLayout) -> ExtranonceAllocator:
-        return ExtranonceAllocator(layout, None if self._context.chain.has_coinbase else prefixes)
+        return ExtranonceAllocator(
+            layout, None if self._context.chain.has_coinbase else self._context.prefixes
+        )
 
     def _connect(self, upstream: Upstream) -> UpstreamConnection:
         return self._context.connector.open(upstream, self._hear)

@@ -15,6 +15,8 @@ from assay_proxy.blocks.auxpow import MergedWork
 from assay_proxy.config.live import PortConfig
 from assay_proxy.config.settings import RouteSettings
 from assay_proxy.jobs.extranonce import ExtranonceSlot, PortSlots
+from assay_proxy.jobs.job import Serials
+from assay_proxy.jobs.prefixes import Prefixes
 from assay_proxy.routing.expected import ExpectedMiners
 from assay_proxy.routing.failover import LINGER_SECONDS, SETTLING_SECONDS
 from assay_proxy.routing.group import GroupContext, Member, UpstreamGroup
@@ -65,7 +67,10 @@ class Routes:
         validator: Validator,
         connector: Connector,
         clock: Callable[[], float],
+        serials: Serials,
+        prefixes: Prefixes,
     ) -> None:
+        self._counters = serials, prefixes
         self.by_name: dict[str, Route] = {}
         self.configured: list[Route] = []
         self.upstreams = PortUpstreams()
@@ -233,6 +238,7 @@ class Routes:
                 self.upstreams,
                 self._connector,
                 self._clock,
+                *self._counters,
             )
             sharing = SharingRouter if self._chain.has_coinbase else MixedRouter
             router = (DedicatedRouter if config.port.unsplit else sharing)(context)

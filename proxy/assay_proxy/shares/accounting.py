@@ -1,7 +1,6 @@
 """Writes one port's shares and blocks to the ledger."""
 
 import dataclasses
-import time
 
 import structlog
 from msgspec.structs import replace
@@ -15,6 +14,7 @@ from assay_proxy.shares.verdicts import Assignment, VerdictBatch
 from assay_proxy.snapshot import Fate
 from assay_proxy.upstream.record import POOLS_CHAIN, Upstream
 from assay_proxy.upstream.source import MinedBlock, Outcome, Solution
+from assay_stratum.clock import Clock
 from assay_stratum.text import printable
 from assay_validator.chain import Chain
 
@@ -22,7 +22,10 @@ log = structlog.get_logger()
 
 
 class Accounting:
-    def __init__(self, port: str, chain: Chain, ledger: Ledger | None, blocks: KnownBlocks) -> None:
+    def __init__(
+        self, clock: Clock, port: str, chain: Chain, ledger: Ledger | None, blocks: KnownBlocks
+    ) -> None:
+        self._clock = clock
         self._port = port
         self._ledger = ledger
         self._blocks = blocks
@@ -74,7 +77,7 @@ class Accounting:
                 worker.note_best(value)
                 difficulty = self._chain.difficulty(int.from_bytes(value)) / self._scale
                 self._ledger.record_best_share(
-                    BestShare(self._port, worker.name, difficulty, time.time())
+                    BestShare(self._port, worker.name, difficulty, self._clock.time())
                 )
 
     def _entry_for(self, it: Assignment, outcome: str, difficulty: float) -> bytes:
@@ -88,7 +91,7 @@ class Accounting:
     def _note_block(
         self, event: str, destination: str, mined: MinedBlock, outcome: Outcome
     ) -> None:
-        now, name = time.time(), mined.value.hex()
+        now, name = self._clock.time(), mined.value.hex()
         block = Block(
             time=now,
             hash=name,

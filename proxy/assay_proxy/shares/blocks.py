@@ -1,6 +1,5 @@
 """The blocks that one process knows of: the latest, and those whose fate is still open."""
 
-import time
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 from assay_proxy.ledger import Ledger
 from assay_proxy.ledger.records import Block
 from assay_proxy.snapshot import BLOCKS_LISTED, BlockState, Fate
+from assay_stratum.clock import Clock
 
 log = structlog.get_logger()
 
@@ -21,7 +21,8 @@ ANSWER_SECONDS = 30
 
 
 class KnownBlocks:
-    def __init__(self, ledger: Ledger | None) -> None:
+    def __init__(self, clock: Clock, ledger: Ledger | None) -> None:
+        self._clock = clock
         self._ledger = ledger
         self._latest: FIFOCache[str, Block] = FIFOCache(BLOCKS_LISTED)
         self._open: dict[str, Block] = {}
@@ -30,14 +31,14 @@ class KnownBlocks:
         return sorted((it.as_state() for it in self._latest.values()), key=lambda it: it.time)
 
     def open_by_chain(self) -> dict[str, list[Block]]:
-        by_chain, now = defaultdict(list), time.time()
+        by_chain, now = defaultdict(list), self._clock.time()
         for block in self._open.values():
             if block.accepted is not None or abs(now - block.time) > ANSWER_SECONDS:
                 by_chain[block.chain].append(block)
         return by_chain
 
     def recall(self, stored: Iterable[Block]) -> None:
-        since = time.time() - ORPHANS_RECALLED
+        since = self._clock.time() - ORPHANS_RECALLED
         for block in stored:
             is_recent_orphan = block.state == "orphaned" and block.time > since
             if block.id and (block.state == "pending" or is_recent_orphan):

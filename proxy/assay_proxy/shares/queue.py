@@ -7,7 +7,6 @@ in a thread, one at a time so that replies keep their order.
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from time import perf_counter
 from typing import NamedTuple
 
 import structlog
@@ -17,8 +16,10 @@ from assay_proxy.config.live import PortConfig
 from assay_proxy.shares.replies import deliver
 from assay_proxy.shares.verdicts import Assignment, Sender, VerdictBatch
 from assay_proxy.snapshot import BATCH_BUCKETS, LATENCY_BUCKETS, Histogram
+from assay_stratum.clock import Clock
 from assay_stratum.errors import Code
 from assay_stratum.server_events import Codec
+from assay_stratum.waiting import until
 from assay_validator import Reason
 from assay_validator.batch import Batch
 from assay_validator.shares import Rejection
@@ -57,10 +58,16 @@ class _Columns:
 
 class ShareQueue:
     def __init__(
-        self, config: PortConfig, codec: Codec, hasher: ShareHasher, consumers: Consumers
+        self,
+        clock: Clock,
+        config: PortConfig,
+        codec: Codec,
+        hasher: ShareHasher,
+        consumers: Consumers,
     ) -> None:
         self.latency = Histogram.with_edges(LATENCY_BUCKETS)
         self.batch_size = Histogram.with_edges(BATCH_BUCKETS)
+        self._now = clock.monotonic
         self._config = config
         self._codec = codec
         self._hasher = hasher
@@ -69,11 +76,17 @@ class ShareQueue:
         self._waiting = _Columns()
         self._is_hashing = False
         self._answered_at = 0.0
-        self._held_back: set[Sender] = set()
+        self._held_back: dict[Sender, None] = {}
+        self._has_emptied: asyncio.Event | None = None
 
     @property
     def is_empty(self) -> bool:
         return not (self._waiting.rows or self._is_hashing)
+
+    async def drain(self) -> None:
+        """Return once every share has been answered."""
+        self._has_emptied = self._has_emptied or asyncio.Event()
+        await until(lambda: self.is_empty, self._has_emptied)
 
     def add(self, assignment: Assignment, line: bytes, request_id: bytes, row: bytes) -> None:
         waiting = self._waiting
@@ -83,14 +96,14 @@ class ShareQueue:
         waiting.rows.append(row)
         count = len(waiting.rows)
         if count == 1:
-            waiting.first_at = perf_counter()
+            waiting.first_at = self._now()
             if waiting.first_at - self._answered_at > LULL_SECONDS:
                 self._judge()
             else:
                 self._loop.call_soon(self._judge)
         elif count >= self._config.limits.queued_shares:
             assignment.sender.hold_back()
-            self._held_back.add(assignment.sender)
+            self._held_back[assignment.sender] = None
 
     def reject_next(self, rejection: Rejection) -> None:
         """The share that is added next has a fault that shows without a hash."""
@@ -100,8 +113,10 @@ class ShareQueue:
         if self._is_hashing or not self._waiting.rows:
             return
         shares, self._waiting = self._waiting, _Columns()
+        if self._has_emptied:
+            self._has_emptied.set()
         while self._held_back:
-            self._held_back.pop().go_on()
+            self._held_back.popitem()[0].go_on()
         batch = Batch(
             self._hasher,
             [assignment.job for assignment in shares.assignments],
@@ -123,13 +138,15 @@ class ShareQueue:
 
     def _hashed(self, shares: _Columns, batch: Batch, hashing: asyncio.Future[None]) -> None:
         self._is_hashing = False
+        if self._has_emptied:
+            self._has_emptied.set()
         self._loop.call_soon(self._judge)
         if error := hashing.exception():
             self._fail(shares, error)
         else:
             self._answer(shares, batch)
         # A busy miner has sent more meanwhile, and may do so for ever.
-        for sender in {assignment.sender for assignment in shares.assignments}:
+        for sender in dict.fromkeys(assignment.sender for assignment in shares.assignments):
             sender.flush()
 
     def _fail(self, shares: _Columns, error: BaseException) -> None:
@@ -151,7 +168,7 @@ class ShareQueue:
         self._reply(verdicts, shares.request_ids)
         if has_crowded:
             self._consumers.renew_crowded_work()
-        self._answered_at = perf_counter()
+        self._answered_at = self._now()
         self.latency.observe(LATENCY_BUCKETS, self._answered_at - shares.first_at)
         self.batch_size.observe(BATCH_BUCKETS, len(shares.rows))
 

@@ -4,7 +4,6 @@ A system call leaves the processor's caches cold for the Python that follows it.
 for all the replies comes first, and then the calls, with no Python between them.
 """
 
-from collections.abc import Iterable
 from itertools import compress
 from socket import socket
 
@@ -14,17 +13,19 @@ from assay_proxy.shares.verdicts import Sender
 def deliver(senders: list[Sender], replies: list[bytes]) -> None:
     sockets = [sender.answer(reply) for sender, reply in zip(senders, replies)]  # noqa: B905
     texts = list(compress(replies, sockets))
-    sizes = _send_each(filter(None, sockets), texts)
+    if not texts:
+        return
+    sizes = _send_each(list(filter(None, sockets)), texts)
     if sum(sizes) != sum(map(len, texts)):
         for sender, text, size in zip(compress(senders, sockets), texts, sizes, strict=True):
             if size < len(text):
                 sender.write_buffered(text[size:])
 
 
-def _send_each(sockets: Iterable[socket], texts: list[bytes]) -> list[int]:
-    """How many bytes each socket took."""
+def _send_each(sockets: list[socket], texts: list[bytes]) -> list[int]:
+    """How many bytes each socket took. A port's sockets are all of one type."""
     sizes: list[int] = []
-    sends = map(socket.send, sockets, texts)
+    sends = map(type(sockets[0]).send, sockets, texts)
     while len(sizes) < len(texts):
         try:
             sizes.extend(sends)

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from time import monotonic
 from typing import NamedTuple
 
 from assay_proxy.config.live import PortConfig
@@ -17,11 +16,12 @@ from assay_proxy.upstream.source import (
     UnpaidSourceError,
     WorkSource,
 )
+from assay_proxy.world import REAL_WORLD, World
+from assay_stratum.backoff import Backoff
 from assay_stratum.client import Login
 from assay_stratum.events import Amended, Subscribed
 from assay_stratum.failover import PoolHealth
 from assay_stratum.job import Work
-from assay_stratum.link import Backoff
 
 # The smallest extranonce2 that every known firmware takes.
 TIGHT_EXTRANONCE2 = 2
@@ -52,7 +52,7 @@ class UpstreamConnection:
         config: PortConfig,
         on_change: OnChange,
         on_answer: OnAnswer,
-        clock: Callable[[], float] = monotonic,
+        world: World = REAL_WORLD,
     ) -> None:
         self.upstream = upstream
         self.source = source
@@ -64,7 +64,8 @@ class UpstreamConnection:
         self._config = config
         self._on_change = on_change
         self._on_answer = on_answer
-        self._clock = clock
+        self._clock = world.clock
+        self._random = world.random
         self._up_since: float | None = None
         self._is_opening = False
         self._task: asyncio.Task[None] | None = None
@@ -119,7 +120,7 @@ class UpstreamConnection:
                 f"its extranonce2 has {work.extranonce2_size} bytes, and miners need {wanted}"
             )
         if self.work is None:
-            self._up_since = self._up_since or self._clock()
+            self._up_since = self._up_since or self._clock.monotonic()
             self.first_difficulty = work.difficulty
             self.upstream.note_up(work)
         self.work = work
@@ -135,8 +136,8 @@ class UpstreamConnection:
         if isinstance(solution, Solution):
             self.upstream.note_answer(solution, outcome)
         if outcome.accepted:
-            for health in {self.health, self.upstream.health}:
-                health.accepted(self._clock())
+            for health in dict.fromkeys((self.health, self.upstream.health)):
+                health.accepted(self._clock.monotonic())
         self._on_answer(self.upstream, solution, outcome)
 
     def refused_name(self, text: str) -> None:
@@ -146,8 +147,8 @@ class UpstreamConnection:
         self._end_opening(reached=False)
         if self._up_since is not None:
             unpaid = isinstance(error, UnpaidSourceError)
-            for health in {self.health, self.upstream.health}:
-                health.failed(self._up_since, self._clock(), unpaid=unpaid)
+            for health in dict.fromkeys((self.health, self.upstream.health)):
+                health.failed(self._up_since, self._clock.monotonic(), unpaid=unpaid)
         self.upstream.note_failure(str(error), had_work=self.work is not None)
         self.has_failed = True
         self._up_since = None
@@ -169,18 +170,18 @@ class UpstreamConnection:
             self.upstream.openings.leave(reached=reached)
 
     async def _stay_connected(self) -> None:
-        backoff = Backoff()
+        backoff = Backoff(self._random)
         while True:
             await self.upstream.openings.enter()
             self._is_opening = True
-            started = monotonic()
+            started = self._clock.monotonic()
             try:
                 await self._run_until_restart()
             except Exception as error:  # No fault in one source may end its reconnecting.
                 if not isinstance(error, SourceError):
                     self.upstream.log.exception("upstream connection crashed")
                 self.failed(error)
-                await asyncio.sleep(backoff.after(monotonic() - started))
+                await asyncio.sleep(backoff.after(self._clock.monotonic() - started))
             else:
                 self.restarted()
             finally:

@@ -6,17 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from assay_proxy.blocks.addresses import AddressFormats
 from assay_proxy.blocks.auxpow import AuxBlock, AuxWork, MergedWork
 from assay_proxy.config.settings import MergeSettings
 from assay_proxy.snapshot import MergedState
 from assay_proxy.upstream.connection import DRAIN_SECONDS
+from assay_proxy.upstream.node.merged import MergedChain
 from assay_proxy.upstream.source import MinedBlock, Outcome
-
-if TYPE_CHECKING:
-    from assay_proxy.upstream.node.merged import MergedChain
+from assay_proxy.world import World
 
 
 @dataclass(slots=True)
@@ -28,12 +26,14 @@ class _Counts:
 class MergedChains:
     def __init__(
         self,
+        world: World,
         data_dir: Path,
         own_addresses: Callable[[str], Iterable[str]],
         on_change: Callable[[MergedWork, bool], None],
         on_answer: Callable[[str, MinedBlock, Outcome], None],
     ) -> None:
         """`on_change` is also told whether miners should drop what they are doing."""
+        self._world = world
         self._data_dir = data_dir
         self._own_addresses = own_addresses
         self._on_change = on_change
@@ -45,11 +45,13 @@ class MergedChains:
 
     def reload(self, merges: tuple[MergeSettings, ...]) -> None:
         before, self._configured = self._configured, merges
-        for settings in set(before) - set(merges):
+        removed = [it for it in before if it not in merges]
+        for settings in removed:
             self._chains[settings.name].close()
-        for settings in set(merges) - set(before):
-            self._open(settings)
-        if set(before) - set(merges):
+        for settings in merges:
+            if settings not in before:
+                self._open(settings)
+        if removed:
             self._publish(False)
 
     def addresses(self, name: str) -> AddressFormats | None:
@@ -83,12 +85,10 @@ class MergedChains:
                 await self.drain()
 
     def _open(self, settings: MergeSettings) -> None:
-        # A proxy without nodes is spared the import of an HTTP client.
-        from assay_proxy.upstream.node.merged import MergedChain
-
         name = settings.name
         self._counts.setdefault(name, _Counts())
         self._chains[name] = MergedChain(
+            self._world,
             settings,
             self._data_dir,
             partial(self._own_addresses, name),

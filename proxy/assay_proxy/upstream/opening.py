@@ -1,19 +1,25 @@
 """From an upstream's settings to its source."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from assay_kernels import Algorithm
-from assay_proxy.config.settings import Settings, UpstreamSettings
+from assay_proxy.config.settings import UpstreamSettings
+from assay_proxy.upstream.node import NodeSource
 from assay_proxy.upstream.pool import PoolSource
 from assay_proxy.upstream.source import WorkSource
+from assay_proxy.world import World
+from assay_stratum.link import LinkContext
 
-SourceOpener = Callable[[UpstreamSettings, Algorithm, Settings], WorkSource]
+SourceOpener = Callable[[UpstreamSettings, Algorithm], WorkSource]
 
 
-def open_source(upstream: UpstreamSettings, algorithm: Algorithm, settings: Settings) -> WorkSource:
-    if upstream.is_node:
-        # Its HTTP client is a third of all the importing, for which miners wait in an upgrade.
-        from assay_proxy.upstream.node import NodeSource
+def source_opener(world: World, data_dir: Path) -> SourceOpener:
+    links = LinkContext(world.clock, world.random)
 
-        return NodeSource(upstream, algorithm, settings.data_dir)
-    return PoolSource(upstream, algorithm)
+    def open_source(upstream: UpstreamSettings, algorithm: Algorithm) -> WorkSource:
+        if upstream.is_node:
+            return NodeSource(upstream, algorithm, data_dir, world)
+        return PoolSource(upstream, algorithm, links)
+
+    return open_source

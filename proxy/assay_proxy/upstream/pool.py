@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import replace
 from functools import partial
+from socket import socket
 from typing import NoReturn
 
 import structlog
@@ -43,7 +44,8 @@ from assay_stratum.events import (
     Subscribed,
 )
 from assay_stratum.job import WIDEST_VERSION_MASK, Work
-from assay_stratum.link import PoolLink
+from assay_stratum.link import LinkContext, PoolLink
+from assay_stratum.waiting import until
 from assay_stratum.watchdog import Timeouts
 from assay_validator import Cause
 
@@ -57,7 +59,9 @@ class SavedPool(Struct):
 
 
 class PoolSource:
-    def __init__(self, settings: UpstreamSettings, algorithm: Algorithm) -> None:
+    def __init__(
+        self, settings: UpstreamSettings, algorithm: Algorithm, links: LinkContext
+    ) -> None:
         self._settings = settings
         self._algorithm = algorithm
         self._dialect = dialect_of(algorithm)
@@ -66,6 +70,7 @@ class PoolSource:
         self._user = settings.user or ""
         self._password = settings.password.reveal if settings.password else "x"
         self._listener: SourceListener | None = None
+        self._released = asyncio.Event()
         self._names: WorkerNames | None = None
         if PLACEHOLDER.search(template := self._user):
             # A miner's own connection has no `connection_user`, and waits for `log_in`.
@@ -81,6 +86,7 @@ class PoolSource:
             version_mask=WIDEST_VERSION_MASK if algorithm.layout.version_size else 0,
             ca_file=settings.ca_file,
             agent=settings.agent,
+            context=links,
             is_busy=lambda: bool(self._listener and self._listener.is_one_of_many),
             timeouts=Timeouts(
                 settings.handshake_timeout,
@@ -118,8 +124,8 @@ class PoolSource:
         saved = self._link.save()
         return SavedPool(*saved, names) if saved else None
 
-    def resume(self, saved: SavedPool) -> None:
-        self._link.resume(saved.descriptor, saved.client)
+    def resume(self, connection: socket, saved: SavedPool) -> None:
+        self._link.resume(connection, saved.client)
         if self._names:
             self._names.take_over(saved.names)
 
@@ -141,11 +147,14 @@ class PoolSource:
             self._submit(Named(solution, self._user))
 
     async def drain(self) -> None:
-        while self._link.unanswered or (self._names and self._names.is_holding):
-            await asyncio.sleep(0.01)
+        await self._link.drain()
+        while (names := self._names) and names.is_holding:
+            await until(lambda: not names.is_holding, self._released)
+            await self._link.drain()
 
     def _submit(self, named: Named) -> None:
         solution = named.solution
+        self._released.set()
         bits = self._version_bits(solution)
         found = Found(solution.extranonce2, solution.ntime, solution.nonce, bits, solution.proof)
         submit = self._dialect.submit_of(named.user, solution.work, found, self._algorithm)
@@ -155,6 +164,7 @@ class PoolSource:
             asyncio.get_running_loop().call_soon(self._listener.answered, solution, outcome)
 
     def _end_names(self, *, hung_up: bool) -> None:
+        self._released.set()
         if self._names and self._listener:
             for solution in self._names.end_connection(hung_up=hung_up):
                 self._listener.answered(solution, Outcome(None, "no answer"))

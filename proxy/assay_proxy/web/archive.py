@@ -1,7 +1,6 @@
 """Reads from the ledger what the page shows of the time before the daemon started, and of a rig."""
 
 import asyncio
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -16,6 +15,7 @@ from assay_proxy.ledger.report import Period, Report, Sum
 from assay_proxy.ledger.units import ledger_multiplier
 from assay_proxy.snapshot import BLOCKS_LISTED, BlockState
 from assay_proxy.web.history import SECONDS, History, Past, Sample, Span
+from assay_stratum.clock import Clock
 from assay_stratum.difficulty import expected_hashes
 
 log = structlog.get_logger()
@@ -25,15 +25,16 @@ Sums = Callable[[Period, int], Iterable[Sum]]
 
 
 class Archive:
-    def __init__(self, data_dir: Path | None) -> None:
+    def __init__(self, clock: Clock, data_dir: Path | None) -> None:
         """There is no directory if the daemon keeps no ledger."""
         self.blocks: list[BlockState] = []
+        self._clock = clock
         self._data_dir = data_dir
         # Checkpoints wait for a reader, so readers must not overlap for ever.
         self._turn = asyncio.Lock()
 
     async def recall(self, history: History) -> None:
-        now = time.time()
+        now = self._clock.time()
 
         def read(ledger: Report) -> None:
             week = _samples(ledger, ledger.sums, SECONDS["week"], now)
@@ -43,7 +44,8 @@ class Archive:
         await self.read(read)
 
     async def of_worker(self, worker: str, span: Span) -> Past:
-        ports = await self.read(lambda ledger: history_of(ledger, worker.__eq__, span))
+        now = self._clock.time()
+        ports = await self.read(lambda ledger: history_of(ledger, worker.__eq__, span, now))
         return Past(MINUTE, ports or {})
 
     async def read(self, reader: Callable[[Report], T]) -> T | None:
@@ -62,7 +64,7 @@ class Archive:
 
 
 def history_of(
-    ledger: Report, is_wanted: Callable[[str], bool], span: Span
+    ledger: Report, is_wanted: Callable[[str], bool], span: Span, now: float
 ) -> dict[str, list[Sample]]:
     """Of some workers together, by port."""
 
@@ -71,7 +73,7 @@ def history_of(
             counts = float(tally.work), tally.accepted, tally.rejected
             yield Sum(it.start, it.place.port, it.algorithm, *counts)
 
-    return _samples(ledger, sums, SECONDS[span], time.time())
+    return _samples(ledger, sums, SECONDS[span], now)
 
 
 def _samples(ledger: Report, sums: Sums, seconds: int, now: float) -> dict[str, list[Sample]]:

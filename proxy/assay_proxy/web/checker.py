@@ -1,14 +1,11 @@
 """The process behind POST /api/v1/validate and /explain.
 
 Reading a batch is seconds of Python. In a thread it would hold the GIL against miners, so it has
-a process of its own, which ends when the daemon closes its channel. A request comes as its query
-(None for validation), the user's own algorithms, the pieces of its body, and None. It is answered
-with a status and a body.
+a process of its own, which ends when the daemon closes its pipe.
 """
 
 import asyncio
 import os
-from contextlib import suppress
 from http import HTTPStatus
 from io import BufferedReader, BytesIO
 from itertools import islice
@@ -16,8 +13,9 @@ from itertools import islice
 import msgspec
 
 from assay_kernels import Algorithm, DeviceError, UnknownAlgorithmError, algorithm_named
-from assay_proxy.channel import Channel
-from assay_proxy.config.algorithms import algorithms_of
+from assay_proxy.config.algorithms import AlgorithmSettings, algorithms_of
+from assay_proxy.pipe import Pipe
+from assay_proxy.world import REAL_WORLD
 from assay_stratum import MalformedError
 from assay_stratum.text import printable
 from assay_validator import Finding, Reason
@@ -31,6 +29,9 @@ MOST_SHARES = 10_000
 NICENESS = 10
 
 _FORM = "send JSON Lines or a JSON array of shares, in UTF-8 (with curl, use --data-binary)"
+
+Definitions = tuple[AlgorithmSettings, ...]
+"""The user's own algorithms."""
 
 
 class ExplainQuery(msgspec.Struct, forbid_unknown_fields=True):
@@ -103,20 +104,32 @@ def explain(
     return HTTPStatus.OK, msgspec.json.encode(answer)
 
 
-def serve(device: str) -> None:
+class Requests:
+    """Each is answered with a status and a body."""
+
+    def __init__(self) -> None:
+        self._pieces: list[bytes] = []
+
+    async def add(self, piece: bytes) -> None:
+        """A body comes in pieces, since joining them in the daemon would hold up miners."""
+        self._pieces.append(piece)
+
+    async def validate(self, device: str, own: Definitions) -> tuple[HTTPStatus, bytes]:
+        return judge(self._take_body(), device, algorithms_of(own))
+
+    async def explain(self, query: ExplainQuery, own: Definitions) -> tuple[HTTPStatus, bytes]:
+        return explain(self._take_body(), query, algorithms_of(own))
+
+    def _take_body(self) -> bytes:
+        pieces, self._pieces = self._pieces, []
+        return b"".join(pieces)
+
+
+async def _serve() -> None:
+    pipe = await Pipe.on(REAL_WORLD.processes.parent())
+    await pipe.listen(Requests, Requests())
+
+
+if __name__ == "__main__":
     os.nice(NICENESS)
-    with suppress(EOFError):
-        asyncio.run(_answer_requests(device))
-
-
-async def _answer_requests(device: str) -> None:
-    channel = await Channel.to_parent()
-    while True:
-        query = await channel.receive()
-        defined, pieces = algorithms_of(await channel.receive()), []
-        while (piece := await channel.receive()) is not None:
-            pieces.append(piece)
-        body = b"".join(pieces)
-        channel.send(
-            judge(body, device, defined) if query is None else explain(body, query, defined)
-        )
+    asyncio.run(_serve())

@@ -1,7 +1,6 @@
 """Each port's recent past, for the charts. It begins with the ledger's, and goes on in memory."""
 
 import asyncio
-import time
 from collections import deque
 from typing import Literal
 
@@ -9,6 +8,7 @@ import structlog
 from msgspec import Struct
 
 from assay_proxy.snapshot import Control, PortState
+from assay_stratum.clock import Clock
 
 log = structlog.get_logger()
 
@@ -89,12 +89,12 @@ class History:
             for port in ports:
                 tracks[port.name].tick(port, now)
 
-    async def follow(self, control: Control) -> None:
+    async def follow(self, control: Control, clock: Clock) -> None:
         # At the very start there is no hashrate yet, and a sample would be a dip in the chart.
         take = self._list
         while True:
             try:
-                take((await control.snapshot()).ports, time.time())
+                take((await control.snapshot()).ports, clock.time())
             except Exception:  # A gap in a chart, rather than a chart that never moves again.
                 log.exception("could not sample the daemon's state")
             take = self.tick

@@ -11,7 +11,8 @@ import structlog
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from assay_proxy.config.settings import Settings
+from assay_proxy.config.live import LiveSettings
+from assay_proxy.config.settings import Endpoint
 from assay_proxy.snapshot import Control
 from assay_proxy.web.access import Access, add_browser_rules
 from assay_proxy.web.api import Api
@@ -20,8 +21,9 @@ from assay_proxy.web.history import History
 from assay_proxy.web.metrics import Metrics
 from assay_proxy.web.probes import Probes
 from assay_proxy.web.routes import Route, openapi
-from assay_proxy.web.validation import Definitions, Validation
+from assay_proxy.web.validation import Validation
 from assay_proxy.web.wire import answer, refusals_as_json
+from assay_proxy.world import World
 from assay_stratum.address import host_and_port
 
 log = structlog.get_logger()
@@ -72,15 +74,13 @@ def runner_for(app: web.Application) -> web.AppRunner:
 
 @asynccontextmanager
 async def serve_http(
-    control: Control, settings: Settings, definitions: Definitions = tuple
+    world: World, control: Control, live: LiveSettings, endpoint: Endpoint
 ) -> AsyncIterator[int]:
-    """Listen on `settings.http` and yield the port. Raises `OSError` if it cannot be bound."""
-    if settings.http is None:
-        raise ValueError("no HTTP address is configured")
-    host = settings.http.host
+    """Yields the port. Raises `OSError` if it cannot be bound."""
+    settings, host = live.current, endpoint.host
     access, history = Access(host, settings.http_token), History()
-    archive = Archive(settings.data_dir if settings.ledger and settings.port else None)
-    validation = Validation(settings.device, definitions)
+    archive = Archive(world.clock, settings.data_dir if settings.ledger and settings.port else None)
+    validation = Validation(world, live)
     app = web.Application(
         middlewares=[refusals_as_json, access.guard], client_max_size=LARGEST_ACTION_BYTES
     )
@@ -101,8 +101,8 @@ async def serve_http(
         stack.push_async_callback(validation.close)
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
-        await web.TCPSite(runner, host, settings.http.port).start()
-        stack.callback(asyncio.create_task(history.follow(control)).cancel)
+        await web.TCPSite(runner, host, endpoint.port).start()
+        stack.callback(asyncio.create_task(history.follow(control, world.clock)).cancel)
         stack.callback(asyncio.create_task(archive.recall(history)).cancel)
         port: int = runner.addresses[0][1]
         log.info("serving HTTP", url=f"http://{host_and_port(host, port)}/")

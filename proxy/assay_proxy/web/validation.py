@@ -1,19 +1,18 @@
 """POST /api/v1/validate and /explain. Here bytes are only passed along; checker.py reads them."""
 
 import asyncio
-from asyncio.subprocess import DEVNULL, Process
-from collections.abc import Callable
-from contextlib import suppress
 from http import HTTPStatus
 
 import structlog
 from aiohttp import web
 
-from assay_proxy.channel import Channel
-from assay_proxy.config.algorithms import AlgorithmSettings
+from assay_proxy.child import Child
+from assay_proxy.config.live import LiveSettings
+from assay_proxy.pipe import NoAnswerError
 from assay_proxy.web import checker
 from assay_proxy.web.routes import Route
 from assay_proxy.web.wire import RefusalError, query_of
+from assay_proxy.world import World
 from assay_validator.recorded import CheckResult, ShareRecord
 
 log = structlog.get_logger()
@@ -25,11 +24,7 @@ MOST_REQUESTS = 16
 # Seconds for a body to arrive, and again for it to be judged.
 TIMEOUT_SECONDS = 60
 
-_PROGRAM = f"import sys; from {checker.__name__} import serve; serve(sys.argv[1])"
 _RETRY_SOON = {"Retry-After": "1"}
-
-Definitions = Callable[[], tuple[AlgorithmSettings, ...]]
-"""The user's own algorithms, which a reload may change."""
 
 
 async def _receive(request: web.Request) -> list[bytes]:
@@ -53,10 +48,10 @@ async def _receive(request: web.Request) -> list[bytes]:
 
 
 class Validation:
-    def __init__(self, device: str, definitions: Definitions) -> None:
-        self._device = device
-        self._definitions = definitions
-        self._checker: tuple[Channel, Process] | None = None
+    def __init__(self, world: World, settings: LiveSettings) -> None:
+        self._world = world
+        self._settings = settings
+        self._checker: Child | None = None
         self._turn = asyncio.Lock()
         self._requests = 0
 
@@ -83,11 +78,8 @@ class Validation:
 
     async def close(self) -> None:
         if self._checker:
-            (channel, process), self._checker = self._checker, None
-            channel.close()
-            with suppress(ProcessLookupError):
-                process.kill()
-            await process.wait()
+            child, self._checker = self._checker, None
+            await child.close()
 
     async def _validate(self, request: web.Request) -> web.Response:
         reply = await self._ask(request, None)
@@ -105,37 +97,36 @@ class Validation:
         self._requests += 1
         try:
             body = await _receive(request)
-            status, reply = await self._judge([query, self._definitions(), *body, None])
+            status, reply = await self._judge(query, body)
         finally:
             self._requests -= 1
         if status is not HTTPStatus.OK:
             raise RefusalError(status, reply.decode())
         return reply
 
-    async def _judge(self, pieces: list[object]) -> tuple[HTTPStatus, bytes]:
+    async def _judge(
+        self, query: checker.ExplainQuery | None, body: list[bytes]
+    ) -> tuple[HTTPStatus, bytes]:
         async with self._turn:
             try:
                 async with asyncio.timeout(TIMEOUT_SECONDS):
-                    return await _exchange(await self._running_checker(), pieces)
-            except (OSError, EOFError) as error:
+                    return await self._exchange(query, body)
+            except (OSError, NoAnswerError) as error:
                 log.error("the process that validates over HTTP failed", error=repr(error))
                 await self.close()
                 reason = "validation failed; the daemon's log says why"
                 raise RefusalError(HTTPStatus.SERVICE_UNAVAILABLE, reason, _RETRY_SOON) from None
 
-    async def _running_checker(self) -> Channel:
-        if self._checker is None or self._checker[1].returncode is not None:
+    async def _exchange(
+        self, query: checker.ExplainQuery | None, body: list[bytes]
+    ) -> tuple[HTTPStatus, bytes]:
+        if self._checker is None or self._checker.pipe.is_closed:
             await self.close()
-            # A session of its own keeps Ctrl-C from it.
-            self._checker = await Channel.to_child(
-                "-c", _PROGRAM, self._device, stdout=DEVNULL, start_new_session=True
-            )
-        return self._checker[0]
-
-
-async def _exchange(channel: Channel, pieces: list[object]) -> tuple[HTTPStatus, bytes]:
-    for piece in pieces:
-        channel.send(piece)
-        await channel.drain()
-    status, reply = await channel.receive()
-    return status, reply
+            self._checker = await Child.spawn(self._world, checker.__name__)
+        pipe, settings = self._checker.pipe, self._settings.current
+        for piece in body:
+            pipe.call(checker.Requests.add, piece)
+            await pipe.drain()
+        if query is None:
+            return await pipe.call(checker.Requests.validate, settings.device, settings.algorithms)
+        return await pipe.call(checker.Requests.explain, query, settings.algorithms)

@@ -1,12 +1,13 @@
 """An authority's word that a server's static key is its own, for a time."""
 
-import secrets
 import struct
 from datetime import UTC, datetime
 from hashlib import sha256
+from random import Random
 
 from btclib_secp256k1 import ellswift, keys, ssa, xonly
 
+from assay_stratum.backoff import SYSTEM_RANDOM
 from assay_stratum.errors import CertificateError
 from assay_stratum.key_text import KEY_SIZE
 
@@ -26,9 +27,13 @@ class KeyPair:
         self.secret = secret or new_secret()
         self.encoded = ellswift.create(self.secret, noise)
 
+    @classmethod
+    def drawn_from(cls, random: Random) -> "KeyPair":
+        return cls(new_secret(random), random.randbytes(KEY_SIZE))
 
-def new_secret() -> bytes:
-    while not is_secret(secret := secrets.token_bytes(KEY_SIZE)):
+
+def new_secret(random: Random = SYSTEM_RANDOM) -> bytes:
+    while not is_secret(secret := random.randbytes(KEY_SIZE)):
         pass
     return secret
 

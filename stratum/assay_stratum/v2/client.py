@@ -45,6 +45,7 @@ class Client:
     """One connection's state. `report` and `send` are called from within its methods."""
 
     can_ping = False
+    unanswered_extra = None
 
     def __init__(
         self,
@@ -101,6 +102,12 @@ class Client:
     @property
     def awaits_answer(self) -> bool:
         return self.unanswered_submits > 0
+
+    def save(self) -> None:
+        """A connection's keys stay in this program."""
+
+    def ping(self) -> None:
+        """V2 has no message for it."""
 
     def log_in(self, login: Login) -> None:
         self._login = login

@@ -5,15 +5,25 @@ import itertools
 import json
 import random
 from collections import Counter
+from types import SimpleNamespace
 
 from msgspec.structs import replace
 
 from assay_kernels import ALGORITHMS
-from assay_proxy.config.live import PortConfig
-from assay_proxy.config.settings import Endpoint, Limits, PortSettings, Secret, UpstreamSettings
+from assay_proxy.config.live import LiveSettings
+from assay_proxy.config.settings import (
+    Endpoint,
+    Limits,
+    PortSettings,
+    Secret,
+    Settings,
+    UpstreamSettings,
+)
 from assay_proxy.downstream.admission import Admission, Disconnects
 from assay_proxy.downstream.miner import MinerContext
 from assay_proxy.downstream.v1 import V1Miner
+from assay_proxy.jobs.job import Serials
+from assay_proxy.jobs.prefixes import Prefixes
 from assay_proxy.routing.routes import Routes
 from assay_proxy.routing.upstreams import Connector
 from assay_proxy.session.session import Rules
@@ -24,6 +34,7 @@ from assay_proxy.shares.stats import ShareStats
 from assay_proxy.shares.workers import Workers
 from assay_proxy.upstream.connection import UpstreamConnection
 from assay_proxy.upstream.source import Outcome, SourceError
+from assay_proxy.world import World
 from assay_stratum import Job
 from assay_stratum.job import Work
 from assay_validator import Validator
@@ -203,24 +214,31 @@ class Simulation:
         self.stats = ShareStats()
         settings.setdefault("upstream", upstreams(*range(len(pools))))
         port = PortSettings(listen=Endpoint("0"), algorithm=algorithm.name, **settings)
-        config = self._config = PortConfig("main", port, Limits(**limits or {}))
+        live = LiveSettings(Settings(port=(port,), limits=Limits(**limits or {})))
+        (config,) = live.ports.values()
+        self._config = config
+        clock = SimpleNamespace(monotonic=lambda: self.now)
+        self.world = World(clock=clock)
         chain = Chain.of(algorithm)
         self.validator = Validator(
             algorithm, "cpu", remembered_shares=config.limits.remembered_shares
         )
         connector = Connector(self._connect, self._disconnect)
-        self.routes = Routes(config, chain, self.validator, connector, lambda: self.now)
+        self.routes = Routes(
+            config, chain, self.validator, connector, clock.monotonic, Serials(0), Prefixes()
+        )
         self.router = self.routes.configured[-1].router
         self.upstreams = self.routes.configured[-1].upstreams
         self._forwarder = ShareForwarder(chain, merged=None)
         consumers = Consumers(self._consume, lambda *_: "no", self.routes.renew_crowded_work)
         self.context = MinerContext(
+            world=self.world,
             rules=Rules(config, chain, addresses=None),
             accounts=Accounts(),
             routes=self.routes,
-            queue=ShareQueue(config, chain.codec, self.validator.hasher, consumers),
+            queue=ShareQueue(clock, config, chain.codec, self.validator.hasher, consumers),
             workers=Workers(),
-            admission=Admission(config.limits, lambda _: False),
+            admission=Admission(self.world, live, lambda _: False),
             disconnects=Disconnects("main"),
             connected={},
             ledger_entry=lambda *_: b"",
@@ -231,7 +249,7 @@ class Simulation:
         )
 
     def reload(self, **changes):
-        self._config.reload(replace(self._config.port, **changes), self._config.limits)
+        self._config.adopt(replace(self._config.port, **changes), self._config.limits)
         self.routes.reload()
         for miner in list(self.context.connected):
             self.routes.check_route(miner)
@@ -276,7 +294,7 @@ class Simulation:
     def _connect(self, upstream, on_change):
         link = self.pools[upstream.settings.address.port - 1].new_link()
         connection = link.connection = UpstreamConnection(
-            upstream, link, self._config, on_change, lambda *_: None, lambda: self.now
+            upstream, link, self._config, on_change, lambda *_: None, self.world
         )
         connection.restart = link.restart
         link.pool.links.append(link)

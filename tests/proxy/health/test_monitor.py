@@ -8,14 +8,14 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from assay_proxy.config import load
+from assay_proxy.config.live import LiveSettings
 from assay_proxy.health.evidence import LOOK_SECONDS
 from assay_proxy.health.monitor import Monitor
+from assay_proxy.world import REAL_WORLD
 from tests.proxy.web.farm import HOSTILE, Farm, worker
 
 
 class Proxy(Farm):
-    port_names = ("main",)
-
     def __init__(self, rigs):
         super().__init__()
         self.roster = [worker(f"rig{number}", address="10.0.0.7") for number in range(rigs)]
@@ -32,8 +32,8 @@ class Watched:
         self.proxy = Proxy(rigs)
 
     async def start(self):
-        self.monitor = Monitor(self.proxy, self.settings)
-        await self.monitor.reload(self.settings)
+        self.monitor = Monitor(REAL_WORLD, self.proxy, LiveSettings(self.settings))
+        await self.monitor.reload()
         return self
 
     async def run(self, seconds):

@@ -18,6 +18,9 @@ class Clock:
         self.now += 1e-6
         return self.now - NEW_YEAR
 
+    def thread_time(self):
+        return 0.0
+
     def time(self):
         return self.now + self.error
 

@@ -8,6 +8,7 @@ from threading import Thread
 import aiohttp
 from msgspec.structs import replace
 
+from assay_proxy.config.live import LiveSettings
 from assay_proxy.config.settings import Endpoint, Settings
 from assay_proxy.health import problems
 from assay_proxy.snapshot import (
@@ -21,6 +22,7 @@ from assay_proxy.snapshot import (
     WorkerState,
 )
 from assay_proxy.web import serve_http
+from assay_proxy.world import REAL_WORLD
 
 HOSTILE = '<script>document.title="owned"</script><img src=x onerror=document.title="owned">'
 
@@ -117,7 +119,7 @@ class Farm:
 @asynccontextmanager
 async def client_of(farm, http="127.0.0.1:0", **settings):
     async with (
-        serve_http(farm, Settings(http=Endpoint(http), **settings)) as number,
+        serve_http(REAL_WORLD, farm, LiveSettings(Settings(**settings)), Endpoint(http)) as number,
         aiohttp.ClientSession(f"http://127.0.0.1:{number}") as client,
     ):
         yield client
@@ -126,7 +128,9 @@ async def client_of(farm, http="127.0.0.1:0", **settings):
 @contextmanager
 def served(farm, **settings):
     """Yields the URL of a server in another thread, for clients that block."""
-    server = serve_http(farm, Settings(http=Endpoint("127.0.0.1:0"), **settings))
+    server = serve_http(
+        REAL_WORLD, farm, LiveSettings(Settings(**settings)), Endpoint("127.0.0.1:0")
+    )
     with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
         number, loop = runner.run(server.__aenter__()), runner.get_loop()
         thread = Thread(target=loop.run_forever)

@@ -1,21 +1,20 @@
-"""A member as the supervisor holds it: a process, and the requests it has yet to answer.
-
-A request is a method's name and its arguments. Each gets one reply, in order. The request
-"upgrade" comes from a later version than the member's, so its form must never change.
-"""
+"""A member as the supervisor holds it: a process, and the calls that it has yet to answer."""
 
 import asyncio
-import os
-import signal
 from collections import deque
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from time import monotonic
-from typing import Any, NamedTuple, Self
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from assay_proxy.app.cluster.member import MemberDaemon
 from assay_proxy.app.upgrade.handover import SavedMember
-from assay_proxy.channel import Channel
-from assay_proxy.config.settings import Settings
+from assay_proxy.pipe import NoAnswerError, Pipe
 from assay_proxy.snapshot import Snapshot, WorkerState
+from assay_proxy.world import World
+from assay_proxy.world.processes import Process
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 # Seconds that a scrape waits for a member, before it makes do with that member's last figures.
 ANSWER_SECONDS = 2.0
@@ -23,110 +22,98 @@ ANSWER_SECONDS = 2.0
 STOP_SECONDS = 15.0
 
 
-class NoAnswerError(Exception):
-    def __str__(self) -> str:
-        return "it ended, or took too long to answer"
-
-
-class _Request(NamedTuple):
-    method: str
-    sent_at: float
-    reply: asyncio.Future[Any]
-
-
-class _Inherited:
-    """A child that this process started before it was upgraded, of which asyncio knows nothing."""
-
-    def __init__(self, pid: int) -> None:
-        self.pid = pid
-        self._has_ended = False
-
-    def kill(self) -> None:
-        if not self._has_ended:
-            os.kill(self.pid, signal.SIGKILL)
-
-    async def wait(self) -> int:
-        while not (ended := os.waitpid(self.pid, os.WNOHANG))[0]:
-            await asyncio.sleep(0.02)
-        self._has_ended = True
-        return os.waitstatus_to_exitcode(ended[1])
+def member_command(world: World, number: int) -> list[str]:
+    return world.processes.command_for("assay_proxy.app.cluster", str(number))
 
 
 class Handle:
-    def __init__(self, channel: Channel, process: asyncio.subprocess.Process | _Inherited) -> None:
+    def __init__(self, world: World, pipe: Pipe, process: Process) -> None:
         self.pid = process.pid
         self.snapshot: Snapshot | None = None
         self.workers: list[WorkerState] = []
         """The latest that it sent, however late, as is `snapshot`."""
+        self._clock = world.clock
         self._process = process
-        self._channel = channel
-        self._requests: deque[_Request] = deque()
+        self._pipe = pipe
+        self._called_at: deque[float] = deque()
         self.ended = asyncio.create_task(self._listen())
         """Gives the exit status."""
 
     @classmethod
-    async def spawn(cls) -> Self:
-        return cls(*await Channel.to_child("-m", "assay_proxy.app.cluster"))
+    async def spawn(cls, world: World, number: int) -> Self:
+        connection, process = await world.processes.spawn(member_command(world, number))
+        return cls(world, await Pipe.on(connection), process)
 
     @classmethod
-    async def inherit(cls, saved: SavedMember) -> Self:
-        return cls(await Channel.on(saved.descriptor), _Inherited(saved.pid))
+    async def inherit(cls, world: World, saved: SavedMember) -> Self:
+        pipe = await Pipe.on(world.sockets.adopt(saved.descriptor))
+        return cls(world, pipe, world.processes.child(saved.pid))
 
     def save(self) -> SavedMember | None:
-        """None unless it is running, and owes no reply."""
-        if self._channel.is_closed or self._requests:
+        """None unless it is running, and owes no answer."""
+        if self._pipe.is_closed or self._pipe.owes_answer:
             return None
-        return SavedMember(self.pid, self._channel.descriptor)
+        return SavedMember(self.pid, self._pipe.descriptor)
 
     @property
     def is_overdue(self) -> bool:
-        return bool(self._requests) and monotonic() - self._requests[0].sent_at > ANSWER_SECONDS
+        calls = self._called_at
+        return bool(calls) and self._clock.monotonic() - calls[0] > ANSWER_SECONDS
 
-    def brief(self, settings: Settings, number: int) -> None:
-        """Comes before any request. Settings hold secrets, so they are no arguments."""
-        self._channel.send((settings, number))
+    def call(
+        self,
+        method: Callable[Concatenate[Any, P], Awaitable[R]],
+        *arguments: P.args,
+        **keywords: P.kwargs,
+    ) -> asyncio.Future[R]:
+        """Have its `MemberDaemon` run a method."""
+        self._called_at.append(self._clock.monotonic())
+        answer = self._pipe.call(method, *arguments, **keywords)
+        answer.add_done_callback(lambda _: self._called_at.popleft())
+        return answer
 
-    def request(self, method: str, *arguments: object) -> asyncio.Future[Any]:
-        """Have its daemon run a method. An error is the future's result too."""
-        reply = asyncio.get_running_loop().create_future()
-        if self._channel.is_closed:
-            reply.set_result(NoAnswerError())
-        else:
-            self._requests.append(_Request(method, monotonic(), reply))
-            self._channel.send((method, arguments))
-        return reply
+    def refresh_snapshot(self) -> asyncio.Future[Snapshot]:
+        answer = self.call(MemberDaemon.snapshot)
+        answer.add_done_callback(self._keep_snapshot)
+        return answer
+
+    def refresh_workers(self) -> asyncio.Future[list[WorkerState]]:
+        answer = self.call(MemberDaemon.workers)
+        answer.add_done_callback(self._keep_workers)
+        return answer
 
     def kill(self) -> None:
         with suppress(ProcessLookupError):
             self._process.kill()
 
     async def stop(self) -> None:
-        self._channel.close()
+        self._pipe.close()
         await asyncio.wait([self.ended])
 
+    def _keep_snapshot(self, answer: asyncio.Future[Snapshot]) -> None:
+        self.snapshot = self.snapshot if answer.exception() else answer.result()
+
+    def _keep_workers(self, answer: asyncio.Future[list[WorkerState]]) -> None:
+        self.workers = self.workers if answer.exception() else answer.result()
+
     async def _listen(self) -> int:
-        with suppress(EOFError):
-            while True:
-                result = await self._channel.receive()
-                request = self._requests.popleft()
-                if request.method == "snapshot":
-                    self.snapshot = result
-                elif request.method == "workers":
-                    self.workers = result
-                request.reply.set_result(result)
-        self._channel.close()
-        while self._requests:
-            self._requests.popleft().reply.set_result(NoAnswerError())
+        await self._pipe.listen()
         deadline = asyncio.get_running_loop().call_later(STOP_SECONDS, self.kill)
         status = await self._process.wait()
         deadline.cancel()
         return status
 
 
-async def result_of(reply: asyncio.Future[Any], seconds: float) -> Any:
+async def result_of(answer: asyncio.Future[R], seconds: float) -> R:
     """Raises `NoAnswerError`, or the `ConfigError` that the member raised."""
-    await asyncio.wait([reply], timeout=seconds)
-    result = reply.result() if reply.done() else NoAnswerError()
-    if isinstance(result, Exception):
-        raise result
-    return result
+    await asyncio.wait([answer], timeout=seconds)
+    if not answer.done():
+        raise NoAnswerError
+    return answer.result()
+
+
+async def prompt_results(answers: list[asyncio.Future[R]]) -> list[R]:
+    """Those that come in time, and are no errors."""
+    if answers:
+        await asyncio.wait(answers, timeout=ANSWER_SECONDS)
+    return [it.result() for it in answers if it.done() and not it.exception()]

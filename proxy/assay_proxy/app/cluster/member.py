@@ -1,80 +1,64 @@
 """Inside a member: one daemon, which does as the supervisor asks."""
 
-import asyncio
 import signal
-from contextlib import suppress
-from typing import NoReturn
 
-import structlog
 import uvloop
-from structlog.typing import EventDict
 
 from assay_proxy.app import logs
 from assay_proxy.app.daemon import Daemon
 from assay_proxy.app.process import prepare_process
 from assay_proxy.app.upgrade import handover
-from assay_proxy.channel import Channel
-from assay_proxy.config import ConfigError
+from assay_proxy.config.live import LiveSettings
 from assay_proxy.config.settings import Settings
-from assay_proxy.jobs.prefixes import prefixes
+from assay_proxy.pipe import Pipe
+from assay_proxy.world import REAL_WORLD, World
 
 
 class MemberDaemon(Daemon):
-    def __init__(self, settings: Settings, number: int) -> None:
-        prepare_process(settings)
-        prefixes.divide(number - 1, settings.workers)
+    def __init__(self, world: World, number: int, pipe: Pipe) -> None:
+        super().__init__(world, LiveSettings(Settings()), member=number)
+        self.successor: list[str] = []
+        """The command that this process is to become."""
         self._number = number
-        self._configure_logs(settings)
-        super().__init__(settings, shared=True)
+        self._pipe = pipe
 
-    async def begin(self) -> None:
-        await self.start(handover.receive())
+    async def begin(self, settings: Settings) -> None:
+        """Settings hold secrets, so they come this way and not as arguments."""
+        self._settings.adopt(settings)
+        self._configure_logs()
+        await self.start(handover.receive(self._world))
 
     async def reload(self, settings: Settings) -> None:
         await super().reload(settings)
-        self._configure_logs(settings)
+        self._configure_logs()
 
     async def heartbeat(self) -> str | None:
         """Shows that the loop is turning, and says if an upstream's settings proved wrong."""
         return self.failure.result() if self.failure.done() else None
 
-    def _configure_logs(self, settings: Settings) -> None:
-        logs.configure(settings.log_format, settings.log_level)
-        structlog.configure(processors=[self._sign, *structlog.get_config()["processors"]])
+    async def upgrade(self, command: list[str]) -> None:
+        """A later version calls this, so its name and its argument must never change."""
+        self.successor = command
+        self._pipe.leave()
 
-    def _sign(self, _logger: object, _level: str, event: EventDict) -> EventDict:
-        return {**event, "process": self._number}
-
-
-def main() -> None:
-    uvloop.run(_serve())
+    def _configure_logs(self) -> None:
+        settings = self._settings.current
+        logs.configure(settings.log_format, settings.log_level, self._world, process=self._number)
 
 
-async def _serve() -> None:
-    channel = await Channel.to_parent()
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, channel.close)
-    handover.accept_signals()
-    with suppress(EOFError):
-        daemon = MemberDaemon(*await channel.receive())
-        try:
-            while True:
-                method, arguments = await channel.receive()
-                if method == "upgrade":
-                    await _upgrade(daemon, channel, *arguments)
-                channel.send(await _answer(daemon, method, arguments))
-        finally:
-            await daemon.stop()
+def main(number: int) -> None:
+    prepare_process()
+    uvloop.run(serve(REAL_WORLD, number))
 
 
-async def _upgrade(daemon: MemberDaemon, channel: Channel, python: str) -> NoReturn:
-    channel.stop_reading()
-    channel.send(None)
-    await channel.drain()
-    handover.become([python, "-P", "-m", "assay_proxy.app.cluster"], await daemon.hand_over())
-
-
-async def _answer(daemon: MemberDaemon, method: str, arguments: tuple[object, ...]) -> object:
+async def serve(world: World, number: int) -> None:
+    pipe = await Pipe.on(world.processes.parent())
+    world.processes.on_signal(signal.SIGTERM, pipe.close)
+    daemon = MemberDaemon(world, number, pipe)
     try:
-        return await getattr(daemon, method)(*arguments)
-    except ConfigError as error:
-        return error
+        await pipe.listen(MemberDaemon, daemon)
+        if daemon.successor:
+            await pipe.drain()
+            handover.become(world, daemon.successor, await daemon.hand_over())
+    finally:
+        await daemon.stop()

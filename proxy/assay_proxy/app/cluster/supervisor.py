@@ -1,27 +1,31 @@
 """Keeps the members running on one set of settings, and speaks for them all."""
 
 import asyncio
-import sys
-import time
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from itertools import chain
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import structlog
 from msgspec.structs import replace
 
 from assay_proxy.app.cluster import totals
-from assay_proxy.app.cluster.handle import ANSWER_SECONDS, Handle, NoAnswerError, result_of
+from assay_proxy.app.cluster.handle import Handle, member_command, prompt_results, result_of
+from assay_proxy.app.cluster.member import MemberDaemon
 from assay_proxy.app.upgrade.handover import Handover
 from assay_proxy.config import ConfigError, check_reloadable
+from assay_proxy.config.live import LiveSettings
 from assay_proxy.config.settings import PortSettings, Settings
-from assay_proxy.downstream.listener import listen
+from assay_proxy.pipe import NoAnswerError
 from assay_proxy.shares.workers import ABSENT_SECONDS
 from assay_proxy.snapshot import AccountState, Snapshot, SplitState, WorkerState
-from assay_stratum.link import Backoff
+from assay_proxy.world import World
+from assay_stratum.backoff import Backoff
 
 log = structlog.get_logger()
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 # Seconds in which a member must start: its kernels may have to be compiled for a GPU.
 START_SECONDS = 300.0
@@ -34,8 +38,10 @@ HUNG_SECONDS = 30.0
 class Supervisor:
     """Stands where a `Daemon` would, and implements `Proxy` as that does."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, world: World, settings: LiveSettings) -> None:
         self.failure: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self._world = world
+        self._clock = world.clock
         self._settings = settings
         self._members: dict[int, Handle] = {}
         self._keepers: list[asyncio.Task[None]] = []
@@ -46,22 +52,18 @@ class Supervisor:
         self._started = asyncio.Event()
         self._stopping = False
 
-    @property
-    def port_names(self) -> list[str]:
-        return list(self._names())
-
     async def start(self, handover: Handover | None = None) -> None:
         await (self._upgrade_members(handover) if handover else self._start_members())
         self._keepers = [
             asyncio.create_task(self._keep(number, is_original=handover is None))
-            for number in range(1, self._settings.workers + 1)
+            for number in range(1, self._settings.current.workers + 1)
         ]
         self._started.set()
 
     async def hand_over(self) -> Handover:
         """The members mine on meanwhile. It is the next version that has them follow it."""
         await self._cancel_keepers()
-        await self._tell_all("heartbeat")
+        await self._tell_all(MemberDaemon.heartbeat)
         for member in self._members.values():
             if member.save() is None:
                 member.kill()
@@ -72,10 +74,10 @@ class Supervisor:
     async def _upgrade_members(self, handover: Handover) -> None:
         """One at a time, since each one's miners wait for as long as it takes."""
         for number, saved in handover.members.items():
-            member = self._members[number] = await Handle.inherit(saved)
+            member = self._members[number] = await Handle.inherit(self._world, saved)
             try:
-                await result_of(member.request("upgrade", sys.executable), HUNG_SECONDS)
-                member.brief(self._settings, number)
+                command = member_command(self._world, number)
+                await result_of(member.call(MemberDaemon.upgrade, command), HUNG_SECONDS)
                 await self._start([member])
             except (ConfigError, NoAnswerError) as error:
                 log.error("cannot upgrade a process", process=number, cause=str(error))
@@ -87,9 +89,9 @@ class Supervisor:
         await asyncio.gather(*self._keepers, return_exceptions=True)
 
     async def _start_members(self) -> None:
-        _check_free(self._settings.port)
+        self._check_free(self._settings.current.port)
         try:
-            for number in range(1, self._settings.workers + 1):
+            for number in range(1, self._settings.current.workers + 1):
                 await self._spawn(number)
             # One goes ahead, to find what is wrong and to create the ledger and the caches.
             first, *others = self._members.values()
@@ -100,18 +102,18 @@ class Supervisor:
             raise SystemExit(f"assay: cannot start a process: {error}") from None
 
     async def reload(self, settings: Settings) -> None:
-        old = self._settings
+        old = self._settings.current
         check_reloadable(old, settings)
         listening = {port.listen for port in old.port}
-        _check_free(port for port in settings.port if port.listen not in listening)
+        self._check_free(port for port in settings.port if port.listen not in listening)
         scout = await self._first_to_take(settings)
-        self._settings = settings
+        self._settings.adopt(settings)
         try:
             await _reload_all(
                 [each for each in self._members.values() if each is not scout], settings
             )
         except ConfigError:
-            self._settings = old
+            self._settings.adopt(old)
             with suppress(ConfigError):
                 await _reload_all(self._members.values(), old)
             raise
@@ -128,7 +130,7 @@ class Supervisor:
     async def snapshot(self) -> Snapshot:
         if any(member.snapshot and member.snapshot.findings for member in self._members.values()):
             await self._clear_repaired()
-        await self._refresh("snapshot")
+        await self._refresh(Handle.refresh_snapshot)
         snapshots = [
             totals.not_ready(member.snapshot) if member.is_overdue else member.snapshot
             for member in self._members.values()
@@ -138,7 +140,7 @@ class Supervisor:
         return replace(merged, stopping=self._stopping)
 
     async def workers(self) -> list[WorkerState]:
-        await self._refresh("workers")
+        await self._refresh(Handle.refresh_workers)
         present = list(chain.from_iterable(member.workers for member in self._members.values()))
         self._forget_workers(present)
         names = self._names()
@@ -146,57 +148,64 @@ class Supervisor:
 
     async def account(self, address: str) -> list[AccountState]:
         await self._started.wait()
-        replies = [member.request("account", address) for member in self._prompt_members()]
-        return totals.merge_accounts(chain.from_iterable(await _answers(replies)))
+        replies = [member.call(MemberDaemon.account, address) for member in self._prompt_members()]
+        return totals.merge_accounts(chain.from_iterable(await prompt_results(replies)))
 
     async def prefer_upstream(self, port: str, route: str, upstream: str | None) -> bool:
         upstreams = self._names().get(port, {}).get(route)
         if upstreams is None or upstream not in (None, *upstreams):
             return False
         self._preferred[port, route] = upstream
-        await self._tell_all("prefer_upstream", port, route, upstream)
+        await self._tell_all(MemberDaemon.prefer_upstream, port, route, upstream)
         return True
 
     async def disconnect_worker(self, worker: str, port: str | None) -> int:
-        return sum(await self._tell_all("disconnect_worker", worker, port))
+        return sum(await self._tell_all(MemberDaemon.disconnect_worker, worker, port))
 
     async def carry_over(self, port: str, route: str, splits: list[SplitState]) -> None:
-        count = self._settings.workers
+        count = self._settings.current.workers
         each = [replace(it, owed=it.owed / count, arrears=it.arrears / count) for it in splits]
-        await self._tell_all("carry_over", port, route, each)
+        await self._tell_all(MemberDaemon.carry_over, port, route, each)
 
     def _names(self) -> totals.Names:
         return {
-            port.name or str(port.listen.port): {it.name: it.upstream_names for it in port.routes}
-            for port in self._settings.port
+            config.name: {it.name: it.upstream_names for it in config.port.routes}
+            for config in self._settings.ports.values()
         }
 
     async def _clear_repaired(self) -> None:
         """A miner that has been put right may come back to any process."""
         await self._started.wait()
-        departed = {member: member.request("departed") for member in self._prompt_members()}
-        await _answers(list(departed.values()))
+        departed = {member: member.call(MemberDaemon.departed) for member in self._prompt_members()}
+        await prompt_results(list(departed.values()))
         asked = [
-            member.request("repaired", others)
+            member.call(MemberDaemon.repaired, others)
             for member in self._prompt_members()
             if (others := _from_others(departed, member))
         ]
-        if repaired := set(chain.from_iterable(await _answers(asked))):
-            await _answers(
-                [it.request("clear_departed", repaired) for it in self._prompt_members()]
+        if repaired := set(chain.from_iterable(await prompt_results(asked))):
+            await prompt_results(
+                [it.call(MemberDaemon.clear_departed, repaired) for it in self._prompt_members()]
             )
 
     def _prompt_members(self) -> list[Handle]:
         return [member for member in self._members.values() if not member.is_overdue]
 
-    async def _refresh(self, method: str) -> None:
+    async def _refresh(self, refresh: Callable[[Handle], asyncio.Future[R]]) -> None:
         # Until the members have started there would be no ports to report, which reads as ready.
         await self._started.wait()
-        await _answers([member.request(method) for member in self._prompt_members()])
+        await prompt_results([refresh(member) for member in self._prompt_members()])
 
-    async def _tell_all(self, method: str, *arguments: object) -> list[Any]:
+    async def _tell_all(
+        self,
+        method: Callable[Concatenate[Any, P], Awaitable[R]],
+        *arguments: P.args,
+        **keywords: P.kwargs,
+    ) -> list[R]:
         await self._started.wait()
-        return await _answers([each.request(method, *arguments) for each in self._members.values()])
+        return await prompt_results(
+            [each.call(method, *arguments, **keywords) for each in self._members.values()]
+        )
 
     async def _first_to_take(self, settings: Settings) -> Handle:
         """Tries new settings on one member, so that bad ones change nothing."""
@@ -206,23 +215,24 @@ class Supervisor:
         raise ConfigError("no process is running to try the new settings")
 
     async def _spawn(self, number: int) -> Handle:
-        member = self._members[number] = await Handle.spawn()
-        member.brief(self._settings, number)
+        member = self._members[number] = await Handle.spawn(self._world, number)
         return member
 
     async def _start(self, members: list[Handle]) -> None:
         # All is sent at once, so that no other request can come before it.
-        starts = [member.request("begin") for member in members]
+        starts = [member.call(MemberDaemon.begin, self._settings.current) for member in members]
         for member in members:
             for (port, route), upstream in self._preferred.items():
-                member.request("prefer_upstream", port, route, upstream)
-        for reply in starts + [member.request("snapshot") for member in members]:
-            await result_of(reply, START_SECONDS)
+                member.call(MemberDaemon.prefer_upstream, port, route, upstream)
+        snapshots = [member.refresh_snapshot() for member in members]
+        for start, snapshot in zip(starts, snapshots, strict=True):
+            await result_of(start, START_SECONDS)
+            await result_of(snapshot, START_SECONDS)
 
     async def _keep(self, number: int, *, is_original: bool) -> None:
-        backoff = Backoff()
+        backoff = Backoff(self._world.random)
         while True:
-            began = time.monotonic()
+            began = self._clock.monotonic()
             try:
                 if number not in self._members:
                     await self._start([await self._spawn(number)])
@@ -234,13 +244,13 @@ class Supervisor:
                 self._retire(self._members.pop(number))
                 log.error("process ended", process=number, status=member.ended.result())
             is_original = False
-            await asyncio.sleep(backoff.after(time.monotonic() - began))
+            await asyncio.sleep(backoff.after(self._clock.monotonic() - began))
 
     async def _watch(self, number: int, *, is_original: bool) -> None:
         member = self._members[number]
         log.info("process started", process=number, pid=member.pid)
         # The clock would run on while the whole daemon is suspended, so heartbeats are counted.
-        heartbeat, missed = member.request("heartbeat"), 0
+        heartbeat, missed = member.call(MemberDaemon.heartbeat), 0
         while missed * HEARTBEAT_SECONDS < HUNG_SECONDS:
             await asyncio.wait([member.ended], timeout=HEARTBEAT_SECONDS)
             if member.ended.done():
@@ -249,9 +259,10 @@ class Supervisor:
                 missed += 1
                 continue
             # An upstream that turns a replacement away must not stop a daemon that was working.
-            if is_original and isinstance(heartbeat.result(), str) and not self.failure.done():
-                self.failure.set_result(heartbeat.result())
-            heartbeat, missed = member.request("heartbeat"), 0
+            failure = None if heartbeat.exception() else heartbeat.result()
+            if is_original and failure and not self.failure.done():
+                self.failure.set_result(failure)
+            heartbeat, missed = member.call(MemberDaemon.heartbeat), 0
         log.error("process is not answering; killing it", process=number)
         member.kill()
 
@@ -266,37 +277,31 @@ class Supervisor:
     def _forget_workers(self, present: Iterable[WorkerState]) -> None:
         """A past member's worker is listed for as long as a daemon would have listed it."""
         if self._past_workers:
-            known, since = {(w.port, w.worker) for w in present}, time.time() - ABSENT_SECONDS
+            known = {(worker.port, worker.worker) for worker in present}
+            since = self._clock.time() - ABSENT_SECONDS
             self._past_workers = [
                 worker
                 for worker in self._past_workers
                 if (worker.port, worker.worker) in known or (worker.last_share or 0) > since
             ]
 
-
-def _check_free(ports: Iterable[PortSettings]) -> None:
-    """Members would share a port with another daemon's, and take half its miners unnoticed."""
-    for port in ports:
-        try:
-            listen(port.listen, shared=False).close()
-        except (OSError, UnicodeError) as error:
-            raise ConfigError(f"cannot listen on {port.listen}: {error}") from None
-
-
-async def _answers(replies: list[asyncio.Future[Any]]) -> list[Any]:
-    """Those that come in time."""
-    done = (await asyncio.wait(replies, timeout=ANSWER_SECONDS))[0] if replies else set()
-    return [reply.result() for reply in done if not isinstance(reply.result(), Exception)]
+    def _check_free(self, ports: Iterable[PortSettings]) -> None:
+        """Members would share a port with another daemon's, and take half its miners unnoticed."""
+        for port in ports:
+            try:
+                self._world.sockets.listen(port.listen).close()
+            except OSError as error:
+                raise ConfigError(f"cannot listen on {port.listen}: {error}") from None
 
 
-def _from_others(replies: dict[Handle, asyncio.Future[Any]], member: Handle) -> list[Any]:
-    results = (it.result() for other, it in replies.items() if other is not member and it.done())
-    return [item for result in results if not isinstance(result, Exception) for item in result]
+def _from_others(replies: dict[Handle, asyncio.Future[list[R]]], member: Handle) -> list[R]:
+    answered = (it for other, it in replies.items() if other is not member and it.done())
+    return [item for it in answered if not it.exception() for item in it.result()]
 
 
 async def _reload(member: Handle, settings: Settings) -> bool:
     try:
-        await result_of(member.request("reload", settings), HUNG_SECONDS)
+        await result_of(member.call(MemberDaemon.reload, settings), HUNG_SECONDS)
     except NoAnswerError:
         member.kill()  # Its replacement gets whichever settings are in force by then.
         return False

@@ -4,9 +4,6 @@ A later release must read all of this, and so every type that it names, or else 
 in its trial. tests/proxy/upgrade/ holds a sample.
 """
 
-import os
-import signal
-import sys
 from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
@@ -18,11 +15,10 @@ from assay_proxy.jobs.extranonce import ExtranonceLayout
 from assay_proxy.jobs.store import SavedJob
 from assay_proxy.session.session import LoggedIn, Session
 from assay_proxy.upstream.pool import SavedPool
+from assay_proxy.world import World
 from assay_validator.duplicates import SavedShares
 
 FORMAT = 1
-VARIABLE = "ASSAY_HANDOVER"
-SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGUSR2)
 
 
 class SavedGroup(Struct):
@@ -97,41 +93,16 @@ class Handover(_Versioned):
         return of_ports + [member.descriptor for member in self.members.values()]
 
 
-def write(handover: Handover) -> int:
-    """Returns the descriptor. The state holds passwords, so it never touches a disk."""
-    descriptor = os.memfd_create("assay-handover")
-    with os.fdopen(descriptor, "wb", closefd=False) as file:
-        file.write(msgspec.msgpack.encode(handover))
-        file.seek(0)
-    return descriptor
-
-
 def decode(data: bytes) -> Handover:
     if (version := msgspec.msgpack.decode(data, type=_Versioned).format) != FORMAT:
         raise ConfigError(f"this version cannot take over from handover format {version}; restart")
     return msgspec.msgpack.decode(data, type=Handover)
 
 
-def receive() -> Handover | None:
+def receive(world: World) -> Handover | None:
     """None unless an earlier version started this one."""
-    if (descriptor := os.environ.pop(VARIABLE, None)) is None:
-        return None
-    with os.fdopen(int(descriptor), "rb") as file:
-        handover = decode(file.read())
-    for inherited in handover.descriptors:
-        os.set_inheritable(inherited, False)
-    return handover
+    return decode(data) if (data := world.processes.inheritance()) else None
 
 
-def become(command: Sequence[str], handover: Handover) -> NoReturn:
-    descriptor = write(handover)
-    for kept in (descriptor, *handover.descriptors):
-        os.set_inheritable(kept, True)
-    # They would end a program that has yet to set its handlers. It calls `accept_signals`.
-    signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
-    sys.stderr.flush()
-    os.execve(command[0], list(command), {**os.environ, VARIABLE: str(descriptor)})
-
-
-def accept_signals() -> None:
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
+def become(world: World, command: Sequence[str], handover: Handover) -> NoReturn:
+    world.processes.become(command, msgspec.msgpack.encode(handover), handover.descriptors)

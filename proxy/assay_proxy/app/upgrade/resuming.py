@@ -1,7 +1,6 @@
 """Builds a port up again from what the last version wrote down."""
 
 import asyncio
-import os
 from collections import Counter
 from contextlib import suppress
 from functools import partial
@@ -14,6 +13,7 @@ from assay_proxy.downstream.v1 import V1Miner
 from assay_proxy.routing.group import DedicatedGroup, UpstreamGroup
 from assay_proxy.upstream.connection import UpstreamConnection
 from assay_proxy.upstream.pool import PoolSource
+from assay_proxy.world import World
 from assay_stratum.client import Login
 from assay_validator.duplicates import SeenShares
 
@@ -22,8 +22,9 @@ POOL_SECONDS = 0.5
 
 
 class Resumption:
-    def __init__(self, port: Port, saved: SavedPort) -> None:
+    def __init__(self, world: World, port: Port, saved: SavedPort) -> None:
         """Must be made in the same turn of the loop as the port, before that connects anew."""
+        self._sockets = world.sockets
         self._port = port
         self._saved = saved
         self._connections: list[UpstreamConnection] = []
@@ -53,7 +54,7 @@ class Resumption:
         upstream = next((it for it in upstreams if digest(it.settings) == saved.upstream), None)
         is_needed = miners or not (saved.is_dedicated or self._port.config.port.unsplit)
         if saved.pool and not (upstream and is_needed):
-            os.close(saved.pool.descriptor)
+            self._sockets.adopt(saved.pool.descriptor).close()
         if route is None or not is_needed:
             return None
         group = route.router.reopen(saved.index, saved.is_dedicated)
@@ -63,7 +64,7 @@ class Resumption:
         if saved.pool and upstream:
             connection = group.resume_connection(upstream)
             assert isinstance(connection.source, PoolSource)
-            connection.source.resume(saved.pool)
+            connection.source.resume(self._sockets.adopt(saved.pool.descriptor), saved.pool)
             group.jobs.resume(connection, saved.jobs, self._seen)
             self._connections.append(connection)
         return group

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from itertools import count
 from socket import socket
-from time import monotonic
 
 from assay_proxy.downstream.admission import faded
 from assay_proxy.downstream.connection import BLOCKED_SECONDS, Connection, Pause
@@ -51,7 +50,7 @@ class V2Connection(Connection):
         client: socket,
         keys: SessionKeys,
         transcripts: TranscriptFolder,
-        unused: set["V2Connection"],
+        unused: dict["V2Connection", None],
     ) -> None:
         """It is in `unused` while it has no channel."""
         super().__init__(client, None)
@@ -70,7 +69,7 @@ class V2Connection(Connection):
         """None until the connection is set up."""
         self._has_spoken = False
         self._errors = context.admission.errors_of(address)
-        self._errors_at = monotonic()
+        self._errors_at = context.world.clock.monotonic()
         self._deadline: asyncio.TimerHandle | None = None
         self._blocked: asyncio.TimerHandle | None = None
 
@@ -83,7 +82,7 @@ class V2Connection(Connection):
             self._note_hang_up()
         super().connection_lost(error)
         self._set_deadline(None)
-        self._unused.discard(self)
+        self._unused.pop(self, None)
         for channel in list(self._channels.values()):
             channel.close()
         self._context.admission.leave(self._address, self._errors)
@@ -169,7 +168,7 @@ class V2Connection(Connection):
         number = next(self._channel_ids)
         channel = Channel(context, self._address, self._outlet, number, opening, transcript)
         self._channels[channel.key] = channel
-        self._unused.discard(self)
+        self._unused.pop(self, None)
         self._set_deadline(None)
         channel.open(self._agent or "")
         self._charge(OPENING_ERRORS)
@@ -191,7 +190,7 @@ class V2Connection(Connection):
             self.close()
 
     def _await_a_channel(self) -> None:
-        self._unused.add(self)
+        self._unused[self] = None
         seconds = self._context.rules.config.limits.handshake_seconds
         self._set_deadline(lambda: self._dismiss("handshake-timeout"), seconds)
 
@@ -226,7 +225,7 @@ class V2Connection(Connection):
 
     def _charge(self, errors: float) -> None:
         """For what is no one channel's doing. Each channel counts its own rejected shares."""
-        now = monotonic()
+        now = self._context.world.clock.monotonic()
         self._errors = faded(self._errors, now - self._errors_at) + errors
         self._errors_at = now
         if self._errors > self._context.rules.config.limits.errors_to_close:

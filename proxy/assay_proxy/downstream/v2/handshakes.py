@@ -2,7 +2,6 @@
 
 import asyncio
 import socket
-import time
 from contextlib import suppress
 
 import structlog
@@ -48,7 +47,7 @@ class Handshakes:
         self._unfinished: dict[asyncio.Timeout, None] = {}
         """The oldest first."""
         self._turn = asyncio.Lock()
-        self._unused: set[V2Connection] = set()
+        self._unused: dict[V2Connection, None] = {}
         self._identity = self._new_identity()
 
     @property
@@ -66,6 +65,7 @@ class Handshakes:
     async def shake(self, client: socket.socket, address: str) -> V2Connection:
         """Raises `OSError`, `EOFError` or `ValueError`."""
         limits, loop = self._config.limits, asyncio.get_running_loop()
+        world = self._context.world
         client.setblocking(False)
         # The oldest gives way, or idle sockets could keep every real miner out.
         while len(self._unfinished) >= limits.handshakes:
@@ -78,7 +78,8 @@ class Handshakes:
                 greeting = await self._read_greeting(client, address)
                 async with self._turn:
                     await asyncio.sleep(HANDSHAKE_INTERVAL)
-                answer, keys = noise.respond(greeting, self._identity, time.time(), KeyPair())
+                now, ephemeral = world.clock.time(), KeyPair.drawn_from(world.random)
+                answer, keys = noise.respond(greeting, self._identity, now, ephemeral)
                 await loop.sock_sendall(client, answer)
             finally:
                 self._unfinished.pop(deadline, None)
@@ -100,7 +101,8 @@ class Handshakes:
         return data
 
     def _new_identity(self) -> Identity:
-        identity = Identity(read_authority(self._config.port))
+        static = KeyPair.drawn_from(self._context.world.random)
+        identity = Identity(read_authority(self._config.port), static)
         key = key_text.public_text(identity.authority)
         log.info("speaking Stratum V2", port=self._config.name, authority_key=key)
         return identity

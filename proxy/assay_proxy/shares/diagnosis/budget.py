@@ -3,7 +3,8 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
-from time import monotonic, thread_time
+
+from assay_stratum.clock import Clock
 
 # Unused time is saved up for this long, which bounds how long replies can be held up at once.
 SAVED_SECONDS = 1.0
@@ -17,13 +18,14 @@ Piece = Callable[[], asyncio.Future[float] | None]
 
 
 class CpuBudget:
-    def __init__(self, cap: Callable[[], float]) -> None:
+    def __init__(self, clock: Clock, cap: Callable[[], float]) -> None:
         """`cap` gives the part of one core that may be used."""
         self.seconds = 0.0
+        self._clock = clock
         self._cap = cap
         self._waiting: dict[object, deque[Piece]] = {}
         self._credit = 0.0
-        self._credited_at = monotonic() - SAVED_SECONDS
+        self._credited_at = self._clock.monotonic() - SAVED_SECONDS
         self._is_scheduled = False
         self._is_in_thread = False
 
@@ -45,18 +47,18 @@ class CpuBudget:
         self._waiting.pop(owner, None)
 
     def _refill(self) -> float:
-        now, rate = monotonic(), self._cap() * PART_OF_CAP
+        now, rate = self._clock.monotonic(), self._cap() * PART_OF_CAP
         self._credit = min(self._credit + (now - self._credited_at) * rate, SAVED_SECONDS * rate)
         self._credited_at = now
         return self._credit
 
     def _run(self, piece: Piece) -> float:
         """Returns the CPU time that it took."""
-        started = thread_time()
+        started = self._clock.thread_time()
         if rest := piece():
             self._is_in_thread = True
             rest.add_done_callback(self._pay_for_thread)
-        spent = thread_time() - started
+        spent = self._clock.thread_time() - started
         self.seconds += spent
         return spent
 
@@ -84,6 +86,6 @@ class CpuBudget:
                 self._waiting[owner] = pieces
             # On a crowded machine the loop has less than a core, and a backlog may only have
             # its part of that. So it pays by the clock.
-            started = monotonic()
-            self._credit -= max(self._run(piece), monotonic() - started)
+            started = self._clock.monotonic()
+            self._credit -= max(self._run(piece), self._clock.monotonic() - started)
         self._schedule()

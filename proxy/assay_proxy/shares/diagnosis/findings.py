@@ -1,6 +1,5 @@
 """The open findings, each logged once however many connections and reconnects show it."""
 
-import time
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,6 +8,7 @@ import structlog
 from msgspec.structs import asdict, replace
 
 from assay_proxy.snapshot import FindingState
+from assay_stratum.clock import Clock
 from assay_validator import Finding
 
 log = structlog.get_logger()
@@ -55,8 +55,9 @@ class _Departure(NamedTuple):
 
 
 class OpenFindings:
-    def __init__(self, record: Callable[[FindingState], object]) -> None:
+    def __init__(self, clock: Clock, record: Callable[[FindingState], object]) -> None:
         """`record` is told of a finding when it is made, and when nothing shows it any more."""
+        self._clock = clock
         self._record = record
         self._postings: dict[Key, _Posting] = {}
         self._by_source: dict[Hashable, Key] = {}
@@ -85,7 +86,7 @@ class OpenFindings:
             self._linger(unshown, accepted)
 
     def expire(self) -> None:
-        now = time.monotonic()
+        now = self._clock.monotonic()
         for key, (left_at, accepted_then, accepted) in list(self._lingering.items()):
             if accepted() >= accepted_then + RECOVERY_SHARES or now - left_at > LINGER_SECONDS:
                 self._clear(key)
@@ -113,7 +114,7 @@ class OpenFindings:
         if posting := self._postings.get(key):
             posting.latest = finding
             return posting
-        posting = self._postings[key] = _Posting(key[0], finding, time.time(), {})
+        posting = self._postings[key] = _Posting(key[0], finding, self._clock.time(), {})
         self._record(replace(posting.state(), shares=finding.shares))
         log.warning(
             "finding",
@@ -127,7 +128,7 @@ class OpenFindings:
         return posting
 
     def _linger(self, key: Key, accepted: Callable[[], int]) -> None:
-        self._lingering[key] = _Departure(time.monotonic(), accepted(), accepted)
+        self._lingering[key] = _Departure(self._clock.monotonic(), accepted(), accepted)
         if len(self._lingering) > MOST_LINGERING:
             self._clear(next(iter(self._lingering)))
 

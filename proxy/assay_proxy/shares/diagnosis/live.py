@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Collection, Hashable
 from functools import partial
-from time import monotonic, thread_time
 
 import structlog
 from cachetools import LRUCache
@@ -18,6 +17,7 @@ from assay_proxy.shares.diagnosis.findings import OpenFindings
 from assay_proxy.shares.diagnosis.rejections import PersistentRejections
 from assay_proxy.shares.verdicts import Assignment, Sender, VerdictBatch
 from assay_proxy.shares.workers import Worker
+from assay_stratum.clock import Clock
 from assay_validator import Cause, History, Investigation, Reason, Verdict
 from assay_validator.chain import Chain
 from assay_validator.diagnosis import (
@@ -72,9 +72,15 @@ class WorkerDiagnosis(Investigation):
 
 class PortDiagnosis:
     def __init__(
-        self, config: PortConfig, chain: Chain, budget: CpuBudget, findings: OpenFindings
+        self,
+        clock: Clock,
+        config: PortConfig,
+        chain: Chain,
+        budget: CpuBudget,
+        findings: OpenFindings,
     ) -> None:
         """The budget and the findings are shared with the other ports."""
+        self._clock = clock
         self._config = config
         self._chain = chain
         self._budget = budget
@@ -85,10 +91,10 @@ class PortDiagnosis:
         """For those that were under investigation: their count of accepted shares at its end."""
         self._open: dict[Sender, dict[Worker, WorkerDiagnosis]] = {}
         self._owed_until: dict[Sender, float] = {}
-        self._rejections = PersistentRejections(config.name, findings)
+        self._rejections = PersistentRejections(clock, config.name, findings)
         self._last_extranonces: LRUCache[str, tuple[bytes, ...]] = LRUCache(MOST_DEPARTED)
         self._other_epochs = OtherEpochs()
-        self._other_epochs_until = monotonic() + OTHER_EPOCHS_SECONDS
+        self._other_epochs_until = self._clock.monotonic() + OTHER_EPOCHS_SECONDS
 
     def observe(self, batch: VerdictBatch) -> None:
         """Called with each batch, before its replies."""
@@ -117,7 +123,7 @@ class PortDiagnosis:
         self._cleared_at.pop(sender, None)
         is_undecided = any(not it.finding for it in self._open.get(sender, {}).values())
         if is_undecided and self._budget.may_owe(sender) and len(self._owed_until) < MOST_OWED:
-            self._owed_until[sender] = monotonic() + OWED_SECONDS
+            self._owed_until[sender] = self._clock.monotonic() + OWED_SECONDS
         else:
             self._end_investigations(sender)
         session = sender.session
@@ -129,11 +135,11 @@ class PortDiagnosis:
     def review(self, miners: Collection[Sender]) -> None:
         """Bring the findings up to date that no single share decides."""
         self._rejections.review()
-        if monotonic() > self._other_epochs_until:
+        if self._clock.monotonic() > self._other_epochs_until:
             self._other_epochs.clear()
-            self._other_epochs_until = monotonic() + OTHER_EPOCHS_SECONDS
+            self._other_epochs_until = self._clock.monotonic() + OTHER_EPOCHS_SECONDS
         for sender, until in list(self._owed_until.items()):
-            if monotonic() > until or not self._budget.may_owe(sender):
+            if self._clock.monotonic() > until or not self._budget.may_owe(sender):
                 self._end_investigations(sender)
         name, finding = self._config.name, None
         if not self._trusted and self._findings.has_any(name):
@@ -218,7 +224,7 @@ class PortDiagnosis:
         if assignment.job:
             self._recall(diagnosis.history, assignment, assignment.job)
         if not is_slow(self._chain.algorithm.hash):
-            _examine(diagnosis, verdict, self._other_epochs)
+            self._examine_timed(diagnosis, verdict)
             self._deliver(diagnosis, assignment)
             return None
 
@@ -228,7 +234,7 @@ class PortDiagnosis:
 
         # Dozens of such hashes would hold up every port's replies.
         examining = asyncio.get_running_loop().run_in_executor(
-            None, _examine, diagnosis, verdict, self._other_epochs
+            None, self._examine_timed, diagnosis, verdict
         )
         examining.add_done_callback(deliver_unless_closed)
         return examining
@@ -253,15 +259,14 @@ class PortDiagnosis:
         if assignment.sender not in self._owed_until and (message := diagnosis.take_message()):
             assignment.sender.show_message(message)
 
+    def _examine_timed(self, diagnosis: WorkerDiagnosis, verdict: Verdict) -> float:
+        """Returns the CPU time that it took, but for building caches.
 
-def _examine(diagnosis: WorkerDiagnosis, verdict: Verdict, other_epochs: OtherEpochs) -> float:
-    """Returns the CPU time that it took, but for building caches.
-
-    Those have a bound of their own. Paying for one would hold up all diagnosis for a minute.
-    """
-    started = thread_time() - other_epochs.building_seconds
-    try:
-        diagnosis.examine(verdict)
-    except Exception:  # The batch that brought this share must still be answered.
-        log.exception("diagnosis failed", worker=verdict.share.submit.worker)
-    return thread_time() - other_epochs.building_seconds - started
+        Those have a bound of their own. Paying for one would hold up all diagnosis for a minute.
+        """
+        started = self._clock.thread_time() - self._other_epochs.building_seconds
+        try:
+            diagnosis.examine(verdict)
+        except Exception:  # The batch that brought this share must still be answered.
+            log.exception("diagnosis failed", worker=verdict.share.submit.worker)
+        return self._clock.thread_time() - self._other_epochs.building_seconds - started

@@ -6,15 +6,16 @@ read off the worker's total.
 
 from dataclasses import dataclass, field
 from itertools import count
-from time import monotonic
 
 from cachetools import LRUCache
 
+from assay_proxy.jobs.job import Replacement
 from assay_proxy.jobs.store import JobStore
 from assay_proxy.shares.diagnosis.findings import OpenFindings
 from assay_proxy.shares.verdicts import Assignment, Sender, VerdictBatch
 from assay_proxy.shares.workers import Worker
 from assay_stratum import Submit
+from assay_stratum.clock import Clock
 from assay_stratum.text import printable
 from assay_validator import Cause, Finding, Reason, Verdict
 from assay_validator.diagnosis import repeats, symptoms
@@ -58,7 +59,8 @@ class _Followed:
 
 
 class PersistentRejections:
-    def __init__(self, port: str, findings: OpenFindings) -> None:
+    def __init__(self, clock: Clock, port: str, findings: OpenFindings) -> None:
+        self._clock = clock
         self._port = port
         self._findings = findings
         self._counted: LRUCache[Key, _Counted] = LRUCache(MOST_COUNTED)
@@ -110,7 +112,7 @@ class PersistentRejections:
         repeat = self._follow(assignment.sender, verdict)
         if verdict.reason is Reason.DUPLICATE:
             self._count(assignment, repeat)
-        elif symptom := _symptom_of(verdict, assignment):
+        elif symptom := _symptom_of(verdict, assignment, self._clock.monotonic()):
             self._count(assignment, symptom)
 
     def _follow(self, sender: Sender, verdict: Verdict) -> Symptom:
@@ -145,11 +147,11 @@ class PersistentRejections:
             sender.show_message(f"Assay: {finding.message} {finding.fix}")
 
 
-def _symptom_of(verdict: Verdict, assignment: Assignment) -> Symptom | None:
+def _symptom_of(verdict: Verdict, assignment: Assignment, now: float) -> Symptom | None:
     submit, job, sender = verdict.share.submit, assignment.job, assignment.sender
     agent = sender.session.agent
     if job is None:
-        return _unknown_job(submit, sender, sender.jobs) if sender.jobs else None
+        return _unknown_job(submit, sender, sender.jobs, now) if sender.jobs else None
     match verdict.reason:
         case Reason.MALFORMED:
             return symptoms.malformed(verdict.detail, agent)
@@ -164,11 +166,11 @@ def _symptom_of(verdict: Verdict, assignment: Assignment) -> Symptom | None:
             return symptoms.unagreed_bits(int(submit.version_bits or "0", 16), mask, agent)
         # Until there is a job to replace it, the miner cannot know that its own is void.
         case Reason.STALE if job.replacement:
-            return _late(*job.replacement, agent)
+            return _late(job.replacement, now, agent)
     return None
 
 
-def _unknown_job(submit: Submit, sender: Sender, jobs: JobStore) -> Symptom | None:
+def _unknown_job(submit: Submit, sender: Sender, jobs: JobStore, now: float) -> Symptom | None:
     session, job_id = sender.session, submit.job_id
     # A job that is named by its hash leaves no trace once it is forgotten.
     if job_id == submit.header_hash:
@@ -177,7 +179,7 @@ def _unknown_job(submit: Submit, sender: Sender, jobs: JobStore) -> Symptom | No
         if jobs.chain.dialect.has_fleeting_jobs:
             return symptoms.forgotten_job(session.agent)
         # It was replaced no later than the last job to be forgotten.
-        return _late(*jobs.last_forgotten, session.agent) if jobs.last_forgotten else None
+        return _late(jobs.last_forgotten, now, session.agent) if jobs.last_forgotten else None
     shown = printable(job_id, LONGEST_JOB_ID)
     for given in reversed(jobs.by_id):
         if symptoms.is_alteration(job_id, given):
@@ -185,5 +187,5 @@ def _unknown_job(submit: Submit, sender: Sender, jobs: JobStore) -> Symptom | No
     return symptoms.foreign_job(shown, session.agent)
 
 
-def _late(new_job: str, issued_at: float, agent: str) -> Symptom:
-    return symptoms.late(Lateness(new_job, monotonic() - issued_at), agent)
+def _late(replacement: Replacement, now: float, agent: str) -> Symptom:
+    return symptoms.late(Lateness(replacement.job_id, now - replacement.time), agent)

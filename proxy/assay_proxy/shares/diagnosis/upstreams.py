@@ -30,7 +30,7 @@ class UpstreamDiagnosis:
         self._chain = chain
         self._findings = findings
         self._rejecting: dict[Upstream, _Rejecting] = {}
-        self._refusing_names: set[Upstream] = set()
+        self._refusing_names: dict[Upstream, None] = {}
 
     def hear(self, upstream: Upstream, solution: Solution, outcome: Outcome) -> None:
         """Called for each share that was forwarded."""
@@ -61,7 +61,7 @@ class UpstreamDiagnosis:
 
     def review(self, upstreams: Collection[Upstream]) -> None:
         """`upstreams` are all that the port has now."""
-        refusing = {upstream for upstream in upstreams if upstream.refused_name}
+        refusing = dict.fromkeys(upstream for upstream in upstreams if upstream.refused_name)
         for upstream in refusing | self._refusing_names:
             finding = _about_names(upstream) if upstream in refusing else None
             self._findings.post((upstream, Cause.LOGIN), self._port, finding)

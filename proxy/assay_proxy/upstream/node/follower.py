@@ -10,6 +10,7 @@ from assay_proxy.snapshot import Fate
 from assay_proxy.upstream.node.network import identify
 from assay_proxy.upstream.node.rpc import CallRefusedError, Node, connect
 from assay_proxy.upstream.source import SourceError
+from assay_proxy.world import World
 
 _NOT_FOUND = -5
 
@@ -21,8 +22,9 @@ class _Header(Struct):
 
 
 class BlockFollower:
-    def __init__(self, on_fate: Callable[[Block, Fate, bool], None]) -> None:
+    def __init__(self, world: World, on_fate: Callable[[Block, Fate, bool], None]) -> None:
         """`on_fate` is also told whether the fate is final."""
+        self._world = world
         self._on_fate = on_fate
         self._chains: dict[UpstreamSettings, str] = {}
         self._looked_at: dict[str, dict[str, tuple[str, Fate | None]]] = {}
@@ -37,7 +39,7 @@ class BlockFollower:
             if not remaining or self._chains.get(settings) not in (None, *remaining):
                 continue
             try:
-                async with connect(settings) as node:
+                async with connect(self._world, settings) as node:
                     chain = await self._chain_of(node, settings)
                     if chain in remaining:
                         await self._look_at(node, chain, blocks[chain])

@@ -6,7 +6,6 @@ from contextlib import suppress
 from itertools import islice
 from math import inf
 from pathlib import Path
-from time import monotonic
 from typing import Annotated, NoReturn
 
 import structlog
@@ -21,7 +20,8 @@ from assay_proxy.upstream.node.network import checked_payee, identify
 from assay_proxy.upstream.node.rpc import CallRefusedError, Node, connect
 from assay_proxy.upstream.node.submitter import BlockSubmitter
 from assay_proxy.upstream.source import USUAL_MATURITY, MinedBlock, Outcome, SourceError
-from assay_stratum.link import Backoff
+from assay_proxy.world import World
+from assay_stratum.backoff import Backoff
 
 log = structlog.get_logger()
 
@@ -49,6 +49,7 @@ class _Created(Struct):
 class MergedChain:
     def __init__(
         self,
+        world: World,
         settings: MergeSettings,
         data_dir: Path,
         own_addresses: Callable[[], Iterable[str]],
@@ -56,6 +57,8 @@ class MergedChain:
         on_answer: Callable[[MinedBlock, Outcome], None],
     ) -> None:
         """`on_change` is told whether the chain's earlier work is void."""
+        self._world = world
+        self._clock = world.clock
         self.settings = settings
         self.work: AuxWork | None = None
         self.addresses: AddressFormats | None = None
@@ -66,6 +69,7 @@ class MergedChain:
         self._on_answer = on_answer
         self._log = log.bind(chain=settings.name)
         self._submitter: BlockSubmitter[MinedBlock] = BlockSubmitter(
+            world,
             self._node_settings,
             AuxProofs(),
             data_dir / "blocks/merged" / settings.name,
@@ -92,15 +96,15 @@ class MergedChain:
         self._on_answer(block, outcome)
 
     async def _stay_connected(self) -> NoReturn:
-        backoff = Backoff()
+        backoff = Backoff(self._world.random)
         while True:
-            started = monotonic()
+            started = self._clock.monotonic()
             try:
-                async with connect(self._node_settings) as node:
+                async with connect(self._world, self._node_settings) as node:
                     await self._follow(node)
             except Exception as error:  # No fault of this chain may reach the parent.
                 self._fail(error)
-            await asyncio.sleep(backoff.after(monotonic() - started))
+            await asyncio.sleep(backoff.after(self._clock.monotonic() - started))
 
     def _fail(self, error: Exception) -> None:
         if self.error != str(error):
@@ -131,10 +135,10 @@ class MergedChain:
 
     async def _create_own(self, node: Node, own: dict[str, AuxBlock | None]) -> bool:
         """False if it has stopped early, so that a new tip does not wait for all of them."""
-        until = monotonic() + POLL_SECONDS
+        until = self._clock.monotonic() + POLL_SECONDS
         missing = (address for address in self._own_addresses() if address not in own)
         for address in list(islice(missing, MOST_ADDRESSES - len(own))):
-            if monotonic() > until:
+            if self._clock.monotonic() > until:
                 return False
             try:
                 own[address] = await self._create(node, address)
@@ -143,7 +147,7 @@ class MergedChain:
         return True
 
     def _offer(self, usual: AuxBlock, own: dict[str, AuxBlock | None], *, is_new_tip: bool) -> None:
-        if not is_new_tip and monotonic() - self._changed_at < QUIET_SECONDS:
+        if not is_new_tip and self._clock.monotonic() - self._changed_at < QUIET_SECONDS:
             return
         ready = {address: it for address, it in own.items() if it and it.previous == usual.previous}
         last = self.work
@@ -154,7 +158,7 @@ class MergedChain:
             self._log.info("merged chain is up", height=usual.height)
         maturity = _MATURITY_BY_CHAIN_ID.get(usual.chain_id, USUAL_MATURITY)
         self.work = AuxWork(usual, ready, self.settings.maturity or maturity)
-        self._changed_at = monotonic()
+        self._changed_at = self._clock.monotonic()
         self._on_change(is_new_tip)
 
     async def _create(self, node: Node, address: str) -> AuxBlock:

@@ -1,10 +1,11 @@
 """Blocks on disk, from before they are submitted until the node has answered."""
 
-import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import structlog
+
+from assay_proxy.world.disk import REAL_DISK, Disk
 
 log = structlog.get_logger()
 
@@ -15,24 +16,17 @@ class PendingBlocks:
     Every method blocks. None raises: a disk's failure is logged, and is no reason to stop.
     """
 
-    def __init__(self, folder: Path, name_of: Callable[[bytes], str]) -> None:
+    def __init__(
+        self, folder: Path, name_of: Callable[[bytes], str], disk: Disk = REAL_DISK
+    ) -> None:
+        self._disk = disk
         self._name_of = name_of
         self._pending = folder / "pending"
         self._last_refused = folder / "last-refused.hex"
 
     def put(self, block: bytes) -> None:
-        path = self._path(block)
-        partial = path.with_suffix(".part")
         try:
-            self._pending.mkdir(parents=True, exist_ok=True)
-            try:
-                with partial.open("w") as file:
-                    print(block.hex(), file=file, flush=True)
-                    os.fsync(file.fileno())
-                partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
-            _sync_folder(self._pending)
+            self._disk.write_atomically(self._path(block), f"{block.hex()}\n".encode())
         except OSError as error:
             log.error("cannot save a block; submitting it all the same", error=str(error))
 
@@ -69,11 +63,3 @@ class PendingBlocks:
 
     def _path(self, block: bytes) -> Path:
         return self._pending / f"{self._name_of(block)}.hex"
-
-
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

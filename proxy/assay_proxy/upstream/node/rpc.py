@@ -1,25 +1,23 @@
 """Calls to a node's JSON-RPC port, and its failures in plain words."""
 
 import asyncio
-import ssl
 from base64 import b64encode
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from http import HTTPStatus
 from typing import TypeVar
 
-import aiohttp
 import msgspec
 
 from assay_proxy.config.settings import UpstreamSettings
 from assay_proxy.config.values import NodeAddress
 from assay_proxy.upstream.source import SourceError, UnusableSourceError
+from assay_proxy.world import World
+from assay_proxy.world.sockets import HttpClient
 from assay_stratum.text import printable
 
 T = TypeVar("T")
 
-# A template spells its block in hex, so this leaves room for blocks of 100 MB.
-LONGEST_REPLY = 256 * 1024 * 1024
 # Seconds before asking again when the node's queue of calls is full.
 BUSY_PAUSE = 0.05
 
@@ -52,18 +50,10 @@ class _Reply(msgspec.Struct):
 class Node:
     """Every failure is a `SourceError`. Calls may overlap: each has a connection to itself."""
 
-    def __init__(self, settings: UpstreamSettings, session: aiohttp.ClientSession) -> None:
+    def __init__(self, settings: UpstreamSettings, address: NodeAddress, http: HttpClient) -> None:
+        self.address = address
         self._settings = settings
-        self._session = session
-        try:
-            self.address = NodeAddress.parse(settings.url.reveal)
-        except ValueError as error:
-            raise UnusableSourceError(str(error)) from None
-        try:
-            https = self.address.scheme == "https"
-            self._tls = https and ssl.create_default_context(cafile=settings.ca_file)
-        except OSError as error:
-            raise UnusableSourceError(f"cannot load {settings.ca_file}: {error}") from None
+        self._http = http
 
     async def call(self, result: type[T], method: str, *params: object) -> T:
         seconds = self._settings.answer_timeout
@@ -103,28 +93,11 @@ class Node:
         raise CallRefusedError(f"the node refused {method}: {reason}", reply.error.code)
 
     async def _post(self, request: bytes) -> tuple[int, bytes]:
+        url, login = f"{self.address}{self.address.path}", b64encode(self._login()).decode()
         try:
-            async with self._session.post(
-                f"{self.address}{self.address.path}",
-                data=aiohttp.BytesPayload(request, content_type="application/json"),
-                headers={"Authorization": f"Basic {b64encode(self._login()).decode()}"},
-                ssl=self._tls,
-                allow_redirects=False,
-            ) as response:
-                body = bytearray()
-                async for chunk in response.content.iter_any():
-                    body += chunk
-                    if len(body) > LONGEST_REPLY:
-                        raise SourceError(f"the node's reply is over {LONGEST_REPLY} bytes long")
-                return response.status, bytes(body)
-        except aiohttp.ClientConnectorError as error:
-            raise SourceError(f"cannot reach the node: {error}") from None
-        except (aiohttp.ClientError, OSError, UnicodeError) as error:
-            # The text of these errors may quote the URL.
-            raise SourceError(
-                f"no HTTP reply from the node ({type(error).__name__}): "
-                "it has stopped, or this is not its RPC port"
-            ) from None
+            return await self._http.post(url, f"Basic {login}", request)
+        except ConnectionError as error:
+            raise SourceError(str(error)) from None
 
     def _login(self) -> bytes:
         settings = self._settings
@@ -142,6 +115,14 @@ class Node:
 
 
 @asynccontextmanager
-async def connect(settings: UpstreamSettings) -> AsyncIterator[Node]:
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout()) as session:
-        yield Node(settings, session)
+async def connect(world: World, settings: UpstreamSettings) -> AsyncIterator[Node]:
+    try:
+        address = NodeAddress.parse(settings.url.reveal)
+    except ValueError as error:
+        raise UnusableSourceError(str(error)) from None
+    try:
+        client = world.sockets.http(address.scheme == "https", settings.ca_file)
+    except OSError as error:
+        raise UnusableSourceError(f"cannot load {settings.ca_file}: {error}") from None
+    async with client as http:
+        yield Node(settings, address, http)

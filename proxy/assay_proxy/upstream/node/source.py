@@ -2,13 +2,11 @@
 
 import asyncio
 import itertools
-import secrets
 from contextlib import suppress
 from fractions import Fraction
 from functools import partial
 from math import inf
 from pathlib import Path
-from time import monotonic
 from typing import NoReturn
 
 from assay_kernels import Algorithm
@@ -31,6 +29,7 @@ from assay_proxy.upstream.source import (
     SourceListener,
     UnusableSourceError,
 )
+from assay_proxy.world import REAL_WORLD, World
 from assay_stratum.client import Login
 from assay_stratum.job import Work
 from assay_stratum.text import printable
@@ -40,13 +39,25 @@ HASHRATE_INTERVAL = 60.0
 
 
 class NodeSource:
-    def __init__(self, settings: UpstreamSettings, algorithm: Algorithm, data_dir: Path) -> None:
+    def __init__(
+        self,
+        settings: UpstreamSettings,
+        algorithm: Algorithm,
+        data_dir: Path,
+        world: World = REAL_WORLD,
+    ) -> None:
+        self._world = world
+        self._clock = world.clock
         self._settings = settings
         self._algorithm = algorithm
-        self._extranonce1 = secrets.token_bytes(EXTRANONCE1_SIZE)
+        self._extranonce1 = world.random.randbytes(EXTRANONCE1_SIZE)
         self._serials = itertools.count(1)
         self._submitter: BlockSubmitter[Solution] = BlockSubmitter(
-            settings, WholeBlocks(algorithm), data_dir / "blocks" / algorithm.name, self._answer
+            world,
+            settings,
+            WholeBlocks(algorithm),
+            data_dir / "blocks" / algorithm.name,
+            self._answer,
         )
         self._hashrate: float | None = None
         self._hashrate_at = -inf
@@ -55,7 +66,7 @@ class NodeSource:
 
     async def run(self, listener: SourceListener) -> NoReturn:
         self._listener = listener
-        async with connect(self._settings) as node:
+        async with connect(self._world, self._settings) as node:
             maker = await self._work_maker(node)
             self._submitter.resubmit_saved()
             listener.subscribed(self._extranonce1, EXTRANONCE2_SIZE)
@@ -64,7 +75,7 @@ class NodeSource:
             await self._refresh_hashrate(node)
             work = await self._work(maker, template, clean=True)
             await self._propose(node, work)
-            poller = TemplatePoller(node, template, self._tip_moved)
+            poller = TemplatePoller(self._world, node, template, self._tip_moved)
             long_poll = asyncio.create_task(poller.long_poll())
             try:
                 while True:
@@ -123,8 +134,8 @@ class NodeSource:
         return WorkMaker(algorithm, network, payout, tag, self._extranonce1)
 
     async def _refresh_hashrate(self, node: Node) -> None:
-        if monotonic() - self._hashrate_at > HASHRATE_INTERVAL:
-            self._hashrate_at = monotonic()
+        if self._clock.monotonic() - self._hashrate_at > HASHRATE_INTERVAL:
+            self._hashrate_at = self._clock.monotonic()
             with suppress(SourceError):
                 self._hashrate = await node.call(float, "getnetworkhashps")
 

@@ -21,8 +21,9 @@ from assay_proxy.upstream.node.delivery import Delivery
 from assay_proxy.upstream.node.pending import PendingBlocks
 from assay_proxy.upstream.node.rpc import connect
 from assay_proxy.upstream.source import MinedBlock, Outcome, SourceError
+from assay_proxy.world import World
+from assay_stratum.backoff import Backoff
 from assay_stratum.errors import Code
-from assay_stratum.link import Backoff
 
 log = structlog.get_logger()
 
@@ -37,36 +38,38 @@ SUPERSEDED = Outcome(
     False, "not submitted: Assay has another block at this height", Code.STALE, excused=True
 )
 
-Found = TypeVar("Found")
+Tag = TypeVar("Tag")
 """Whatever the caller knows a block by."""
 
 
-class _Candidate(NamedTuple, Generic[Found]):
-    found: Found
+class _Candidate(NamedTuple, Generic[Tag]):
+    tag: Tag
     build: Callable[[], bytes]
 
 
 @dataclass(slots=True)
-class _Candidates(Generic[Found]):
+class _Candidates(Generic[Tag]):
     """The blocks found on one parent."""
 
-    waiting: deque[_Candidate[Found]] = field(default_factory=deque)
+    waiting: deque[_Candidate[Tag]] = field(default_factory=deque)
     decided: bool = False
 
 
-class BlockSubmitter(Generic[Found]):
+class BlockSubmitter(Generic[Tag]):
     def __init__(
         self,
+        world: World,
         settings: UpstreamSettings,
         delivery: Delivery,
         folder: Path,
-        on_answer: Callable[[Found | MinedBlock, Outcome], None],
+        on_answer: Callable[[Tag | MinedBlock, Outcome], None],
     ) -> None:
+        self._world = world
         self._settings = settings
         self._delivery = delivery
-        self._pending = PendingBlocks(folder, delivery.name)
+        self._pending = PendingBlocks(folder, delivery.name, world.disk)
         self._on_answer = on_answer
-        self._by_parent: FIFOCache[bytes, _Candidates[Found]] = FIFOCache(REMEMBERED_PARENTS)
+        self._by_parent: FIFOCache[bytes, _Candidates[Tag]] = FIFOCache(REMEMBERED_PARENTS)
         self._tasks: set[asyncio.Task[None]] = set()
         self._saved: list[bytes] | None = None
         """What an earlier process left on disk and is still unsent. None until the disk is read."""
@@ -79,13 +82,13 @@ class BlockSubmitter(Generic[Found]):
         found = self._by_parent.get(parent)
         return found is None or not (found.decided or len(found.waiting) > MOST_RIVALS)
 
-    def send(self, parent: bytes, found: Found, build: Callable[[], bytes]) -> None:
+    def send(self, parent: bytes, tag: Tag, build: Callable[[], bytes]) -> None:
         """The block is built only if its turn comes."""
         if not self.wants(parent):
-            self._on_answer(found, SUPERSEDED)
+            self._on_answer(tag, SUPERSEDED)
             return
         candidates = self._by_parent.setdefault(parent, _Candidates())
-        candidates.waiting.append(_Candidate(found, build))
+        candidates.waiting.append(_Candidate(tag, build))
         if len(candidates.waiting) == 1:
             self._start(self._submit_in_turn(candidates))
 
@@ -116,7 +119,7 @@ class BlockSubmitter(Generic[Found]):
         for block in list(self._saved):
             # The block waits for a later call if the node is behind, or if it is of another coin.
             with suppress(SourceError):
-                async with connect(self._settings) as node:
+                async with connect(self._world, self._settings) as node:
                     await node.call(object, "getblockheader", self._delivery.parent(block))
                 self._saved.remove(block)
                 self._start(self._submit_saved(block))
@@ -128,15 +131,15 @@ class BlockSubmitter(Generic[Found]):
         if await asyncio.to_thread(self._pending.remove, block, refused=outcome.refused):
             self._on_answer(await asyncio.to_thread(self._delivery.recall, block), outcome)
 
-    async def _submit_in_turn(self, candidates: _Candidates[Found]) -> None:
+    async def _submit_in_turn(self, candidates: _Candidates[Tag]) -> None:
         while candidates.waiting:
-            found, build = candidates.waiting[0]
+            tag, build = candidates.waiting[0]
             outcome = SUPERSEDED
             if not candidates.decided:
                 outcome = await self._save_and_submit(build())
                 candidates.decided = not outcome.refused
             candidates.waiting.popleft()
-            self._on_answer(found, outcome)
+            self._on_answer(tag, outcome)
 
     async def _save_and_submit(self, block: bytes) -> Outcome:
         self._own_names.add(self._delivery.name(block))
@@ -154,10 +157,13 @@ class BlockSubmitter(Generic[Found]):
         self._own_names.discard(self._delivery.name(block))
 
     async def _submit_until_decided(self, block: bytes) -> Outcome:
-        name, pauses = self._delivery.name(block), Backoff(longest=LONGEST_RETRY_PAUSE)
+        name, pauses = (
+            self._delivery.name(block),
+            Backoff(self._world.random, longest=LONGEST_RETRY_PAUSE),
+        )
         while True:
             try:
-                async with connect(self._settings) as node:
+                async with connect(self._world, self._settings) as node:
                     outcome = await self._delivery.submit(node, block)
             except SourceError as error:
                 log.error("cannot submit a block yet", block=name, error=str(error))

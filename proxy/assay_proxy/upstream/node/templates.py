@@ -1,9 +1,7 @@
 """Notices when the node has a new template, by long poll and by asking for its tip."""
 
 import asyncio
-import random
 from contextlib import suppress
-from time import monotonic
 from typing import NoReturn
 
 from msgspec import Struct
@@ -11,6 +9,7 @@ from msgspec import Struct
 from assay_proxy.blocks.template import SUPPORTED_RULES, BlockTemplate
 from assay_proxy.upstream.node.rpc import Node
 from assay_proxy.upstream.source import SourceError
+from assay_proxy.world import World
 
 # Seconds between jobs on one tip: they bring new fees, and miners give up on a silent pool.
 REFRESH_INTERVAL = 30.0
@@ -38,7 +37,11 @@ async def first_template(node: Node, algorithm: str) -> BlockTemplate:
 
 
 class TemplatePoller:
-    def __init__(self, node: Node, template: BlockTemplate, look_now: asyncio.Event) -> None:
+    def __init__(
+        self, world: World, node: Node, template: BlockTemplate, look_now: asyncio.Event
+    ) -> None:
+        self._clock = world.clock
+        self._random = world.random
         self._node = node
         self._look_now = look_now
         self._template = template
@@ -53,8 +56,8 @@ class TemplatePoller:
         return self._template
 
     async def _await_change(self, last: BlockTemplate) -> BlockTemplate:
-        due = monotonic() + REFRESH_INTERVAL
-        while monotonic() < due:
+        due = self._clock.monotonic() + REFRESH_INTERVAL
+        while self._clock.monotonic() < due:
             with suppress(TimeoutError):
                 async with asyncio.timeout(TIP_INTERVAL):
                     await self._look_now.wait()
@@ -73,7 +76,7 @@ class TemplatePoller:
         after its caller has gone. With all of them taken the node would not hear of a block.
         """
         while True:
-            await asyncio.sleep(random.uniform(0, LONG_POLL_SPREAD))
+            await asyncio.sleep(self._random.uniform(0, LONG_POLL_SPREAD))
             # If the node is failing, asking for its tip will show it.
             with suppress(SourceError):
                 if self._template.longpollid and not await self._is_long_polled():

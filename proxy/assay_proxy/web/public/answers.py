@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Iterable
-from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -32,12 +31,6 @@ RIGS_SHOWN = 200
 FINDINGS_SHOWN = 50
 
 
-class Daemon(Protocol):
-    async def snapshot(self) -> Snapshot: ...
-
-    async def account(self, address: str) -> list[AccountState]: ...
-
-
 class _Past(Struct):
     blocks: list[Block] = []
     best_shares: list[BestShare] = []
@@ -58,7 +51,9 @@ async def of_address(
 
     def read(ledger: Report) -> _Past:
         blocks = [block for block in ledger.blocks() if is_own(block.worker)]
-        return _Past(blocks, ledger.best_shares(is_own), history_of(ledger, is_own, "day"))
+        return _Past(
+            blocks, ledger.best_shares(is_own), history_of(ledger, is_own, "day", time.time())
+        )
 
     past = await archive.read(read) or _Past()
     pools = {port.name: port.pool for port in snapshot.ports if port.pool}

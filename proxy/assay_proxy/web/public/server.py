@@ -11,19 +11,19 @@ import msgspec
 from aiohttp import web
 
 from assay_proxy.config.names import address_in
-from assay_proxy.snapshot import Snapshot
+from assay_proxy.snapshot import Figures, Snapshot
 from assay_proxy.web.access import add_browser_rules
 from assay_proxy.web.archive import Archive
 from assay_proxy.web.public import answers
-from assay_proxy.web.public.answers import Daemon
 from assay_proxy.web.public.limits import Cache, RateLimit
 from assay_proxy.web.server import PAGE, runner_for
 from assay_proxy.web.wire import RefusalError, answer, refusals_as_json
+from assay_stratum.clock import SYSTEM_CLOCK
 from assay_stratum.server import LONGEST_WORKER_NAME
 
 
 class _Api:
-    def __init__(self, daemon: Daemon, archive: Archive) -> None:
+    def __init__(self, daemon: Figures, archive: Archive) -> None:
         self._daemon = daemon
         self._archive = archive
         self._snapshots: Cache[Snapshot] = Cache()
@@ -59,9 +59,9 @@ async def _page(_: web.Request) -> web.FileResponse:
 
 @asynccontextmanager
 async def serve_public(
-    daemon: Daemon, data_dir: Path, listening: socket.socket
+    daemon: Figures, data_dir: Path, listening: socket.socket
 ) -> AsyncIterator[None]:
-    api = _Api(daemon, Archive(data_dir))
+    api = _Api(daemon, Archive(SYSTEM_CLOCK, data_dir))
     app = web.Application(middlewares=[refusals_as_json, RateLimit().guard])
     app.on_response_prepare.append(add_browser_rules)
     app.add_routes(

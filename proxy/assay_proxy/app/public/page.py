@@ -1,0 +1,38 @@
+"""Inside the page's process."""
+
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from assay_proxy.app import logs
+from assay_proxy.pipe import Pipe
+from assay_proxy.snapshot import AccountState, Figures, Snapshot
+from assay_proxy.world import World
+
+
+class PublicPage:
+    """Implements `Figures`, by asking the daemon."""
+
+    def __init__(self, world: World, pipe: Pipe, stack: AsyncExitStack) -> None:
+        self._world = world
+        self._pipe = pipe
+        self._stack = stack
+
+    async def open(self, descriptor: int, data_dir: Path, log_format: str, log_level: str) -> None:
+        # The daemon imports this module too, and is spared the HTTP server.
+        from assay_proxy.web.public import serve_public
+
+        logs.configure(log_format, log_level, self._world)
+        listening = self._world.sockets.adopt(descriptor)
+        await self._stack.enter_async_context(serve_public(self, data_dir, listening))
+
+    async def snapshot(self) -> Snapshot:
+        return await self._pipe.call(Figures.snapshot)
+
+    async def account(self, address: str) -> list[AccountState]:
+        return await self._pipe.call(Figures.account, address)
+
+
+async def serve(world: World) -> None:
+    pipe = await Pipe.on(world.processes.parent())
+    async with AsyncExitStack() as stack:
+        await pipe.listen(PublicPage, PublicPage(world, pipe, stack))

@@ -1,0 +1,50 @@
+"""HTTP to a node."""
+
+import ssl
+from pathlib import Path
+from typing import Self
+
+import aiohttp
+
+# A template spells its block in hex, so this leaves room for blocks of 100 MB.
+LONGEST_REPLY = 256 * 1024 * 1024
+
+
+class AiohttpClient:
+    """Implements `HttpClient`."""
+
+    def __init__(self, is_secure: bool, ca_file: Path | None) -> None:
+        self._tls = is_secure and ssl.create_default_context(cafile=ca_file)
+        self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout())
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+
+    async def post(self, url: str, authorization: str, body: bytes) -> tuple[int, bytes]:
+        try:
+            async with self._session.post(
+                url,
+                data=aiohttp.BytesPayload(body, content_type="application/json"),
+                headers={"Authorization": authorization},
+                ssl=self._tls,
+                allow_redirects=False,
+            ) as response:
+                reply = bytearray()
+                async for chunk in response.content.iter_any():
+                    reply += chunk
+                    if len(reply) > LONGEST_REPLY:
+                        break
+                else:
+                    return response.status, bytes(reply)
+        except aiohttp.ClientConnectorError as error:
+            raise ConnectionError(f"cannot reach the node: {error}") from None
+        except (aiohttp.ClientError, OSError, UnicodeError) as error:
+            # The text of these errors may quote the URL.
+            raise ConnectionError(
+                f"no HTTP reply from the node ({type(error).__name__}): "
+                "it has stopped, or this is not its RPC port"
+            ) from None
+        raise ConnectionError(f"the node's reply is over {LONGEST_REPLY} bytes long")
