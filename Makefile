@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 NATIVE := $(shell find kernels stratum validator -name '*.c' -o -name '*.h')
 
-.PHONY: install demo test lint clean
+.PHONY: install demo test simulate lint clean
 
 install: $(INSTALLED)
 
@@ -16,6 +16,10 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/python -m compileall -q cli proxy miner validator stratum kernels
 	$(BIN)/pytest -n $$((2 * $$(getconf _NPROCESSORS_ONLN))) --maxprocesses 8 $(TESTS)
+
+# Without COUNT, seeds run for three minutes.
+simulate: $(INSTALLED)
+	$(BIN)/python -m tests.simulator $(if $(FIRST),--first $(FIRST)) $(if $(COUNT),--count $(COUNT))
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

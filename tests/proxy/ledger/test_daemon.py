@@ -29,7 +29,9 @@ def record_and_checkpoint(data_dir, worker, acknowledged):
     """Nearly all the time goes on checkpoints and rotation, so that is where a kill lands."""
     ledger_module.JOURNAL_BYTES = 500
     seconds = itertools.count(time.time(), 10)
-    clock = SimpleNamespace(time=lambda: next(seconds), monotonic=time.monotonic)
+    clock = SimpleNamespace(
+        time=lambda: next(seconds), monotonic=time.monotonic, thread_time=time.thread_time
+    )
     ledger = Ledger(data_dir, clock=clock)
 
     async def work():

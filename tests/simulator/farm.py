@@ -1,0 +1,245 @@
+"""Draws a seed's features, and from them its settings, pools, nodes and rigs."""
+
+from random import Random
+
+from tests.simulator import chains, cheats, nodes, pools, rigs
+from tests.simulator.pools_v2 import V2Pool
+from tests.simulator.ports import Port, Route
+from tests.simulator.rigs_v2 import V2Rig
+from tests.support.v2 import SECRET_TEXT
+
+SETTINGS = (
+    *("routes", "split", "backups", "worker names", "wallets", "unsplit", "several processes"),
+    *("fixed difficulty", "low start", "second port", "V2 port", "V2 pools", "solo", "merged"),
+    "user in upstream",
+)
+PEERS = (
+    *("small extranonce2", "no prefix", "one backend", "reused extranonces", "repeated jobs"),
+    *("one name only", "last login is paid", "no rolling at the fee", "narrow backup", "hints"),
+    *("stubborn ASICs", "misnamed rig", "stranger", "two logins", "mistyped chain", "no address"),
+)
+CHEATS = {
+    "late login": cheats.LateLogin,
+    "next salt": cheats.NextSalt,
+    "ladder": cheats.Ladder,
+    "replays": cheats.Replayer,
+    "flapping": cheats.Flapper,
+    "bad shares": cheats.Flooder,
+    "many names": cheats.Hoarder,
+}
+MISFORTUNES = (
+    *("split reads", "cuts", "outages", "hangs", "hang-ups", "rejections", "slow names"),
+    *("new difficulties", "reorganisations", "comings and goings", "reloads", "upgrades"),
+    *("restarts", "crashes", "frozen process", "full disk", "clock steps", "operator's orders"),
+)
+# Pools are listed most, since most farms have nothing else.
+_KINDS = ("pools", "pools", "pools", "node", "node", "kaspa", "kaspa", "ethash", "decred", "slow")
+MOST_WORKERS = 200
+
+
+def features_of(seed):
+    """Half the seeds have few features, so that a fault of two is not hidden among many."""
+    chance = Random(f"features {seed}")
+    part = chance.choice((0.15, 0.45))
+    drawn = {it for it in (*SETTINGS, *PEERS, *CHEATS, *MISFORTUNES) if chance.random() < part}
+    if chance.random() < 0.25:
+        drawn.add("routes")
+    if "routes" in drawn and chance.random() < 0.4:
+        drawn.add("split")
+    if "flapping" in drawn:
+        drawn.add("comings and goings")
+    return {chance.choice(_KINDS), *drawn}
+
+
+class Farm:
+    def __init__(self, sim):
+        self.sim, self.chance, self.has = sim, sim.chance, sim.has
+        self.chain = next(
+            chain
+            for kind, chain in {
+                "kaspa": chains.KASPA,
+                "ethash": chains.ETHASH,
+                "decred": chains.DECRED,
+                "slow": chains.SLOW,
+                None: chains.BITCOIN,
+            }.items()
+            if kind is None or sim.has(kind)
+        )
+        self.has_coinbase = self.chain in (chains.BITCOIN, chains.SLOW)
+        self.workers = self.chance.choice((2, 3)) if self.has("several processes") else 1
+        self._backend, self._customers = None, 0
+        self._speaks_eth_proxy = self.chain is chains.ETHASH and self.chance.random() < 0.6
+
+    def build(self, rig_count):
+        sim = self.sim
+        sim.network.splits_reads = self.has("split reads")
+        if self.has("node"):
+            self._build_pool()
+        else:
+            for _ in range(1 + self.has("second port")):
+                self._build_proxy()
+        # Diagnosis would build real epochs.
+        limits = {"workers": MOST_WORKERS, "diagnosis_cpu": 0 if self.has("ethash") else None}
+        sim.configure(workers=self.workers, limits=limits)
+        for _ in range(rig_count):
+            port = self.chance.choice(sim.ports)
+            self.add_rig(port, self.chance.choice([*port.routes, port.routes[0]]))
+        self._add_the_unruly(sim.ports[0])
+
+    def new_customer(self, pattern=None):
+        self._customers += 1
+        name = f"customer{self._customers}"
+        route = Route(name, self._new_pools(), self._user(name), pattern=pattern or f"{name}.*")
+        route.password = self.chance.choice((None, f"secret of {name}"))
+        route.names_user_in_upstream = self.has("user in upstream")
+        if self.has("narrow backup") and self._customers > 1 and self.has_coinbase:
+            route.upstreams.append(self._new_pool(pools.Pool))
+            route.upstreams[-1].mask = 0x00C00000
+        return route
+
+    def add_rig(self, port, route, login=None):
+        chance, kind = self.chance, self.chance.choice(port.rig_kinds)
+        firmware = chance.choice(kind.firmware)
+        if kind is rigs.Rig and self.has("stubborn ASICs"):
+            firmware = rigs.STUBBORN_ASIC
+        options = []
+        if self.has("hints") and chance.random() < 0.5:
+            options.append(f"d={chains.difficulty_for(self.chain, chance.choice((3, 4, 6)))}")
+        rig = kind(self.sim, port, login or self._login(port, route), firmware)
+        rig.rate = chance.choice((0.5, 1, 2, 2, 4))
+        if port.merged and port.settings["payout"] == "miner" and chance.random() < 0.6:
+            rig.merged_address = nodes.new_address(chance)
+            word = "auxcoin" if self.has("mistyped chain") and chance.random() < 0.5 else "aux"
+            rig.is_honest = word == "aux"
+            options.append(f"{word}={rig.merged_address}")
+        rig.password = ",".join(options) or "x"
+        self.sim.loop.after(chance.uniform(0, 10), rig.switch_on)
+        return rig
+
+    def _login(self, port, route):
+        name = f"rig{len(self.sim.rigs)}"
+        if port.has_node:
+            return f"{nodes.new_address(self.chance)}.{name}"
+        if route.pattern:
+            return route.pattern.replace("*", name)
+        is_wallet = self.has("wallets") and not port.customers
+        return f"{f'wallet{self.chance.randrange(4)}' if is_wallet else 'farm'}.{name}"
+
+    def _user(self, account):
+        return f"{account}.{{worker}}" if self.has("worker names") else account
+
+    def _build_proxy(self):
+        own = Route("default", self._new_pools(), self._user("farm"), "secret of the farm")
+        port = Port(self.sim, self.chain, own, **self._difficulty_settings())
+        if self.has("routes"):
+            port.customers = [self.new_customer() for _ in range(self.chance.randint(1, 3))]
+        elif self.has("unsplit"):
+            port.settings["unsplit"] = True
+        elif self.has("wallets"):
+            own.user = "{login}"
+        if self.has("split") and port.customers:
+            port.customers[0].split = {own: self.chance.choice((0.05, 0.25, 0.4))}
+            if self.has("no rolling at the fee") and self.has_coinbase:
+                self.sim.features.add("fee without rolling")
+                for pool in own.upstreams:
+                    pool.mask = 0
+        if any(isinstance(it, V2Pool) for it in own.upstreams) and "unsplit" in port.settings:
+            own.user = "farm"
+        self._choose_protocol(port)
+
+    def _build_pool(self):
+        sim, chance = self.sim, self.chance
+        chain = nodes.Blockchain(sim, hashes=512)
+        upstreams = [nodes.Node(sim, chain) for _ in range(1 + self.has("backups"))]
+        aux = nodes.Node(sim, nodes.Blockchain(sim, hashes=256)) if self.has("merged") else None
+        for is_solo in (self.has("solo"), not self.has("solo"))[: 1 + self.has("second port")]:
+            port = Port(sim, self.chain, Route("default", upstreams), maturity=2)
+            port.settings |= self._difficulty_settings()
+            port.settings["payout"] = "miner" if is_solo else nodes.new_address(chance)
+            port.settings |= {"fee": 0.02, "fee_payout": nodes.new_address(chance)}
+            if aux:
+                port.merged = aux
+                merge = {"name": "aux", "node": aux.url, "payout": nodes.new_address(chance)}
+                port.settings["merge"] = [merge | {"maturity": 2}]
+            self._choose_protocol(port)
+
+    def _choose_protocol(self, port):
+        if self.has("V2 port") and self.has_coinbase and port is self.sim.ports[-1]:
+            (key := self.sim.folder / "authority.key").write_text(SECRET_TEXT)
+            port.settings |= {"protocol": "stratum2", "authority_key_file": str(key)}
+            port.rig_kinds = [V2Rig]
+        elif self.chain is chains.ETHASH:
+            port.rig_kinds = [rigs.EthereumStratumRig, *[rigs.EthProxyRig] * self._speaks_eth_proxy]
+        else:
+            kinds = {chains.KASPA: rigs.KaspaRig, chains.DECRED: rigs.DecredRig}
+            port.rig_kinds = [kinds.get(self.chain, rigs.Rig)]
+
+    def _difficulty_settings(self):
+        settings = {"min_difficulty": chains.difficulty_for(self.chain, 2)}
+        if self.has("fixed difficulty"):
+            settings["difficulty"] = chains.difficulty_for(self.chain, self.chance.choice((4, 6)))
+        elif self.has("low start") or self.has("node"):
+            settings["start_difficulty"] = chains.difficulty_for(self.chain, 4)
+        if self.chain is chains.DECRED:
+            settings["multiplier"] = chains.DECRED_MULTIPLIER
+        return settings
+
+    def _new_pools(self):
+        kinds = {
+            chains.KASPA: pools.KaspaPool,
+            chains.DECRED: pools.DecredPool,
+            chains.ETHASH: (
+                pools.EthProxyPool if self._speaks_eth_proxy else pools.EthereumStratumPool
+            ),
+        }
+        is_v2 = self.has("V2 pools") and self.chance.random() < 0.6
+        kind = kinds.get(self.chain, V2Pool if is_v2 else pools.Pool)
+        return [self._new_pool(kind) for _ in range(1 + self.has("backups"))]
+
+    def _new_pool(self, kind):
+        chance = self.chance
+        if self.has_coinbase:
+            sizes = (
+                (3, 4, 6, *[2] * (not self.has("routes")))
+                if self.has("small extranonce2")
+                else (8,)
+            )
+            first, second = 4, chance.choice(sizes)
+        elif self.chain is chains.DECRED:
+            first, second = 4, 4
+        else:
+            has_prefix = not (self.has("no prefix") or kind is pools.EthProxyPool)
+            first, second = has_prefix * chance.choice((1, 2, 2)), 0
+        if not (self._backend and self.has("one backend") and not first):
+            interval = 1.5 if self.chain is chains.KASPA else chance.choice((8, 25))
+            self._backend = pools.Backend(self.sim, self.chain, interval)
+        pool = kind(self.sim, self._backend, extranonce1_size=first, extranonce2_size=second)
+        pool.hashes = chance.choice((8, 16, 64))
+        pool.reuses_extranonces = self.has("reused extranonces") and self.workers == 1
+        if self.has("last login is paid") or kind is pools.EthProxyPool:
+            pool.second_name = "latest"
+        elif self.has("one name only"):
+            pool.second_name = chance.choice(("refuse", "first"))
+        return pool
+
+    def _add_the_unruly(self, port):
+        sim, kind = self.sim, port.rig_kinds[0]
+        route = port.routes[0]
+        for feature, cheat in CHEATS.items():
+            if self.has(feature) and cheat.suits(port):
+                for pool in route.upstreams:
+                    pool.hashes = 64
+                login = self._login(port, route).replace(".rig", f".{cheat.__name__.lower()}")
+                sim.loop.after(self.chance.uniform(5, 20), cheat(sim, port, kind, login).start)
+            else:
+                sim.features.discard(feature)
+        unruly = {
+            "misnamed rig": not port.has_node and self._login(port, route) + "!",
+            "stranger": port.customers and "costumer1.rig",
+            "no address": port.has_node and self._login(port, route)[1:],
+        }
+        for feature, login in unruly.items():
+            if self.has(feature) and login:
+                self.add_rig(port, route, login).is_honest = False
+            else:
+                sim.features.discard(feature)

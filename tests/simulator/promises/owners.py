@@ -1,0 +1,49 @@
+from tests.simulator.promises.promise import Promise
+
+# A rig may go on with its last route for this long after a reload.
+MOVING_SECONDS = 40
+
+
+class TheOwnersAccount(Promise):
+    """A share is credited to the account that its route or split names, and to no other.
+
+    No secret of one route reaches another's pool.
+    """
+
+    name = "The owner's account"
+
+    def pool_judged(self, value, at_pool):
+        share = self.evidence.first_shares.get(value)
+        if share is None:
+            self.breach("invented share", f"{at_pool.pool} was sent a share that no rig found")
+            return
+        own = share.rig.port.routes_between(
+            share.login, share.sent_at - MOVING_SECONDS, share.sent_at
+        )
+        routes = [it for route in own for it in route.with_targets if at_pool.pool in it.upstreams]
+        if not routes:
+            self.breach("wrong pool", f"a share of {share.login} went to {at_pool.pool}")
+        elif at_pool.account not in [route.account_of(share.login) for route in routes]:
+            self.breach("wrong account", f"a share of {share.login} paid {at_pool.account}")
+
+    def pool_heard_login(self, pool, _user, password):
+        routes = [
+            route
+            for port in self.sim.ports
+            for _, customers in port.history
+            for route in (port.own, *customers)
+        ]
+        if password != "x" and not any(
+            pool in it.upstreams for it in routes if it.password == password
+        ):
+            self.breach("leaked secret", f"{pool} was sent the {password}")
+
+    def block_won(self, chain, block, value):
+        share = self.evidence.first_shares[value]
+        rig, settings = share.rig, share.rig.port.settings
+        if rig.port.merged and chain is rig.port.merged.chain:
+            payee = rig.merged_address or settings["merge"][0]["payout"]
+        else:
+            payee = settings["payout"].replace("miner", share.login.partition(".")[0])
+        if max(block.paid, key=block.paid.get) != payee:
+            self.breach("wrong payee", f"a block of {rig} paid {block.paid}")

@@ -1,0 +1,121 @@
+from tests.simulator.farm import MOST_WORKERS
+from tests.simulator.pools import Pool
+from tests.simulator.promises.promise import Promise
+
+# A rig that must connect anew takes up to two seconds over it, and may have to do so twice.
+LONGEST_IDLE = 8
+# For a first job, which may need a new connection to the pool.
+LONGEST_WAIT = 1.5
+
+
+class Recovery(Promise):
+    """Soon after faults end, every honest rig works for the best pool that pays."""
+
+    name = "Recovery"
+
+    def lagging(self, since):
+        """The rigs that have not had a share accepted on such a job since that time."""
+        return [rig for rig in self.sim.rigs if rig.is_on and not self._is_well(rig, since)]
+
+    def _is_well(self, rig, since):
+        route = rig.is_honest and rig.port.route_of(rig.logins[0])
+        if not route or not can_mine(rig, route):
+            return True
+        best = [each.origins[0] for each in route.with_targets]
+        share = rig.last_accepted
+        is_paid = share and share.sent_at >= since and share.work.origin in best
+        return is_paid and rig.work and rig.work.origin in best
+
+    def give_up(self, rigs):
+        states = [f"{rig} works for {rig.work and rig.work.origin}" for rig in rigs]
+        self.breach("no recovery", ", ".join(states[:5]))
+
+
+class Isolation(Promise):
+    """No rig, pool, name or request can cost another customer work, or delay it a second."""
+
+    name = "Isolation"
+
+    def __init__(self, sim):
+        super().__init__(sim)
+        self._tips = {}
+        """When each pool or chain went on from a tip, as far as some rig has seen."""
+
+    def job_given(self, rig, work):
+        waited = 0 if rig.work else self.loop.now - rig.connected_at
+        if waited > LONGEST_WAIT and self.is_calm(rig, rig.connected_at):
+            self.breach("idle rig", f"{rig} waited {waited:.1f} s for its first job")
+        if rig.work and rig.work.origin is work.origin and rig.work.tip != work.tip:
+            self._tips.setdefault(rig.work.tip, self.loop.now)
+
+    def share_answered(self, share):
+        rig, waited = share.rig, share.answered_at - share.sent_at
+        if not (share.refusal or waited > 1) or not self.is_calm(rig, share.sent_at):
+            return
+        if waited > 1:
+            self.breach("slow answer", f"{rig} waited {waited:.1f} s for an answer")
+        elif not self._was_a_race(share) and can_mine_at(rig, share.work.origin):
+            self.breach("refused share", f"{rig} was told: {share.refusal}")
+
+    def _was_a_race(self, share):
+        has_new_job = share.rig.work is not share.work or share.work.tip in self._tips
+        return has_new_job and ("stale" in share.refusal or "not found" in share.refusal)
+
+    def rig_dropped(self, rig):
+        if rig.work and self.is_calm(rig, self.loop.now):
+            self.breach("dropped rig", f"{rig} was disconnected")
+
+    def login_refused(self, rig, reason):
+        if self.is_calm(rig, self.loop.now) and can_mine(rig, rig.port.route_of(rig.logins[0])):
+            self.breach("refused login", f"{rig} was told: {reason}")
+
+    def mask_narrowed(self, rig):
+        route = self.is_calm(rig, self.loop.now) and rig.port.route_of(rig.logins[0])
+        pools = [it for each in (route.with_targets if route else ()) for it in each.upstreams]
+        if route and not any(rig.mask & ~getattr(it, "mask", rig.mask) for it in pools):
+            self.breach("narrowed mask", f"{rig} lost version bits that all its pools allow")
+
+    def sample(self):
+        for rig in self.sim.rigs:
+            since = rig.idle_since
+            is_idle = rig.is_on and since is not None and self.loop.now - since > LONGEST_IDLE
+            route = (
+                is_idle
+                and self.is_calm(rig, self.loop.now - LONGEST_IDLE)
+                and rig.port.route_of(rig.logins[0])
+            )
+            if route and can_mine(rig, route):
+                self.breach("idle rig", f"{rig} has had no job since {since:.2f}")
+
+    async def count_names(self):
+        for port in self.sim.ports if self.sim.has("many names") else ():
+            listed = await self.sim.machine.call(f"workers?port={port.number}&limit=1")
+            if listed and listed["total"] > MOST_WORKERS * self.sim.settings["workers"] + len(
+                self.sim.rigs
+            ):
+                self.breach("too many names", f"{listed['total']} names are listed")
+
+    def conclude(self, _ledger):
+        for share in self.evidence.shares:
+            pools = getattr(share.work.origin, "pools", ())
+            if not (share.is_accepted and pools) or share.value > _HARDEST:
+                continue
+            at_pool = self.evidence.at_pools.get(share.value)
+            is_paid = at_pool and at_pool.verdict in ("good", "stale")
+            if not is_paid and self.is_calm(share.rig, share.sent_at, share.sent_at + 5):
+                fate = at_pool.verdict if at_pool else "never sent"
+                self.breach("lost share", f"a share of {share.rig} at {share.sent_at:.2f}: {fate}")
+
+
+# Whatever meets this pays at every pool.
+_HARDEST = 2**256 // 65
+
+
+def can_mine_at(rig, origin):
+    """A rig that rolls the version when it is forbidden cannot work for a pool that forbids it."""
+    return rig.firmware.obeys_mask or all(it.mask for it in getattr(origin, "pools", ()))
+
+
+def can_mine(rig, route):
+    has_no_prefix = all(isinstance(it, Pool) and not it.extranonce1_size for it in route.upstreams)
+    return (rig.has_prefix or has_no_prefix) and can_mine_at(rig, route.origins[0])
