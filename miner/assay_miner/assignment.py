@@ -8,7 +8,7 @@ from assay_kernels import Algorithm
 from assay_kernels.device import NONCES
 from assay_miner.faults import Fault, JobHistory
 from assay_stratum import Submit, dialect_of, target_of
-from assay_stratum.dialects.bitcoin import Found
+from assay_stratum.dialects.bitcoin import Choices
 
 
 class Assignment:
@@ -47,7 +47,7 @@ class Assignment:
 
     def submit(self, worker: str, solution: "Solution") -> Submit:
         nonces = solution.nonces
-        found = Found(nonces.extranonce2, nonces.ntime, solution.nonce, proof=solution.proof)
+        found = Choices(nonces.extranonce2, nonces.ntime, solution.nonce, proof=solution.proof)
         submit = dialect_of(self.algorithm).submit_of(worker, self._work, found, self.algorithm)
         return self._fault.submit(submit, self.told)
 

@@ -184,7 +184,7 @@ def _extranonce2_sent_as(change: Callable[[bytes], bytes]) -> Fault:
 
 def _first_extranonce(told: JobHistory) -> Work:
     # With no coinbase the two extranonces share a fixed room, so their sizes go together.
-    sized = told.now if told.now.job.has_coinbase else told.first
+    sized = told.first if told.now.job.header else told.now
     return replace(
         told.now, extranonce1=told.first.extranonce1, extranonce2_size=sized.extranonce2_size
     )

@@ -94,6 +94,7 @@ class WorkerState(Struct, gc=False):
     rejections: dict[str, int] = {}
     state: RigState = "mining"
     usual_hashrate: float | None = None
+    price: float = 0.0
 
 
 class BlockState(Struct):

@@ -23,8 +23,8 @@ from assay_stratum.conversation import (
     SUBMIT,
     SUBSCRIBE,
     Conversation,
+    ConversationState,
     Handshake,
-    SavedTerms,
     agrees,
 )
 from assay_stratum.dialects import Dialect
@@ -62,11 +62,11 @@ class Extra(Enum):
     EXTRANONCE_SUBSCRIBE = "mining.extranonce.subscribe"
 
 
-class SavedClient(Struct):
-    terms: SavedTerms
+class ClientState(Struct):
+    terms: ConversationState
     next_id: int
     unfinished_line: bytes
-    dialect: str = ""
+    dialect: str
 
 
 class AnyClient(Protocol):
@@ -94,7 +94,7 @@ class AnyClient(Protocol):
     def unanswered_extra(self) -> Extra | None:
         """The step that the pool most likely disliked, if it hangs up now."""
 
-    def save(self) -> SavedClient | None:
+    def save(self) -> ClientState | None:
         """None unless another program could go on from here. Open requests are left behind."""
 
     def log_in(self, login: Login) -> None:
@@ -124,7 +124,7 @@ class Client:
         *,
         version_mask: int = 0,
         avoid: Collection[Extra] = (),
-        saved: SavedClient | None = None,
+        saved: ClientState | None = None,
         dialect: Dialect | None = None,
         agent: str | None = None,
         is_busy: Callable[[], bool] = lambda: False,
@@ -193,10 +193,10 @@ class Client:
         """Whether the latest submit is open. If only earlier ones are, the pool skipped them."""
         return self._latest_submit in self._submits
 
-    def save(self) -> SavedClient | None:
+    def save(self) -> ClientState | None:
         if (terms := self._conversation.save()) is None:
             return None
-        return SavedClient(terms, next(self._ids), self._lines.unfinished, self._dialect.name)
+        return ClientState(terms, next(self._ids), self._lines.unfinished, self._dialect.name)
 
     def log_in(self, login: Login) -> None:
         self._login = login

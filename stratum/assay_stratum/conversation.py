@@ -60,7 +60,7 @@ class Handshake(Flag):
     COMPLETE = SUBSCRIBED | AUTHORIZED
 
 
-class SavedTerms(Struct):
+class ConversationState(Struct):
     """All that is needed to go on with a conversation whose handshake is complete."""
 
     work: Work
@@ -129,10 +129,12 @@ class Conversation:
     def awaits_reply(self, request_id: object) -> bool:
         return any(asked == request_id for asked, _ in self._requests)
 
-    def save(self) -> SavedTerms | None:
-        return SavedTerms(self.work, self.difficulty, self._extranonce) if self.work else None
+    def save(self) -> ConversationState | None:
+        return (
+            ConversationState(self.work, self.difficulty, self._extranonce) if self.work else None
+        )
 
-    def resume(self, saved: SavedTerms, password: str) -> Work:
+    def resume(self, saved: ConversationState, password: str) -> Work:
         """Returns the job in hand, which voids nothing this time."""
         self.handshake = Handshake.COMPLETE
         self.secret = password if len(password) >= SHORTEST_SECRET else ""

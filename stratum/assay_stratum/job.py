@@ -67,10 +67,6 @@ class Job:
         form = for_chain(algorithm, JOB_FORMS)
         return form.job_params(self, algorithm, network_target(self.nbits))
 
-    @property
-    def has_coinbase(self) -> bool:
-        return not self.header
-
     def version_hex(self, layout: Layout) -> str:
         return f"{self.version:08x}" if layout.version_size else ""
 

@@ -16,7 +16,7 @@ from typing import NoReturn, cast
 from assay_kernels import Algorithm
 from assay_stratum.address import PoolAddress
 from assay_stratum.backoff import SYSTEM_RANDOM
-from assay_stratum.client import AnyClient, Client, Extra, Login, SavedClient
+from assay_stratum.client import AnyClient, Client, ClientState, Extra, Login
 from assay_stratum.clock import SYSTEM_CLOCK, Clock
 from assay_stratum.conversation import CONFIGURE
 from assay_stratum.dialects import Dialect, dialect_of, dialects_of
@@ -114,7 +114,7 @@ class PoolLink:
         self._client: AnyClient | None = None
         self._submitted_at = float("-inf")
         self._transport: asyncio.Transport | None = None
-        self._resumed: tuple[socket.socket, SavedClient] | None = None
+        self._resumed: tuple[socket.socket, ClientState] | None = None
         self._watchdog = Watchdog(timeouts, self._now())
         self._avoid: set[Extra] = set()
         self._has_retried_early_configure = False
@@ -177,7 +177,7 @@ class PoolLink:
         if self._client and self._transport and not self._transport.is_closing():
             self._transport.pause_reading()
 
-    def save(self) -> tuple[int, SavedClient] | None:
+    def save(self) -> tuple[int, ClientState] | None:
         """The socket's descriptor and its state, if another program could go on with it."""
         client, transport = self._client, self._transport
         if not (client and transport):
@@ -188,7 +188,7 @@ class PoolLink:
         saved = client.save()
         return (transport.get_extra_info("socket").fileno(), saved) if saved else None
 
-    def resume(self, connection: socket.socket, saved: SavedClient) -> None:
+    def resume(self, connection: socket.socket, saved: ClientState) -> None:
         """Have the next `run` go on with that connection."""
         self._resumed = connection, saved
 
@@ -207,7 +207,7 @@ class PoolLink:
         self,
         dialect: Dialect,
         report: Callable[[Event], object],
-        resumed: tuple[socket.socket, SavedClient] | None,
+        resumed: tuple[socket.socket, ClientState] | None,
         *,
         has_other_dialect: bool,
     ) -> NoReturn:
@@ -260,7 +260,7 @@ class PoolLink:
         dialect: Dialect,
         send: Callable[[bytes], None],
         hear: Callable[[Event], None],
-        saved: SavedClient | None,
+        saved: ClientState | None,
     ) -> AnyClient:
         algorithm, mask = self._algorithm, self._version_mask
         if self.address.authority is None:

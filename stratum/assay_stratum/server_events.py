@@ -4,12 +4,12 @@ An `id` is whatever the miner sent to match the reply with.
 """
 
 from collections.abc import Callable
-from enum import IntEnum, auto
 from typing import Protocol, final
 
 from msgspec import Struct
 
 from assay_stratum.errors import Code
+from assay_stratum.firmware import Firmware
 from assay_stratum.job import Job
 from assay_stratum.messages import Submit
 
@@ -20,30 +20,11 @@ class SubmitRequest(Struct, gc=False):
     submit: Submit
 
 
-class Rounding(IntEnum):
-    """Which difficulties a miner can work to."""
-
-    NONE = auto()
-    WHOLE = auto()
-    POWER_OF_TWO = auto()
-
-
 @final
 class Subscribe(Struct, gc=False):
     id: object
     agent: str
-    needs_whole_difficulty: bool = False
-    """Whether the firmware is known to stop for good at a difficulty below 1."""
-    dialect: str = ""
-    rounding: Rounding = Rounding.NONE
-    follows_extranonce: bool = False
-    """Whether it is known to, without saying so."""
-    ignores_extranonce: bool = False
-    """Whether it is known not to, whatever it says."""
-    needs_own_connection: bool = False
-    """Whether it can use a pool's extranonce only as it is."""
-    awaits_extranonce: bool = False
-    """Whether it is told that only after its login."""
+    firmware: Firmware
 
 
 @final
@@ -55,8 +36,19 @@ class Authorize(Struct, gc=False):
     """A password may be a list, of which the secret is one part and options are the others."""
     fixed_difficulty: float | None = None
     minimum_difficulty: float | None = None
-    subscription: Subscribe | None = None
-    """In a dialect whose login is the whole handshake."""
+
+
+@final
+class Join(Struct, gc=False):
+    """A whole handshake in one message. It is answered with `Joined`, or refused."""
+
+    login: Authorize
+    agent: str
+    firmware: Firmware
+    version_mask: int = 0
+    difficulty: float | None = None
+    """A suggestion."""
+    follows_extranonce: bool = False
 
 
 @final
@@ -107,6 +99,7 @@ Request = (
     SubmitRequest
     | Subscribe
     | Authorize
+    | Join
     | Configure
     | FollowExtranonce
     | Suggest
@@ -135,6 +128,14 @@ class SubscribeReply(Struct, gc=False):
     id: object
     extranonce1: bytes
     extranonce2_size: int
+
+
+@final
+class Joined(Struct, gc=False):
+    id: object
+    extranonce1: bytes
+    extranonce2_size: int
+    version_mask: int
 
 
 @final
@@ -197,6 +198,7 @@ Response = (
     Reply
     | Refusal
     | SubscribeReply
+    | Joined
     | ConfigureReply
     | SetDifficulty
     | SetVersionMask
@@ -220,7 +222,7 @@ class Codec(Protocol):
 
     def rejection(self, encoded_id: bytes, code: Code, text: str) -> bytes: ...
 
-    def notify(self, job: Job, dialect: str = "", target: int = 0) -> Announcement: ...
+    def notify(self, job: Job, dialect: str, target: int) -> Announcement: ...
 
     def notifier(self, job: Job) -> Callable[[bytes, bytes], Announcement]:
         """Gives the job with any coinb1 and coinb2."""

@@ -65,7 +65,7 @@ def framing(data, cut):
 def from_a_miner(line):
     request = CODEC.read(line)
     if isinstance(request, BadRequest):
-        assert json.loads(CODEC.write(Refusal(request.id, Code.OTHER, request.text)))
+        assert json.loads(CODEC.write(Refusal(request.id, Code.OTHER, request.text), "bitcoin"))
     if isinstance(request, SubmitRequest):
         for job in OPEN_JOBS:
             terms = Terms(job.algorithm, bytes(4), 1, WIDEST_VERSION_MASK)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from assay_kernels import ALGORITHMS
-from assay_proxy.downstream.recording import without_password
+from assay_stratum.server import ServerCodec
 from assay_validator.replay import explain
 from tests.support import wire
 from tests.support.daemon import wait_for
@@ -69,4 +69,4 @@ def test_a_folder_that_cannot_be_written_harms_no_miner(farm):
     ],
 )
 def test_no_form_of_login_keeps_its_password(line):
-    assert b"hunter2" not in without_password(line)
+    assert b"hunter2" not in ServerCodec(ALGORITHMS["sha256d"]).without_password(line)

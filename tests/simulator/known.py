@@ -7,17 +7,8 @@ Known = namedtuple("Known", "fault kinds features")
 
 # What a rig suffers when its route's connection keeps breaking.
 _OUTAGE = ("refused share", "lost share", "dropped rig", "idle rig", "refused login", "no recovery")
-_REPEAT = ("repeated work", "credited twice", "refused share", "lost share")
 
 KNOWN = (
-    Known("a late login sets the price", ["overpaid: LateLogin"], []),
-    Known("the next salt can be hashed ahead", ["overpaid: NextSalt"], []),
-    Known("eth-proxy has several prices", ["overpaid: Ladder"], []),
-    Known("a header is credited in two processes", ["credited twice"], ["ladder"]),
-    Known("a flapping rig keeps others from work", ["idle rig"], ["flapping", "routes"]),
-    Known("a pool's repeated job is passed on", _REPEAT, ["repeated jobs"]),
-    Known("a pool's reused extranonce repeats work", _REPEAT, ["reused extranonces"]),
-    Known("an upgrade repeats prefixes", _REPEAT, ["upgrades", "no prefix"]),
     Known("one name breaks a shared connection", _OUTAGE, ["misnamed rig", "worker names"]),
     Known("one name breaks a shared connection", _OUTAGE, ["misnamed rig", "wallets"]),
     Known("slow names hold up other pools", _OUTAGE, ["slow names"]),

@@ -6,6 +6,7 @@ from assay_stratum.server import read_submit
 from assay_stratum.server_events import SubmitRequest
 from assay_validator import Terms, Validator
 from assay_validator.chain import Chain
+from assay_validator.form import read_row
 
 SHA256D = ALGORITHMS["sha256d"]
 CHAIN = Chain.of(SHA256D)
@@ -37,6 +38,6 @@ def check_short_cut(line):
     request = CHAIN.codec.read(line)
     assert isinstance(request, SubmitRequest)
     assert (request.submit.worker, request.submit.job_id) == ("farm.rïg", "4f")
-    row, rejection = CHAIN.read_row(request.submit, JOB, TERMS)
+    row, rejection = read_row(request.submit, JOB, TERMS)
     assert (share, rejection) == ((CHAIN.codec.encode_id(request.id), row), None)
     return True

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from assay_kernels import ALGORITHMS
 from assay_stratum import Job, MalformedError, dialect_of, target_of
 from assay_stratum.dialects import dialects_of
-from assay_stratum.dialects.bitcoin import Found
+from assay_stratum.dialects.bitcoin import Choices
 from assay_stratum.difficulty import difficulty_for
 from assay_stratum.events import Answer, Excuse
 from assay_stratum.job import Work
@@ -52,7 +52,7 @@ def test_a_share_hashes_the_same_on_both_sides_of_the_wire(algorithm, dialect, d
     heard = Job.from_params(dialect.job_params(work.job, algorithm, 1), algorithm)
     assert (heard.header, heard.ntime) == (work.job.header, work.job.ntime)
     told = Work(heard, extranonce[:split], room - split, 1)
-    found = Found(extranonce[split:], heard.ntime, nonce, proof=proof)
+    found = Choices(extranonce[split:], heard.ntime, nonce, proof=proof)
     params = dialect.submit_params(dialect.submit_of("rig", told, found, algorithm))
     submit = dialect_of(algorithm).read_submit(params)
     row = dialect.row_of(submit, heard, told.extranonce1, told.extranonce2_size)
@@ -67,7 +67,7 @@ def test_a_share_hashes_the_same_on_both_sides_of_the_wire(algorithm, dialect, d
 @given(place=st.integers(0, 8), value=JSON, kept=st.integers(0, 9))
 def test_a_damaged_message_is_read_or_called_malformed(algorithm, place, value, kept):
     dialect, work = dialect_of(algorithm), made_up(algorithm)
-    found = Found(bytes(work.extranonce2_size), 0, 1, proof=b"\xfd" * algorithm.layout.proof_size)
+    found = Choices(bytes(work.extranonce2_size), 0, 1, proof=b"\xfd" * algorithm.layout.proof_size)
     submit = dialect.submit_params(dialect.submit_of("rig", work, found, algorithm))
 
     def read_share(params):
@@ -102,7 +102,7 @@ def test_a_pools_target_is_never_made_harder(target, name):
 
 def test_only_ethash_takes_eth_proxys_login():
     login = line(id=1, method="eth_submitLogin", params=["0xabc"], worker="rig")
-    assert ServerCodec(ALGORITHMS["etchash"]).read(login).worker == "0xabc.rig"
+    assert ServerCodec(ALGORITHMS["etchash"]).read(login).login.worker == "0xabc.rig"
     assert isinstance(ServerCodec(ALGORITHMS["kawpow"]).read(login), BadRequest)
 
 

@@ -134,7 +134,8 @@ class Batch:
             self.uncredited.add(index)
             return
         reached = difficulty_of(int.from_bytes(value), job.algorithm.multiplier)
-        detail = f"low difficulty share: {reached:.3g} is below {terms.difficulty:.6g}"
+        needed = (terms.easier or terms).difficulty
+        detail = f"low difficulty share: {reached:.3g} is below {needed:.6g}"
         self.rejections[index] = Rejection(Reason.LOW_DIFFICULTY, detail)
 
 

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from assay_kernels import Algorithm
-from assay_stratum import Submit, dialect_of, difficulty_of, target_of
+from assay_stratum import dialect_of, difficulty_of, target_of
 from assay_stratum.dialects import Dialect
 from assay_stratum.difficulty import expected_hashes, network_target
 from assay_stratum.job import USUAL_VERSION_MASK
 from assay_stratum.server import ServerCodec, submit_pattern
 from assay_stratum.server_events import Codec
-from assay_validator.form import read_row
-from assay_validator.shares import OpenJob, Rejection, Terms
+from assay_validator.shares import OpenJob, Terms
 
 
 class ShareFields(NamedTuple):
@@ -38,11 +37,6 @@ class Chain:
         return dialect_of(self.algorithm)
 
     @property
-    def has_coinbase(self) -> bool:
-        """If not, there is no salt, and a miner's extranonce1 begins with its upstream's."""
-        return self.algorithm.layout.has_coinbase
-
-    @property
     def usual_version_mask(self) -> int:
         return USUAL_VERSION_MASK if self.algorithm.layout.version_size else 0
 
@@ -63,16 +57,11 @@ class Chain:
     def hashes(self, work: float) -> float:
         return expected_hashes(work, self.algorithm.multiplier)
 
-    def read_row(
-        self, submit: Submit, job: OpenJob | None, terms: Terms
-    ) -> tuple[bytes, Rejection | None]:
-        return read_row(submit, job, terms)
-
     def submit_pattern(self, worker: str, job: OpenJob, terms: Terms, longest_line: int) -> bytes:
         """For `read_submit`, which gives the same rows as `read_row` and is much faster."""
-        if not self.dialect.has_usual_submit:
+        if not job.dialect.has_usual_submit:
             return b""
-        extranonce1 = bytes.fromhex(terms.extranonce1_hex)
+        extranonce1 = terms.extranonce1
         return submit_pattern(
             worker,
             job.job,
@@ -80,20 +69,17 @@ class Chain:
             job.template.extranonce_size - len(extranonce1),
             granted_bits=terms.version_mask,
             rollable_bits=job.rollable,
-            ntime_roll=job.ntime_roll,
+            times=job.times,
             longest_line=longest_line,
         )
 
     def fields(self, job: OpenJob, row: bytes) -> ShareFields:
-        layout = self.algorithm.layout
-        version, order = job.template.extranonce_size, layout.field_order
-        time = version + layout.version_size
-        nonce = time + layout.time_size
-        proof = nonce + layout.field_size
+        order, nonce = job.field_order, job.time_place.stop
+        proof = nonce + self.algorithm.layout.field_size
         return ShareFields(
-            extranonce=row[:version],
-            version=int.from_bytes(row[version:time], order),
-            ntime=int.from_bytes(row[time:nonce], order),
+            extranonce=row[: job.version_place.start],
+            version=int.from_bytes(row[job.version_place], order),
+            ntime=int.from_bytes(row[job.time_place], order),
             nonce=int.from_bytes(row[nonce:proof], order),
             proof=row[proof:],
         )

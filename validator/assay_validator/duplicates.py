@@ -20,7 +20,7 @@ _HIGHEST_LOAD = 0.7
 _KEY = secrets.randbits(64)
 
 
-class SavedShares(Struct):
+class SeenState(Struct):
     key: int
     count: int
     table: bytearray
@@ -54,11 +54,11 @@ class SeenShares:
         self.count += len(values) - len(repeats)
         return repeats
 
-    def save(self) -> SavedShares:
-        return SavedShares(self._key, self.count, self._table)
+    def save(self) -> SeenState:
+        return SeenState(self._key, self.count, self._table)
 
     @classmethod
-    def resumed(cls, saved: SavedShares, limit: int) -> "SeenShares":
+    def resumed(cls, saved: SeenState, limit: int) -> "SeenShares":
         seen = cls(limit)
         seen.count = saved.count
         seen._key = saved.key

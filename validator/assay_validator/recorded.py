@@ -273,7 +273,7 @@ class Checker:
             return None
         worker = verdict.share.submit.worker
         investigation, most_jobs, counts = self._evidence(worker, job.algorithm)
-        extranonce1 = bytes.fromhex(terms.extranonce1_hex)
+        extranonce1 = terms.extranonce1
         investigation.history.note(job.job, extranonce1, terms.difficulty, most_jobs)
         investigation.hear(verdict)
         if verdict.accepted:

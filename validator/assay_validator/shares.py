@@ -6,9 +6,8 @@ from functools import lru_cache
 import msgspec
 
 from assay_kernels import Algorithm
-from assay_stratum import Job, Submit, difficulty_of, target_of
+from assay_stratum import Job, Submit, dialect_of, difficulty_of, target_of
 from assay_stratum.difficulty import network_target
-from assay_stratum.job import field_hex
 from assay_validator.duplicates import SeenShares
 
 # Seconds that a miner may add to a job's ntime: what most pools, and Bitcoin itself, allow.
@@ -47,16 +46,18 @@ class OpenJob:
 
     __slots__ = (
         "algorithm",
+        "dialect",
+        "field_order",
         "job",
         "network_target",
-        "ntime_hex",
-        "ntime_roll",
         "rollable",
         "row_size",
         "seen",
         "stale",
         "template",
-        "version_hex",
+        "time_place",
+        "times",
+        "version_place",
     )
 
     def __init__(
@@ -70,11 +71,18 @@ class OpenJob:
         self.algorithm = algorithm
         self.job = job
         self.seen = seen
-        self.ntime_roll = ntime_roll
+        self.dialect = dialect_of(algorithm)
+        earliest = job.ntime - ntime_roll if self.dialect.takes_earlier_time else job.ntime
+        self.times = range(earliest, job.ntime + ntime_roll + 1)
+        """Those that a share may have."""
         self.template = job.template(algorithm, extranonce_size)
         self.row_size = self.template.row_size
-        self.version_hex = job.version_hex(algorithm.layout)
-        self.ntime_hex = field_hex(job.ntime, algorithm.layout)
+        layout = algorithm.layout
+        time = extranonce_size + layout.version_size
+        self.version_place = slice(extranonce_size, time)
+        self.time_place = slice(time, time + layout.time_size)
+        """In a row."""
+        self.field_order = layout.field_order
         self.network_target = comparable(network_target(job.nbits))
         self.rollable = 0xFFFFFFFF
         """The version bits that may differ from the job's, whatever a miner was granted."""
@@ -84,7 +92,7 @@ class OpenJob:
 class Terms:
     """What one miner was told. One object serves all the shares that it applies to."""
 
-    __slots__ = ("difficulty", "easier", "extranonce1_hex", "target", "version_mask")
+    __slots__ = ("difficulty", "easier", "extranonce1", "target", "version_mask")
 
     def __init__(
         self,
@@ -96,12 +104,12 @@ class Terms:
         target: int | None = None,
     ) -> None:
         """`target` is for a pool that gave one, which a difficulty may only come close to."""
-        self.extranonce1_hex = extranonce1.hex()
+        self.extranonce1 = extranonce1
         self.difficulty = difficulty
         self.target = comparable(target or target_of(difficulty, algorithm.multiplier))
         self.version_mask = version_mask
         self.easier: Terms | None = None
-        """Across a change of difficulty: the lower one, which is accepted but earns nothing."""
+        """A lower difficulty that the miner may work to. It is accepted, and earns nothing."""
 
 
 class Share(msgspec.Struct, gc=False):

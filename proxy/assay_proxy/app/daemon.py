@@ -12,17 +12,19 @@ import structlog
 from assay_kernels import DeviceError
 from assay_proxy.app import following, reporting
 from assay_proxy.app.port import Port, Services
-from assay_proxy.app.upgrade import saving
-from assay_proxy.app.upgrade.handover import Handover, SavedPort
-from assay_proxy.app.upgrade.resuming import Resumption
+from assay_proxy.app.upgrade.freezing import freeze
+from assay_proxy.app.upgrade.resuming import resume
+from assay_proxy.app.upgrade.saving import Saving
+from assay_proxy.app.upgrade.state import Handover, SavedPort
 from assay_proxy.config import ConfigError, check_reloadable
 from assay_proxy.config.live import LiveSettings
 from assay_proxy.config.settings import Endpoint, PortSettings, Settings
 from assay_proxy.downstream.admission import Admission
 from assay_proxy.downstream.listener import tls_context
 from assay_proxy.downstream.recording import TranscriptFolder
-from assay_proxy.jobs.job import Serials
-from assay_proxy.jobs.prefixes import Prefixes
+from assay_proxy.jobs.ids import Serials
+from assay_proxy.jobs.machine import Machine
+from assay_proxy.jobs.records import WorkRecords
 from assay_proxy.ledger import Ledger, LedgerError
 from assay_proxy.shares.blocks import KnownBlocks
 from assay_proxy.shares.diagnosis.budget import CpuBudget
@@ -79,7 +81,10 @@ class Daemon:
             self._blocks = KnownBlocks(world.clock, self._ledger)
         self._apply(settings, handover.ports if handover else {})
         if handover:
-            await self._resume(handover)
+            # An upstream that turns out to be wrongly set must not stop a daemon that was working.
+            self._has_reloaded = True
+            remembered = settings.limits.remembered_shares
+            await resume(handover, self._ports_by_address, self._services, remembered)
         self._start_serving()
         if self._ledger:
             self._spawn(self._ledger.run())
@@ -94,11 +99,11 @@ class Daemon:
     async def hand_over(self) -> Handover:
         """The daemon is then at rest for good, and nothing may be awaited before the `exec`."""
         await self._cancel_tasks()
-        await saving.freeze(self.ports.values())
-        ports = {str(endpoint): saving.save(port) for endpoint, port in self.ports.items()}
+        await freeze(self.ports.values())
+        handover = Saving(self._services).handover(self._ports_by_address)
         if self._ledger:
             self._ledger.flush()
-        return Handover(ports=ports, last_job=self._services.serials.latest)
+        return handover
 
     async def stop(self) -> None:
         self._is_stopping = True
@@ -173,6 +178,7 @@ class Daemon:
         with ExitStack() as undo:
             for port in settings.port:
                 check_certificate(port)
+                self._prepare_machine(port)
             opened = [
                 (
                     port,
@@ -204,15 +210,21 @@ class Daemon:
             self._is_following_blocks = True
             self._spawn(following.follow_blocks(self._world, self._blocks, self._settings))
 
+    @property
+    def _ports_by_address(self) -> dict[str, Port]:
+        return {str(endpoint): port for endpoint, port in self.ports.items()}
+
     @cached_property
     def _services(self) -> Services:
         world, live = self._world, self._settings
-        prefixes = Prefixes()
-        prefixes.divide((self._member or 1) - 1, live.current.workers)
+        clock, processes = world.clock.monotonic, live.current.workers
+        # One process with no ledger may have nowhere to write, and has no other to agree with.
+        shared_dir = live.current.data_dir if live.current.ledger or processes > 1 else None
         return Services(
             world=world,
             serials=Serials(world.clock.time()),
-            prefixes=prefixes,
+            records=WorkRecords(clock),
+            machine=Machine(shared_dir, (self._member or 1) - 1, processes, clock, world.random),
             admission=Admission(world, live, self._is_mining),
             transcripts=TranscriptFolder(world.clock, live),
             ledger=self._ledger,
@@ -223,6 +235,12 @@ class Daemon:
             open_source=self._open_source or source_opener(world, live.current.data_dir),
             on_unusable_upstream=self._give_up,
         )
+
+    def _prepare_machine(self, port: PortSettings) -> None:
+        try:
+            self._services.machine.prepare(port.resolved_algorithm)
+        except OSError as error:
+            raise ConfigError(f"data_dir: cannot write what the processes share: {error}") from None
 
     def _listen(self, port: PortSettings, inherited: Mapping[str, SavedPort]) -> socket.socket:
         if saved := inherited.get(str(port.listen)):
@@ -236,20 +254,6 @@ class Daemon:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-
-    async def _resume(self, handover: Handover) -> None:
-        # An upstream that turns out to be wrongly set must not stop a daemon that was working.
-        self._has_reloaded = True
-        self._services.serials.continue_from(handover.last_job)
-        ports = {str(endpoint): port for endpoint, port in self.ports.items()}
-        resumptions = []
-        for listen_at, saved in handover.ports.items():
-            if listen_at in ports:
-                resumptions.append(Resumption(self._world, ports[listen_at], saved))
-            else:
-                for descriptor in saved.descriptors:
-                    self._world.sockets.adopt(descriptor).close()
-        await asyncio.gather(*(each.finish() for each in resumptions))
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)

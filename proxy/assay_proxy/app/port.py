@@ -13,13 +13,16 @@ from assay_proxy.downstream.admission import Admission, Disconnects
 from assay_proxy.downstream.listener import Listener
 from assay_proxy.downstream.miner import Miner, MinerContext
 from assay_proxy.downstream.recording import TranscriptFolder
-from assay_proxy.jobs.job import Serials
-from assay_proxy.jobs.prefixes import Prefixes
+from assay_proxy.jobs.context import JobContext
+from assay_proxy.jobs.ids import Serials
+from assay_proxy.jobs.machine import Machine
+from assay_proxy.jobs.records import WorkRecords
+from assay_proxy.jobs.spaces import SearchSpace
 from assay_proxy.ledger import Ledger
 from assay_proxy.routing.routes import Routes
 from assay_proxy.routing.upstreams import Connector
 from assay_proxy.session.payees import AddressBook
-from assay_proxy.session.session import Rules
+from assay_proxy.session.rules import Rules
 from assay_proxy.shares.accounting import Accounting
 from assay_proxy.shares.accounts import Accounts
 from assay_proxy.shares.blocks import KnownBlocks
@@ -50,8 +53,9 @@ from assay_proxy.world import World
 from assay_stratum.address import host_and_port
 from assay_stratum.server import ServerCodec
 from assay_stratum.v2.server import ShareCodec
-from assay_validator import Validator
+from assay_validator import Cause, Validator
 from assay_validator.chain import Chain
+from assay_validator.diagnosis.pool_words import meaning_of
 
 # At shutdown, time for the shares that are already on the wire to arrive.
 LAST_SHARES_SECONDS = 0.1
@@ -63,7 +67,8 @@ class Services:
 
     world: World
     serials: Serials
-    prefixes: Prefixes
+    records: WorkRecords
+    machine: Machine
     admission: Admission
     transcripts: TranscriptFolder
     ledger: Ledger | None
@@ -91,7 +96,7 @@ class Port:
         world, clock, settings = services.world, services.world.clock, config.port
         self._clock = clock
         self.validator = validator
-        lines = ServerCodec(validator.algorithm)
+        self.lines = lines = ServerCodec(validator.algorithm)
         is_v2 = settings.protocol == "stratum2"
         self.chain = Chain(validator.algorithm, ShareCodec() if is_v2 else lines)
         self.stats = ShareStats()
@@ -104,17 +109,6 @@ class Port:
         self._services = services
         self._closing: set[asyncio.Task[None]] = set()
 
-        connector = Connector(self._connect, self._disconnect)
-        self.routes = Routes(
-            config,
-            self.chain,
-            validator,
-            connector,
-            clock.monotonic,
-            services.serials,
-            services.prefixes,
-        )
-
         self._accounting = Accounting(
             clock, self.name, self.chain, services.ledger, services.blocks
         )
@@ -122,11 +116,23 @@ class Port:
             world,
             services.data_dir,
             self.accounts.own_addresses,
-            self.routes.merge,
+            lambda is_urgent: self.routes.renew_block_work(is_urgent),
             self._accounting.record_block_answer,
         )
+        jobs = JobContext(
+            config=config,
+            chain=self.chain,
+            validator=validator,
+            merged=self.merged,
+            open_headers=services.machine.open_headers(validator.algorithm),
+            clock=clock.monotonic,
+            serials=services.serials,
+            records=services.records,
+            machine=services.machine,
+        )
+        self.routes: Routes = Routes(jobs, Connector(self._connect, self._disconnect))
         self.merged.reload(settings.merge)
-        self._forwarder = ShareForwarder(self.chain, self.merged)
+        self._forwarder = ShareForwarder()
         self._diagnosis = PortDiagnosis(
             clock, config, self.chain, services.diagnosis_budget, services.findings
         )
@@ -205,7 +211,7 @@ class Port:
         """Answer and forward what is in flight, then let everyone go."""
         self.listener.close()
         await asyncio.sleep(LAST_SHARES_SECONDS)
-        await self.listener.abandon_openings()
+        await self.listener.end_openings()
         for miner in list(self.miners):
             miner.close()
         await self.queue.drain()
@@ -229,12 +235,17 @@ class Port:
         if isinstance(solution, Solution):
             self._accounting.record_answer(upstream, solution, outcome)
             self._upstream_diagnosis.hear(upstream, solution, outcome)
+            if outcome.refused and meaning_of(outcome.code, outcome.text) is Cause.DUPLICATE:
+                for _, group in self.routes.groups:
+                    group.note_duplicate(solution)
         if isinstance(solution, MinedBlock) or solution.is_block:
             block = solution if isinstance(solution, MinedBlock) else solution.block
             self._accounting.record_block_answer(upstream.name, block, outcome)
             self.stats.count_block(outcome)
 
-    def _connect(self, upstream: Upstream, on_change: OnChange) -> UpstreamConnection:
+    def _connect(
+        self, upstream: Upstream, space: SearchSpace, on_change: OnChange
+    ) -> UpstreamConnection:
         def hear(connection: UpstreamConnection, change: Change) -> None:
             if isinstance(change, Lost) and isinstance(change.error, UnusableSourceError):
                 self._note_unusable(upstream, change.error)
@@ -247,7 +258,12 @@ class Port:
 
         source = self._services.open_source(upstream.settings, self.chain.algorithm)
         connection = UpstreamConnection(
-            upstream, source, self.config, hear, self._consume_answer, self._services.world
+            upstream,
+            source,
+            lambda: space.least_extranonce2(self.config.port),
+            hear,
+            self._consume_answer,
+            self._services.world,
         )
         connection.start()
         return connection

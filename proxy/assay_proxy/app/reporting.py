@@ -66,7 +66,8 @@ def account_state(port: Port, address: str) -> AccountState:
     state = AccountState(port.name, [], None, [])
     names: dict[str, None] = {}
     for miner in islice(port.accounts.miners_of(address), MOST_ACCOUNT_RIGS):
-        session, job = miner.session, miner.jobs and miner.jobs.current
+        session = miner.session
+        job = session.feed.seat and session.feed.seat.jobs.current_job
         own = [name for name in session.workers if address_in(name) == address]
         names |= dict.fromkeys(own[: MOST_ACCOUNT_RIGS - len(names)])
         if isinstance(job, BlockJob):
@@ -133,6 +134,7 @@ def _worker_state(port: Port, worker: Worker) -> WorkerState:
         connections=worker.connections,
         agent=worker.agent,
         difficulty=worker.difficulty,
+        price=worker.price,
         accepted=worker.accepted,
         rejected=worker.rejected,
         work=worker.work,

@@ -18,7 +18,7 @@ from assay_proxy.app.daemon import Daemon
 from assay_proxy.app.process import prepare_process
 from assay_proxy.app.public.keeper import public_page
 from assay_proxy.app.upgrade import handover, trial
-from assay_proxy.app.upgrade.handover import Handover
+from assay_proxy.app.upgrade.state import Handover
 from assay_proxy.config import ConfigError
 from assay_proxy.config.checks import fixed_settings
 from assay_proxy.config.live import LiveSettings

@@ -19,8 +19,8 @@ from assay_proxy.downstream.admission import is_listed, plain_address
 from assay_proxy.downstream.connection import Connection
 from assay_proxy.downstream.miner import MinerContext
 from assay_proxy.downstream.proxy_protocol import read_source
-from assay_proxy.downstream.recording import TranscriptFolder, TranscriptWriter
-from assay_proxy.downstream.v1 import V1Miner
+from assay_proxy.downstream.recording import TranscriptFolder
+from assay_proxy.downstream.v1 import V1Connection
 
 if TYPE_CHECKING:
     from assay_proxy.downstream.v2.handshakes import Handshakes
@@ -34,9 +34,9 @@ EXHAUSTED_SECONDS = 0.5
 _EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 
 
-class _ReadmittedMiner(V1Miner):
+class _ReadmittedConnection(V1Connection):
     __slots__ = ("on_connected",)
-    on_connected: Callable[[V1Miner], None]
+    on_connected: Callable[[V1Connection], None]
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
@@ -80,10 +80,6 @@ class Listener:
     def descriptor(self) -> int:
         return self._socket.fileno()
 
-    @property
-    def is_opening(self) -> bool:
-        return bool(self._openings)
-
     def start(self) -> None:
         self._is_accepting = True
         self._watch()
@@ -94,14 +90,14 @@ class Listener:
         self._loop.remove_reader(self._socket.fileno())
 
     async def readmit(
-        self, descriptor: int, address: str, on_connected: Callable[[V1Miner], None]
+        self, descriptor: int, address: str, on_connected: Callable[[V1Connection], None]
     ) -> None:
         """Take up a connection from before an upgrade. `on_connected` comes before any read."""
         client = self._context.world.sockets.adopt(descriptor)
         self._context.admission.readmit(address)
-        miner = _ReadmittedMiner(self._context, address, client)
-        miner.on_connected = on_connected
-        await self._loop.connect_accepted_socket(lambda: miner, client)
+        connection = _ReadmittedConnection(self._context, address, client)
+        connection.on_connected = on_connected
+        await self._loop.connect_accepted_socket(lambda: connection, client)
 
     def reload(self) -> None:
         self._tls = tls_context(self._config.port)
@@ -112,7 +108,10 @@ class Listener:
         self.pause()
         self._socket.close()
 
-    async def abandon_openings(self) -> None:
+    async def end_openings(self, seconds: float = 0) -> None:
+        """Those that have not become miners in that time are given up."""
+        if self._openings and seconds:
+            await asyncio.wait(self._openings.values(), timeout=seconds)
         for task in self._openings.values():
             task.cancel()
         await asyncio.gather(*self._openings.values(), return_exceptions=True)
@@ -158,9 +157,8 @@ class Listener:
             if self._v2:
                 connection = await self._v2.shake(client, address)
             else:
-                is_recorded = self._transcripts.is_wanted
-                transcript = TranscriptWriter(self._transcripts) if is_recorded else None
-                connection = V1Miner(context, address, None if tls else client, transcript)
+                transcript = self._transcripts.writer(context.lines)
+                connection = V1Connection(context, address, None if tls else client, transcript)
             timeout = config.limits.handshake_seconds if tls else None
             await self._loop.connect_accepted_socket(
                 lambda: connection, client, ssl=tls, ssl_handshake_timeout=timeout

@@ -1,23 +1,22 @@
-"""One miner, in any dialect: it joins its session to the router and the share queue."""
+"""One miner: a session and an output. A V1 socket or a V2 channel feeds it requests and shares."""
 
 import asyncio
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from socket import socket
-
-from msgspec.structs import replace
 
 from assay_proxy.downstream.admission import Admission, Disconnects, faded
-from assay_proxy.downstream.connection import Connection, Pause
+from assay_proxy.downstream.output import NO_CARRIER, Output, Pause
 from assay_proxy.downstream.recording import TranscriptWriter
-from assay_proxy.downstream.stays import Stay
-from assay_proxy.jobs.extranonce import ExtranonceSlot
-from assay_proxy.jobs.job import IssuedJob
+from assay_proxy.jobs.family import Need
+from assay_proxy.jobs.slots import Slot
+from assay_proxy.jobs.spaces import SearchSpace, space_for
 from assay_proxy.jobs.store import JobStore
-from assay_proxy.routing.routes import RoutedMember, Routes
-from assay_proxy.routing.split import Part
-from assay_proxy.session.session import Close, Event, LoggedIn, LoginRefused, Rules, Session
+from assay_proxy.routing.member import Member
+from assay_proxy.routing.routes import Routes
+from assay_proxy.routing.split import SplitPart
+from assay_proxy.session.events import Close, Event, LoggedIn, LoginRefused
+from assay_proxy.session.rules import Rules
+from assay_proxy.session.session import Session
 from assay_proxy.shares.accounts import Accounts
 from assay_proxy.shares.diagnosis.logins import Mismatch
 from assay_proxy.shares.queue import ShareQueue
@@ -26,15 +25,16 @@ from assay_proxy.shares.workers import Workers
 from assay_proxy.upstream.record import Upstream
 from assay_proxy.world import World
 from assay_stratum import server_events as wire
+from assay_stratum.client import Login
 from assay_stratum.server import ServerCodec
 from assay_validator import Terms
 
 # A rejected share counts as one error. A working miner never sends a bad request.
 BAD_REQUEST_ERRORS = 25
-# The rest between reads for a connection whose errors are above the first limit.
+# The rest between reads for a miner whose errors are above the first limit.
 SLOWED_SECONDS = 0.02
-# How often a miner that has gone looks whether its last shares have been judged.
-LEAVING_SECONDS = 0.01
+
+_WORK = Need.WORK
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,42 +61,43 @@ class MinerContext:
     on_gone: Callable[[Sender], None]
 
 
-class Miner(Connection, ABC):
-    """Implements routing's `RoutedMember` and the shares' `Sender`. A dialect adds the reading."""
-
-    speaks_v2 = False
+class Miner:
+    """Implements routing's `Member` and the shares' `Sender`."""
 
     __slots__ = (
         "_assignment",
         "_context",
         "_counted",
-        "_errors",
-        "_login",
+        "_is_slowed",
         "_rejected",
-        "_stay",
         "_ticked",
+        "_transcript",
         "_work",
         "address",
+        "errors",
+        "output",
         "part",
         "session",
+        "waiting_login",
     )
 
     def __init__(
         self,
         context: MinerContext,
         address: str,
-        plain_socket: socket | None = None,
+        output: Output,
         transcript: TranscriptWriter | None = None,
     ) -> None:
-        super().__init__(plain_socket, transcript)
         self.address = address
-        self.session = Session()
-        self.part: Part[RoutedMember] | None = None
-        self._stay: Stay | None = None
-        self._context = context
-        self._login: LoggedIn | None = None
+        self.output = output
+        self.session = Session(context.lines.usual_firmware)
+        self.part: SplitPart[Member] | None = None
+        self.waiting_login: Login | None = None
         """The first one, until the router has had it."""
-        self._errors = context.admission.errors_of(address)
+        self.errors = context.admission.errors_of(address)
+        self._context = context
+        self._transcript = transcript
+        self._is_slowed = False
         self._rejected = 0
         self._assignment: Assignment | None = None
         """That of the latest share, which the next is likely to have too."""
@@ -107,173 +108,187 @@ class Miner(Connection, ABC):
         """The difficulties of the shares after `_ticked`, up to `_counted`, added up."""
 
     @property
-    def jobs(self) -> JobStore | None:
-        return self._stay.jobs if self._stay else None
+    def space(self) -> SearchSpace:
+        return space_for(self.session.firmware, self._context.rules.config.port.unsplit)
 
     @property
     def accepted(self) -> int:
-        return self._answered - self._rejected
+        return self.output.answered - self._rejected
 
-    # What a dialect adds.
+    @property
+    def is_closing(self) -> bool:
+        return self.output.when_answered is not None
 
-    @abstractmethod
-    def resume_handshake(self) -> None: ...
+    # What comes from its carrier.
 
-    @abstractmethod
-    def freeze(self) -> None:
-        """Come to rest for an upgrade, or leave."""
+    def receive(self, request: wire.Request) -> bool:
+        """For all but a mining miner's shares. The output must be flushed afterwards.
 
-    @abstractmethod
-    def _encode(self, response: wire.Response) -> bytes: ...
-
-    # What a dialect's reading leads to.
-
-    def _is_ready_for(self, request: wire.Request) -> bool:
-        """If not, `resume_handshake` is called when there may be an upstream."""
-        routes = self._context.routes
-        if type(request) is wire.Subscribe:
-            return self._has_slot_for(request, self.session.worker)
-        if type(request) is wire.Authorize and request.subscription:
-            return self._has_slot_for(request.subscription, request.worker)
-        if type(request) is wire.Configure and request.version_mask is not None:
-            return routes.version_mask_for(self) is not None
-        if type(request) is wire.Authorize and not self._context.rules.can_check_logins:
-            routes.await_work(self)
+        If it returns False, the request is to be given again at `resume_handshake`.
+        """
+        if (offered_mask := self._prepare_for(request)) is None:
             return False
+        session, context = self.session, self._context
+        self.output.gather()
+        events = session.receive(request, context.rules, offered_mask)
+        self._emit(events)
+        self.charge(BAD_REQUEST_ERRORS if events and type(events[-1]) is wire.Refusal else 1)
+        if (login := self.waiting_login) and session.feed.extranonce:
+            # This comes before any job, since it may show that the miner is in the wrong group.
+            self.waiting_login = None
+            context.routes.log_in(self, login)
+        if not session.is_mining:
+            self.give_job(True)
         return True
 
-    def _has_slot_for(self, request: wire.Subscribe, worker: str | None) -> bool:
-        if self.session.slot is not None:
-            return True
-        self.session.introduce(request)
-        return self._context.routes.place(self, worker)
-
-    def _handle(self, request: wire.Request) -> None:
-        """For any but the share of a miner that is mining."""
-        session, rules, routes = self.session, self._context.rules, self._context.routes
-        asks_for_mask = type(request) is wire.Configure and request.version_mask is not None
-        offered_mask = (asks_for_mask and routes.version_mask_for(self)) or 0
-        if type(request) is wire.GetWork and session.is_mining and self._stay:
-            events = [session.current_work(request, self._stay.jobs, rules)]
-        else:
-            events = session.receive(request, rules, offered_mask)
-        is_bad = bool(events) and type(events[-1]) is wire.Refusal
-        # On a port with routes, the login may yet show that the miner is in the wrong group.
-        may_start = not rules.config.port.route
-        if self._stay and may_start:
-            events += session.start(self._stay.jobs, rules)
-        self._emit(events)
-        self._charge(BAD_REQUEST_ERRORS if is_bad else 1)
-        if (login := self._login) and session.slot:
-            self._login = None
-            routes.log_in(self, login.worker, login.password)
-        if self._stay and not may_start:
-            self._emit(session.start(self._stay.jobs, rules))
-
-    def _assignment_for(self, stay: Stay, job_id: str, sent_as: str) -> Assignment:
-        job, part = stay.find(job_id)
-        if job and self.session.payee:
-            job = job.paying(self.session.payee)
-        worker, assignment = self.session.credited_worker(sent_as), self._assignment
-        if assignment and assignment.job is job and assignment.worker.name == worker:
-            return assignment
-        return self._assign_shares(worker, job, part)
-
-    def _assign_shares(
-        self, worker: str, job: IssuedJob | None, part: Part[RoutedMember]
-    ) -> Assignment:
-        context = self._context
+    def assignment_for(self, job_name: str, sent_as: str) -> Assignment:
+        session, context = self.session, self._context
+        worker, last = session.credited_worker(sent_as), self._assignment
+        if last and last.job and last.job_name == job_name and last.worker.name == worker:
+            return last
         self._forget_assignment()
-        if not (job and (terms := self.session.terms_for(job))):
-            job = None
-            difficulty = self.session.terms.changes[0].difficulty
-            terms = Terms(context.rules.chain.algorithm, b"", difficulty)
-        upstream = job.destination.upstream if job else None
-        entry = context.ledger_entry(worker, "accepted", terms.difficulty, part.home, upstream)
+        if claim := session.feed.claim(job_name):
+            job, terms, told, route = claim
+            job = job.paying(session.payee) if session.payee else job
+            upstream = job.connection.upstream
+            part = context.routes.part_for(route, upstream.route) or self.part
+        else:
+            job, upstream, part = None, None, self.part
+            terms = told = Terms(context.rules.chain.algorithm, b"", session.feed.difficulty)
         totals = context.workers.by_name[worker]
-        self._assignment = Assignment(self, totals, part, job, terms, entry)
+        route = part.home if part else totals.route
+        entry = context.ledger_entry(worker, "accepted", terms.difficulty, route, upstream)
+        if job:
+            totals.price = terms.difficulty
+        self._assignment = Assignment(
+            self, self.output, totals, part, job_name, job, terms, told, entry
+        )
         return self._assignment
 
-    def _forget_assignment(self) -> None:
-        self._count_work()
-        self._assignment = None
+    def charge(self, errors: float) -> None:
+        self.errors += errors
+        limits = self._context.rules.config.limits
+        if self.errors > limits.errors_to_close:
+            if not self.is_closing:
+                self.dismiss("errors")
+                self._context.admission.strike(self.address)
+        elif self.errors > limits.errors_to_slow and not self._is_slowed:
+            self._is_slowed = True
+            self.output.carrier.pause(Pause.SLOWED)
+            asyncio.get_running_loop().call_later(SLOWED_SECONDS, self._end_rest)
 
-    def _count_work(self) -> None:
-        if self._assignment:
-            self._work += (self._asked - self._counted) * self._assignment.terms.difficulty
-            self._counted = self._asked
+    def close(self) -> None:
+        """Read no more, and hang up once everything has been answered."""
+        if not self.is_closing:
+            carrier = self.output.carrier
+            carrier.pause(Pause.CLOSING)
+            self.output.close(carrier.hang_up)
+
+    def depart(self) -> None:
+        """Its carrier has gone. It keeps its seat until its last shares have been forwarded."""
+        del self._context.connected[self]
+        self.output.carrier, self.output.direct = NO_CARRIER, None
+        self.output.close(self._leave_soon)
+        if self._transcript:
+            self._transcript.close()
 
     # What comes from the router.
 
-    def reserve(self, slot: ExtranonceSlot) -> None:
-        self.session.take_slot(slot)
-
-    def leave_slot(self) -> None:
-        self.session.leave_slot()
-
-    def work_in(self, part: Part[RoutedMember]) -> None:
-        stay, self.part = self._stay, part
-        if stay and stay.part.target == part.target:
+    def work_in(self, part: SplitPart[Member]) -> None:
+        self.part = part
+        if seat := self.session.feed.seat:
+            seat.route = part.home
             self._forget_assignment()
-            self._stay = replace(stay, part=part)
 
-    def join(self, jobs: JobStore, slot: ExtranonceSlot) -> None:
+    def sit(self, jobs: JobStore, slot: Slot, extranonce2_size: int) -> None:
         assert self.part
-        earlier = self._stay.ended(self.session.last_job) if self._stay else None
-        self.session.take_slot(slot)
-        self._stay = Stay(jobs, self.part, self.session.last_job, earlier=earlier)
+        self.session.feed.sit(jobs, slot, extranonce2_size, self.part.home)
 
-    def assign(self, job: IssuedJob, clean: bool) -> None:
-        assert self._stay
-        mask = self._stay.jobs.version_mask
-        self._emit(self.session.assign(job, clean, mask, self._context.rules))
+    def resume_handshake(self) -> None:
+        self.output.carrier.resume_handshake()
+
+    def give_job(self, clean: bool) -> bool:
+        if events := self.session.next_job(self._context.rules, clean, _WORK):
+            self._emit(events)
+        return bool(events)
 
     def offer_mask(self, version_mask: int) -> None:
         self._forget_assignment()
-        self._emit(self.session.offer_mask(version_mask))
+        self._emit(self.session.feed.offer_mask(version_mask))
 
-    def move(self, slot: ExtranonceSlot | None) -> None:
-        self._emit(self.session.move(slot))
+    def ask_back(self, cause: str = "reseated") -> None:
+        self._emit([wire.Reconnect(), Close(cause)])
 
     def dismiss(self, cause: str) -> None:
         if not self.is_closing:
             self._context.disconnects.count(cause, self.address)
+            if farewell := self.output.carrier.farewell(cause):
+                self.output.send(farewell)
             self.close()
 
     # What comes from the share queue.
 
     def count_rejection(self) -> None:
         self._rejected += 1
-        self._charge(1)
+        self.charge(1)
 
     def hold_back(self) -> None:
-        self.pause(Pause.OVERLOADED)
+        self.output.carrier.pause(Pause.OVERLOADED)
 
     def go_on(self) -> None:
-        self.resume(Pause.OVERLOADED)
+        self.output.carrier.resume(Pause.OVERLOADED)
 
-    def show_message(self, text: str) -> None:
-        self._emit([wire.ShowMessage(text)])
+    def tell(self, response: wire.Response) -> None:
+        self._emit([response])
 
     # The rest.
 
     def tick(self, elapsed: float) -> None:
-        session, rules = self.session, self._context.rules
-        if self._errors:
-            self._errors = faded(self._errors, elapsed)
+        session, output = self.session, self.output
+        if output.when_answered:
+            return
+        if self.errors:
+            self.errors = faded(self.errors, elapsed)
         if assignment := self._assignment:
             self._count_work()
             # Its terms change when an overlap ends, and it must not keep an old job in memory.
-            if session.terms.overlap or (assignment.job and assignment.job.stale):
+            if session.feed.overlap or (assignment.job and assignment.job.stale):
                 self._forget_assignment()
-        shares, work = self._asked - self._ticked, self._work
-        self._ticked = self._asked
+        shares, work = output.asked - self._ticked, self._work
+        self._ticked = output.asked
         self._work = 0.0
-        if events := session.tick(elapsed, shares, work, self.jobs, rules):
+        if events := session.tick(elapsed, shares, work, self._context.rules):
             self._emit(events)
 
+    def thaw(self, session: Session, login: Login | None) -> None:
+        """Go on with the session from before an upgrade."""
+        self.session, self.waiting_login = session, login
+        for name in session.workers:
+            self._list_worker(name)
+        if session.is_mining and session.worker is not None:
+            worker = self._context.workers.by_name[session.worker]
+            worker.describe(session.agent, session.feed.difficulty)
+
+    def _prepare_for(self, request: wire.Request) -> int | None:
+        """The version bits that it may be offered, or None if it must wait for an upstream."""
+        session, routes = self.session, self._context.routes
+        if (
+            type(request) in (wire.Authorize, wire.Join)
+            and not self._context.rules.can_check_logins
+        ):
+            routes.await_work(self)
+            return None
+        if session.feed.extranonce is None and isinstance(request, (wire.Subscribe, wire.Join)):
+            session.introduce(request)
+            worker = request.login.worker if type(request) is wire.Join else session.worker
+            if not routes.place(self, worker):
+                return None
+        if (type(request) is wire.Configure or type(request) is wire.Join) and request.version_mask:
+            return routes.version_mask_for(self)
+        return 0
+
     def _emit(self, events: Sequence[Event]) -> None:
-        data, cause = b"", None
+        data, cause, output = b"", None, self.output
         for event in events:
             if type(event) is wire.Notify:
                 data += event.line
@@ -284,32 +299,29 @@ class Miner(Connection, ABC):
             elif type(event) is Close:
                 cause = event.cause
             else:
-                data += self._encode(event)
+                data += output.carrier.encode(event, self.session.firmware.dialect)
                 if type(event) is not wire.Reply and type(event) is not wire.NewJob:
                     self._note(event)
         if data:
-            self.send(data)
+            output.send(data)
         if cause:
             self.dismiss(cause)
 
     def _log_in(self, event: LoggedIn) -> None:
         self._list_worker(event.worker)
         if event.worker == self.session.worker:
-            self._login = event
+            self.waiting_login = Login(event.worker, event.password)
         if self._transcript:
             self._transcript.logged_in(event.worker)
-        if self._assignment:
-            self._forget_assignment()
+        self._forget_assignment()
 
     def _list_worker(self, name: str) -> None:
-        config = self._context.rules.config
-        worker = self._context.workers.join(
-            name, config.limits.workers, self._context.world.clock.monotonic()
-        )
+        context, config = self._context, self._context.rules.config
+        worker = context.workers.join(name, config.limits.workers, context.world.clock.monotonic())
         worker.describe(self.session.agent)
         worker.locate(self.address, config.route_for(name))
         if config.is_pool:
-            self._context.accounts.join(self, name)
+            context.accounts.join(self, name)
 
     def _note(self, response: wire.Response) -> None:
         """Keep what is derived from the session in step with what the miner is told."""
@@ -319,29 +331,33 @@ class Miner(Connection, ABC):
         elif type(response) is wire.SubscribeReply and session.worker is not None:
             for name in session.workers:
                 workers[name].describe(session.agent)
-        if self._assignment:
-            self._forget_assignment()
+        self._forget_assignment()
 
-    def _charge(self, errors: float) -> None:
-        self._errors += errors
-        limits = self._context.rules.config.limits
-        if self._errors > limits.errors_to_close:
-            if not self.is_closing:
-                self.dismiss("errors")
-                self._context.admission.strike(self.address)
-        elif self._errors > limits.errors_to_slow and not self._pauses & Pause.SLOWED:
-            self.pause(Pause.SLOWED)
-            asyncio.get_running_loop().call_later(SLOWED_SECONDS, self.resume, Pause.SLOWED)
+    def _forget_assignment(self) -> None:
+        if self._assignment:
+            self._count_work()
+            self._assignment = None
+            self.output.carrier.forget_usual_share()
+
+    def _count_work(self) -> None:
+        assert self._assignment
+        self._work += (self.output.asked - self._counted) * self._assignment.told.difficulty
+        self._counted = self.output.asked
+
+    def _end_rest(self) -> None:
+        self._is_slowed = False
+        self.output.carrier.resume(Pause.SLOWED)
+
+    def _leave_soon(self) -> None:
+        """The router or the share queue may be in the middle of something for this miner."""
+        self.output.when_answered = NO_CARRIER.hang_up
+        asyncio.get_running_loop().call_soon(self._leave)
 
     def _leave(self) -> None:
-        """The miner keeps its place until its last shares have been judged and forwarded."""
-        if self._answered != self._asked:
-            asyncio.get_running_loop().call_later(LEAVING_SECONDS, self._leave)
-            return
         context = self._context
         self._forget_assignment()
+        context.on_gone(self)
         context.routes.release(self)
         context.accounts.leave(self)
-        context.on_gone(self)
         for name in self.session.workers:
-            context.workers.leave(name, self._context.world.clock.monotonic())
+            context.workers.leave(name, context.world.clock.monotonic())

@@ -12,10 +12,10 @@ import msgspec
 import structlog
 
 from assay_proxy.config.live import LiveSettings
-from assay_stratum import MalformedError, messages
 from assay_stratum.clock import Clock
 from assay_stratum.errors import LineTooLongError
 from assay_stratum.framing import LONGEST_POOL_LINE, LineBuffer
+from assay_stratum.server import ServerCodec
 from assay_validator.transcript import TO_MINER, TO_POOL, Direction, Record
 
 log = structlog.get_logger()
@@ -31,38 +31,7 @@ LONGEST_HANDSHAKE = 16 * 1024
 WRITE_DELAY = 0.2
 LONGEST_NAME = 100
 
-HIDDEN = "***"
-_HARMLESS = frozenset(
-    {
-        "eth_getWork",
-        "eth_submitHashrate",
-        "eth_submitWork",
-        "mining.configure",
-        "mining.extranonce.subscribe",
-        "mining.submit",
-        "mining.subscribe",
-        "mining.suggest_difficulty",
-        "mining.suggest_target",
-    }
-)
 _encode_lines = msgspec.json.Encoder().encode_lines
-
-
-def without_password(line: bytes) -> bytes:
-    """A miner's line, with nothing left of it that might be a password."""
-    try:
-        message = messages.decode(line)
-    except MalformedError:
-        return f"(an unreadable line of {len(line)} bytes)".encode()
-    match message.method, message.params:
-        case method, _ if method in _HARMLESS:
-            return line
-        case "mining.authorize" | "eth_submitLogin", [str(worker), *_]:
-            params = [worker, HIDDEN]
-        case _:
-            params = [HIDDEN] if message.params else []
-    rig = {"worker": message.worker} if isinstance(message.worker, str) else {}
-    return messages.encode({"id": message.id, "method": message.method, "params": params, **rig})
 
 
 class TranscriptFolder:
@@ -75,9 +44,9 @@ class TranscriptFolder:
         self._finished: dict[Path, int] | None = None
         self._total = 0
 
-    @property
-    def is_wanted(self) -> bool:
-        return bool(self._settings.current.record)
+    def writer(self, codec: ServerCodec) -> "TranscriptWriter | None":
+        """For a new miner, if any are being recorded."""
+        return TranscriptWriter(self, codec) if self._settings.current.record else None
 
     def begin(self, worker: str) -> Path | None:
         """A new, empty transcript, if this worker is wanted and there is room."""
@@ -141,9 +110,19 @@ class TranscriptFolder:
 class TranscriptWriter:
     """One connection's bytes. They are held until its first login shows whether they are wanted."""
 
-    __slots__ = ("_buffers", "_chunks", "_folder", "_held", "_is_over", "_path", "_started")
+    __slots__ = (
+        "_buffers",
+        "_chunks",
+        "_codec",
+        "_folder",
+        "_held",
+        "_is_over",
+        "_path",
+        "_started",
+    )
 
-    def __init__(self, folder: TranscriptFolder) -> None:
+    def __init__(self, folder: TranscriptFolder, codec: ServerCodec) -> None:
+        self._codec = codec
         self._folder = folder
         self._started = self._folder.clock.monotonic()
         self._chunks: list[tuple[float, Direction, bytes]] = []
@@ -192,7 +171,8 @@ class TranscriptWriter:
             except LineTooLongError as error:
                 lines = error.lines
             for line in filter(bytes.strip, lines):
-                text = (without_password(line) if direction == TO_POOL else line).rstrip(b"\r")
+                shown = self._codec.without_password(line) if direction == TO_POOL else line
+                text = shown.rstrip(b"\r")
                 record = Record(
                     t=round(seconds, 3), direction=direction, line=text.decode(errors="replace")
                 )

@@ -140,7 +140,7 @@ class Roster:
         if worker:
             self.has_news |= bool(worker.last_share and not rig.last_share)
             rig.describe(worker.agent, worker.address, worker.last_share)
-            difficulty = worker.difficulty if worker.connections else 0.0
+            difficulty = max(worker.difficulty, worker.price) if worker.connections else 0.0
             self._counted[name] = _Counted(
                 worker.accepted, worker.rejected, worker.work, difficulty
             )

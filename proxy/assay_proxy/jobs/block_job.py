@@ -7,13 +7,15 @@ miner's own is made at its first share, and lasts for as long as anything refers
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from functools import partial
+from typing import Any, Self
 from weakref import WeakValueDictionary
 
 from assay_proxy.blocks.addresses import Payee
-from assay_proxy.blocks.auxpow import AuxBlock, MergedWork
+from assay_proxy.blocks.auxpow import AuxBlock
 from assay_proxy.blocks.template import BlockWork
-from assay_proxy.jobs.job import IssuedJob, Replacement
+from assay_proxy.jobs.context import JobContext
+from assay_proxy.jobs.job import Destination, Find, IssuedJob, Replacement
 from assay_proxy.upstream.source import USUAL_MATURITY, BlockFacts, MinedBlock
 from assay_stratum.difficulty import network_target
 from assay_stratum.job import USUAL_VERSION_MASK, WIDEST_VERSION_MASK, Work
@@ -21,25 +23,20 @@ from assay_stratum.server_events import Announcement
 from assay_validator.shares import comparable
 
 
-class AuxSolution(NamedTuple):
-    mined: MinedBlock
-    block: AuxBlock
-
-
 class BlockJob(IssuedJob):
     __slots__ = ("__weakref__", "_by_payee", "_merged", "_notifiers", "aux_blocks", "payee")
 
     work: BlockWork
 
-    def __init__(self, merged: MergedWork, *arguments: Any, **options: Any) -> None:
-        self._merged = merged
-        super().__init__(*arguments, **options)
+    def __init__(self, context: JobContext, *arguments: Any) -> None:
+        self._merged = merged = context.merged.work
+        super().__init__(context, *arguments)
         self._by_payee: WeakValueDictionary[Payee, Self] | None = None
         self.payee = self.work.payee
         self.aux_blocks = merged.blocks_for(())
         if merged.chains:
             self._set_coinbase(self._start(self.aux_blocks), self.job.coinb2)
-        notifier = self._chain.codec.notifier
+        notifier = context.chain.codec.notifier
         self._notifiers = [notifier(replace(self.job, clean=clean)) for clean in (False, True)]
 
     def adopt(self, work: Work) -> None:
@@ -49,7 +46,7 @@ class BlockJob(IssuedJob):
             self.rollable |= WIDEST_VERSION_MASK & ~USUAL_VERSION_MASK
         for nbits in (it.usual.nbits for it in self._merged.chains):
             self.easiest_target = max(self.easiest_target, comparable(network_target(nbits)))
-            self.ceiling = min(self.ceiling, self._chain.network_difficulty(nbits))
+            self.ceiling = min(self.ceiling, self._context.chain.network_difficulty(nbits))
 
     def retire(self) -> None:
         if not self.stale:
@@ -71,15 +68,26 @@ class BlockJob(IssuedJob):
             job._become_own(payee)
         return job
 
-    def notification(self, clean: bool, payee: Payee | None) -> Announcement:
+    def notification(
+        self, dialect: str, clean: bool, difficulty: float, payee: Payee | None
+    ) -> Announcement:
         if payee is None:
-            return super().notification(clean, payee)
+            return super().notification(dialect, clean, difficulty, payee)
         start = self.job.coinb1
         if payee.merged:
             start = self._start(self.aux_blocks_for(payee))
         return self._notifiers[clean](start, self.work.coinbase.end(payee.script))
 
-    def facts(self, header: bytes, value: bytes) -> BlockFacts:
+    def aux_blocks_for(self, payee: Payee | None) -> list[AuxBlock]:
+        return self._merged.blocks_for(payee.merged if payee else ())
+
+    def destinations(self) -> Iterator[Destination]:
+        yield from super().destinations()
+        for block in self.aux_blocks:
+            target = comparable(network_target(block.nbits))
+            yield Destination(block.chain, target, partial(self._submit_merged, block))
+
+    def _facts(self, header: bytes, value: bytes) -> BlockFacts:
         work = self.work
         assert self.payee
         return BlockFacts(
@@ -88,31 +96,28 @@ class BlockJob(IssuedJob):
             height=work.height,
             paid=work.coinbase.paid(self.payee.address),
             owed=work.coinbase.reward - work.coinbase.fee if work.payee else 0,
-            maturity=self.destination.upstream.settings.maturity or USUAL_MATURITY,
+            maturity=self.connection.upstream.settings.maturity or USUAL_MATURITY,
         )
 
-    def aux_blocks_for(self, payee: Payee | None) -> list[AuxBlock]:
-        return self._merged.blocks_for(payee.merged if payee else ())
-
-    def aux_solutions(self, value: bytes, worker: str) -> Iterator[AuxSolution]:
-        """The merged chains' blocks that a share with this hash proves."""
+    def _submit_merged(self, block: AuxBlock, find: Find) -> MinedBlock | None:
+        """A merged chain does not care that a share is stale for its parent."""
+        if not self._context.merged.wants(block):
+            return None
         maturities = {it.usual.chain: it.maturity for it in self._merged.chains}
-        for block in self.aux_blocks:
-            if value <= comparable(network_target(block.nbits)):
-                facts = BlockFacts(
-                    id=block.id[::-1].hex(),
-                    chain=block.chain,
-                    parent_chain=self.work.network.chain,
-                    height=block.height,
-                    paid={block.address: block.reward},
-                    owed=block.reward if self.work.payee else 0,
-                    maturity=maturities[block.chain],
-                )
-                yield AuxSolution(MinedBlock(block.id[::-1], block.nbits, worker, facts), block)
-
-    def aux_proof(self, block: AuxBlock, row: bytes) -> bytes:
-        coinbase, header = self.template.coinbase(row), self.template.header_of(row)
-        return self._merged.proof(block, self.aux_blocks, coinbase, self.job.branches, header)
+        facts = BlockFacts(
+            id=block.id[::-1].hex(),
+            chain=block.chain,
+            parent_chain=self.work.network.chain,
+            height=block.height,
+            paid={block.address: block.reward},
+            owed=block.reward if self.work.payee else 0,
+            maturity=maturities[block.chain],
+        )
+        mined = MinedBlock(block.id[::-1], block.nbits, find.worker, facts)
+        coinbase, header = self.template.coinbase(find.row), self.template.header_of(find.row)
+        proof = self._merged.proof(block, self.aux_blocks, coinbase, self.job.branches, header)
+        self._context.merged.submit(mined, block, proof)
+        return mined
 
     def _own_jobs(self) -> list[Self]:
         return list(self._by_payee.values()) if self._by_payee else []

@@ -1,35 +1,37 @@
 """One job that miners are given: an upstream's, under a new id and with a salt."""
 
-import re
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from typing import NamedTuple, Self
 
+from msgspec import Struct
+
 from assay_proxy.blocks.addresses import Payee
+from assay_proxy.jobs.context import JobContext
 from assay_proxy.jobs.extranonce import ExtranonceLayout
+from assay_proxy.jobs.ids import id_of
 from assay_proxy.upstream.connection import UpstreamConnection
+from assay_proxy.upstream.source import BlockFacts, MinedBlock, Solution
 from assay_stratum.difficulty import network_target
 from assay_stratum.job import Job, Work
 from assay_stratum.server_events import Announcement
-from assay_validator import OpenJob, Validator
-from assay_validator.chain import Chain
+from assay_validator import OpenJob
 from assay_validator.duplicates import SeenShares
 from assay_validator.shares import comparable
 
-_JOB_IDS = {16: re.compile("[1-9a-f][0-9a-f]{0,7}"), 10: re.compile("[1-9][0-9]{0,9}")}
+# Some pools refuse an ntime that is more than this many seconds past the job's.
+SAFE_NTIME_ROLL = 600
 
 
-class Serials:
-    def __init__(self, now: float) -> None:
-        # Starting from the clock keeps a restart from repeating ids, which NiceHash cannot bear.
-        self.latest = int(now) * 16 % 2**30
+class Variant(Struct, gc=False):
+    """What tells the jobs apart that are made from one upstream job."""
 
-    def take(self) -> int:
-        self.latest += 1
-        return self.latest
-
-    def continue_from(self, latest: int) -> None:
-        self.latest = max(self.latest, latest)
+    serial: int
+    first_serial: int
+    """That of the first job that had these headers, which may be this one."""
+    salt: bytes
+    ntime: int
+    rung: int | None = None
 
 
 class Replacement(NamedTuple):
@@ -39,59 +41,61 @@ class Replacement(NamedTuple):
     time: float
 
 
-def id_of(serial: int, chain: Chain) -> str:
-    return format(serial % 2**32, "x" if chain.dialect.job_id_base == 16 else "d")
+class Find(Struct, gc=False):
+    """A share that is hard enough for one of its job's destinations."""
+
+    row: bytes
+    value: bytes
+    worker: str
+    route: str
+    is_rejected: bool
 
 
-def serial_of(job_id: str, chain: Chain) -> int | None:
-    """None if no job could have that id."""
-    base = chain.dialect.job_id_base
-    return int(job_id, base) if _JOB_IDS[base].fullmatch(job_id) else None
+class Destination(NamedTuple):
+    name: str
+    """That of an upstream or of a merged chain."""
+    target: bytes
+    send: Callable[[Find], MinedBlock | None]
+    """Returns the block that it has sent, if the share is one."""
 
 
 class IssuedJob(OpenJob):
     __slots__ = (
-        "_chain",
+        "_context",
         "_folded",
         "_notifications",
+        "_run",
+        "_upstream_target",
         "ceiling",
-        "destination",
+        "connection",
         "easiest_target",
-        "forward_target",
         "layout",
-        "origin",
         "replacement",
-        "salt",
         "serial",
+        "variant",
         "work",
     )
 
     def __init__(
         self,
-        chain: Chain,
-        validator: Validator,
-        destination: UpstreamConnection,
+        context: JobContext,
+        connection: UpstreamConnection,
         work: Work,
         layout: ExtranonceLayout,
-        salt: bytes,
-        *,
-        origin: int | None = None,
-        ntime_shift: int = 0,
-        serial: int,
-        seen: SeenShares | None = None,
+        variant: Variant,
+        seen: SeenShares | None,
     ) -> None:
-        """`serial` and `seen` are for a job that an earlier version issued."""
-        self.serial = serial
-        self.origin = origin or self.serial
-        """The serial of the first job that had these coinbases, which may be this one."""
-        self.destination = destination
+        """`seen` is the memory of duplicates that the job had before an upgrade."""
+        chain, validator, given = context.chain, context.validator, work.job
+        self.serial = variant.serial
+        self.variant = variant
+        self.connection = connection
         self.layout = layout
-        self.salt = salt
         self.replacement: Replacement | None = None
-        self._chain = chain
+        self._context = context
+        self._run = connection.run
         self._notifications: dict[Hashable, Announcement] = {}
-        self._folded = work.extranonce1 + salt if layout.folds(work) else b""
-        given = work.job
+        self._folded = layout.folded(work, variant.salt)
         # Written out, since `replace` would take a tenth of the time for all of a job's way.
         job = Job(
             id_of(self.serial, chain),
@@ -101,7 +105,7 @@ class IssuedJob(OpenJob):
             given.branches,
             given.version,
             given.nbits,
-            (given.ntime + ntime_shift) % chain.nonces,
+            variant.ntime,
             given.clean,
             given.header,
         )
@@ -112,13 +116,13 @@ class IssuedJob(OpenJob):
 
     def adopt(self, work: Work) -> None:
         """Take on the upstream's latest terms for this job."""
-        chain = self._chain
+        chain = self._context.chain
         block_target = network_target(work.job.nbits) if chain.dialect.takes_every_block else 0
         self.work = work
         self.rollable = work.version_mask
-        self.forward_target = comparable(max(chain.target(work.difficulty), block_target))
-        self.easiest_target = self.forward_target
-        """A share above this is of no use upstream, nor to any merged chain."""
+        self._upstream_target = comparable(max(chain.target(work.difficulty), block_target))
+        self.easiest_target = self._upstream_target
+        """A share above this is of no use to any destination."""
         self.ceiling = min(work.difficulty, chain.difficulty(block_target))
         """A miner set above this difficulty would withhold shares that pay."""
 
@@ -126,7 +130,9 @@ class IssuedJob(OpenJob):
         self.stale = True
 
     def restore(self, work: Work) -> None:
+        """The upstream has sent the same work again, perhaps after connecting anew."""
         self.stale = False
+        self._run = self.connection.run
         self.adopt(work)
 
     def note_replacement(self, replacement: Replacement) -> None:
@@ -136,16 +142,45 @@ class IssuedJob(OpenJob):
         """The job as a miner with this address was given it."""
         return self
 
-    def notification(self, clean: bool, payee: Payee | None) -> Announcement:
-        if clean not in self._notifications:
-            self._notifications[clean] = self._chain.codec.notify(replace(self.job, clean=clean))
-        return self._notifications[clean]
-
-    def notification_in(self, dialect: str, clean: bool, difficulty: float) -> Announcement:
-        """For a chain whose miners are not all sent the same line."""
-        key = (dialect, clean, difficulty)
+    def notification(
+        self, dialect: str, clean: bool, difficulty: float, payee: Payee | None
+    ) -> Announcement:
+        key = (dialect, clean, self.dialect.job_has_target and difficulty)
         if (notification := self._notifications.get(key)) is None:
+            chain = self._context.chain
             job = self.job if clean == self.job.clean else replace(self.job, clean=clean)
-            notification = self._chain.codec.notify(job, dialect, self._chain.target(difficulty))
+            notification = chain.codec.notify(job, dialect, chain.target(difficulty))
             self._notifications[key] = notification
         return notification
+
+    def destinations(self) -> Iterable[Destination]:
+        return (Destination(self.connection.upstream.name, self._upstream_target, self._submit),)
+
+    def _facts(self, header: bytes, value: bytes) -> BlockFacts | None:
+        return None
+
+    def _submit(self, find: Find) -> MinedBlock | None:
+        """A block goes upstream even if its share is rejected."""
+        row, is_block = find.row, find.value <= self.network_target
+        if (find.is_rejected and not is_block) or not self.connection.source.wants(self.work):
+            return None
+        extranonce, version, ntime, nonce, proof = self._context.chain.fields(self, row)
+        header = self.template.header_of(row) if is_block else b""
+        solution = Solution(
+            self.work,
+            find.worker,
+            extranonce2=self.variant.salt + extranonce[len(self.layout.start) :],
+            version=version,
+            ntime=ntime,
+            nonce=nonce,
+            is_block=is_block,
+            header=header,
+            coinbase=self.template.coinbase(row) if is_block else b"",
+            value=find.value,
+            is_doubtful=find.is_rejected or ntime > self.work.job.ntime + SAFE_NTIME_ROLL,
+            proof=proof,
+            route=find.route,
+            facts=self._facts(header, find.value) if is_block else None,
+        )
+        self.connection.submit(solution, self._run)
+        return solution.block if is_block else None

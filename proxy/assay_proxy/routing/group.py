@@ -1,25 +1,28 @@
-"""The miners that share one upstream connection, and move from pool to pool together."""
+"""The miners that share one upstream connection, and move from pool to pool together.
+
+A connection of one's own is a group of one. Its miner may log in there itself.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 from assay_proxy.blocks.template import BlockWork
-from assay_proxy.config.live import PortConfig
-from assay_proxy.jobs.extranonce import ExtranonceAllocator, ExtranonceLayout, ExtranonceSlot
-from assay_proxy.jobs.job import IssuedJob, Serials
-from assay_proxy.jobs.prefixes import Prefixes
+from assay_proxy.jobs.context import JobContext
+from assay_proxy.jobs.extranonce import ExtranonceLayout, PoolExtranonce
+from assay_proxy.jobs.records import WorkRecord
+from assay_proxy.jobs.slots import Slot, Slots
+from assay_proxy.jobs.spaces import SearchSpace
 from assay_proxy.jobs.store import JobStore
 from assay_proxy.routing.failover import Failover
+from assay_proxy.routing.member import Member
 from assay_proxy.routing.upstreams import Connector, PortUpstreams, UpstreamList
-from assay_proxy.session.session import Session
 from assay_proxy.upstream.connection import Change, Lost, UpstreamConnection
 from assay_proxy.upstream.record import Upstream
+from assay_proxy.upstream.source import Solution
 from assay_stratum.client import Login
+from assay_stratum.dialects.bitcoin import Extranonce
 from assay_stratum.events import Amended, Subscribed
 from assay_stratum.job import Work
-from assay_validator import Validator
-from assay_validator.chain import Chain
 
 # btcagent drops a pool that is silent for 60 s, and cgminer one that is for 90.
 KEEPALIVE_SECONDS = 45
@@ -27,63 +30,43 @@ KEEPALIVE_SECONDS = 45
 MOST_EXTRA_JOBS = 64_000
 
 
-class Member(Protocol):
-    """A miner, as routing sees it."""
-
-    @property
-    def session(self) -> Session: ...
-
-    @property
-    def is_closing(self) -> bool: ...
-
-    def join(self, jobs: JobStore, slot: ExtranonceSlot) -> None: ...
-
-    def resume_handshake(self) -> None:
-        """What the miner was waiting for may be there now."""
-
-    def assign(self, job: IssuedJob, clean: bool) -> None: ...
-
-    def offer_mask(self, version_mask: int) -> None: ...
-
-    def move(self, slot: ExtranonceSlot | None) -> None: ...
-
-    def dismiss(self, cause: str) -> None: ...
-
-
 @dataclass(frozen=True, slots=True)
 class GroupContext:
     """What the groups of one route have in common."""
 
-    config: PortConfig
-    chain: Chain
-    validator: Validator
+    jobs: JobContext
     upstreams: UpstreamList
     port_upstreams: PortUpstreams
     connector: Connector
-    clock: Callable[[], float]
-    serials: Serials
-    prefixes: Prefixes
 
 
 class UpstreamGroup:
     def __init__(
         self,
         context: GroupContext,
+        space: SearchSpace,
         on_change: Callable[["UpstreamGroup"], None],
         *,
         standby: bool = False,
     ) -> None:
         """`on_change` is called whenever the group may have gained or lost work, or room."""
-        now = context.clock()
-        self.jobs = JobStore(context.chain, context.validator, context.clock, context.serials)
+        now = context.jobs.clock()
+        self.space = space
+        self.jobs = JobStore(context.jobs)
+        self.slots: Slots | None = None
+        self.login: Login | None = None
         self.failovers = 0
         self.occupied_at = now
         self._context = context
+        self._config = context.jobs.config
+        self._clock = context.jobs.clock
         self._on_change = on_change
-        self._members: dict[Member, None] = {}
+        self._members: dict[Member, Slot] = {}
         self._expected = 0
+        self._earlier_slots: Slots | None = None
+        self._records: dict[UpstreamConnection, WorkRecord] = {}
+        """That of each connection's latest work."""
         self._failover = Failover(self._connect, now, standby=standby)
-        self._allocator: ExtranonceAllocator | None = None
         self._served: Upstream | None = None
         self._working_at = now
         self._published_at = now
@@ -93,82 +76,65 @@ class UpstreamGroup:
     def active(self) -> UpstreamConnection | None:
         return self._failover.active
 
-    def admit(self, member: Member) -> bool:
-        """False if there is no slot for it now."""
-        if self.active is None or (slot := self._take_slot(member)) is None:
-            return False
-        self._seat(member, slot)
-        return True
-
     @property
     def connections(self) -> list[UpstreamConnection]:
         return self._failover.connections
 
     @property
-    def layout(self) -> ExtranonceLayout | None:
-        return self._allocator.layout if self._allocator else None
+    def can_admit(self) -> bool:
+        """A pool may give no work until it has the miner's own login, so that cannot be awaited."""
+        if self.space.is_shared:
+            return self.jobs.current is not None
+        return self.slots is not None and not (self._members or self._expected)
 
-    def expect(self, layout: ExtranonceLayout, miners: int) -> None:
-        """So many will `rejoin`, with slots that an earlier version of Assay gave them."""
-        self._allocator = self._new_allocator(layout)
-        self._expected = miners
-
-    def resume_connection(self, upstream: Upstream) -> UpstreamConnection:
-        self._served = upstream
-        return self._failover.resume(upstream, self._context.clock())
-
-    def rejoin(self, member: Member, layout: ExtranonceLayout) -> None:
-        self._expected -= 1
-        slot = member.session.slot
-        if slot and self._allocator and self._allocator.layout == layout:
-            self._allocator.claim(slot)
-            self._members[member] = None
-        else:
-            self._reseat(member)
-        if self.active and (job := self.jobs.unseen(member.session.last_job)):
-            member.assign(job, True)
-
-    def has_room_for(self, slot: ExtranonceSlot) -> bool:
-        return not self._members or bool(self._allocator and self._allocator.is_free(slot))
-
-    def has_job_for(self, session: Session) -> bool:
-        """Whether a miner that has room here could start at once, and repeat no one's work."""
-        assert session.slot
-        if not (self.active and self.jobs.current and self._allocator):
+    def admit(self, member: Member) -> bool:
+        """Seat a miner in whichever slot is best. False if there is none for it now."""
+        if not (self.can_admit and self._seat(member)):
             return False
-        slots_last = self._allocator.last_job_of(session.slot)
-        is_unseen = self.jobs.has_unseen(max(session.last_job, slots_last))
-        return is_unseen or self.jobs.can_resend(slots_last)
+        member.give_job(True)
+        return True
 
-    def adopt(self, member: Member) -> None:
-        """Take in a miner that keeps its slot, so that all it sees is a clean job."""
-        slot, allocator = member.session.slot, self._allocator
-        assert slot and self.has_room_for(slot)
-        is_new_layout = allocator is None or allocator.layout != slot.layout
-        if allocator is None or is_new_layout:
-            allocator = self._allocator = self._new_allocator(slot.layout)
-        self._members[member] = None
-        slot = allocator.claim(slot)
-        member.join(self.jobs, slot)
-        if not self.active:
-            return
-        if is_new_layout:
+    def has_room_for(self, extranonce: Extranonce) -> bool:
+        """For a miner that keeps its extranonce. A job must be new to it, if there is work."""
+        slots = self.slots
+        if slots is None or slots.layout != ExtranonceLayout.folding(extranonce):
+            return not (self._members or self._expected)
+        return extranonce[0] not in slots.held and self.jobs.has_job_for(slots.peek(extranonce[0]))
+
+    def adopt(self, member: Member, extranonce: Extranonce) -> None:
+        """Seat a miner that keeps its extranonce, so that all it sees is a clean job."""
+        layout, earlier = ExtranonceLayout.folding(extranonce), self.slots
+        slots = self._use(layout)
+        self._put(member, slots.claim(extranonce[0]))
+        if slots is not earlier and self.active:
             self._publish(clean=True)
-            return
-        self._give_job(member, slot)
+        else:
+            member.give_job(True)
 
     def remove(self, member: Member) -> None:
-        if member in self._members:
-            del self._members[member]
-            if self._allocator and (slot := member.session.vacated_slot):
-                self._allocator.vacate(slot)
+        if (slot := self._members.pop(member, None)) and self.slots:
+            self.slots.vacate(slot)
+            member.session.feed.stand_up()
+
+    def log_in(self, login: Login) -> None:
+        self.login = login
+        for connection in self._failover.connections:
+            connection.log_in(login)
+
+    def note_duplicate(self, solution: Solution) -> None:
+        """If another machine has given the same prefix to a rig, the one here gets another."""
+        if self.slots and self.slots.layout.fits(solution.work):
+            slot = self.slots.held.get(solution.extranonce2[: self.slots.layout.prefix_size])
+            holders = [member for member, it in self._members.items() if it is slot]
+            if slot and holders and self.slots.give_up(slot):
+                self._reseat(holders[0])
 
     def review(self) -> None:
         """Work for the best upstream that there is now."""
-        context, before = self._context, self.active
+        before = self.active
         if self._is_closed:
             return
-        self._failover.review(self._order(), context.config.port.failback_delay, context.clock())
+        self._failover.review(self._order(), self._config.port.failback_delay, self._clock())
         active = self.active
         if active is before:
             return
@@ -183,8 +149,8 @@ class UpstreamGroup:
 
     def renew_crowded_work(self) -> None:
         """Move the miners on before their job's memory of duplicates is full."""
-        current = self.jobs.current
-        if current and current.seen.is_crowded and self.jobs.has_unused_salt():
+        current = self.jobs.current_job
+        if current and current.seen.is_crowded and self.jobs.has_salt:
             self._publish(clean=True)
 
     def renew_block_work(self, *, clean: bool) -> None:
@@ -193,19 +159,19 @@ class UpstreamGroup:
             self._publish(clean=clean)
 
     def tick(self) -> None:
-        now, port = self._context.clock(), self._context.config.port
+        now, port = self._clock(), self._config.port
         if self._is_closed:
             return
         self.review()
         self._failover.restart_decayed(port.min_difficulty or 0, now)
         for connection in self._failover.take_unneeded(now):
-            self.jobs.void(connection)
+            self._lose(connection)
             self._context.connector.close(connection)
         if self._members:
             self.occupied_at = now
         if self.active:
             self._working_at = now
-            if now - self._published_at > KEEPALIVE_SECONDS and self.jobs.has_unused_salt():
+            if now - self._published_at > KEEPALIVE_SECONDS and self.jobs.has_salt:
                 self._publish(clean=False)
         elif now - self._working_at > port.grace:
             for member in list(self._members):
@@ -214,46 +180,97 @@ class UpstreamGroup:
     def close(self) -> None:
         self._is_closed = True
         for connection in self._failover.connections:
+            self._keep_record(connection)
             self._context.connector.close(connection)
 
+    # What an upgrade needs.
+
+    def reserve_for_upgrade(self, slots: Slots, miners: int) -> None:
+        """Keep these slots until the miners from before the upgrade have rejoined."""
+        self.slots = slots
+        self._expected = miners
+
+    def resume_connection(self, upstream: Upstream) -> UpstreamConnection:
+        self._served = upstream
+        return self._failover.resume(upstream, self._clock())
+
+    def rejoin(self, member: Member, slots: Slots) -> None:
+        """It has its seat from before the upgrade, in those slots."""
+        seat = member.session.feed.seat
+        assert seat
+        self._expected -= 1
+        if slots is self.slots:
+            self._members[member] = slots.hold(seat.slot)
+            if not self.jobs.was_sent_to(seat.slot):
+                self._serve(member, clean=True)
+        else:
+            member.session.feed.stand_up()
+            self._reseat(member)
+
+    # Seats.
+
+    def _use(self, layout: ExtranonceLayout) -> Slots:
+        """The slots before these are kept, since miners often return to the pool that they left."""
+        if self.slots is None or self.slots.layout != layout:
+            earlier, self._earlier_slots = self._earlier_slots, self.slots
+            if earlier is None or earlier.layout != layout:
+                jobs = self._context.jobs
+                earlier = jobs.machine.slots_for(layout, jobs.serials.take())
+            self.slots = earlier
+        return self.slots
+
+    def _plan(self, pool: PoolExtranonce) -> ExtranonceLayout:
+        others = self._context.port_upstreams.extranonce2_sizes
+        return self.space.layout_for(pool, self._config.port, others)
+
+    def _seat(self, member: Member) -> bool:
+        # A miner with a connection of its own has nowhere else to go, so it may wait for a job.
+        has_job = self.jobs.has_job_for if self.space.is_shared else bool
+        if not (self.slots and (slot := self.slots.take(self.jobs.is_fresh, has_job))):
+            return False
+        self._put(member, slot)
+        return True
+
+    def _put(self, member: Member, slot: Slot) -> None:
+        assert self.slots
+        self._members[member] = slot
+        member.sit(self.jobs, slot, self.slots.layout.extranonce2_size)
+
+    def _reseat(self, member: Member) -> None:
+        self.remove(member)
+        session = member.session
+        is_early = self.space.has_late_prefix and not session.is_mining
+        if (session.can_change_extranonce or is_early) and self._seat(member):
+            member.give_job(True)
+        else:
+            member.ask_back()
+
+    def _serve(self, member: Member, *, clean: bool) -> None:
+        """If nothing makes the work new to a miner's slot, another slot may."""
+        if member.give_job(clean) or not (member.session.is_logged_in and self.jobs.current):
+            return
+        if self.slots and self.slots.layout.prefix_size:
+            self._reseat(member)
+
+    # Upstreams and their work.
+
     def _order(self) -> list[Upstream]:
-        return self._context.upstreams.in_order
-
-    def _plan(self, work: Work) -> ExtranonceLayout:
-        context = self._context
-        if not context.chain.has_coinbase:
-            return ExtranonceLayout.extending(work, context.chain.dialect.longest_prefix)
-        return context.port_upstreams.layout_for(work, context.config.port.extranonce2_size)
-
-    def _new_allocator(self, layout: ExtranonceLayout) -> ExtranonceAllocator:
-        return ExtranonceAllocator(
-            layout, None if self._context.chain.has_coinbase else self._context.prefixes
+        in_order = self._context.upstreams.in_order
+        if self.space.is_shared:
+            return in_order
+        # Most miners must reconnect to change pools, and then get a new group. They would do so for
+        # ever if that began with the pool which the last one had to leave.
+        delay, now, is_new = self._config.port.failback_delay, self._clock(), self._served is None
+        return sorted(
+            in_order,
+            key=lambda it: it.health.is_shunned(delay, now) or (is_new and it.gave_no_work),
         )
 
     def _connect(self, upstream: Upstream) -> UpstreamConnection:
-        return self._context.connector.open(upstream, self._hear)
-
-    def _seat(self, member: Member, slot: ExtranonceSlot) -> None:
-        member.join(self.jobs, slot)
-        if member.session.is_logged_in:
-            self._give_job(member, slot)
-
-    def _give_job(self, member: Member, slot: ExtranonceSlot) -> None:
-        """To a miner that has come from another group."""
-        job = self.jobs.unseen(member.session.last_job)
-        if job is None and self.jobs.can_resend(slot.last_job):
-            job = self.jobs.resent(member.session.last_job)
-        if job:
-            member.assign(job, True)
-
-    def _reseat(self, member: Member) -> None:
-        member.move(self._take_slot(member) if member.session.can_change_slot else None)
-
-    def _take_slot(self, member: Member) -> ExtranonceSlot | None:
-        slot = self._allocator.take(self.jobs.has_unseen) if self._allocator else None
-        if slot:
-            self._members[member] = None
-        return slot
+        connection = self._context.connector.open(upstream, self.space, self._hear)
+        if self.login:
+            connection.log_in(self.login)
+        return connection
 
     def _hear(self, connection: UpstreamConnection, change: Change) -> None:
         if self._is_closed:
@@ -261,6 +278,7 @@ class UpstreamGroup:
         is_active = connection is self.active
         match change:
             case Work():
+                self._records[connection] = self._context.jobs.records.of(change)
                 if change.job.clean:
                     self.jobs.void(connection)
                 if is_active:
@@ -272,102 +290,69 @@ class UpstreamGroup:
                 if is_active:
                     self._follow_amendment(work, is_easier=is_easier)
             case Lost():
-                self.jobs.void(connection)
+                self._lose(connection)
+            case Subscribed() if self.slots is None and not self.space.is_shared:
+                self._use(self._plan(change))
+                self._on_change(self)
         if not is_active or connection.work is None:
             self.review()
 
+    def _lose(self, connection: UpstreamConnection) -> None:
+        self.jobs.void(connection)
+        self._keep_record(connection)
+
+    def _keep_record(self, connection: UpstreamConnection) -> None:
+        if record := self._records.pop(connection, None):
+            self._context.jobs.records.keep(record)
+
     def _follow_amendment(self, work: Work, *, is_easier: bool) -> None:
-        self.jobs.allow_rolling(self._context.port_upstreams.mask_for(work))
-        for member in self._members:
+        self.jobs.version_mask = self._context.port_upstreams.mask_for(work)
+        for member in list(self._members):
             member.offer_mask(self.jobs.version_mask)
-        # A job prompts slow firmware to take up new terms. With no salt it repeats work, which is
-        # worth it only if miners would otherwise withhold shares. Chains with no coinbase have a
-        # new job soon enough.
-        if (is_easier and work.job.has_coinbase) or self.jobs.has_unused_salt():
+        # A job prompts slow firmware to take up new terms. With no salt it needs a later time,
+        # which is worth it only if miners would otherwise withhold shares.
+        if self.jobs.has_salt:
             self._publish(clean=False)
+        elif is_easier:
+            for member in list(self._members):
+                member.give_job(False)
 
     def _most_jobs(self, active: UpstreamConnection) -> int:
         affordable = MOST_EXTRA_JOBS // max(active.upstream.connections, 1)
-        wanted = min(self._context.chain.dialect.wanted_jobs, affordable)
-        return max(self._context.config.limits.jobs, wanted)
+        wanted = min(self._context.jobs.chain.dialect.wanted_jobs, affordable)
+        return max(self._config.limits.jobs, wanted)
 
     def _publish(self, *, clean: bool) -> None:
-        active = self.active
+        active, slots, now = self.active, self.slots, self._clock()
         assert active and active.work
-        work, allocator = active.work, self._allocator
-        must_move = not (allocator and allocator.layout.fits(work)) or (
-            allocator.layout.slots > 1 and self.jobs.is_return_to_old_work(active, work)
-        )
-        is_empty = not (self._members or self._expected)
-        is_new_layout = must_move or (is_empty and self.layout != self._plan(work))
-        if allocator is None or is_new_layout:
-            allocator = self._allocator = self._new_allocator(self._plan(work))
-            clean = True
-        self.jobs.allow_rolling(self._context.port_upstreams.mask_for(work))
-        self.jobs.merge(self._context.port_upstreams.merged)
-        self._published_at = self._context.clock()
-        self._working_at = self._published_at
-        if not is_new_layout and (job := self.jobs.renew(active, work)):
-            for member in [it for it in self._members if it.session.last_job < job.serial]:
-                member.assign(job, True)
-            self._on_change(self)
-            return
-        job = self.jobs.issue(active, work, allocator.layout, self._most_jobs(active))
-        for member in list(self._members):
-            if must_move:
-                del self._members[member]
-                self._reseat(member)
-            member.assign(job, clean)
+        work, record, members = active.work, self._records[active], list(self._members)
+        must_move = not (slots and slots.layout.fits(work))
+        if must_move:
+            for member in members:
+                self.remove(member)
+        if slots is None or must_move or not (members or self._expected):
+            slots = self._use(self._plan(work))
+        self.jobs.version_mask = self._context.port_upstreams.mask_for(work)
+        self._working_at = now
+        if self.jobs.renew(active, work, record, slots):
+            self._follow_repeat(members)
+        else:
+            self._published_at = now
+            self.jobs.issue(
+                active, work, self.space.history_of(record), slots, self._most_jobs(active)
+            )
+            for member in members:
+                if must_move:
+                    self._reseat(member)
+                else:
+                    self._serve(member, clean=clean)
         self._on_change(self)
 
-
-class DedicatedGroup(UpstreamGroup):
-    """One miner, which gets the pool's extranonce as it is, and may log in there itself."""
-
-    login: Login | None = None
-
-    def admit(self, member: Member) -> bool:
-        # The pool may give no work until it has the miner's login, so the slot cannot wait for any.
-        if slot := self._take_slot(member):
-            self._seat(member, slot)
-        return slot is not None
-
-    def log_in(self, login: Login) -> None:
-        self.login = login
-        for connection in self._failover.connections:
-            connection.log_in(login)
-
-    def _order(self) -> list[Upstream]:
-        # Most miners must reconnect to change pools, and then get a new group. They would do so for
-        # ever if that began with the pool which the last one had to leave.
-        delay, now = self._context.config.port.failback_delay, self._context.clock()
-
-        def is_avoided(upstream: Upstream) -> bool:
-            is_new = self._served is None
-            return upstream.health.is_shunned(delay, now) or (is_new and upstream.gave_no_work)
-
-        return sorted(super()._order(), key=is_avoided)
-
-    def _plan(self, work: Work) -> ExtranonceLayout:
-        return ExtranonceLayout.whole(work.extranonce1, work.extranonce2_size)
-
-    def _reseat(self, member: Member) -> None:
-        # A pool that gives its prefix after the login would do so again on a new connection.
-        session = member.session
-        if self._context.chain.has_coinbase or session.is_mining or session.needs_own_connection:
-            super()._reseat(member)
-        else:
-            member.move(self._take_slot(member))
-
-    def _connect(self, upstream: Upstream) -> UpstreamConnection:
-        connection = super()._connect(upstream)
-        if self.login:
-            connection.log_in(self.login)
-        return connection
-
-    def _hear(self, connection: UpstreamConnection, change: Change) -> None:
-        if isinstance(change, Subscribed) and self._allocator is None and not self._is_closed:
-            layout = ExtranonceLayout.whole(change.extranonce1, change.extranonce2_size)
-            self._allocator = self._new_allocator(layout)
-            self._on_change(self)
-        super()._hear(connection, change)
+    def _follow_repeat(self, members: list[Member]) -> None:
+        """A pool may repeat its job to show that it is alive, which miners need to hear too."""
+        is_quiet = self._clock() - self._published_at > KEEPALIVE_SECONDS / 2
+        if is_quiet:
+            self._published_at = self._clock()
+        for member in members:
+            if not (has_job := self.jobs.was_sent_to(self._members[member])) or is_quiet:
+                member.give_job(not has_job)

@@ -28,7 +28,7 @@ MOST_MOVES = 200
 M = TypeVar("M")
 
 
-class Part(Generic[M]):
+class SplitPart(Generic[M]):
     """The miners of the route `home` that work for the route `target`, which may be the same."""
 
     __slots__ = ("arrears", "counted", "home", "members", "owed", "target", "work")
@@ -69,8 +69,8 @@ class Part(Generic[M]):
 
 class Split(Generic[M]):
     def __init__(self, route: str) -> None:
-        self.home: Part[M] = Part(route, route)
-        self.parts: dict[str, Part[M]] = {route: self.home}
+        self.home: SplitPart[M] = SplitPart(route, route)
+        self.parts: dict[str, SplitPart[M]] = {route: self.home}
         """By their targets. One that is no longer configured stays, with its count of work."""
         self.fractions: Mapping[str, float] = {}
         self.rate = WorkRate()
@@ -87,12 +87,14 @@ class Split(Generic[M]):
         for target in fractions:
             self.part_for(target)
 
-    def part_for(self, target: str) -> Part[M]:
+    def part_for(self, target: str) -> SplitPart[M]:
         if target not in self.parts:
-            self.parts[target] = Part(self.home.home, target)
+            self.parts[target] = SplitPart(self.home.home, target)
         return self.parts[target]
 
-    def tick(self, elapsed: float, has_work: Callable[[str], bool]) -> Iterator[tuple[M, Part[M]]]:
+    def tick(
+        self, elapsed: float, has_work: Callable[[str], bool]
+    ) -> Iterator[tuple[M, SplitPart[M]]]:
         """The miners that should move, each with where to. The caller moves those that it can."""
         work = sum(part.work - part.counted for part in self.parts.values())
         miners = self.miners
@@ -116,7 +118,7 @@ class Split(Generic[M]):
             for member in list(islice(source.members, moves)):
                 yield member, destination
 
-    def _wanted(self, part: Part[M], miners: int, has_work: Callable[[str], bool]) -> float:
+    def _wanted(self, part: SplitPart[M], miners: int, has_work: Callable[[str], bool]) -> float:
         fraction = self.fractions.get(part.target)
         if not (fraction and has_work(part.target)):
             return 0.0

@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from assay_proxy.blocks.addresses import AddressFormats
-from assay_proxy.blocks.auxpow import NOT_MERGED, MergedWork
 from assay_proxy.blocks.template import BlockWork
 from assay_proxy.config.settings import RouteSettings
-from assay_proxy.jobs.extranonce import ExtranonceLayout
+from assay_proxy.jobs.spaces import SearchSpace
 from assay_proxy.upstream.connection import OnChange, UpstreamConnection
 from assay_proxy.upstream.record import Upstream
 from assay_stratum.job import Work
@@ -16,7 +15,7 @@ from assay_stratum.job import Work
 class Connector(NamedTuple):
     """How routing gets its connections, and is rid of them. It does no I/O itself."""
 
-    open: Callable[[Upstream, OnChange], UpstreamConnection]
+    open: Callable[[Upstream, SearchSpace, OnChange], UpstreamConnection]
     close: Callable[[UpstreamConnection], None]
 
 
@@ -54,7 +53,6 @@ class PortUpstreams:
 
     def __init__(self) -> None:
         self.all: list[Upstream] = []
-        self.merged = NOT_MERGED
 
     @property
     def block_work(self) -> BlockWork | None:
@@ -68,18 +66,15 @@ class PortUpstreams:
         masks = [each.last_work.version_mask for each in self.all if each.last_work]
         return bool(masks) and not any(masks)
 
+    @property
+    def extranonce2_sizes(self) -> list[int]:
+        return [each.last_work.extranonce2_size for each in self.all if each.last_work]
+
     def address_formats(self) -> AddressFormats | None:
         return work.network.addresses if (work := self.block_work) else None
 
-    def merge(self, merged: MergedWork) -> None:
-        self.merged = merged
-
     def reload(self, lists: Iterable[UpstreamList]) -> None:
         self.all = [upstream for each in lists for upstream in each.configured]
-
-    def layout_for(self, work: Work, wanted: int | None) -> ExtranonceLayout:
-        sizes = [each.last_work.extranonce2_size for each in self.all if each.last_work]
-        return ExtranonceLayout.plan(work, wanted, sizes)
 
     def mask_for(self, work: Work) -> int:
         """The version bits that are good for this work and, where possible, at the other pools.

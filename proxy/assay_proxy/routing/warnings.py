@@ -3,8 +3,8 @@
 import structlog
 
 from assay_proxy.config.live import PortConfig
-from assay_proxy.jobs.extranonce import ExtranonceLayout
 from assay_proxy.jobs.job import IssuedJob
+from assay_proxy.jobs.spaces import SearchSpace
 from assay_proxy.routing.upstreams import PortUpstreams
 
 log = structlog.get_logger()
@@ -18,31 +18,29 @@ class PortWarnings:
         self._upstreams = upstreams
         self._logged: dict[str, object] = {}
 
-    def check_job(self, job: IssuedJob) -> None:
+    def check_job(self, job: IssuedJob, space: SearchSpace) -> None:
         port, size = self._config.port, job.layout.extranonce2_size
         is_overridden = job.ceiling < (port.min_difficulty or 0)
         self._warn(
             "the upstream's difficulty is below min_difficulty, and miners get the lower one",
             job.ceiling if is_overridden else None,
-            upstream=job.destination.upstream.name,
+            upstream=job.connection.upstream.name,
             difficulty=job.ceiling,
             min_difficulty=port.min_difficulty,
         )
-        if not job.job.has_coinbase:
-            return
-        misfits = _firmware_that_cannot_use(size, is_configured=port.extranonce2_size is not None)
+        is_configured = port.extranonce2_size is not None
+        misfits = job.dialect.firmware_that_cannot_use(size, is_configured=is_configured)
         self._warn(
             "some firmware cannot use this extranonce2_size",
             misfits,
             extranonce2_size=size,
             firmware=misfits,
         )
+        if space.travels:
+            self._check_backups(job, space.layout_for(job.work, port, ()).extranonce2_size)
 
-    def check_layout(self, job: IssuedJob) -> None:
-        if not job.job.has_coinbase:
-            return
+    def _check_backups(self, job: IssuedJob, size_without: int) -> None:
         size = job.layout.extranonce2_size
-        alone = ExtranonceLayout.plan(job.work, self._config.port.extranonce2_size)
         smaller = [
             upstream.name
             for upstream in self._upstreams.all
@@ -51,10 +49,10 @@ class PortWarnings:
         ]
         self._warn(
             "a backup's small extranonce2 cuts the size that every miner gets",
-            smaller if size < alone.extranonce2_size else None,
+            smaller if size < size_without else None,
             backup=", ".join(smaller),
             extranonce2_size=size,
-            without_it=alone.extranonce2_size,
+            without_it=size_without,
         )
 
     def check_limit(self, waiting: int) -> None:
@@ -70,14 +68,3 @@ class PortWarnings:
         if state and state != self._logged.get(text):
             log.warning(text, port=self._config.name, **details)
         self._logged[text] = state
-
-
-def _firmware_that_cannot_use(size: int, *, is_configured: bool) -> str:
-    misfits = {
-        "ccminer, bmminer": size < 2,
-        # Two bytes are all that many pools leave, and only a choice of them is worth a warning.
-        "NiceHash": size < 4 and is_configured,
-        "NerdMiner": size not in (2, 4, 8),
-        "cgminer, Whatsminer": size > 8,
-    }
-    return ", ".join(name for name, is_misfit in misfits.items() if is_misfit)

@@ -5,12 +5,11 @@ import math
 from msgspec import Struct
 
 from assay_proxy.config.settings import PortSettings
+from assay_proxy.jobs.prices import START_DIFFICULTY
 from assay_proxy.session.vardiff import Vardiff, power_of_two
-from assay_stratum.server_events import Rounding
+from assay_stratum.firmware import Firmware, Rounding
 from assay_validator.chain import Chain
 
-# Suits an ASIC, so that none floods the port; a slower miner is found within a minute.
-START_DIFFICULTY = 65536.0
 # Without `min_difficulty`, no hint makes a share cost fewer hashes than this. Free shares would
 # defeat every limit that counts on accepted ones. NerdMiner's 0.00015 is 644,000 hashes.
 FEWEST_HINTED_HASHES = 2**18
@@ -64,13 +63,12 @@ class DifficultyPolicy(Struct, gc=False):
     def require(self, difficulty: float) -> None:
         self.required = difficulty
 
-    def keep_whole(self) -> None:
-        """For firmware that is known to stop below 1, even before its first share."""
-        self.highest_worked = max(self.highest_worked, ASIC_DIFFICULTY)
-
-    def round_as(self, rounding: Rounding) -> None:
-        self.rounding = rounding
-        self.keep_above(self.own_minimum)
+    def suit(self, firmware: Firmware) -> None:
+        if firmware.rounding is not self.rounding:
+            self.rounding = firmware.rounding
+            self.keep_above(self.own_minimum)
+        if firmware.stops_below_one:
+            self.highest_worked = max(self.highest_worked, ASIC_DIFFICULTY)
 
     def under(self, ceiling: float, port: PortSettings) -> float:
         """The difficulty for a job whose own is `ceiling`."""
@@ -91,8 +89,25 @@ class DifficultyPolicy(Struct, gc=False):
         if self.vardiff:
             self.vardiff.restart()
 
-    def count(self, shares: int, work: float, elapsed: float) -> None:
-        """Note the shares of the last `elapsed` seconds, good and bad."""
+    def advise(
+        self,
+        told: float,
+        shares: int,
+        work: float,
+        elapsed: float,
+        ceiling: float,
+        port: PortSettings,
+        chain: Chain,
+    ) -> float:
+        """The difficulty to use, given the shares of the last `elapsed` seconds, good and bad."""
+        self._count(shares, work, elapsed)
+        wanted = self.under(ceiling, port)
+        if wanted != told or port.difficulty or self.is_pinned:
+            return wanted
+        self._vary(told, work, elapsed, port, chain)
+        return self.under(ceiling, port)
+
+    def _count(self, shares: int, work: float, elapsed: float) -> None:
         if shares:
             self.highest_worked = max(self.highest_worked, work / shares)
         if shares or self.excess_shares:
@@ -103,7 +118,7 @@ class DifficultyPolicy(Struct, gc=False):
             self.flood_floor = power_of_two(work / elapsed / SHARES_AFTER_FLOOD)
             self.wanted = self.wanted and max(self.wanted, self.flood_floor)
 
-    def vary(
+    def _vary(
         self, current: float, work: float, elapsed: float, port: PortSettings, chain: Chain
     ) -> None:
         """Weigh the work that came in the last `elapsed` seconds at the difficulty `current`."""

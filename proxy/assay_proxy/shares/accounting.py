@@ -51,7 +51,7 @@ class Accounting:
             entries[index] = self._entry_for(assignments[index], "accepted", 0.0)
         for index, rejection in batch.rejections.items():
             it = assignments[index]
-            entries[index] = self._entry_for(it, rejection.reason, it.terms.difficulty)
+            entries[index] = self._entry_for(it, rejection.reason, it.told.difficulty)
         start = 0
         for position, destination, block in blocks:
             # The ledger ends a round at each block, and the winning share belongs to it.
@@ -81,8 +81,8 @@ class Accounting:
                 )
 
     def _entry_for(self, it: Assignment, outcome: str, difficulty: float) -> bytes:
-        upstream = it.job.destination.upstream if it.job else None
-        return self.entry(it.worker.name, outcome, difficulty, it.part.home, upstream)
+        upstream = it.job.connection.upstream if it.job else None
+        return self.entry(it.worker.name, outcome, difficulty, it.route, upstream)
 
     def _write(self, entries: list[bytes]) -> None:
         if self._ledger is not None and entries:

@@ -146,16 +146,15 @@ class ShareQueue:
         else:
             self._answer(shares, batch)
         # A busy miner has sent more meanwhile, and may do so for ever.
-        for sender in dict.fromkeys(assignment.sender for assignment in shares.assignments):
-            sender.flush()
+        for replies in dict.fromkeys(assignment.replies for assignment in shares.assignments):
+            replies.flush()
 
     def _fail(self, shares: _Columns, error: BaseException) -> None:
         log.error("a batch could not be judged", shares=len(shares.rows), exc_info=error)
-        senders = [assignment.sender for assignment in shares.assignments]
         refuse = partial(self._codec.rejection, code=Code.OTHER, text="internal error")
-        deliver(senders, list(map(refuse, shares.request_ids)))
-        for sender in senders:
-            sender.count_rejection()
+        deliver([it.replies for it in shares.assignments], list(map(refuse, shares.request_ids)))
+        for assignment in shares.assignments:
+            assignment.sender.count_rejection()
 
     def _answer(self, shares: _Columns, batch: Batch) -> None:
         try:
@@ -183,6 +182,6 @@ class ShareQueue:
             else:
                 text = self._consumers.explain(verdicts, index)
             replies[index] = self._codec.rejection(request_ids[index], code, text)
-        deliver(verdicts.senders, replies)
+        deliver([assignment.replies for assignment in verdicts.assignments], replies)
         for index in verdicts.rejections:
             verdicts.senders[index].count_rejection()

@@ -7,19 +7,19 @@ for all the replies comes first, and then the calls, with no Python between them
 from itertools import compress
 from socket import socket
 
-from assay_proxy.shares.verdicts import Sender
+from assay_proxy.shares.verdicts import Replies
 
 
-def deliver(senders: list[Sender], replies: list[bytes]) -> None:
-    sockets = [sender.answer(reply) for sender, reply in zip(senders, replies)]  # noqa: B905
+def deliver(outputs: list[Replies], replies: list[bytes]) -> None:
+    sockets = [output.answer(reply) for output, reply in zip(outputs, replies)]  # noqa: B905
     texts = list(compress(replies, sockets))
     if not texts:
         return
     sizes = _send_each(list(filter(None, sockets)), texts)
     if sum(sizes) != sum(map(len, texts)):
-        for sender, text, size in zip(compress(senders, sockets), texts, sizes, strict=True):
+        for output, text, size in zip(compress(outputs, sockets), texts, sizes, strict=True):
             if size < len(text):
-                sender.write_buffered(text[size:])
+                output.write_buffered(text[size:])
 
 
 def _send_each(sockets: list[socket], texts: list[bytes]) -> list[int]:

@@ -27,7 +27,8 @@ class ShareStats:
             else:
                 credit = 0.0 if index in uncredited else assignment.terms.difficulty
                 assignment.worker.count_accepted(credit)
-                assignment.part.work += credit
+                if assignment.part:
+                    assignment.part.work += credit
                 work += credit
         self.accepted += len(batch.assignments) - len(rejections)
         self.work += work

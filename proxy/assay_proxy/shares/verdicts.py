@@ -1,18 +1,30 @@
 """A batch of judged shares, as its consumers see it."""
 
-from dataclasses import dataclass
 from socket import socket
 from typing import Protocol
 
+from msgspec import Struct
+
 from assay_proxy.jobs.job import IssuedJob
-from assay_proxy.jobs.store import JobStore
-from assay_proxy.routing.routes import RoutedMember
-from assay_proxy.routing.split import Part
+from assay_proxy.routing.member import Member
+from assay_proxy.routing.split import SplitPart
 from assay_proxy.session.session import Session
 from assay_proxy.shares.workers import Worker
-from assay_stratum.server_events import Codec, SubmitRequest
+from assay_stratum.server_events import Codec, Response, SubmitRequest
 from assay_validator import Share, Terms, Verdict
 from assay_validator.batch import Batch
+
+
+class Replies(Protocol):
+    """Where the answers to one miner's shares go."""
+
+    def answer(self, reply: bytes) -> socket | None:
+        """Called for each share in turn. If it returns a socket, send the reply on that."""
+
+    def write_buffered(self, data: bytes) -> None:
+        """For what that socket did not take."""
+
+    def flush(self) -> None: ...
 
 
 class Sender(Protocol):
@@ -22,44 +34,39 @@ class Sender(Protocol):
     def session(self) -> Session: ...
 
     @property
-    def speaks_v2(self) -> bool: ...
-
-    @property
-    def jobs(self) -> JobStore | None: ...
-
-    @property
     def accepted(self) -> int:
         """How many of its shares have been answered as accepted."""
 
-    def answer(self, reply: bytes) -> socket | None:
-        """Called for each share in turn. If it returns a socket, send the reply on that."""
-
-    def write_buffered(self, data: bytes) -> None:
-        """For what that socket did not take."""
-
     def count_rejection(self) -> None: ...
-
-    def flush(self) -> None: ...
 
     def hold_back(self) -> None:
         """Send no more shares until `go_on`."""
 
     def go_on(self) -> None: ...
 
-    def show_message(self, text: str) -> None: ...
+    def tell(self, response: Response) -> None: ...
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Assignment:
+class Assignment(Struct, frozen=True, eq=False):
     """What a run of one miner's shares have in common. It is worked out once for them all."""
 
     sender: Sender
+    replies: Replies
     worker: Worker
-    part: Part[RoutedMember]
+    part: SplitPart[Member] | None
+    """None if the miner's route was removed in an upgrade, and it has yet to join another."""
+    job_name: str
     job: IssuedJob | None
     terms: Terms
+    """These have the job's price."""
+    told: Terms
+    """These have the difficulty that the miner works to."""
     ledger_entry: bytes
     """That of an accepted share."""
+
+    @property
+    def route(self) -> str:
+        return self.part.home if self.part else self.worker.route
 
 
 class VerdictBatch:
@@ -94,10 +101,10 @@ class VerdictBatch:
         return self._judged.rows[index]
 
     def verdict(self, index: int) -> Verdict:
-        """One share in full, which costs more than judging it did."""
+        """One share in full, as its miner saw it. This costs more than judging it did."""
         if index not in self._verdicts:
             request, assignment = self._codec.read(self._lines[index]), self.assignments[index]
             assert isinstance(request, SubmitRequest)
-            share = Share(request.submit, assignment.job, assignment.terms)
+            share = Share(request.submit, assignment.job, assignment.told)
             self._verdicts[index] = self._judged.verdict(index, share)
         return self._verdicts[index]

@@ -17,6 +17,8 @@ class Worker(Struct, gc=False, eq=False):
     address: str = ""
     route: str = DEFAULT_ROUTE
     difficulty: float = 0.0
+    price: float = 0.0
+    """What a share on its latest job is credited with, if it is hard enough."""
     connections: int = 0
     accepted: int = 0
     rejected: int = 0

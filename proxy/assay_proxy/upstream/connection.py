@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from assay_proxy.config.live import PortConfig
 from assay_proxy.config.names import PLACEHOLDER
 from assay_proxy.upstream.record import Upstream
 from assay_proxy.upstream.source import (
@@ -22,9 +21,8 @@ from assay_stratum.client import Login
 from assay_stratum.events import Amended, Subscribed
 from assay_stratum.failover import PoolHealth
 from assay_stratum.job import Work
+from assay_stratum.waiting import until
 
-# The smallest extranonce2 that every known firmware takes.
-TIGHT_EXTRANONCE2 = 2
 # How long a connection that is being closed waits for the answers to its last shares.
 DRAIN_SECONDS = 5
 # With ten jobs a second on each, these take about a tenth of a core.
@@ -49,7 +47,7 @@ class UpstreamConnection:
         self,
         upstream: Upstream,
         source: WorkSource,
-        config: PortConfig,
+        least_extranonce2: Callable[[], int],
         on_change: OnChange,
         on_answer: OnAnswer,
         world: World = REAL_WORLD,
@@ -61,7 +59,10 @@ class UpstreamConnection:
         self.first_difficulty = 0.0
         """What the upstream asked for when it last came up."""
         self.has_failed = False
-        self._config = config
+        self.run = 0
+        """It rises whenever the connection loses its work."""
+        self._least_extranonce2 = least_extranonce2
+        self._has_news: asyncio.Event | None = None
         self._on_change = on_change
         self._on_answer = on_answer
         self._clock = world.clock
@@ -90,6 +91,19 @@ class UpstreamConnection:
             self.health = PoolHealth()
         self.source.log_in(login)
 
+    def submit(self, solution: Solution, run: int) -> None:
+        """`run` is the one that brought its work. A node takes a block from any."""
+        if run == self.run or solution.is_block:
+            self.source.submit(solution)
+        else:
+            outcome = Outcome(None, "its connection ended while it was being hashed")
+            asyncio.get_running_loop().call_soon(self.answered, solution, outcome)
+
+    async def settle(self, seconds: float) -> None:
+        """Return once it has work or has failed."""
+        self._has_news = asyncio.Event()
+        await until(lambda: self.work or self.has_failed, self._has_news, seconds)
+
     def restart(self) -> None:
         """Connect anew. This is no failure, and a probation goes on."""
         if self._attempt and not self._attempt.expired():
@@ -110,12 +124,7 @@ class UpstreamConnection:
 
     def offered(self, work: Work) -> None:
         self._end_opening(reached=True)
-        port = self._config.port
-        wanted = port.extranonce2_size or 1
-        if port.route:
-            # Such a port gives a miner its prefix before it knows the pool, so each must have room.
-            wanted = (port.extranonce2_size or TIGHT_EXTRANONCE2) + 1
-        if work.job.has_coinbase and work.extranonce2_size < wanted:
+        if work.extranonce2_size < (wanted := self._least_extranonce2()):
             raise SourceError(
                 f"its extranonce2 has {work.extranonce2_size} bytes, and miners need {wanted}"
             )
@@ -123,6 +132,7 @@ class UpstreamConnection:
             self._up_since = self._up_since or self._clock.monotonic()
             self.first_difficulty = work.difficulty
             self.upstream.note_up(work)
+            self._tell_news()
         self.work = work
         self.upstream.note_work(work)
         self._on_change(self, work)
@@ -151,6 +161,7 @@ class UpstreamConnection:
                 health.failed(self._up_since, self._clock.monotonic(), unpaid=unpaid)
         self.upstream.note_failure(str(error), had_work=self.work is not None)
         self.has_failed = True
+        self._tell_news()
         self._up_since = None
         self._drop_work()
         self._on_change(self, Lost(error))
@@ -159,8 +170,13 @@ class UpstreamConnection:
         self._drop_work()
         self._on_change(self, Lost())
 
+    def _tell_news(self) -> None:
+        if self._has_news:
+            self._has_news.set()
+
     def _drop_work(self) -> None:
         if self.work:
+            self.run += 1
             self.work = None
             self.upstream.note_down()
 

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from assay_proxy.blocks.addresses import AddressFormats
-from assay_proxy.blocks.auxpow import AuxBlock, AuxWork, MergedWork
+from assay_proxy.blocks.auxpow import NOT_MERGED, AuxBlock, AuxWork, MergedWork
 from assay_proxy.config.settings import MergeSettings
 from assay_proxy.snapshot import MergedState
 from assay_proxy.upstream.connection import DRAIN_SECONDS
@@ -29,10 +29,12 @@ class MergedChains:
         world: World,
         data_dir: Path,
         own_addresses: Callable[[str], Iterable[str]],
-        on_change: Callable[[MergedWork, bool], None],
+        on_change: Callable[[bool], None],
         on_answer: Callable[[str, MinedBlock, Outcome], None],
     ) -> None:
-        """`on_change` is also told whether miners should drop what they are doing."""
+        """`on_change` is told whether miners should drop what they are doing."""
+        self.work = NOT_MERGED
+        """What the next jobs from a node commit to."""
         self._world = world
         self._data_dir = data_dir
         self._own_addresses = own_addresses
@@ -104,7 +106,8 @@ class MergedChains:
         return tuple(by_id.values())
 
     def _publish(self, is_urgent: bool) -> None:
-        self._on_change(MergedWork(self._works()), is_urgent)
+        self.work = MergedWork(self._works())
+        self._on_change(is_urgent)
 
     def _answer(self, name: str, block: MinedBlock, outcome: Outcome) -> None:
         self._counts[name].blocks += outcome.accepted is True

@@ -37,7 +37,7 @@ class Named(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Outlet:
+class PoolCalls:
     authorize: Callable[[str], None]
     """`hear_name` or `give_up` must follow."""
     submit: Callable[[Named], None]
@@ -45,7 +45,7 @@ class Outlet:
 
 
 @dataclass(slots=True)
-class _Connection:
+class _ConnectionState:
     is_taken: LRUCache[str, bool] = field(default_factory=lambda: LRUCache(MOST_NAMES))
     held: dict[str, list[Named]] = field(default_factory=dict)
     """The shares that wait for the answer to a name."""
@@ -54,11 +54,11 @@ class _Connection:
 
 
 class WorkerNames:
-    def __init__(self, template: str, own_name: str, outlet: Outlet) -> None:
+    def __init__(self, template: str, own_name: str, pool: PoolCalls) -> None:
         self._template = template
         self._own_name = own_name
-        self._outlet = outlet
-        self._connection = _Connection()
+        self._pool = pool
+        self._connection = _ConnectionState()
         self._hang_ups = 0
 
     @property
@@ -80,10 +80,10 @@ class WorkerNames:
             connection.one_name_only = True
             self._warn("hangs up at a second name")
         if connection.one_name_only or name == self._own_name:
-            self._outlet.submit(Named(solution, self._own_name))
+            self._pool.submit(Named(solution, self._own_name))
         # A block is in a race, and cannot wait for its name.
         elif is_taken is not None or solution.is_block:
-            self._outlet.submit(Named(solution, name if is_taken else self._own_name))
+            self._pool.submit(Named(solution, name if is_taken else self._own_name))
         else:
             self._hold(Named(solution, name))
 
@@ -120,7 +120,7 @@ class WorkerNames:
 
     def end_connection(self, *, hung_up: bool) -> list[Solution]:
         """Returns the solutions that were never sent."""
-        ended, self._connection = self._connection, _Connection()
+        ended, self._connection = self._connection, _ConnectionState()
         if ended.has_taken_any:
             self._hang_ups = 0
         elif hung_up and ended.held:
@@ -134,11 +134,11 @@ class WorkerNames:
         held = self._connection.held.setdefault(named.user, [])
         held.append(named)
         if len(held) == 1:
-            self._outlet.authorize(named.user)
+            self._pool.authorize(named.user)
 
     def _release(self, name: str, user: str) -> None:
         for named in self._connection.held.pop(name, ()):
-            self._outlet.submit(named._replace(user=user))
+            self._pool.submit(named._replace(user=user))
 
     def _warn(self, what: str) -> None:
-        self._outlet.warn(f"{what}. Those shares go to it as {printable(self._own_name)}.")
+        self._pool.warn(f"{what}. Those shares go to it as {printable(self._own_name)}.")

@@ -12,7 +12,7 @@ from msgspec import Struct
 from assay_kernels import Algorithm
 from assay_proxy.config.names import PLACEHOLDER, pool_name
 from assay_proxy.config.settings import UpstreamSettings
-from assay_proxy.upstream.names import NAME_SECONDS, Named, Outlet, WorkerNames
+from assay_proxy.upstream.names import NAME_SECONDS, Named, PoolCalls, WorkerNames
 from assay_proxy.upstream.source import (
     MismatchedSourceError,
     Outcome,
@@ -24,8 +24,8 @@ from assay_proxy.upstream.source import (
 )
 from assay_stratum import dialect_of
 from assay_stratum.address import PoolAddress
-from assay_stratum.client import Login, SavedClient
-from assay_stratum.dialects.bitcoin import Found
+from assay_stratum.client import ClientState, Login
+from assay_stratum.dialects.bitcoin import Choices
 from assay_stratum.errors import (
     CertificateError,
     HandshakeError,
@@ -52,9 +52,9 @@ from assay_validator import Cause
 log = structlog.get_logger()
 
 
-class SavedPool(Struct):
+class PoolSourceState(Struct):
     descriptor: int
-    client: SavedClient
+    client: ClientState
     names: list[str]
 
 
@@ -76,8 +76,8 @@ class PoolSource:
             # A miner's own connection has no `connection_user`, and waits for `log_in`.
             self._user = settings.connection_user or ""
             if self._user:
-                outlet = Outlet(self._add_name, self._submit, self._warn_of_names)
-                self._names = WorkerNames(template, self._user, outlet)
+                calls = PoolCalls(self._add_name, self._submit, self._warn_of_names)
+                self._names = WorkerNames(template, self._user, calls)
         self._is_own_connection = not self._user
         self._link = PoolLink(
             PoolAddress.parse(settings.url.reveal),
@@ -117,14 +117,14 @@ class PoolSource:
     def stop_reading(self) -> None:
         self._link.stop_reading()
 
-    def save(self) -> SavedPool | None:
+    def save(self) -> PoolSourceState | None:
         """For a new version of Assay to go on with. Shares that are still open are given up."""
         names = self._names.taken if self._names else []
         self._end_names(hung_up=False)
         saved = self._link.save()
-        return SavedPool(*saved, names) if saved else None
+        return PoolSourceState(*saved, names) if saved else None
 
-    def resume(self, connection: socket, saved: SavedPool) -> None:
+    def resume(self, connection: socket, saved: PoolSourceState) -> None:
         self._link.resume(connection, saved.client)
         if self._names:
             self._names.take_over(saved.names)
@@ -156,7 +156,7 @@ class PoolSource:
         solution = named.solution
         self._released.set()
         bits = self._version_bits(solution)
-        found = Found(solution.extranonce2, solution.ntime, solution.nonce, bits, solution.proof)
+        found = Choices(solution.extranonce2, solution.ntime, solution.nonce, bits, solution.proof)
         submit = self._dialect.submit_of(named.user, solution.work, found, self._algorithm)
         is_sent = self._link.submit(submit, named, doubtful=solution.is_doubtful)
         if not is_sent and self._listener:

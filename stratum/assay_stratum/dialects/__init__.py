@@ -11,18 +11,24 @@ from assay_stratum.dialects.sia import Sia
 from assay_stratum.dialects.zcash import NheqMiner, Zcash
 from assay_stratum.job import JOB_FORMS, for_chain
 
-__all__ = ["Dialect", "dialect_of", "dialects_of"]
+__all__ = ["Dialect", "add_dialects", "dialect_of", "dialects_of"]
 
-_DIALECTS: dict[Layout | str, tuple[Dialect, ...]] = {
-    BITCOIN: (Dialect(),),
-    SIA: (Sia(),),
-    KASPA: (Kaspa(), KaspaMiner(), BzMiner(), IceRiver(), Bitmain()),
-    ZCASH: (Zcash(), NheqMiner()),
-    DECRED: (Decred(),),
-    ETHASH: (EthereumStratum(), EthProxy()),
-    "kawpow": (KawPow(),),
-}
-JOB_FORMS.update({chain: dialects[0] for chain, dialects in _DIALECTS.items()})
+_DIALECTS: dict[Layout | str, tuple[Dialect, ...]] = {}
+
+
+def add_dialects(chain: Layout | str, *dialects: Dialect) -> None:
+    """A chain is a header's layout, or an algorithm's name. Its usual dialect comes first."""
+    _DIALECTS[chain] = dialects
+    JOB_FORMS[chain] = dialects[0]
+
+
+add_dialects(BITCOIN, Dialect())
+add_dialects(SIA, Sia())
+add_dialects(KASPA, Kaspa(), KaspaMiner(), BzMiner(), IceRiver(), Bitmain())
+add_dialects(ZCASH, Zcash(), NheqMiner())
+add_dialects(DECRED, Decred())
+add_dialects(ETHASH, EthereumStratum(), EthProxy())
+add_dialects("kawpow", KawPow())
 
 
 def dialects_of(algorithm: Algorithm) -> tuple[Dialect, ...]:

@@ -1,7 +1,7 @@
 """Stratum as Bitcoin and its descendants speak it. Every other dialect says how it differs."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from math import inf
@@ -9,23 +9,34 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from assay_kernels import Algorithm
-from assay_kernels.layouts import DIGEST_SIZE, HEADER_SIZE
+from assay_kernels.layouts import BITCOIN, DIGEST_SIZE, HEADER_SIZE
 from assay_stratum import fields
+from assay_stratum import server_events as wire
+from assay_stratum.dialects.requests import (
+    LONGEST_AGENT,
+    first_two,
+    read_authorize,
+    read_configure,
+    read_suggestion,
+)
+from assay_stratum.difficulty import difficulty_of
 from assay_stratum.errors import MalformedError
 from assay_stratum.fields import hex_bytes, hex_number
+from assay_stratum.firmware import Firmware, firmware_of
 from assay_stratum.job import LONGEST_COINBASE, MOST_BRANCHES, Job, Work, field_hex, swap_words
-from assay_stratum.messages import AGENT, Message, Submit, notification, reply, request
-from assay_stratum.server_events import Subscribe
+from assay_stratum.messages import AGENT, Message, Submit, notification, refusal, reply, request
+from assay_stratum.text import printable
 
-# Bitmain's firmware casts the difficulty to an integer, and at 0 it submits nothing more.
-_WHOLE_DIFFICULTY_AGENTS = ("bmminer", "antminer")
 _NOTIFY_FIELDS = ("job_id", "prevhash", "coinb1", "coinb2", "branches", "version", "nbits", "ntime")
 
 Extranonce = tuple[bytes, int]
 """Extranonce1, and the size of extranonce2."""
 
+Reader = Callable[[Message], wire.Request]
+Writer = Callable[[Any], bytes]
 
-class Found(NamedTuple):
+
+class Choices(NamedTuple):
     """What a miner has chosen, and is to submit."""
 
     extranonce2: bytes
@@ -36,12 +47,22 @@ class Found(NamedTuple):
 
 
 class Dialect:
-    name = ""
-    """Empty if all miners are sent the same line for a job."""
-    agents: tuple[str, ...] = ()
-    """Parts of the user agents, in lower case, by which this dialect is chosen."""
-    answers: Mapping[str, object] = MappingProxyType({})
-    """Further methods of miners' that always have the same answer."""
+    firmware = Firmware("bitcoin")
+    """What its miners need, unless their agent shows otherwise. It has the dialect's name."""
+    layout = BITCOIN
+    """Of the fields in a submit."""
+    login_methods: tuple[str, ...] = ("mining.authorize",)
+    """Their second parameter is a password."""
+    submit_methods: tuple[str, ...] = ("mining.submit",)
+    answers: Mapping[str, object] = MappingProxyType(
+        {
+            "mining.get_transactions": (),
+            "mining.multi_version": False,
+            "mining.ping": "pong",
+            "client.get_version": AGENT,
+        }
+    )
+    """The methods of miners' that always have the same answer."""
     has_usual_submit = True
     """Whether `read_submit` in C knows its form."""
     is_spoken_to_pools = True
@@ -52,12 +73,12 @@ class Dialect:
     """Whether miners put up with `client.show_message` and `client.reconnect`."""
     first_extranonce: Extranonce = (b"", 0)
     """What holds until a pool says otherwise."""
-    longest_prefix = 0
-    """With no coinbase: the longest extranonce1 that a proxy may make by adding to a pool's."""
     wanted_jobs = 1
     """How many should stay open at once."""
     has_fleeting_jobs = False
     """Whether a job says nothing that the next does not, so that one may be skipped."""
+    job_has_target = False
+    """Whether a job's line may depend on the miner's difficulty."""
     takes_earlier_time = False
     sets_target = False
     """Whether its pools give a target, and never a difficulty."""
@@ -70,6 +91,10 @@ class Dialect:
     """A pool is pinged if it has been sent nothing for this long."""
     most_open_submits = inf
     """Any more wait for the pool's answers."""
+
+    @property
+    def name(self) -> str:
+        return self.firmware.dialect
 
     # Jobs and submits, in both directions.
 
@@ -117,10 +142,34 @@ class Dialect:
     def read_submit(self, params: Sequence[Any]) -> Submit:
         return Submit.from_params(params)
 
+    def row_of(
+        self,
+        submit: Submit,
+        job: Job,
+        extranonce1: bytes,
+        extranonce2_size: int,
+        version_mask: int = 0,
+    ) -> bytes:
+        """The share as `Template` takes it. Raises `MalformedError`."""
+        size, order = self.layout.field_size, self.layout.field_order
+        extranonce = extranonce1 + hex_bytes("extranonce2", submit.extranonce2, extranonce2_size)
+        ntime = hex_number("ntime", submit.ntime, size, order).to_bytes(size, order)
+        nonce = hex_number("nonce", submit.nonce, size, order).to_bytes(size, order)
+        if not self.layout.version_size:
+            return extranonce + ntime + nonce
+        version = job.version
+        if submit.version_bits is not None:
+            version = version & ~version_mask | hex_number("version_bits", submit.version_bits)
+        return extranonce + version.to_bytes(4) + ntime + nonce
+
+    def other_name_of(self, job: Job) -> str | None:
+        """By which a submit may name the job, in place of its id."""
+        return None
+
     def submit_params(self, submit: Submit) -> list[str]:
         return submit.params()
 
-    def submit_of(self, user: str, work: Work, found: Found, algorithm: Algorithm) -> Submit:
+    def submit_of(self, user: str, work: Work, found: Choices, algorithm: Algorithm) -> Submit:
         ntime, nonce = (field_hex(it, algorithm.layout) for it in (found.ntime, found.nonce))
         return Submit(user, work.job.id, found.extranonce2.hex(), ntime, nonce, found.version_bits)
 
@@ -141,9 +190,69 @@ class Dialect:
 
     # The pool's role.
 
-    def read_subscribe(self, request_id: object, agent: str) -> Subscribe:
-        needs_whole_difficulty = agent.lower().startswith(_WHOLE_DIFFICULTY_AGENTS)
-        return Subscribe(request_id, agent, needs_whole_difficulty, self.name)
+    def readers(self, algorithm: Algorithm) -> dict[str, Reader]:
+        """By the method of a miner's request. Each may raise `MalformedError`."""
+
+        def read_target(message: Message) -> wire.Suggest:
+            target = hex_number("target", first_two(message)[0], size=32)
+            return wire.Suggest(message.id, difficulty_of(target, algorithm.multiplier))
+
+        return {
+            **dict.fromkeys(
+                self.answers, lambda it: wire.Query(it.id, self.answers[it.method or ""])
+            ),
+            "mining.submit": lambda it: wire.SubmitRequest(it.id, self.read_submit(it.arguments)),
+            "mining.subscribe": self.read_subscribe,
+            "mining.authorize": lambda it: read_authorize(it.id, *first_two(it)),
+            "mining.configure": read_configure,
+            "mining.extranonce.subscribe": lambda it: wire.FollowExtranonce(it.id),
+            "mining.suggest_difficulty": read_suggestion,
+            "mining.suggest_target": read_target,
+        }
+
+    def writers(self, algorithm: Algorithm) -> dict[type, Writer]:
+        """By the type of a response."""
+
+        def notice(method: str, *params: object) -> bytes:
+            return notification(method, *params) if self.has_notices else b""
+
+        return {
+            wire.Reply: lambda it: reply(it.id, it.result),
+            wire.Refusal: lambda it: refusal(it.id, it.code, it.text, self.refusal_result),
+            wire.SubscribeReply: lambda it: self.subscribe_reply(
+                it.id, (it.extranonce1, it.extranonce2_size)
+            ),
+            wire.Joined: lambda it: reply(it.id, True),
+            wire.ConfigureReply: _configure_reply,
+            wire.SetDifficulty: lambda it: self.difficulty_line(it.difficulty, algorithm),
+            wire.SetVersionMask: lambda it: notification(
+                "mining.set_version_mask", f"{it.mask:08x}"
+            ),
+            wire.SetExtranonce: lambda it: self.extranonce_line(
+                (it.extranonce1, it.extranonce2_size)
+            ),
+            wire.Notify: lambda it: it.line,
+            wire.CurrentWork: lambda it: reply(
+                it.id, self.job_params(it.job, algorithm, it.target)
+            ),
+            wire.Reconnect: lambda _: notice("client.reconnect"),
+            wire.ShowMessage: lambda it: notice("client.show_message", it.text),
+        }
+
+    def firmware_that_cannot_use(self, extranonce2_size: int, *, is_configured: bool) -> str:
+        misfits = {
+            "ccminer, bmminer": extranonce2_size < 2,
+            # Two bytes are all that many pools leave, and only a choice of them is worth a warning.
+            "NiceHash": extranonce2_size < 4 and is_configured,
+            "NerdMiner": extranonce2_size not in (2, 4, 8),
+            "cgminer, Whatsminer": extranonce2_size > 8,
+        }
+        return ", ".join(name for name, is_misfit in misfits.items() if is_misfit)
+
+    def read_subscribe(self, message: Message) -> wire.Subscribe:
+        agent = first_two(message)[0]
+        given = agent[:LONGEST_AGENT] if isinstance(agent, str) else ""
+        return wire.Subscribe(message.id, *_introduction(given, self.firmware))
 
     def subscribe_reply(self, request_id: object, extranonce: Extranonce) -> bytes:
         extranonce1 = extranonce[0].hex()
@@ -187,6 +296,24 @@ class Dialect:
     def request_line(self, request_id: int, method: str, params: list[Any], user: str) -> bytes:
         """`method` is Bitcoin's."""
         return request(request_id, method, params)
+
+
+@lru_cache(maxsize=256)
+def _introduction(agent: str, usual: Firmware) -> tuple[str, Firmware]:
+    """A farm's miners run a few kinds of firmware, and need not each keep a copy of the name."""
+    return (shown := printable(agent)), firmware_of(shown, usual)
+
+
+def _configure_reply(response: wire.ConfigureReply) -> bytes:
+    request = response.request
+    result: dict[str, object] = dict.fromkeys(request.extensions, False)
+    if response.version_mask:
+        result |= {"version-rolling": True, "version-rolling.mask": f"{response.version_mask:08x}"}
+    if response.takes_minimum_difficulty:
+        result["minimum-difficulty"] = True
+    if request.follows_extranonce:
+        result["subscribe-extranonce"] = True
+    return reply(request.id, result)
 
 
 @lru_cache(maxsize=256)

@@ -10,24 +10,21 @@ from assay_stratum.dialects.bitcoin import Extranonce
 from assay_stratum.dialects.no_coinbase import NoCoinbase
 from assay_stratum.errors import MalformedError
 from assay_stratum.fields import hex_bytes
+from assay_stratum.firmware import Division, Firmware, Rounding
 from assay_stratum.job import Job, field_hex
 from assay_stratum.messages import Submit
-from assay_stratum.server_events import Rounding, Subscribe
 
 _NOTIFY_FIELDS = ("job_id", "prevhash", "header", "coinb2", "branches", "version", "nbits", "ntime")
 _REST = 4 + DIGEST_SIZE
 """Where the part begins that is sent in the place of coinb1."""
 _BITS = slice(116, 120)
 _TESTNET_MULTIPLIER = 256
-# These put four bytes of each extranonce at fixed places, whatever sizes they are told.
-_FIXED_AGENTS = ("cpuminer/1.", "decred-gominer/")
 
 
 class Decred(NoCoinbase):
-    name = "decred"
-    first_extranonce = (bytes(4), 4)
     # Three bytes of extranonce2 last an ASIC for minutes, and two only for seconds.
-    longest_prefix = 5
+    firmware = Firmware("decred", Division.NONCE_PREFIX, 5, rounding=Rounding.WHOLE)
+    first_extranonce = (bytes(4), 4)
     # dcrpool's miner writes its own clock's time, and the pool takes any.
     takes_earlier_time = True
     # dcrpool checks its own target first, which on simnet is far harder than a block's.
@@ -66,7 +63,14 @@ class Decred(NoCoinbase):
         header[_BITS] = job.nbits.to_bytes(4, "little")
         return bytes(header)
 
-    def row_of(self, submit: Submit, job: Job, extranonce1: bytes, extranonce2_size: int) -> bytes:
+    def row_of(
+        self,
+        submit: Submit,
+        job: Job,
+        extranonce1: bytes,
+        extranonce2_size: int,
+        version_mask: int = 0,
+    ) -> bytes:
         return (
             extranonce1
             + hex_bytes("extranonce2", submit.extranonce2, extranonce2_size)
@@ -76,15 +80,6 @@ class Decred(NoCoinbase):
 
     def extranonce2_size_of(self, submit: Submit, extranonce1: bytes) -> int:
         return min(len(submit.extranonce2) // 2, DECRED.extranonce_size - len(extranonce1))
-
-    def read_subscribe(self, request_id: object, agent: str) -> Subscribe:
-        return Subscribe(
-            request_id,
-            agent,
-            dialect=self.name,
-            rounding=Rounding.WHOLE,
-            needs_own_connection=agent.lower().startswith(_FIXED_AGENTS),
-        )
 
     def agent_for(self, algorithm: Algorithm) -> str:
         """dcrpool serves only the miners that it knows, and sets the difficulty by that name.

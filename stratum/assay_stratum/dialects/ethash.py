@@ -8,8 +8,9 @@ from assay_kernels import Algorithm
 from assay_kernels.epochs import epoch_header, epoch_in
 from assay_kernels.layouts import DIGEST_SIZE
 from assay_stratum import fields
-from assay_stratum.dialects.bitcoin import Extranonce
+from assay_stratum.dialects.bitcoin import Extranonce, Reader
 from assay_stratum.dialects.mix import (
+    LONGEST_PREFIX,
     WithMix,
     epoch_of_seed,
     hash_bytes,
@@ -17,9 +18,11 @@ from assay_stratum.dialects.mix import (
     whole_params,
     whole_submit,
 )
+from assay_stratum.dialects.requests import first_two, read_authorize
+from assay_stratum.firmware import Division, Firmware
 from assay_stratum.job import Job
 from assay_stratum.messages import Message, Submit, encode, reply
-from assay_stratum.server_events import Subscribe
+from assay_stratum.server_events import GetWork, Join, SubmitRequest
 
 PROTOCOL = "EthereumStratum/1.0.0"
 _PROXY_METHODS = {
@@ -38,8 +41,10 @@ def _is_proxy_job(params: Sequence[Any]) -> bool:
 
 
 class EthereumStratum(WithMix):
-    name = "ethereum-stratum"
-    answers = MappingProxyType({"eth_submitHashrate": True, "mining.hashrate": True})
+    firmware = Firmware("ethereum-stratum", Division.NONCE_PREFIX, LONGEST_PREFIX)
+    answers = MappingProxyType(
+        {**WithMix.answers, "eth_submitHashrate": True, "mining.hashrate": True}
+    )
 
     def read_job(self, params: Sequence[Any], algorithm: Algorithm) -> Job:
         if _is_proxy_job(params):
@@ -52,6 +57,9 @@ class EthereumStratum(WithMix):
 
     def job_params(self, job: Job, algorithm: Algorithm, target: int) -> list[Any]:
         return [job.id, epoch_in(job.header).seed.hex(), header_hash_of(job), job.clean]
+
+    def other_name_of(self, job: Job) -> str:
+        return header_hash_of(job)
 
     def target_in(self, notify: Sequence[Any]) -> int | None:
         return fields.number_256("target", notify[2]) if _is_proxy_job(notify) else None
@@ -78,7 +86,9 @@ class EthereumStratum(WithMix):
 class EthProxy(EthereumStratum):
     """It has no prefix, so a miner needs a pool that gives none, and a connection to itself."""
 
-    name = "eth-proxy"
+    firmware = Firmware("eth-proxy", Division.OWN_NONCES)
+    login_methods = ("eth_submitLogin",)
+    submit_methods = ("eth_submitWork",)
     subscribes = False
     has_notices = False
 
@@ -89,8 +99,18 @@ class EthProxy(EthereumStratum):
     def submit_params(self, submit: Submit) -> list[str]:
         return whole_params(submit)
 
-    def read_subscribe(self, request_id: object, agent: str) -> Subscribe:
-        return Subscribe(request_id, agent, dialect=self.name, needs_own_connection=True)
+    def readers(self, algorithm: Algorithm) -> dict[str, Reader]:
+        return {
+            "eth_submitLogin": self._read_login,
+            "eth_getWork": lambda it: GetWork(it.id),
+            "eth_submitWork": lambda it: SubmitRequest(it.id, self.read_submit(it.arguments)),
+        }
+
+    def _read_login(self, message: Message) -> Join:
+        login, password = first_two(message)
+        if isinstance(login, str) and isinstance(message.worker, str) and "." not in login:
+            login = f"{login}.{message.worker}" if message.worker else login
+        return Join(read_authorize(message.id, login, password), "", self.firmware)
 
     def difficulty_line(self, difficulty: float, algorithm: Algorithm) -> bytes:
         return b""

@@ -12,19 +12,18 @@ from assay_stratum import fields
 from assay_stratum.dialects.bitcoin import Extranonce
 from assay_stratum.dialects.long_nonce import NONCE_SIZE, LongNonce
 from assay_stratum.errors import MalformedError
+from assay_stratum.firmware import Division, Firmware
 from assay_stratum.job import Job
 from assay_stratum.messages import Submit, encode, notification, reply
-from assay_stratum.server_events import Rounding, Subscribe
 
 _WORDS = struct.Struct("<5Q")
 """The hash of the block's header, and its time in milliseconds."""
 
 
 class Kaspa(LongNonce):
-    name = "kaspa"
-    has_notices = False
     # IceRiver's firmware takes no other length, and a longer one would soon exhaust any ASIC.
-    longest_prefix = 2
+    firmware = Firmware("kaspa", Division.NONCE_PREFIX, 2, awaits_extranonce=True)
+    has_notices = False
     # Ten come in a second, and the bridge takes shares for the last 300.
     wanted_jobs = 300
     has_fleeting_jobs = True
@@ -69,9 +68,6 @@ class Kaspa(LongNonce):
             return prefix.hex() + digits.rjust(room, "0")
         return super().whole_nonce(digits, prefix)
 
-    def read_subscribe(self, request_id: object, agent: str) -> Subscribe:
-        return Subscribe(request_id, agent, dialect=self.name, awaits_extranonce=True)
-
     def subscribe_reply(self, request_id: object, extranonce: Extranonce) -> bytes:
         return reply(request_id, (True, "EthereumStratum/1.0.0"))
 
@@ -79,49 +75,39 @@ class Kaspa(LongNonce):
         return super().extranonce_line(extranonce) if extranonce[0] else b""
 
 
-class _Firmware(Kaspa):
+class _ByAgent(Kaspa):
     """A pool chooses these by the agent, so it never speaks them to Assay."""
 
     is_spoken_to_pools = False
 
 
-class KaspaMiner(_Firmware):
+class KaspaMiner(_ByAgent):
     """It reads a second prefix, but its CPU threads keep the first until it connects anew."""
 
-    name = "kaspa-miner"
-    agents = ("kaspa-miner",)
+    firmware = replace(Kaspa.firmware, dialect="kaspa-miner")
 
     def extranonce_line(self, extranonce: Extranonce) -> bytes:
-        """It hangs up unless it is told the size too. With no prefix it hashes only nonce 0."""
-        return _line_with_size(extranonce[0] or bytes(1))
+        """It hangs up unless it is told the size too."""
+        return _line_with_size(extranonce[0])
 
 
-class BzMiner(_Firmware):
-    name = "bzminer"
-    agents: tuple[str, ...] = ("bzminer",)
+class BzMiner(_ByAgent):
+    firmware = replace(Kaspa.firmware, dialect="bzminer")
 
     def job_params(self, job: Job, algorithm: Algorithm, target: int) -> list[Any]:
         return [job.id, job.header[: _WORDS.size].hex()]
 
 
 class IceRiver(BzMiner):
-    name = "iceriver"
-    agents = ("iceriver", "icemining")
-
-    def read_subscribe(self, request_id: object, agent: str) -> Subscribe:
-        return replace(super().read_subscribe(request_id, agent), rounding=Rounding.POWER_OF_TWO)
+    firmware = replace(Kaspa.firmware, dialect="iceriver")
 
     def job_line(self, job: Job, algorithm: Algorithm, target: int) -> bytes:
         params = self.job_params(job, algorithm, target)
         return encode({"method": "mining.notify", "params": params}) + b"\n"
 
 
-class Bitmain(_Firmware):
-    name = "bitmain"
-    agents = ("godminer", "bitmain", "antminer")
-
-    def read_subscribe(self, request_id: object, agent: str) -> Subscribe:
-        return Subscribe(request_id, agent, dialect=self.name)
+class Bitmain(_ByAgent):
+    firmware = replace(Kaspa.firmware, dialect="bitmain")
 
     def subscribe_reply(self, request_id: object, extranonce: Extranonce) -> bytes:
         prefix = extranonce[0]

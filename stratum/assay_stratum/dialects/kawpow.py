@@ -9,6 +9,7 @@ from assay_kernels.epochs import epoch_header, epoch_in, height_in
 from assay_stratum import fields
 from assay_stratum.dialects.bitcoin import Extranonce
 from assay_stratum.dialects.mix import (
+    LONGEST_PREFIX,
     WithMix,
     hash_bytes,
     header_hash_of,
@@ -17,17 +18,17 @@ from assay_stratum.dialects.mix import (
 )
 from assay_stratum.difficulty import target_of
 from assay_stratum.errors import MalformedError
+from assay_stratum.firmware import Division, Firmware
 from assay_stratum.job import Job
 from assay_stratum.messages import Submit, notification, reply
-from assay_stratum.server_events import Subscribe
 
 _NOTIFY_FIELDS = ("job_id", "header_hash", "seed", "target", "clean", "height")
 
 
 class KawPow(WithMix):
-    name = "kawpow"
+    firmware = Firmware("kawpow", Division.NONCE_PREFIX, LONGEST_PREFIX)
     sets_target = True
-    answers = MappingProxyType({"eth_submitHashrate": True})
+    answers = MappingProxyType({**WithMix.answers, "eth_submitHashrate": True})
     # Its pool hangs up if one read brings more than 10 KB.
     most_open_submits = 24
 
@@ -66,10 +67,6 @@ class KawPow(WithMix):
 
     def submit_params(self, submit: Submit) -> list[str]:
         return [submit.worker, submit.job_id, *whole_params(submit)]
-
-    def read_subscribe(self, request_id: object, agent: str) -> Subscribe:
-        ignores = agent.lower().startswith("kawpowminer")
-        return Subscribe(request_id, agent, dialect=self.name, ignores_extranonce=ignores)
 
     def subscribe_reply(self, request_id: object, extranonce: Extranonce) -> bytes:
         return reply(request_id, (None, extranonce[0].hex()))

@@ -8,7 +8,7 @@ from abc import ABC
 from typing import Any
 
 from assay_kernels import Algorithm
-from assay_stratum.dialects.bitcoin import Extranonce, Found
+from assay_stratum.dialects.bitcoin import Choices, Extranonce
 from assay_stratum.dialects.no_coinbase import NoCoinbase
 from assay_stratum.errors import MalformedError, PrefixError
 from assay_stratum.fields import hex_bytes, without_0x
@@ -25,7 +25,14 @@ class LongNonce(NoCoinbase, ABC):
 
     first_extranonce = (b"", _TOP_SIZE)
 
-    def row_of(self, submit: Submit, job: Job, extranonce1: bytes, extranonce2_size: int) -> bytes:
+    def row_of(
+        self,
+        submit: Submit,
+        job: Job,
+        extranonce1: bytes,
+        extranonce2_size: int,
+        version_mask: int = 0,
+    ) -> bytes:
         if not submit.nonce:
             size = NONCE_SIZE - len(extranonce1)
             return extranonce1 + hex_bytes("nonce", submit.extranonce2, size)
@@ -37,7 +44,7 @@ class LongNonce(NoCoinbase, ABC):
     def whole_nonce(self, digits: str, prefix: bytes) -> str:
         return digits.rjust(2 * NONCE_SIZE, "0")
 
-    def submit_of(self, user: str, work: Work, found: Found, algorithm: Algorithm) -> Submit:
+    def submit_of(self, user: str, work: Work, found: Choices, algorithm: Algorithm) -> Submit:
         suffix = (found.extranonce2 + found.nonce.to_bytes(_LOW_SIZE)).hex()
         return Submit(user, work.job.id, suffix, "", work.extranonce1.hex() + suffix)
 

@@ -7,13 +7,15 @@ from msgspec.structs import replace
 from assay_kernels import Algorithm
 from assay_kernels.epochs import Epoch, epoch_header
 from assay_kernels.layouts import DIGEST_SIZE
-from assay_stratum.dialects.bitcoin import Found
+from assay_stratum.dialects.bitcoin import Choices
 from assay_stratum.dialects.long_nonce import LongNonce
 from assay_stratum.errors import MalformedError
 from assay_stratum.fields import hex_bytes, without_0x
 from assay_stratum.job import Job, Work
 from assay_stratum.messages import Submit
 
+# The most that NiceHash's description allows. An ASIC takes minutes over what is left.
+LONGEST_PREFIX = 3
 NO_MIX = bytes(DIGEST_SIZE)
 """In a row, this says that the miner claimed none."""
 
@@ -35,10 +37,16 @@ def epoch_of_seed(seed: object, algorithm: Algorithm) -> Epoch:
 
 
 class WithMix(LongNonce, ABC):
-    # The most that NiceHash's description allows. An ASIC takes minutes over what is left.
-    longest_prefix = 3
+    job_has_target = True
 
-    def row_of(self, submit: Submit, job: Job, extranonce1: bytes, extranonce2_size: int) -> bytes:
+    def row_of(
+        self,
+        submit: Submit,
+        job: Job,
+        extranonce1: bytes,
+        extranonce2_size: int,
+        version_mask: int = 0,
+    ) -> bytes:
         nonce = super().row_of(submit, job, extranonce1, extranonce2_size)
         if submit.proof is None:
             return nonce + NO_MIX
@@ -48,7 +56,7 @@ class WithMix(LongNonce, ABC):
             raise MalformedError("mix is all zeros")
         return nonce + mix
 
-    def submit_of(self, user: str, work: Work, found: Found, algorithm: Algorithm) -> Submit:
+    def submit_of(self, user: str, work: Work, found: Choices, algorithm: Algorithm) -> Submit:
         submit = super().submit_of(user, work, found, algorithm)
         return replace(submit, proof=found.proof.hex(), header_hash=header_hash_of(work.job))
 

@@ -15,11 +15,20 @@ class NoCoinbase(Dialect, ABC):
     has_usual_submit = False
 
     @abstractmethod
-    def row_of(self, submit: Submit, job: Job, extranonce1: bytes, extranonce2_size: int) -> bytes:
-        """As `Template` takes it. Raises `MalformedError`."""
+    def row_of(
+        self,
+        submit: Submit,
+        job: Job,
+        extranonce1: bytes,
+        extranonce2_size: int,
+        version_mask: int = 0,
+    ) -> bytes: ...
 
     @abstractmethod
     def made_up_header(self, job: Job, algorithm: Algorithm) -> bytes: ...
+
+    def firmware_that_cannot_use(self, extranonce2_size: int, *, is_configured: bool) -> str:
+        return ""
 
     def blank_header(self, job: Job, algorithm: Algorithm) -> bytes:
         return job.header

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from assay_kernels import Algorithm
-from assay_kernels.layouts import HEADER_SIZE
+from assay_kernels.layouts import HEADER_SIZE, SIA
 from assay_stratum.dialects.bitcoin import Dialect
+from assay_stratum.firmware import Firmware
 from assay_stratum.job import Job
 
 _VERSION, _NBITS = 5, 6
 
 
 class Sia(Dialect):
+    firmware = Firmware("sia")
+    layout = SIA
     has_usual_submit = False
 
     def read_job(self, params: Sequence[Any], algorithm: Algorithm) -> Job:

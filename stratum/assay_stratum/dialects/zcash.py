@@ -7,14 +7,17 @@ import struct
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from assay_kernels import Algorithm
 from assay_kernels.layouts import ZCASH
 from assay_stratum import fields
-from assay_stratum.dialects.bitcoin import Extranonce, Found
+from assay_stratum.dialects.bitcoin import Choices, Extranonce
 from assay_stratum.dialects.no_coinbase import NoCoinbase
 from assay_stratum.difficulty import target_of
 from assay_stratum.errors import MalformedError
 from assay_stratum.fields import hex_bytes
+from assay_stratum.firmware import Division, Firmware
 from assay_stratum.job import Job, Work, field_hex
 from assay_stratum.messages import Submit, notification, reply
 
@@ -26,11 +29,10 @@ _OTHER_PARAMETERS = {101: "144,5", 403: "192,7", 53: "125,4", 69: "96,5", 1411: 
 
 
 class Zcash(NoCoinbase):
-    name = "zcash"
+    # This leaves 12 bytes, so firmware can give each chip a part of its own.
+    firmware = Firmware("zcash", Division.NONCE_PREFIX, 20)
     sets_target = True
     first_extranonce = (b"", ZCASH.extranonce_size)
-    # This leaves 12 bytes, so firmware can give each chip a part of its own.
-    longest_prefix = 20
     # s-nomp hangs up if one read brings more than 10 KB.
     most_open_submits = 3
 
@@ -64,12 +66,19 @@ class Zcash(NoCoinbase):
     def submit_params(self, submit: Submit) -> list[str]:
         return [submit.worker, submit.job_id, submit.ntime, submit.extranonce2, submit.proof or ""]
 
-    def submit_of(self, user: str, work: Work, found: Found, algorithm: Algorithm) -> Submit:
+    def submit_of(self, user: str, work: Work, found: Choices, algorithm: Algorithm) -> Submit:
         nonce2 = found.extranonce2.hex() + field_hex(found.nonce, ZCASH)
         time = field_hex(found.ntime, ZCASH)
         return Submit(user, work.job.id, nonce2, time, "", proof=found.proof.hex())
 
-    def row_of(self, submit: Submit, job: Job, extranonce1: bytes, extranonce2_size: int) -> bytes:
+    def row_of(
+        self,
+        submit: Submit,
+        job: Job,
+        extranonce1: bytes,
+        extranonce2_size: int,
+        version_mask: int = 0,
+    ) -> bytes:
         nonce2 = hex_bytes("nonce2", submit.extranonce2, extranonce2_size + ZCASH.field_size)
         time = hex_bytes("time", submit.ntime, ZCASH.time_size)
         top, nonce = nonce2[:extranonce2_size], nonce2[extranonce2_size:]
@@ -102,8 +111,7 @@ class Zcash(NoCoinbase):
 
 
 class NheqMiner(Zcash):
-    name = "nheqminer"
-    agents = ("nheqminer",)
+    firmware = replace(Zcash.firmware, dialect="nheqminer")
     is_spoken_to_pools = False
 
     def job_params(self, job: Job, algorithm: Algorithm, target: int) -> list[Any]:

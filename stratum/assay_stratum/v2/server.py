@@ -1,13 +1,16 @@
 """The server's side of V2: a channel's messages as the requests and responses of any dialect."""
 
+import re
 import struct
 from collections.abc import Callable
 from dataclasses import replace
 
 from assay_kernels import Algorithm
 from assay_stratum import server_events as wire
+from assay_stratum.dialects.requests import read_authorize
 from assay_stratum.difficulty import target_of
 from assay_stratum.errors import Code
+from assay_stratum.firmware import Firmware, firmware_of
 from assay_stratum.job import WIDEST_VERSION_MASK, Job, swap_words
 from assay_stratum.messages import Submit
 from assay_stratum.v2 import messages
@@ -19,6 +22,7 @@ SUBMIT = struct.Struct("<6I")
 GROUP_ID = 0
 
 _SUCCESS_HEADER = encode(messages.SubmitSuccess(0, 0, 0, 0))[:6]
+_split_identity = re.compile("[,;]").split
 _ERROR_CODES = {
     Code.STALE: "stale-share",
     Code.DUPLICATE: "duplicate-share",
@@ -33,6 +37,7 @@ class ShareCodec:
     """Implements `Codec`. A share is a `SubmitExtended`'s payload, and its id is its acceptance."""
 
     def read(self, line: bytes) -> wire.SubmitRequest:
+        """In V1's words, for diagnosis and recordings. A verdict needs only `row_of`."""
         _, sequence_number, job_id, nonce, ntime, version = SUBMIT.unpack_from(line)
         extranonce, bits = line[SUBMIT.size + 1 :].hex(), version & WIDEST_VERSION_MASK
         numbers = (f"{ntime:08x}", f"{nonce:08x}", f"{bits:08x}" if bits else None)
@@ -45,11 +50,30 @@ class ShareCodec:
         channel_id, sequence_number = struct.unpack_from("<II", encoded_id, len(_SUCCESS_HEADER))
         return encode(messages.SubmitError(channel_id, sequence_number, error_code(code, text)))
 
-    def notify(self, job: Job, dialect: str = "", target: int = 0) -> wire.NewJob:
+    def notify(self, job: Job, dialect: str, target: int) -> wire.NewJob:
         return wire.NewJob(job)
 
     def notifier(self, job: Job) -> Callable[[bytes, bytes], wire.NewJob]:
         return lambda coinb1, coinb2: wire.NewJob(replace(job, coinb1=coinb1, coinb2=coinb2))
+
+
+def row_of(share: bytes, extranonce1: bytes) -> bytes:
+    """A `SubmitExtended`'s payload as `Template` takes it."""
+    # Backwards, the nonce, ntime and version are as a row has them.
+    return extranonce1 + share[25:] + share[23:11:-1]
+
+
+def read_opening(opening: Opening, agent: str, difficulty: float | None) -> wire.Join:
+    """`difficulty` is what suits its nominal hashrate."""
+    # V2 has no password, so what would be one may follow the name.
+    worker, *options = _split_identity(opening.user_identity, 1)
+    least = opening.min_extranonce_size if type(opening) is OpenExtendedChannel else 0
+    firmware = firmware_of(
+        agent, Firmware("bitcoin", least_extranonce2=least, sends_whole_version=True)
+    )
+    login = read_authorize(opening.request_id, worker, "".join(options))
+    is_standard = type(opening) is OpenStandardChannel
+    return wire.Join(login, agent, firmware, WIDEST_VERSION_MASK, difficulty, is_standard)
 
 
 def acceptance_parts(difficulty: float) -> tuple[bytes, bytes]:
@@ -98,11 +122,18 @@ class ChannelWriter:
                 return self._job(job)
             case wire.SetDifficulty(difficulty):
                 return self._target(target_of(difficulty, self._algorithm.multiplier))
-            case wire.SubscribeReply() | wire.SetExtranonce():
-                self._extranonce1 = response.extranonce1
-                self._extranonce2_size = response.extranonce2_size
-            case wire.ConfigureReply(_, mask) | wire.SetVersionMask(mask):
+            case wire.Joined(_, extranonce1, size, mask):
+                self._extranonce1, self._extranonce2_size = extranonce1, size
                 self._may_roll = bool(mask)
+            case wire.SetExtranonce(extranonce1, size):
+                self._extranonce1, self._extranonce2_size = extranonce1, size
+            case wire.SetVersionMask(mask):
+                self._may_roll = bool(mask)
+            case wire.Refusal(_, Code.UNAUTHORIZED, text):
+                return self.ending(error_code(Code.UNAUTHORIZED, text))
+            case wire.Refusal(_, _, text):
+                # Nothing else about an opening is refused.
+                return self.ending(f"min-extranonce-size-too-large: {text}")
         return b""
 
     def ending(self, reason: str) -> bytes:

@@ -44,7 +44,9 @@ def test_kaspa_miner_is_given_a_prefix_even_where_the_pool_has_none(farm):
     pool = farm.pool_of(KaspaPool, prefix_size=0)
     farm.serve_for(pool, config="unsplit = true")
     miner = farm.miner_of(KaspaMiner, agent=KASPA_MINER)
-    assert miner.pushed("mining.set_extranonce") == [["00", 7]]
+    other = farm.miner_of(KaspaMiner, agent=KASPA_MINER)
+    assert miner.pushed("mining.set_extranonce") == [[miner.prefix, 6]]
+    assert miner.prefix != other.prefix
     assert miner.accepts()
     wait_for(lambda: pool.good == 1)
 

@@ -5,17 +5,14 @@ import signal
 import socket
 import ssl
 import sys
-from pathlib import Path
 
 import pytest
 import trustme
 
-from assay_proxy.app.upgrade import handover
-from assay_proxy.config import ConfigError
 from tests.support import daemon as support
 from tests.support.daemon import wait_for
 from tests.support.programs import assay, free_port
-from tests.support.wire import ANY_HASH, line
+from tests.support.wire import line
 
 
 @pytest.mark.parametrize(
@@ -179,18 +176,3 @@ def test_check_starts_nothing(tmp_path, config, complaint):
     assert (complaint or "") in process.stderr
     assert "hunter2" not in process.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["assay.toml"]
-
-
-def test_the_handover_of_format_1_is_still_read():
-    """A daemon wrote it, with two miners on one pool connection."""
-    state = handover.decode(Path(__file__).with_name("format-1.msgpack").read_bytes())
-    (port,) = state.ports.values()
-    (group,) = port.groups
-    assert [miner.session.worker for miner in port.miners] == ["rig1", "rig2"]
-    assert all(miner.session.is_mining for miner in port.miners)
-    assert port.miners[0].session.terms.changes[0].difficulty == ANY_HASH
-    assert group.pool.names == ["farm.rig1"]
-    assert group.pool.client.terms.work == group.jobs[0][0].work
-    assert port.seen[0].count == 1
-    with pytest.raises(ConfigError, match="format 2"):
-        handover.decode(b"\x81\xa6format\x02")

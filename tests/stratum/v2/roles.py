@@ -118,8 +118,7 @@ class Serving:
             case m.OpenStandardChannel() | m.OpenExtendedChannel():
                 self._channel = ChannelWriter(SHA256D, 1, message)
                 responses = [
-                    events.SetVersionMask(0x1FFFE000),
-                    events.SubscribeReply(1, self.EXTRANONCE1, 6),
+                    events.Joined(1, self.EXTRANONCE1, 6, 0x1FFFE000),
                     events.SetDifficulty(DIFFICULTY),
                     events.NewJob(self._jobs[0]),
                 ]

@@ -1,7 +1,7 @@
 """What a pool means by the words in which it rejects a share.
 
-Pools number their errors differently, so only the words tell. They choose what is reported, never
-what is done with a share.
+Pools number their errors differently, so only the words tell. They never choose what is done with
+a share.
 """
 
 import re

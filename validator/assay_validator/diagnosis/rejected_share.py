@@ -54,7 +54,7 @@ class RejectedShare:
         self._row = verdict.row
         self.header = opened.template.header_of(verdict.row)
         self.coinbase = opened.template.coinbase(verdict.row)
-        self.extranonce1 = bytes.fromhex(terms.extranonce1_hex)
+        self.extranonce1 = terms.extranonce1
         self.extranonce2 = verdict.row[len(self.extranonce1) : opened.template.extranonce_size]
         proof = verdict.share.submit.proof
         self.has_proof = proof is not None

@@ -113,7 +113,7 @@ def forgotten_job(agent: str) -> Symptom:
 
 
 def outside_prefix(share: Share, agent: str) -> Symptom:
-    prefix, update = bytes.fromhex(share.terms.extranonce1_hex), software_of(agent).update
+    prefix, update = share.terms.extranonce1, software_of(agent).update
     is_reversed = share.submit.nonce.lower().endswith(prefix[::-1].hex())
     if is_reversed and len(prefix) >= SHORTEST_TELLING_PREFIX:
         return Symptom(

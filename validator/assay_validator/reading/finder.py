@@ -33,7 +33,7 @@ _REPLY_KEYS = {*_KEYS.split("|"), "status"}
 _find_end = json.JSONDecoder().raw_decode
 
 
-class Found(NamedTuple):
+class Spotted(NamedTuple):
     message: Message
     context: str
     """The text around it, which may tell the time and the connection."""
@@ -54,7 +54,7 @@ class MessageFinder:
     def held(self) -> int:
         return sum(map(len, self._pieces))
 
-    def feed(self, line: str, place: str) -> list[Found]:
+    def feed(self, line: str, place: str) -> list[Spotted]:
         """`place` says where the line is, for a warning."""
         if not (self._pieces or "{" in line):
             return []
@@ -74,7 +74,7 @@ class MessageFinder:
             self._damage.note(self._place, "a message is cut short, or is not JSON")
         self._pieces = []
 
-    def _continue(self, line: str) -> list[Found]:
+    def _continue(self, line: str) -> list[Spotted]:
         pieces = self._pieces
         pieces += [line] if line else []
         if "}" in line and (found := _messages_in("".join(pieces))[0]):
@@ -85,7 +85,7 @@ class MessageFinder:
         return []
 
 
-def _messages_in(text: str) -> tuple[list[Found], bool]:
+def _messages_in(text: str) -> tuple[list[Spotted], bool]:
     """Also says whether a message may have begun that the next line completes."""
     # A message may be quoted within an object that is spelled in another way.
     quotes = dict.fromkeys(key[1] for key in islice(_KEY.finditer(text), MOST_FALSE_STARTS))
@@ -116,7 +116,7 @@ def _json_literal(match: re.Match[str]) -> str:
     return _WORDS.get(word, word) if word in (*_WORDS, *_WORDS.values()) else f'"{word}"'
 
 
-def _plain_messages_in(text: str) -> list[Found]:
+def _plain_messages_in(text: str) -> list[Spotted]:
     spans: list[tuple[Message, int, int]] = []
     position, false_starts = 0, 0
     while false_starts < MOST_FALSE_STARTS and (opening := _OPENING.search(text, position)):
@@ -133,7 +133,7 @@ def _plain_messages_in(text: str) -> list[Found]:
             position = start + 1
             false_starts += 1
     context = f"{text[: spans[0][1]]} {text[spans[-1][2] :]}" if spans else ""
-    return [Found(message, context) for message, _, _ in spans]
+    return [Spotted(message, context) for message, _, _ in spans]
 
 
 def _is_stratum(fields: dict[str, object]) -> bool:

@@ -16,7 +16,7 @@ from assay_validator.diagnosis import Cause
 from assay_validator.reading import read_file, read_lines
 from assay_validator.reading.heard import MOST_CONNECTIONS, Damage, Heard, UnreadableError
 from assay_validator.replay.chains import with_its_chain
-from assay_validator.replay.connection import Connection
+from assay_validator.replay.connection import RecordedConnection
 from assay_validator.replay.examination import Examination
 from assay_validator.replay.exchange import Given
 from assay_validator.replay.explanation import Explanation, anonymous
@@ -61,7 +61,7 @@ def _explain(recording: Iterable[Heard], damage: Damage, given: Given) -> Explan
         form, recording = with_its_chain(recording)
     form = replace(form, multiplier=given.multiplier or form.multiplier)
     examination, memory, codec = Examination(given, form), Memory(), ServerCodec(form)
-    connections: OrderedDict[Hashable, Connection] = OrderedDict()
+    connections: OrderedDict[Hashable, RecordedConnection] = OrderedDict()
     for heard in recording:
         key = heard.connection
         if key is None and connections:
@@ -69,7 +69,9 @@ def _explain(recording: Iterable[Heard], damage: Damage, given: Given) -> Explan
         elif key not in connections:
             # A log may name a connection only once it has something to call it.
             unnamed = connections.pop(None, None)
-            connections[key] = unnamed or Connection(given, form, codec, memory, examination.hear)
+            connections[key] = unnamed or RecordedConnection(
+                given, form, codec, memory, examination.hear
+            )
         connections.move_to_end(key)
         connections[key].hear(heard)
         if len(connections) > MOST_CONNECTIONS:

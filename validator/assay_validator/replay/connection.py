@@ -18,7 +18,7 @@ from assay_stratum.dialects.long_nonce import NONCE_SIZE
 from assay_stratum.events import Refused, Subscribed
 from assay_stratum.messages import Message
 from assay_stratum.server import ServerCodec
-from assay_stratum.server_events import Authorize, SubmitRequest, Subscribe
+from assay_stratum.server_events import Authorize, Join, SubmitRequest, Subscribe
 from assay_stratum.text import printable
 from assay_validator.diagnosis import Cause, History, repeats, symptoms
 from assay_validator.diagnosis.pool_words import meaning_of
@@ -31,8 +31,6 @@ from assay_validator.replay.subscription import Memory, Subscription, Validity
 MOST_UNANSWERED = 256
 MOST_LOGINS = 64
 
-_SUBMITS = (SUBMIT, "eth_submitWork")
-
 
 @dataclass(slots=True)
 class _Unanswered:
@@ -42,7 +40,7 @@ class _Unanswered:
     was_logged_again: bool = False
 
 
-class Connection:
+class RecordedConnection:
     def __init__(
         self,
         given: Given,
@@ -57,7 +55,7 @@ class Connection:
         self._given = given
         self._form = form
         self._codec = codec
-        self._eth_proxy = next((it for it in dialects_of(form) if not it.subscribes), None)
+        self._dialects = dialects_of(form)
         self._memory = memory
         self._report = report
         self._current = Subscription(given, form, memory, is_whole=False, version_mask=0)
@@ -79,8 +77,9 @@ class Connection:
         self._pools_request: object = None
 
     def hear(self, heard: Heard) -> None:
-        if self._eth_proxy and heard.message.method is None:
-            heard = heard._replace(message=self._eth_proxy.from_pool(heard.message, self._form))
+        for dialect in self._dialects if heard.message.method is None else ():
+            # In some dialects a job looks like a reply.
+            heard = heard._replace(message=dialect.from_pool(heard.message, self._form))
         method = heard.message.method
         if method is None:
             self._hear_reply(heard)
@@ -102,7 +101,7 @@ class Connection:
         self._has_heard_miner = True
         self._miner = heard.sender
         self._host = heard.host
-        if message.method in _SUBMITS:
+        if any(message.method in dialect.submit_methods for dialect in self._dialects):
             self._truncated = None
             self._hear_submit(heard)
             return
@@ -114,9 +113,10 @@ class Connection:
             self._open()
             self._has_asked_to_subscribe = True
             self._agent = request.agent
-            self._needs_whole_difficulty = request.needs_whole_difficulty
-        elif isinstance(request, Authorize) and request.subscription:
+            self._needs_whole_difficulty = request.firmware.stops_below_one
+        elif isinstance(request, Join):
             self._open_by_login()
+            request = request.login
             message = Message(message.id, AUTHORIZE, [request.worker, request.password])
         subscription = self._opening or self._current
         subscription.conversation.hear_miner(message)

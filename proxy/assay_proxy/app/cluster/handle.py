@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from assay_proxy.app.cluster.member import MemberDaemon
-from assay_proxy.app.upgrade.handover import SavedMember
+from assay_proxy.app.upgrade.state import SavedMember
 from assay_proxy.pipe import NoAnswerError, Pipe
 from assay_proxy.snapshot import Snapshot, WorkerState
 from assay_proxy.world import World

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from assay_proxy.app.cluster import totals
 from assay_proxy.app.cluster.handle import Handle, member_command, prompt_results, result_of
 from assay_proxy.app.cluster.member import MemberDaemon
-from assay_proxy.app.upgrade.handover import Handover
+from assay_proxy.app.upgrade.state import Handover
 from assay_proxy.config import ConfigError, check_reloadable
 from assay_proxy.config.live import LiveSettings
 from assay_proxy.config.settings import PortSettings, Settings

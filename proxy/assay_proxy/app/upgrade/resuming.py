@@ -1,91 +1,191 @@
-"""Builds a port up again from what the last version wrote down."""
+"""Builds ports up again from what the last version wrote down."""
 
 import asyncio
-from collections import Counter
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 
-from assay_proxy.app.port import Port
-from assay_proxy.app.upgrade.handover import SavedGroup, SavedMiner, SavedPort, SavedStay
+from assay_proxy.app.port import Port, Services
+from assay_proxy.app.upgrade import state
 from assay_proxy.app.upgrade.saving import digest
-from assay_proxy.downstream.stays import Stay
-from assay_proxy.downstream.v1 import V1Miner
-from assay_proxy.routing.group import DedicatedGroup, UpstreamGroup
+from assay_proxy.app.upgrade.state import copy_as
+from assay_proxy.blocks.addresses import Payee
+from assay_proxy.downstream.v1 import V1Connection
+from assay_proxy.jobs.extranonce import ExtranonceLayout
+from assay_proxy.jobs.job import Variant
+from assay_proxy.jobs.prices import Tariff
+from assay_proxy.jobs.records import WorkRecord
+from assay_proxy.jobs.slots import Slot, Slots
+from assay_proxy.jobs.spaces import space_for
+from assay_proxy.routing.group import UpstreamGroup
+from assay_proxy.session.difficulty import DifficultyPolicy
+from assay_proxy.session.feed import Feed
+from assay_proxy.session.rate import WorkRate
+from assay_proxy.session.seat import Change, Seat
+from assay_proxy.session.session import Handshake, Session
+from assay_proxy.session.vardiff import Vardiff
 from assay_proxy.upstream.connection import UpstreamConnection
-from assay_proxy.upstream.pool import PoolSource
-from assay_proxy.world import World
-from assay_stratum.client import Login
-from assay_validator.duplicates import SeenShares
+from assay_proxy.upstream.pool import PoolSource, PoolSourceState
+from assay_proxy.upstream.record import Upstream
+from assay_stratum.client import ClientState, Login
+from assay_stratum.conversation import ConversationState
+from assay_stratum.firmware import Firmware
+from assay_stratum.job import Job, Work
+from assay_validator.duplicates import SeenShares, SeenState
 
 # Taking up a pool's connection needs only a few turns of the loop, unless something is amiss.
 POOL_SECONDS = 0.5
 
 
-class Resumption:
-    def __init__(self, world: World, port: Port, saved: SavedPort) -> None:
-        """Must be made in the same turn of the loop as the port, before that connects anew."""
-        self._sockets = world.sockets
+async def resume(
+    handover: state.Handover, ports: Mapping[str, Port], services: Services, remembered_shares: int
+) -> None:
+    """Must be called in the same turn of the loop as the ports were made, before they connect."""
+    services.serials.continue_from(handover.last_job)
+    seen = [SeenShares.resumed(copy_as(SeenState, it), remembered_shares) for it in handover.seen]
+    records = [_record(it, seen) for it in handover.records]
+    for record in records:
+        services.records.keep(record)
+    shared = _Shared(seen, records, [_slots(it, services) for it in handover.slots])
+    resumptions = []
+    for listen, saved in handover.ports.items():
+        if listen in ports:
+            resumptions.append(_Resumption(ports[listen], saved, shared, services))
+        else:
+            for descriptor in saved.descriptors:
+                services.world.sockets.adopt(descriptor).close()
+    await asyncio.gather(*(each.finish() for each in resumptions))
+
+
+@dataclass(frozen=True, slots=True)
+class _Shared:
+    seen: list[SeenShares]
+    records: list[WorkRecord]
+    slots: list[Slots]
+
+
+class _Resumption:
+    def __init__(
+        self, port: Port, saved: state.SavedPort, shared: _Shared, services: Services
+    ) -> None:
+        self._sockets = services.world.sockets
         self._port = port
         self._saved = saved
+        self._shared = shared
         self._connections: list[UpstreamConnection] = []
-        limit = port.config.limits.remembered_shares
-        self._seen = [SeenShares.resumed(each, limit) for each in saved.seen]
-        miners = Counter(miner.stays[0].group for miner in saved.miners if miner.stays)
-        self._groups = [self._group(it, miners[number]) for number, it in enumerate(saved.groups)]
+        seated = defaultdict(list)
+        for session in (miner.session for miner in saved.miners):
+            if session.feed.seat:
+                seated[session.feed.seat.group].append(session)
+        self._groups = [self._group(it, seated[place]) for place, it in enumerate(saved.groups)]
 
     async def finish(self) -> None:
         # The shares that have been waiting must have somewhere to go.
-        with suppress(TimeoutError):
-            async with asyncio.timeout(POOL_SECONDS):
-                while not all(it.work or it.has_failed for it in self._connections):
-                    await asyncio.sleep(0)
+        await asyncio.gather(*(it.settle(POOL_SECONDS) for it in self._connections))
         readmit = self._port.listener.readmit
         # Those that are in a group come first, so that no other is given one of their slots.
-        miners = sorted(self._saved.miners, key=lambda miner: not miner.stays)
+        miners = sorted(self._saved.miners, key=lambda miner: not miner.session.feed.seat)
         await asyncio.gather(
             *(readmit(it.descriptor, it.address, partial(self._rejoin, it)) for it in miners)
         )
         for miner in list(self._port.miners):
             self._port.routes.check_route(miner)
 
-    def _group(self, saved: SavedGroup, miners: int) -> UpstreamGroup | None:
-        route = self._port.routes.by_name.get(saved.route)
-        upstreams = route.upstreams.configured if route else []
-        upstream = next((it for it in upstreams if digest(it.settings) == saved.upstream), None)
-        is_needed = miners or not (saved.is_dedicated or self._port.config.port.unsplit)
-        if saved.pool and not (upstream and is_needed):
-            self._sockets.adopt(saved.pool.descriptor).close()
-        if route is None or not is_needed:
-            return None
-        group = route.router.reopen(saved.index, saved.is_dedicated)
-        group.expect(saved.layout, miners)
-        if saved.login and isinstance(group, DedicatedGroup):
-            group.log_in(Login(*saved.login))
-        if saved.pool and upstream:
-            connection = group.resume_connection(upstream)
-            assert isinstance(connection.source, PoolSource)
-            connection.source.resume(self._sockets.adopt(saved.pool.descriptor), saved.pool)
-            group.jobs.resume(connection, saved.jobs, self._seen)
-            self._connections.append(connection)
+    def _group(
+        self, saved: state.SavedGroup, sessions: list[state.SavedSession]
+    ) -> UpstreamGroup | None:
+        """None if its route is no longer configured, or if no miner needs it."""
+        route, pool = self._port.routes.by_name.get(saved.route), saved.pool
+        group = route.router.first if route and saved.is_first else None
+        if route and sessions and not group:
+            unsplit = self._port.config.port.unsplit
+            group = route.router.reopen(space_for(self._firmware(sessions[0]), unsplit))
+        if group:
+            group.reserve_for_upgrade(self._shared.slots[saved.slots], len(sessions))
+            if saved.login:
+                group.log_in(Login(*saved.login))
+        if pool:
+            upstreams = route.upstreams.configured if route else []
+            upstream = next((it for it in upstreams if digest(it.settings) == pool.upstream), None)
+            if group and upstream:
+                self._take_up(pool, group, upstream)
+            else:
+                self._sockets.adopt(pool.descriptor).close()
         return group
 
-    def _rejoin(self, saved: SavedMiner, miner: V1Miner) -> None:
-        routes, stay = self._port.routes, None
-        for each in reversed(saved.stays):
-            stay = self._stay(each, stay)
-        miner.thaw(saved.session, stay, saved.login)
-        if stay and (group := self._groups[saved.stays[0].group]):
-            routes.enter(miner, stay.part)
-            layout = self._saved.groups[saved.stays[0].group].layout
-            routes.by_name[stay.part.target].router.rejoin(miner, group, layout)
-        if saved.unread:
-            miner.data_received(saved.unread)
+    def _take_up(self, pool: state.SavedPool, group: UpstreamGroup, upstream: Upstream) -> None:
+        connection, shared = group.resume_connection(upstream), self._shared
+        assert isinstance(connection.source, PoolSource)
+        terms = copy_as(ConversationState, pool, work=_work(pool.work))
+        source = copy_as(PoolSourceState, pool, client=copy_as(ClientState, pool, terms=terms))
+        connection.source.resume(self._sockets.adopt(pool.descriptor), source)
+        self._connections.append(connection)
+        for saved in pool.families:
+            record, slots = shared.records[saved.record], shared.slots[saved.slots]
+            family = group.jobs.add_family(connection, _work(saved.work), record, slots)
+            for variant in saved.variants:
+                family.add(copy_as(Variant, variant), shared.seen[variant.seen])
+            if saved.is_void:
+                group.jobs.retire(family)
 
-    def _stay(self, saved: SavedStay, earlier: Stay | None) -> Stay | None:
-        """None if its route is no longer configured."""
-        routes, group = self._port.routes.by_name, self._groups[saved.group]
-        target = self._saved.groups[saved.group].route
-        if group is None:
+    def _rejoin(self, saved: state.SavedMiner, connection: V1Connection) -> None:
+        miner, routes, seat = connection.miner, self._port.routes, saved.session.feed.seat
+        miner.thaw(self._session(saved.session), Login(*saved.login) if saved.login else None)
+        if seat and (group := self._groups[seat.group]):
+            its = self._saved.groups[seat.group]
+            route = routes.by_name[its.route]
+            routes.enter(miner, routes.part_for(seat.route, its.route) or route.split.home)
+            route.router.rejoin(miner, group, self._shared.slots[its.slots])
+        if saved.unread:
+            connection.data_received(saved.unread)
+
+    def _firmware(self, saved: state.SavedSession) -> Firmware:
+        return self._port.lines.firmware_of(saved.dialect, saved.agent)
+
+    def _session(self, saved: state.SavedSession) -> Session:
+        firmware = self._firmware(saved)
+        return copy_as(
+            Session,
+            saved,
+            firmware=firmware,
+            handshake=Handshake[saved.handshake],
+            payee=saved.payee and copy_as(Payee, saved.payee),
+            feed=self._feed(saved.feed, firmware),
+        )
+
+    def _feed(self, saved: state.SavedFeed, firmware: Firmware) -> Feed:
+        vardiff = saved.policy.vardiff and copy_as(Vardiff, saved.policy.vardiff)
+        return copy_as(
+            Feed,
+            saved,
+            policy=copy_as(
+                DifficultyPolicy, saved.policy, vardiff=vardiff, rounding=firmware.rounding
+            ),
+            seat=saved.seat and self._seat(saved.seat),
+            earlier_seats=tuple(filter(None, map(self._seat, saved.earlier_seats))),
+            rate=saved.rate and copy_as(WorkRate, saved.rate),
+        )
+
+    def _seat(self, saved: state.SavedSeat) -> Seat | None:
+        if (group := self._groups[saved.group]) is None:
             return None
-        part = routes.get(saved.home, routes[target]).split.part_for(target)
-        return Stay(group.jobs, part, saved.after, saved.through, earlier)
+        changes = tuple(copy_as(Change, it) for it in saved.changes)
+        return Seat(group.jobs, copy_as(Slot, saved.slot), saved.route, changes)
+
+
+def _work(saved: state.SavedWork) -> Work:
+    return copy_as(Work, saved, job=copy_as(Job, saved.job))
+
+
+def _record(saved: state.SavedRecord, seen: list[SeenShares]) -> WorkRecord:
+    tariff = saved.tariff and copy_as(Tariff, saved.tariff)
+    return copy_as(
+        WorkRecord, saved, tariff=tariff, seen=None if saved.seen is None else seen[saved.seen]
+    )
+
+
+def _slots(saved: state.SavedSlots, services: Services) -> Slots:
+    slots = services.machine.slots_for(copy_as(ExtranonceLayout, saved.layout), saved.id)
+    slots.vacant.update((it.extranonce1, copy_as(Slot, it)) for it in saved.used)
+    return slots

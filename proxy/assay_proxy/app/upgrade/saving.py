@@ -1,27 +1,28 @@
-"""Brings ports to rest, and writes down their state."""
+"""Writes down the state of ports that are at rest."""
 
-import asyncio
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
+from collections.abc import Hashable, Mapping
 from dataclasses import astuple
 from hashlib import sha256
+from typing import TypeVar
 
-from assay_proxy.app.port import Port
-from assay_proxy.app.upgrade.handover import SavedGroup, SavedMiner, SavedPort, SavedStay
+from assay_proxy.app.port import Port, Services
+from assay_proxy.app.upgrade import state
+from assay_proxy.app.upgrade.state import copy_as
 from assay_proxy.config.settings import UpstreamSettings
-from assay_proxy.downstream.v1 import V1Miner
+from assay_proxy.downstream.v1 import V1Connection
+from assay_proxy.jobs.family import JobFamily
+from assay_proxy.jobs.records import WorkRecord
+from assay_proxy.jobs.slots import Slots
 from assay_proxy.jobs.store import JobStore
-from assay_proxy.routing.group import DedicatedGroup, UpstreamGroup
+from assay_proxy.routing.group import UpstreamGroup
+from assay_proxy.session.feed import Feed
+from assay_proxy.session.seat import Seat
+from assay_proxy.session.session import Session
 from assay_proxy.upstream.pool import PoolSource
-from assay_proxy.upstream.source import WorkSource
+from assay_stratum.job import Work
 from assay_validator.duplicates import SeenShares
 
-# Miners wait through both of these: for connections that were being opened, and for the pools'
-# last answers and the last writes.
-OPENING_SECONDS = 0.1
-SETTLING_SECONDS = 0.5
-POLL_SECONDS = 0.005
+T = TypeVar("T", bound=Hashable)
 
 
 def digest(upstream: UpstreamSettings) -> str:
@@ -31,94 +32,129 @@ def digest(upstream: UpstreamSettings) -> str:
     return sha256(repr((str(upstream.address), account)).encode()).hexdigest()
 
 
-async def freeze(ports: Collection[Port]) -> None:
-    """Nothing may be awaited between this and `save`."""
-    for port in ports:
-        port.listener.pause()
-    await _until(lambda: not any(port.listener.is_opening for port in ports), OPENING_SECONDS)
-    for port in ports:
-        await port.listener.abandon_openings()
-    miners = [miner for port in ports for miner in port.miners]
-    for miner in miners:
-        miner.freeze()
-    await _until(lambda: all(port.queue.is_empty for port in ports), None)
-    with suppress(TimeoutError):
-        async with asyncio.timeout(SETTLING_SECONDS):
-            for source in list(_sources(ports)):
-                await source.drain()
-            for port in ports:
-                await port.merged.drain()
-            await _until(lambda: all(miner.has_written_all for miner in miners), None)
-    for source in _sources(ports):
-        if isinstance(source, PoolSource):
-            source.stop_reading()
-    await asyncio.sleep(POLL_SECONDS)
-    # A handshake that an upstream has just let go on may have brought shares with it.
-    await _until(lambda: all(port.queue.is_empty for port in ports), None)
+class _Places(dict[T, int]):
+    """Gives each new thing the next place in a list."""
+
+    def __missing__(self, thing: T) -> int:
+        self[thing] = len(self)
+        return self[thing]
 
 
-def save(port: Port) -> SavedPort:
-    seen: dict[SeenShares, int] = {}
-    groups: list[SavedGroup] = []
-    numbers: dict[JobStore, int] = {}
-    counts: Counter[str] = Counter()
-    for name, route in port.routes.by_name.items():
-        for group in route.router.groups:
-            saved = _save_group(
-                group, name, counts[name], lambda it: seen.setdefault(it, len(seen))
-            )
-            if saved:
-                numbers[group.jobs] = len(groups)
-                groups.append(saved)
-                counts[name] += 1
-    miners = [
-        SavedMiner(
-            descriptor,
-            miner.address,
-            miner.session,
-            miner.unread,
-            _stays(miner, numbers),
-            miner.waiting_login,
+class Saving:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._seen: _Places[SeenShares] = _Places()
+        self._records = _Places(
+            {it: n for n, it in enumerate(services.records.by_identity.values())}
         )
-        for miner in port.miners
-        if isinstance(miner, V1Miner) and (descriptor := miner.descriptor) is not None
-    ]
-    return SavedPort(port.listener.descriptor, groups, miners, [each.save() for each in seen])
+        self._slots = _Places({it: n for n, it in enumerate(services.machine.slots)})
+
+    def handover(self, ports: Mapping[str, Port]) -> state.Handover:
+        saved_ports = {listen: self._port(port) for listen, port in ports.items()}
+        records = list(map(self._record, self._records))
+        return state.Handover(
+            ports=saved_ports,
+            last_job=self._services.serials.latest,
+            seen=[copy_as(state.SavedSeen, it.save()) for it in self._seen],
+            records=records,
+            slots=list(map(self._used_slots, self._slots)),
+        )
+
+    def _port(self, port: Port) -> state.SavedPort:
+        groups: dict[JobStore, state.SavedGroup] = {}
+        for name, route in port.routes.by_name.items():
+            for group in route.router.groups:
+                pool = self._pool(group)
+                if group.slots:
+                    login = astuple(group.login) if group.login else None
+                    is_first, slots = group is route.router.first, self._slots[group.slots]
+                    groups[group.jobs] = state.SavedGroup(name, is_first, slots, login, pool)
+        places = {jobs: place for place, jobs in enumerate(groups)}
+        miners = []
+        for miner in port.miners:
+            carrier = miner.output.carrier
+            if isinstance(carrier, V1Connection) and (descriptor := carrier.descriptor) is not None:
+                login = astuple(miner.waiting_login) if miner.waiting_login else None
+                session = _session(miner.session, places)
+                miners.append(
+                    state.SavedMiner(descriptor, miner.address, session, carrier.unread, login)
+                )
+        return state.SavedPort(port.listener.descriptor, list(groups.values()), miners)
+
+    def _pool(self, group: UpstreamGroup) -> state.SavedPool | None:
+        """Only the active connection is handed over, but each must give up its open shares."""
+        pools = {
+            it: it.source.save() for it in group.connections if isinstance(it.source, PoolSource)
+        }
+        if not ((active := group.active) and (pool := pools.get(active))):
+            return None
+        client, terms = pool.client, pool.client.terms
+        return state.SavedPool(
+            descriptor=pool.descriptor,
+            upstream=digest(active.upstream.settings),
+            dialect=client.dialect,
+            next_id=client.next_id,
+            unfinished_line=client.unfinished_line,
+            names=pool.names,
+            work=_work(terms.work),
+            difficulty=terms.difficulty,
+            extranonce=terms.extranonce,
+            families=[self._family(it) for it in group.jobs.families if it.connection is active],
+        )
+
+    def _family(self, family: JobFamily) -> state.SavedFamily:
+        return state.SavedFamily(
+            work=_work(family.work),
+            record=self._records[family.record],
+            slots=self._slots[family.slots],
+            is_void=family.standing[0].stale,
+            variants=[
+                copy_as(state.SavedVariant, job.variant, seen=self._seen[job.seen])
+                for job in family
+            ],
+        )
+
+    def _record(self, record: WorkRecord) -> state.SavedRecord:
+        tariff = record.tariff and copy_as(state.SavedTariff, record.tariff)
+        seen = record.seen and self._seen[record.seen]
+        return copy_as(state.SavedRecord, record, tariff=tariff, seen=seen)
+
+    def _used_slots(self, slots: Slots) -> state.SavedSlots:
+        clock = self._services.world.clock.monotonic
+        used = [*slots.vacant.values(), *(slot.vacated(clock) for slot in slots.held.values())]
+        layout = copy_as(state.SavedLayout, slots.layout)
+        return state.SavedSlots(slots.id, layout, [copy_as(state.SavedSlot, it) for it in used])
 
 
-def _save_group(
-    group: UpstreamGroup, route: str, index: int, index_of: Callable[[SeenShares], int]
-) -> SavedGroup | None:
-    pools = {it: it.source.save() for it in group.connections if isinstance(it.source, PoolSource)}
-    if group.layout is None:
-        return None
-    saved = SavedGroup(route, index, group.layout, None)
-    if isinstance(group, DedicatedGroup):
-        saved.is_dedicated = True
-        saved.login = astuple(group.login) if group.login else None
-    if (active := group.active) and (pool := pools.get(active)):
-        saved.upstream = digest(active.upstream.settings)
-        saved.pool = pool
-        saved.jobs = group.jobs.save(active, index_of)
-    return saved
+def _work(work: Work) -> state.SavedWork:
+    return copy_as(state.SavedWork, work, job=copy_as(state.SavedJob, work.job))
 
 
-def _stays(miner: V1Miner, numbers: dict[JobStore, int]) -> list[SavedStay]:
-    stays, stay = [], miner.stay
-    while stay and stay.jobs in numbers:
-        stays.append(SavedStay(numbers[stay.jobs], stay.part.home, stay.after, stay.through))
-        stay = stay.earlier
-    return stays
+def _session(session: Session, places: Mapping[JobStore, int]) -> state.SavedSession:
+    return copy_as(
+        state.SavedSession,
+        session,
+        dialect=session.firmware.dialect,
+        handshake=session.handshake.name,
+        payee=session.payee and copy_as(state.SavedPayee, session.payee),
+        feed=_feed(session.feed, places),
+    )
 
 
-def _sources(ports: Collection[Port]) -> Iterator[WorkSource]:
-    for port in ports:
-        for _, group in port.routes.groups:
-            yield from (connection.source for connection in group.connections)
+def _feed(feed: Feed, places: Mapping[JobStore, int]) -> state.SavedFeed:
+    vardiff = feed.policy.vardiff and copy_as(state.SavedVardiff, feed.policy.vardiff)
+    return copy_as(
+        state.SavedFeed,
+        feed,
+        policy=copy_as(state.SavedPolicy, feed.policy, vardiff=vardiff),
+        seat=feed.seat and _seat(feed.seat, places[feed.seat.jobs]),
+        earlier_seats=[
+            _seat(it, places[it.jobs]) for it in feed.earlier_seats if it.jobs in places
+        ],
+        rate=feed.rate and copy_as(state.SavedRate, feed.rate),
+    )
 
 
-async def _until(condition: Callable[[], bool], seconds: float | None) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            while not condition():
-                await asyncio.sleep(POLL_SECONDS)
+def _seat(seat: Seat, group: int) -> state.SavedSeat:
+    changes = [copy_as(state.SavedChange, it) for it in seat.changes]
+    return state.SavedSeat(group, copy_as(state.SavedSlot, seat.slot), seat.route, changes)

@@ -4,7 +4,7 @@ import asyncio
 
 import msgspec
 
-from assay_proxy.app.upgrade.handover import Handover
+from assay_proxy.app.upgrade.state import Handover
 from assay_proxy.config import ConfigError
 from assay_proxy.world import World
 from assay_stratum.text import printable

@@ -1,15 +1,10 @@
-"""A V2 channel, which is a miner that shares its socket with others."""
+"""A V2 channel, which carries one miner on a socket that it shares with others."""
 
-import asyncio
 import math
-import re
-import struct
-from collections import deque
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from assay_proxy.downstream.connection import Pause
 from assay_proxy.downstream.miner import Miner, MinerContext
+from assay_proxy.downstream.output import Carrier, Output, Pause
 from assay_proxy.downstream.recording import TranscriptWriter
 from assay_proxy.downstream.v2.recording import ChannelRecorder
 from assay_proxy.jobs.job import IssuedJob
@@ -17,24 +12,30 @@ from assay_proxy.session.vardiff import power_of_two
 from assay_proxy.shares.verdicts import Assignment
 from assay_stratum import server_events as wire
 from assay_stratum.difficulty import EASIEST_TARGET
-from assay_stratum.job import WIDEST_VERSION_MASK
-from assay_stratum.server import read_authorize
 from assay_stratum.v2 import messages
 from assay_stratum.v2.frames import HEADER_SIZE
-from assay_stratum.v2.server import SUBMIT, ChannelWriter, Opening, acceptance_parts, error_code
-from assay_validator.form import check_rolling, read_whole_version
+from assay_stratum.v2.server import (
+    SUBMIT,
+    ChannelWriter,
+    Opening,
+    acceptance_parts,
+    read_opening,
+    row_of,
+)
+from assay_validator import Reason
+from assay_validator.form import UNKNOWN_JOB, check_time, check_whole_version
+from assay_validator.shares import Rejection
 
-_unpack_rolled = struct.Struct("<II").unpack_from
-_split_identity = re.compile("[,;]").split
 
-
-class Outlet(NamedTuple):
+class SharedSocket(Protocol):
     """What a channel needs of its connection."""
 
-    send: Callable[[bytes], None]
-    """Takes plain frames."""
-    pause_for: Callable[["Channel", bool], None]
-    end: Callable[["Channel", str | None], None]
+    def send_frames(self, frames: bytes) -> None: ...
+
+    def pause_for(self, channel: "Channel", is_paused: bool) -> None: ...
+
+    def end_channel(self, channel: "Channel", cause: str | None) -> None:
+        """`cause` is None if the miner itself closed it, or it was never opened."""
 
 
 class _Usual(NamedTuple):
@@ -49,87 +50,56 @@ class _Usual(NamedTuple):
     after_acceptance: bytes
 
 
-class Channel(Miner):
-    """It has no socket, so it replaces each of `Connection`'s methods that would use one."""
-
+class Channel(Carrier):
     __slots__ = (
         "_cause",
-        "_opening",
-        "_outlet",
+        "_context",
+        "_join",
+        "_pauses",
         "_recorder",
-        "_requests",
+        "_socket",
         "_tail",
         "_usual",
         "_writer",
         "key",
+        "miner",
     )
-
-    speaks_v2 = True
 
     def __init__(
         self,
         context: MinerContext,
         address: str,
-        outlet: Outlet,
+        socket: SharedSocket,
         number: int,
         opening: Opening,
         transcript: TranscriptWriter | None,
     ) -> None:
-        super().__init__(context, address, None, transcript)
         self.key = number.to_bytes(4, "little")
-        self._outlet = outlet
-        self._opening = opening
+        self.miner = Miner(context, address, Output(self), transcript)
+        self._context = context
+        self._socket = socket
         self._writer = ChannelWriter(context.rules.chain.algorithm, number, opening)
         self._recorder = transcript and ChannelRecorder(transcript, context.lines)
-        self._requests: deque[wire.Request] | None = None
-        """What the opening amounts to, as far as it has had to wait for an upstream."""
+        self._join: wire.Join | None = None
+        """Its opening, for as long as that must wait for an upstream."""
+        self._pauses = 0
         self._tail = b""
         """What makes a standard channel's share an extended one."""
         self._usual: _Usual | None = None
         self._cause: str | None = "closed"
 
-    @property
-    def has_written_all(self) -> bool:
-        return True
-
-    def open(self, agent: str) -> None:
-        context, opening = self._context, self._opening
-        context.connected[self] = None
-        # V2 has no password, so what would be one may follow the name.
-        worker, *options = _split_identity(opening.user_identity, 1)
-        self._requests = deque(
-            [
-                wire.Configure(
-                    1,
-                    ["version-rolling"],
-                    WIDEST_VERSION_MASK,
-                    follows_extranonce=self._writer.is_standard,
-                ),
-                wire.Subscribe(2, agent),
-                wire.Suggest(None, self._difficulty_for(opening.nominal_hashrate)),
-                read_authorize(3, worker, "".join(options)),
-            ]
-        )
+    def open(self, opening: Opening, agent: str) -> None:
+        self._context.connected[self.miner] = None
+        self._join = read_opening(opening, agent, self._difficulty_for(opening.nominal_hashrate))
+        if self._recorder:
+            self._recorder.heard_opening(self._join)
         self._respect(opening.max_target)
         self.resume_handshake()
-
-    def resume_handshake(self) -> None:
-        while self._requests and not self.is_closing and self._is_ready_for(self._requests[0]):
-            request = self._requests.popleft()
-            if type(request) is wire.Authorize and (reason := self._why_too_narrow()):
-                self._context.on_refused_login(request.worker, self.session.agent, reason)
-                self._refuse(f"min-extranonce-size-too-large: {reason}")
-                return
-            if self._recorder:
-                self._recorder.heard(request)
-            self._handle(request)
-        if self._requests is not None and not self._requests:
-            self._requests = None
 
     def update(self, update: messages.UpdateChannel) -> None:
         """Its hashrate is left to variable difficulty, which measures it."""
         self._respect(update.max_target)
-        self._charge(1)
+        self.miner.charge(1)
 
     def take_usual_share(self, header: bytes, payload: bytes) -> bool:
         """False if the frame must be read in full."""
@@ -138,126 +108,117 @@ class Channel(Miner):
         assignment, job, usual_header, job_id, extranonce1, before, after = usual
         if header != usual_header or payload[8:12] != job_id:
             return False
-        ntime, version = _unpack_rolled(payload, 16)
         payload += self._tail
-        if check_rolling(job, ntime, version) or payload[24] != len(payload) - 25:
+        row = row_of(payload, extranonce1)
+        if (
+            payload[24] != len(payload) - 25
+            or check_time(job, row)
+            or check_whole_version(job, row)
+        ):
             return False
-        self._asked += 1
-        # Backwards, the nonce, ntime and version are as a row has them.
-        row = extranonce1 + payload[25:] + payload[23:11:-1]
+        self.miner.output.asked += 1
         self._context.queue.add(assignment, payload, before + payload[:8] + after, row)
         return True
 
     def take_share(self, share: messages.SubmitStandard | messages.SubmitExtended) -> bool:
         """False if this is no channel for such a share."""
-        is_standard, stay = type(share) is messages.SubmitStandard, self._stay
-        is_open = self.session.is_mining and not self.is_closing
-        if not (stay and is_open and is_standard == self._writer.is_standard):
+        is_standard, miner = type(share) is messages.SubmitStandard, self.miner
+        if (
+            miner.is_closing
+            or not miner.session.is_mining
+            or is_standard != self._writer.is_standard
+        ):
             return False
-        it = self._assignment_for(stay, f"{share.job_id:x}", "")
-        extranonce1, frame = bytes.fromhex(it.terms.extranonce1_hex), messages.encode(share)
+        it = miner.assignment_for(f"{share.job_id:x}", "")
+        job, extranonce1, frame = it.job, it.terms.extranonce1, messages.encode(share)
         if is_standard:
-            size = it.job.template.extranonce_size - len(extranonce1) if it.job else 0
+            size = job.template.extranonce_size - len(extranonce1) if job else 0
             self._tail = bytes([size]) + bytes(size)
         payload = frame[HEADER_SIZE:] + self._tail
-        extranonce2 = payload[SUBMIT.size + 1 :]
-        row, rejection = read_whole_version(
-            it.job, extranonce1, extranonce2, share.version, share.ntime, share.nonce
-        )
-        before, after = acceptance_parts(it.terms.difficulty)
-        if it.job and row and not self._recorder:
-            job_id = payload[8:12]
-            self._usual = _Usual(
-                it, it.job, frame[:HEADER_SIZE], job_id, extranonce1, before, after
-            )
+        row, rejection = _read_row(payload, job, extranonce1)
+        before, after = acceptance_parts(it.told.difficulty)
         if self._recorder:
-            self._recorder.heard_share(it.worker.name, payload, it.job)
+            self._recorder.heard_share(it.worker.name, payload, job)
+        elif job and row:
+            header, job_id = frame[:HEADER_SIZE], payload[8:12]
+            self._usual = _Usual(it, job, header, job_id, extranonce1, before, after)
         if rejection:
             self._context.queue.reject_next(rejection)
-        self._asked += 1
+        miner.output.asked += 1
         self._context.queue.add(it, payload, before + payload[:8] + after, row)
         return True
 
     def close_as_asked(self) -> None:
-        if not self.is_closing:
+        if not self.miner.is_closing:
             self._cause = None
-            self.close()
+            self.miner.close()
 
-    def close(self) -> None:
-        if not self.is_closing:
-            super().close()
+    # What makes it a carrier.
 
-    def dismiss(self, cause: str) -> None:
-        if not self.is_closing:
-            self._cause = cause
-            self.send(self._writer.ending(cause))
-            super().dismiss(cause)
+    def encode(self, response: wire.Response, dialect: str) -> bytes:
+        if self._recorder:
+            self._recorder.said(response)
+        return self._writer.write(response)
 
-    def freeze(self) -> None:
-        """Its keys are not handed over, so it must connect anew."""
-        self.dismiss("upgrade")
+    def farewell(self, cause: str) -> bytes:
+        self._cause = cause
+        return self._writer.ending(cause)
 
-    def tick(self, elapsed: float) -> None:
-        if not self.is_closing:
-            super().tick(elapsed)
+    def write(self, data: bytes) -> None:
+        if self._recorder:
+            self._recorder.said_frames(data)
+        self._socket.send_frames(data)
 
     def pause(self, reason: int) -> None:
         self._pauses |= reason
         if reason == Pause.CLOSING:
             self._usual = None
         else:
-            self._outlet.pause_for(self, not self.is_closing)
+            self._socket.pause_for(self, not self._pauses & Pause.CLOSING)
 
     def resume(self, reason: int) -> None:
         self._pauses &= ~reason
         if not self._pauses:
-            self._outlet.pause_for(self, False)
+            self._socket.pause_for(self, False)
 
-    def write_buffered(self, data: bytes) -> None:
-        if self._recorder:
-            self._recorder.said_frames(data)
-        self._outlet.send(data)
+    def resume_handshake(self) -> None:
+        miner = self.miner
+        if self._join and not miner.is_closing and miner.receive(self._join):
+            self._join = None
+            miner.output.flush()
+            if not miner.session.is_logged_in:
+                self.close_as_asked()
 
-    def _write(self, data: bytes) -> None:
-        if not self.is_closing or self in self._context.connected:
-            self.write_buffered(data)
-
-    def _hang_up(self) -> None:
-        del self._context.connected[self]
-        self._outlet.end(self, self._cause)
-        # The router may be in the middle of something for this miner.
-        asyncio.get_running_loop().call_soon(self._leave)
-        if self._transcript:
-            self._transcript.close()
-
-    def _encode(self, response: wire.Response) -> bytes:
-        if self._recorder:
-            self._recorder.said(response)
-        if type(response) is wire.Refusal:
-            self._refuse(error_code(response.code, response.text))
-        return self._writer.write(response)
-
-    def _forget_assignment(self) -> None:
-        super()._forget_assignment()
+    def forget_usual_share(self) -> None:
         self._usual = None
 
-    def _refuse(self, reason: str) -> None:
-        self.send(self._writer.ending(reason))
-        self.close_as_asked()
+    def freeze(self) -> None:
+        """Its keys are not handed over, so it must connect anew."""
+        self.miner.dismiss("upgrade")
 
-    def _why_too_narrow(self) -> str | None:
-        slot, opening = self.session.slot, self._opening
-        wanted = opening.min_extranonce_size if type(opening) is messages.OpenExtendedChannel else 0
-        if slot and wanted > slot.extranonce2_size:
-            size = slot.extranonce2_size
-            return f"it wants {wanted} bytes of extranonce, and extranonce2_size is {size}"
-        return None
+    def hang_up(self) -> None:
+        self.miner.depart()
+        self._socket.end_channel(self, self._cause)
 
     def _respect(self, max_target: int) -> None:
         difficulty = math.nextafter(self._context.rules.chain.difficulty(max_target), math.inf)
-        self.session.difficulty.require(difficulty if max_target < EASIEST_TARGET else 0)
+        self.miner.session.feed.policy.require(difficulty if max_target < EASIEST_TARGET else 0)
 
     def _difficulty_for(self, hashrate: float) -> float | None:
         rules = self._context.rules
         work = hashrate * rules.config.port.share_interval / rules.chain.hashes(1)
         return power_of_two(work) if 0 < work < math.inf else None
+
+
+def _read_row(
+    share: bytes, job: IssuedJob | None, extranonce1: bytes
+) -> tuple[bytes, Rejection | None]:
+    if job is None:
+        return b"", UNKNOWN_JOB
+    wanted, size = job.template.extranonce_size - len(extranonce1), len(share) - SUBMIT.size - 1
+    if size != wanted:
+        return b"", Rejection(
+            Reason.MALFORMED, f"extranonce must be {wanted} bytes long, not {size}"
+        )
+    row = row_of(share, extranonce1)
+    return row, check_time(job, row) or check_whole_version(job, row)

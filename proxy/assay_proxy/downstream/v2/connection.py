@@ -6,13 +6,14 @@ from itertools import count
 from socket import socket
 
 from assay_proxy.downstream.admission import faded
-from assay_proxy.downstream.connection import BLOCKED_SECONDS, Connection, Pause
+from assay_proxy.downstream.connection import Connection
 from assay_proxy.downstream.miner import BAD_REQUEST_ERRORS, MinerContext
-from assay_proxy.downstream.recording import TranscriptFolder, TranscriptWriter
-from assay_proxy.downstream.v2.channel import Channel, Outlet
+from assay_proxy.downstream.output import NO_CARRIER, Output, Pause
+from assay_proxy.downstream.recording import TranscriptFolder
+from assay_proxy.downstream.v2.channel import Channel
 from assay_proxy.shares.diagnosis.logins import Mismatch
+from assay_stratum.dialects.requests import LONGEST_AGENT
 from assay_stratum.errors import MalformedError
-from assay_stratum.server import LONGEST_AGENT
 from assay_stratum.text import printable
 from assay_stratum.v2 import messages
 from assay_stratum.v2.frames import FrameReader, FrameWriter
@@ -24,18 +25,18 @@ OPENING_ERRORS = 5
 
 
 class V2Connection(Connection):
+    """Implements `SharedSocket`."""
+
     __slots__ = (
         "_address",
         "_agent",
-        "_blocked",
         "_channel_ids",
         "_channels",
-        "_context",
         "_deadline",
         "_errors",
         "_errors_at",
         "_has_spoken",
-        "_outlet",
+        "_output",
         "_pausing",
         "_reader",
         "_transcripts",
@@ -53,14 +54,13 @@ class V2Connection(Connection):
         unused: dict["V2Connection", None],
     ) -> None:
         """It is in `unused` while it has no channel."""
-        super().__init__(client, None)
-        self._context = context
+        super().__init__(context)
+        self._output = Output(self, client)
         self._address = address
         self._transcripts = transcripts
         self._unused = unused
         self._reader = FrameReader(keys.receiving, context.rules.config.limits.line_bytes)
         self._writer = FrameWriter(keys.sending)
-        self._outlet = Outlet(self._send_frames, self._pause_for, self._end_channel)
         self._channels: dict[bytes, Channel] = {}
         """By their ids as they stand in a message."""
         self._channel_ids = count(1)
@@ -71,7 +71,10 @@ class V2Connection(Connection):
         self._errors = context.admission.errors_of(address)
         self._errors_at = context.world.clock.monotonic()
         self._deadline: asyncio.TimerHandle | None = None
-        self._blocked: asyncio.TimerHandle | None = None
+
+    @property
+    def is_closing(self) -> bool:
+        return bool(self._pauses & Pause.CLOSING)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
@@ -81,10 +84,11 @@ class V2Connection(Connection):
         if error and not self.is_closing:
             self._note_hang_up()
         super().connection_lost(error)
+        self._output.carrier, self._output.direct = NO_CARRIER, None
         self._set_deadline(None)
         self._unused.pop(self, None)
         for channel in list(self._channels.values()):
-            channel.close()
+            channel.miner.close()
         self._context.admission.leave(self._address, self._errors)
 
     def eof_received(self) -> bool:
@@ -92,25 +96,16 @@ class V2Connection(Connection):
         self.close()
         return True
 
-    def pause_writing(self) -> None:
-        super().pause_writing()
-        self._blocked = asyncio.get_running_loop().call_later(BLOCKED_SECONDS, self._give_up)
-
-    def resume_writing(self) -> None:
-        super().resume_writing()
-        if self._blocked:
-            self._blocked.cancel()
-
     def close(self) -> None:
         """Read no more, and hang up once every channel's shares have been answered."""
         if self.is_closing:
             return
         self.pause(Pause.CLOSING)
-        self._set_deadline(self._transport.abort, BLOCKED_SECONDS)
+        self._set_deadline(None)
         for channel in list(self._channels.values()):
-            channel.close()
+            channel.miner.close()
         if not self._channels:
-            self._transport.close()
+            self.hang_up()
 
     def data_received(self, data: bytes) -> None:
         self._has_spoken = True
@@ -124,7 +119,7 @@ class V2Connection(Connection):
                     if self.is_closing:
                         return
         except MalformedError as error:
-            self._dismiss("bad-frame", detail=str(error))
+            self.dismiss("bad-frame", detail=str(error))
 
     def _hear(self, message: messages.Message | None, channel: Channel | None) -> None:
         match message:
@@ -149,9 +144,9 @@ class V2Connection(Connection):
 
     def _set_up(self, setup: messages.SetupConnection) -> None:
         answer = check_setup(setup, can_roll=not self._context.routes.upstreams.forbid_rolling)
-        self._send_frames(messages.encode(answer))
+        self.send_frames(messages.encode(answer))
         if isinstance(answer, messages.SetupConnectionError):
-            self._dismiss("bad-opening", detail=answer.error_code)
+            self.dismiss("bad-opening", detail=answer.error_code)
         parts = filter(None, (setup.vendor, setup.hardware_version, setup.firmware))
         self._agent = printable("/".join(parts)[:LONGEST_AGENT])
 
@@ -164,25 +159,24 @@ class V2Connection(Connection):
         if not has_room or (self._channels and not context.admission.take_socket()):
             self._refuse(messages.OpenChannelError(opening.request_id, "too-many-channels"))
             return
-        transcript = TranscriptWriter(self._transcripts) if self._transcripts.is_wanted else None
+        transcript = self._transcripts.writer(context.lines)
         number = next(self._channel_ids)
-        channel = Channel(context, self._address, self._outlet, number, opening, transcript)
+        channel = Channel(context, self._address, self, number, opening, transcript)
         self._channels[channel.key] = channel
         self._unused.pop(self, None)
         self._set_deadline(None)
-        channel.open(self._agent or "")
+        channel.open(opening, self._agent or "")
         self._charge(OPENING_ERRORS)
 
-    def _end_channel(self, channel: Channel, cause: str | None) -> None:
-        """`cause` is None if the miner itself closed it, or it was never opened."""
+    def end_channel(self, channel: Channel, cause: str | None) -> None:
         del self._channels[channel.key]
-        self._pause_for(channel, False)
+        self.pause_for(channel, False)
         if self._channels:
             self._context.admission.give_back_socket()
             if cause == "errors":
                 self.close()
         elif self.is_closing:
-            self._transport.close()
+            self.hang_up()
         elif cause is None:
             self._await_a_channel()
         else:
@@ -192,17 +186,17 @@ class V2Connection(Connection):
     def _await_a_channel(self) -> None:
         self._unused[self] = None
         seconds = self._context.rules.config.limits.handshake_seconds
-        self._set_deadline(lambda: self._dismiss("handshake-timeout"), seconds)
+        self._set_deadline(lambda: self.dismiss("handshake-timeout"), seconds)
 
     def _set_deadline(self, action: Callable[[], None] | None, seconds: float = 0) -> None:
         if self._deadline:
             self._deadline.cancel()
         self._deadline = action and asyncio.get_running_loop().call_later(seconds, action)
 
-    def _send_frames(self, frames: bytes) -> None:
-        self._write(self._writer.seal(frames))
+    def send_frames(self, frames: bytes) -> None:
+        self._output.write(self._writer.seal(frames))
 
-    def _pause_for(self, channel: Channel, is_paused: bool) -> None:
+    def pause_for(self, channel: Channel, is_paused: bool) -> None:
         if is_paused:
             self._pausing.add(channel)
             self.pause(Pause.OVERLOADED)
@@ -211,16 +205,12 @@ class V2Connection(Connection):
             if not self._pausing:
                 self.resume(Pause.OVERLOADED)
 
-    def _give_up(self) -> None:
-        self._dismiss("not-reading")
-        self._transport.abort()
-
     def _note_hang_up(self) -> None:
         if not self._has_spoken:
             self._context.on_mismatch(Mismatch.DISTRUSTS, self._address)
 
     def _refuse(self, refusal: messages.Message) -> None:
-        self._send_frames(messages.encode(refusal))
+        self.send_frames(messages.encode(refusal))
         self._charge(BAD_REQUEST_ERRORS)
 
     def _charge(self, errors: float) -> None:
@@ -229,10 +219,10 @@ class V2Connection(Connection):
         self._errors = faded(self._errors, now - self._errors_at) + errors
         self._errors_at = now
         if self._errors > self._context.rules.config.limits.errors_to_close:
-            self._dismiss("errors")
+            self.dismiss("errors")
             self._context.admission.strike(self._address)
 
-    def _dismiss(self, cause: str, **details: str) -> None:
+    def dismiss(self, cause: str, **details: str) -> None:
         if not self.is_closing:
             self._context.disconnects.count(cause, self._address, **details)
             self.close()

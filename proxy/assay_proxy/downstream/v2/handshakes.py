@@ -96,7 +96,10 @@ class Handshakes:
                 # Closing with its lines unread would reset the connection, and lose the refusal.
                 with suppress(BlockingIOError):
                     client.recv(self._config.limits.line_bytes)
-                await loop.sock_sendall(client, self._context.lines.write(_V1_REFUSAL))
+                lines = self._context.lines
+                await loop.sock_sendall(
+                    client, lines.write(_V1_REFUSAL, lines.usual_firmware.dialect)
+                )
                 raise ValueError("it speaks Stratum V1")
         return data
 

@@ -18,6 +18,7 @@ from assay_proxy.shares.diagnosis.rejections import PersistentRejections
 from assay_proxy.shares.verdicts import Assignment, Sender, VerdictBatch
 from assay_proxy.shares.workers import Worker
 from assay_stratum.clock import Clock
+from assay_stratum.server_events import ShowMessage
 from assay_validator import Cause, History, Investigation, Reason, Verdict
 from assay_validator.chain import Chain
 from assay_validator.diagnosis import (
@@ -127,9 +128,9 @@ class PortDiagnosis:
         else:
             self._end_investigations(sender)
         session = sender.session
-        if session.worker is not None and session.is_mining:
+        if session.worker is not None and session.is_mining and session.feed.told_extranonce:
             earlier = self._last_extranonces.get(session.worker, ())
-            latest = session.terms.changes[0].extranonce1
+            latest = session.feed.told_extranonce[0]
             self._last_extranonces[session.worker] = with_newest(latest, earlier)
 
     def review(self, miners: Collection[Sender]) -> None:
@@ -196,14 +197,14 @@ class PortDiagnosis:
         if (
             sender in self._trusted
             and not session.other_workers
-            and len(session.terms.changes) == 1
+            and sum(len(seat.changes) for seat in session.feed.seats) == 1
         ):
             unanswered = sum(
                 other is sender and earlier not in batch.rejections
                 for earlier, other in enumerate(batch.senders[:index])
             )
             passes = sender.accepted + unanswered - self._cleared_at.get(sender, 0)
-            diagnosis.count_earlier_passes(passes, assignment.terms)
+            diagnosis.count_earlier_passes(passes, assignment.told)
         self._trusted.discard(sender)
         self._open.setdefault(sender, {})[assignment.worker] = diagnosis
         return diagnosis
@@ -241,13 +242,14 @@ class PortDiagnosis:
 
     def _recall(self, history: History, assignment: Assignment, job: IssuedJob) -> None:
         """Nothing is noted as jobs are sent, since the session and the job store have it all."""
-        sender = assignment.sender
+        seats = assignment.sender.session.feed.seats
         history.extranonces = self._last_extranonces.get(assignment.worker.name, ())
         history.difficulties = ()
-        for change in reversed(sender.session.terms.changes):
-            history.extranonces = with_newest(change.extranonce1, history.extranonces)
-            history.difficulties = with_newest(change.difficulty, history.difficulties)
-        known = sender.jobs.by_id.values() if sender.jobs else ()
+        for seat in reversed(seats):
+            for change in reversed(seat.changes):
+                history.extranonces = with_newest(seat.slot.extranonce1, history.extranonces)
+                history.difficulties = with_newest(change.difficulty, history.difficulties)
+        known = seats[0].jobs.all if seats else []
         nearest = sorted(known, key=lambda other: abs(other.serial - job.serial))
         history.jobs = tuple(other.job for other in nearest[: jobs_remembered(job.algorithm) + 1])
 
@@ -257,7 +259,7 @@ class PortDiagnosis:
             finding = replace(finding, worker=worker)
         self._findings.post(diagnosis, self._config.name, finding)
         if assignment.sender not in self._owed_until and (message := diagnosis.take_message()):
-            assignment.sender.show_message(message)
+            assignment.sender.tell(ShowMessage(message))
 
     def _examine_timed(self, diagnosis: WorkerDiagnosis, verdict: Verdict) -> float:
         """Returns the CPU time that it took, but for building caches.

@@ -16,6 +16,7 @@ from assay_proxy.shares.verdicts import Assignment, Sender, VerdictBatch
 from assay_proxy.shares.workers import Worker
 from assay_stratum import Submit
 from assay_stratum.clock import Clock
+from assay_stratum.server_events import ShowMessage
 from assay_stratum.text import printable
 from assay_validator import Cause, Finding, Reason, Verdict
 from assay_validator.diagnosis import repeats, symptoms
@@ -144,14 +145,15 @@ class PersistentRejections:
         self._findings.post(key, self._port, finding)
         if symptom.cause not in (told := self._told.setdefault(sender, set())):
             told.add(symptom.cause)
-            sender.show_message(f"Assay: {finding.message} {finding.fix}")
+            sender.tell(ShowMessage(f"Assay: {finding.message} {finding.fix}"))
 
 
 def _symptom_of(verdict: Verdict, assignment: Assignment, now: float) -> Symptom | None:
     submit, job, sender = verdict.share.submit, assignment.job, assignment.sender
     agent = sender.session.agent
     if job is None:
-        return _unknown_job(submit, sender, sender.jobs, now) if sender.jobs else None
+        seat = sender.session.feed.seat
+        return _unknown_job(submit, sender, seat.jobs, now) if seat else None
     match verdict.reason:
         case Reason.MALFORMED:
             return symptoms.malformed(verdict.detail, agent)
@@ -159,7 +161,7 @@ def _symptom_of(verdict: Verdict, assignment: Assignment, now: float) -> Symptom
             return symptoms.outside_prefix(verdict.share, agent)
         case Reason.NTIME:
             return symptoms.bad_ntime(ntime_offset(submit, job.job, job.algorithm.layout), agent)
-        case Reason.VERSION_BITS if sender.speaks_v2:
+        case Reason.VERSION_BITS if sender.session.firmware.sends_whole_version:
             return symptoms.bits_beyond_the_pools(int(submit.version_bits or "0", 16), job.rollable)
         case Reason.VERSION_BITS:
             mask = assignment.terms.version_mask & job.rollable
@@ -175,13 +177,13 @@ def _unknown_job(submit: Submit, sender: Sender, jobs: JobStore, now: float) -> 
     # A job that is named by its hash leaves no trace once it is forgotten.
     if job_id == submit.header_hash:
         return symptoms.forgotten_job(session.agent)
-    if session.was_given(job_id, jobs.chain):
-        if jobs.chain.dialect.has_fleeting_jobs:
+    if session.feed.was_given(job_id, jobs.context.chain):
+        if jobs.context.chain.dialect.has_fleeting_jobs:
             return symptoms.forgotten_job(session.agent)
         # It was replaced no later than the last job to be forgotten.
         return _late(jobs.last_forgotten, now, session.agent) if jobs.last_forgotten else None
     shown = printable(job_id, LONGEST_JOB_ID)
-    for given in reversed(jobs.by_id):
+    for given in reversed([it.job.id for it in jobs.all]):
         if symptoms.is_alteration(job_id, given):
             return symptoms.altered_job_id(shown, given, session.agent)
     return symptoms.foreign_job(shown, session.agent)

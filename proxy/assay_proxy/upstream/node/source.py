@@ -1,7 +1,6 @@
 """A coin node as a work source."""
 
 import asyncio
-import itertools
 from contextlib import suppress
 from fractions import Fraction
 from functools import partial
@@ -12,7 +11,7 @@ from typing import NoReturn
 from assay_kernels import Algorithm
 from assay_kernels.layouts import BITCOIN
 from assay_proxy.blocks.addresses import AddressFormats
-from assay_proxy.blocks.coinbase import EXTRANONCE1_SIZE, EXTRANONCE2_SIZE
+from assay_proxy.blocks.coinbase import EXTRANONCE1_SIZE, EXTRANONCE2_SIZE, SERIAL_SIZE
 from assay_proxy.blocks.template import BlockTemplate, BlockWork, Payout, WorkMaker
 from assay_proxy.config.settings import UpstreamSettings
 from assay_proxy.upstream.node.delivery import WholeBlocks
@@ -51,7 +50,6 @@ class NodeSource:
         self._settings = settings
         self._algorithm = algorithm
         self._extranonce1 = world.random.randbytes(EXTRANONCE1_SIZE)
-        self._serials = itertools.count(1)
         self._submitter: BlockSubmitter[Solution] = BlockSubmitter(
             world,
             settings,
@@ -146,7 +144,8 @@ class NodeSource:
             raise UnusableSourceError(
                 "this signet's blocks must be signed, and Assay holds no keys"
             )
-        serial = next(self._serials)
+        # A miner that could tell the next coinbase could hash it before its price is fixed.
+        serial = self._world.random.getrandbits(8 * SERIAL_SIZE)
         try:
             # Thousands of transactions take long enough to delay miners' replies.
             work = await asyncio.to_thread(

@@ -19,7 +19,7 @@ from assay_proxy.web.public.limits import Cache, RateLimit
 from assay_proxy.web.server import PAGE, runner_for
 from assay_proxy.web.wire import RefusalError, answer, refusals_as_json
 from assay_stratum.clock import SYSTEM_CLOCK
-from assay_stratum.server import LONGEST_WORKER_NAME
+from assay_stratum.dialects.requests import LONGEST_WORKER_NAME
 
 
 class _Api:
