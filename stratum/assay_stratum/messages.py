@@ -111,7 +111,7 @@ def notification(method: str, *params: object) -> bytes:
 
 
 def reply(request_id: object, result: object) -> bytes:
-    return encode({"id": request_id, "result": result, "error": None}) + b"\n"
+    return b'{"id":%b,"result":%b,"error":null}\n' % (encode(request_id), encode(result))
 
 
 def refusal(request_id: object, code: Code, text: str, result: bool | None = None) -> bytes:

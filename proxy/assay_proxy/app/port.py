@@ -174,7 +174,7 @@ class Port:
             for miner in list(self.miners):
                 self.routes.check_route(miner)
             for worker in self.workers.by_name.values():
-                worker.locate(worker.address, self.config.route_for(worker.name))
+                worker.route = self.config.route_for(worker.name) or worker.route
 
     def prefer(self, route: str, upstream: str | None) -> bool:
         it = self.routes.by_name.get(route)

@@ -20,7 +20,7 @@ class PortConfig:
 
     def route_for(self, login: str) -> str | None:
         """The name of the first route that takes it."""
-        if (index := self._routes.first_match(login)) is not None:
+        if self.port.route and (index := self._routes.first_match(login)) is not None:
             return self.port.route[index].name
         return DEFAULT_ROUTE if self.port.upstream else None
 

@@ -9,7 +9,6 @@ from assay_proxy.downstream.output import NO_CARRIER, Output, Pause
 from assay_proxy.downstream.recording import TranscriptWriter
 from assay_proxy.jobs.family import Need
 from assay_proxy.jobs.slots import Slot
-from assay_proxy.jobs.spaces import SearchSpace, space_for
 from assay_proxy.jobs.store import JobStore
 from assay_proxy.routing.member import Member
 from assay_proxy.routing.routes import Routes
@@ -25,7 +24,6 @@ from assay_proxy.shares.workers import Workers
 from assay_proxy.upstream.record import Upstream
 from assay_proxy.world import World
 from assay_stratum import server_events as wire
-from assay_stratum.client import Login
 from assay_stratum.server import ServerCodec
 from assay_validator import Terms
 
@@ -35,6 +33,8 @@ BAD_REQUEST_ERRORS = 25
 SLOWED_SECONDS = 0.02
 
 _WORK = Need.WORK
+_PLAIN = (wire.Reply, wire.NewJob)
+_LOGINS = (wire.Authorize, wire.Join)
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +78,7 @@ class Miner:
         "output",
         "part",
         "session",
+        "space",
         "waiting_login",
     )
 
@@ -91,8 +92,9 @@ class Miner:
         self.address = address
         self.output = output
         self.session = Session(context.lines.usual_firmware)
+        self.space = context.routes.usual_space
         self.part: SplitPart[Member] | None = None
-        self.waiting_login: Login | None = None
+        self.waiting_login: LoggedIn | None = None
         """The first one, until the router has had it."""
         self.errors = context.admission.errors_of(address)
         self._context = context
@@ -106,10 +108,6 @@ class Miner:
         self._counted = 0
         self._work = 0.0
         """The difficulties of the shares after `_ticked`, up to `_counted`, added up."""
-
-    @property
-    def space(self) -> SearchSpace:
-        return space_for(self.session.firmware, self._context.rules.config.port.unsplit)
 
     @property
     def accepted(self) -> int:
@@ -137,7 +135,7 @@ class Miner:
             # This comes before any job, since it may show that the miner is in the wrong group.
             self.waiting_login = None
             context.routes.log_in(self, login)
-        if not session.is_mining:
+        if session.awaits_first_job:
             self.give_job(True)
         return True
 
@@ -260,32 +258,39 @@ class Miner:
         if events := session.tick(elapsed, shares, work, self._context.rules):
             self._emit(events)
 
-    def thaw(self, session: Session, login: Login | None) -> None:
+    def thaw(self, session: Session, login: LoggedIn | None) -> None:
         """Go on with the session from before an upgrade."""
         self.session, self.waiting_login = session, login
+        self.space = self._context.routes.space_for(session.firmware)
         for name in session.workers:
             self._list_worker(name)
         if session.is_mining and session.worker is not None:
-            worker = self._context.workers.by_name[session.worker]
-            worker.describe(session.agent, session.feed.difficulty)
+            self._context.workers.by_name[session.worker].difficulty = session.feed.difficulty
 
     def _prepare_for(self, request: wire.Request) -> int | None:
         """The version bits that it may be offered, or None if it must wait for an upstream."""
-        session, routes = self.session, self._context.routes
-        if (
-            type(request) in (wire.Authorize, wire.Join)
-            and not self._context.rules.can_check_logins
-        ):
-            routes.await_work(self)
+        context = self._context
+        if type(request) is wire.Subscribe:
+            return 0 if self._take_extranonce(request, self.session.worker) else None
+        if type(request) is wire.Configure:
+            return context.routes.version_mask_for(self) if request.version_mask else 0
+        if type(request) in _LOGINS and not context.rules.can_check_logins:
+            context.routes.await_work(self)
             return None
-        if session.feed.extranonce is None and isinstance(request, (wire.Subscribe, wire.Join)):
-            session.introduce(request)
-            worker = request.login.worker if type(request) is wire.Join else session.worker
-            if not routes.place(self, worker):
-                return None
-        if (type(request) is wire.Configure or type(request) is wire.Join) and request.version_mask:
-            return routes.version_mask_for(self)
-        return 0
+        if type(request) is not wire.Join:
+            return 0
+        if not self._take_extranonce(request, request.login.worker):
+            return None
+        return context.routes.version_mask_for(self) if request.version_mask else 0
+
+    def _take_extranonce(self, request: wire.Subscribe | wire.Join, worker: str | None) -> bool:
+        if self.session.feed.extranonce:
+            return True
+        routes = self._context.routes
+        if request.firmware is not self.session.firmware:
+            self.space = routes.space_for(request.firmware)
+        self.session.introduce(request)
+        return routes.place(self, worker)
 
     def _emit(self, events: Sequence[Event]) -> None:
         data, cause, output = b"", None, self.output
@@ -300,7 +305,7 @@ class Miner:
                 cause = event.cause
             else:
                 data += output.carrier.encode(event, self.session.firmware.dialect)
-                if type(event) is not wire.Reply and type(event) is not wire.NewJob:
+                if self.session.worker is not None and type(event) not in _PLAIN:
                     self._note(event)
         if data:
             output.send(data)
@@ -310,16 +315,17 @@ class Miner:
     def _log_in(self, event: LoggedIn) -> None:
         self._list_worker(event.worker)
         if event.worker == self.session.worker:
-            self.waiting_login = Login(event.worker, event.password)
+            self.waiting_login = event
         if self._transcript:
             self._transcript.logged_in(event.worker)
-        self._forget_assignment()
+        if self._assignment:
+            self._forget_assignment()
 
     def _list_worker(self, name: str) -> None:
         context, config = self._context, self._context.rules.config
         worker = context.workers.join(name, config.limits.workers, context.world.clock.monotonic())
-        worker.describe(self.session.agent)
-        worker.locate(self.address, config.route_for(name))
+        worker.agent, worker.address = self.session.agent, self.address
+        worker.route = config.route_for(name) or worker.route
         if config.is_pool:
             context.accounts.join(self, name)
 
@@ -327,11 +333,12 @@ class Miner:
         """Keep what is derived from the session in step with what the miner is told."""
         session, workers = self.session, self._context.workers.by_name
         if type(response) is wire.SetDifficulty and session.worker is not None:
-            workers[session.worker].describe(session.agent, response.difficulty)
-        elif type(response) is wire.SubscribeReply and session.worker is not None:
+            workers[session.worker].difficulty = response.difficulty
+        elif type(response) is wire.SubscribeReply:
             for name in session.workers:
-                workers[name].describe(session.agent)
-        self._forget_assignment()
+                workers[name].agent = session.agent
+        if self._assignment:
+            self._forget_assignment()
 
     def _forget_assignment(self) -> None:
         if self._assignment:

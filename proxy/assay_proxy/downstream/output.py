@@ -68,7 +68,7 @@ class Output(Struct, eq=False):
     """There is one once the output is closing."""
     _behind: deque[tuple[int, bytes]] | None = None
     """Other messages, each with the number of the share that it is to follow."""
-    _outbox: bytearray | None = None
+    _outbox: list[bytes] | None = None
     """What will be written together, with the reply to the latest share or at `flush`."""
 
     def send(self, data: bytes) -> None:
@@ -78,7 +78,7 @@ class Output(Struct, eq=False):
         elif self._outbox is None:
             self.write(data)
         else:
-            self._outbox += data
+            self._outbox.append(data)
 
     def answer(self, reply: bytes) -> socket | None:
         """Answer the oldest open share, or return the socket on which the caller is to do so."""
@@ -88,10 +88,10 @@ class Output(Struct, eq=False):
                 self.carrier.write(reply)
             return self.direct
         if self._outbox is None:
-            self._outbox = bytearray()
-        self._outbox += reply
+            self._outbox = []
+        self._outbox.append(reply)
         while self._behind and self._behind[0][0] == self.answered:
-            self._outbox += self._behind.popleft()[1]
+            self._outbox.append(self._behind.popleft()[1])
         if self.answered == self.asked:
             self._behind = None
             self.flush()
@@ -102,13 +102,13 @@ class Output(Struct, eq=False):
     def gather(self) -> None:
         """Save system calls by holding what is sent until `flush`."""
         if self._outbox is None:
-            self._outbox = bytearray()
+            self._outbox = []
 
     def flush(self) -> None:
         """Write what is ready, although a newer share may have no reply yet."""
         gathered, self._outbox = self._outbox, None
         if gathered:
-            self.write(bytes(gathered))
+            self.write(b"".join(gathered))
 
     def close(self, when_answered: Callable[[], None]) -> None:
         self.when_answered = when_answered

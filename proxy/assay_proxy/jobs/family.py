@@ -109,16 +109,21 @@ class JobFamily:
         assert tariff
         return self._standing_price(slot) if rung is None else tariff.price_of(rung)
 
-    def is_fresh(self, slot: Slot) -> bool:
-        return slot.last_job < self.standing[0].variant.first_serial
+    def note_wish(self, slot: Slot, wanted: float) -> None:
+        """For later work. A miner that is content with this opening price gets the next one too."""
+        assert self.record.tariff
+        price = OPENING_PRICE if wanted == self.record.tariff.opening else wanted
+        slot.stand_at(price, self._context.clock)
 
     def has_job_for(self, slot: Slot) -> bool:
         return bool(self._standing_price(slot) and self._unseen(None, slot))
 
     def job_for(self, slot: Slot, wanted: float, need: Need) -> tuple[IssuedJob, float] | None:
         """One that is new to the slot, and its price, which is as near to `wanted` as can be."""
-        price = self._standing_price(slot)
-        job = self._unseen(None, slot) if price == wanted else None
+        price, first = self._standing_price(slot), self.standing[0]
+        job = None
+        if price == wanted:
+            job = first if slot.last_job < first.variant.first_serial else self._unseen(None, slot)
         if job is None and self._salt_size and (offer := self._on_a_rung(slot, wanted)):
             return offer
         if job is None and price and (price > wanted or need is Need.WORK):
@@ -136,7 +141,9 @@ class JobFamily:
 
     def _standing_price(self, slot: Slot) -> float | None:
         record = self.record
-        price = record.flat_price or slot.price_at(record.arrived_at)
+        price = record.flat_price or (
+            slot.price_at(record.arrived_at) if slot.prices else OPENING_PRICE
+        )
         assert record.tariff
         return record.tariff.opening if price == OPENING_PRICE else price
 
@@ -150,8 +157,6 @@ class JobFamily:
 
     def _unseen(self, rung: int | None, slot: Slot) -> IssuedJob | None:
         jobs = self.standing if rung is None else self._on_rungs.get(rung, [])
-        if jobs and jobs[0].variant.first_serial > slot.last_job:
-            return jobs[0]
         index = bisect_right(jobs, slot.last_job, key=lambda job: job.variant.first_serial)
         if index < len(jobs):
             return jobs[index]

@@ -43,6 +43,9 @@ class Slot(Struct, gc=False):
         return slot
 
 
+_UNUSED = Slot(b"")
+
+
 class Slots:
     """Those of one layout, on one connection."""
 
@@ -66,7 +69,7 @@ class Slots:
         if oldest and is_fresh(oldest):
             return self.claim(oldest.extranonce1)
         if len(self.held) + len(self.vacant) < self._capacity:
-            return self.claim(self._unused()) if has_job(Slot(b"")) else None
+            return self._take_unused() if is_fresh(_UNUSED) or has_job(_UNUSED) else None
         if oldest and has_job(oldest):
             return self.claim(oldest.extranonce1)
         if oldest:
@@ -92,13 +95,13 @@ class Slots:
         """The pool has had this slot's shares from someone else. False if no other would help."""
         return False
 
-    def _unused(self) -> bytes:
-        layout = self.layout
+    def _take_unused(self) -> Slot:
+        start, size = self.layout.start, self.layout.prefix_size
         while True:
-            prefix = (next(self._numbers) % layout.slots).to_bytes(layout.prefix_size)
-            extranonce1 = layout.start + prefix
+            extranonce1 = start + (next(self._numbers) % 256**size).to_bytes(size)
             if extranonce1 not in self.held and extranonce1 not in self.vacant:
-                return extranonce1
+                slot = self.held[extranonce1] = Slot(extranonce1)
+                return slot
 
 
 class PortPrefixes:

@@ -49,7 +49,7 @@ class JobStore:
 
     def is_fresh(self, slot: Slot) -> bool:
         """With no work at all, whatever comes will be new."""
-        return self.current is None or self.current.is_fresh(slot)
+        return not self.current or slot.last_job < self.current.standing[0].variant.first_serial
 
     def was_sent_to(self, slot: Slot) -> bool:
         """Whether the slot has had a job from the current family."""

@@ -91,7 +91,8 @@ class UpstreamGroup:
         """Seat a miner in whichever slot is best. False if there is none for it now."""
         if not (self.can_admit and self._seat(member)):
             return False
-        member.give_job(True)
+        if member.session.worker is not None:
+            member.give_job(True)
         return True
 
     def has_room_for(self, extranonce: Extranonce) -> bool:
@@ -201,8 +202,8 @@ class UpstreamGroup:
         self._expected -= 1
         if slots is self.slots:
             self._members[member] = slots.hold(seat.slot)
-            if not self.jobs.was_sent_to(seat.slot):
-                self._serve(member, clean=True)
+            if not (self.jobs.was_sent_to(seat.slot) or member.give_job(True)):
+                self._try_other_slot(member)
         else:
             member.session.feed.stand_up()
             self._reseat(member)
@@ -245,11 +246,10 @@ class UpstreamGroup:
         else:
             member.ask_back()
 
-    def _serve(self, member: Member, *, clean: bool) -> None:
-        """If nothing makes the work new to a miner's slot, another slot may."""
-        if member.give_job(clean) or not (member.session.is_logged_in and self.jobs.current):
-            return
-        if self.slots and self.slots.layout.prefix_size:
+    def _try_other_slot(self, member: Member) -> None:
+        """For a miner that got no job, because nothing could make the work new to its slot."""
+        has_others = self.slots and self.slots.layout.prefix_size
+        if has_others and self.jobs.current and member.session.is_logged_in:
             self._reseat(member)
 
     # Upstreams and their work.
@@ -344,8 +344,8 @@ class UpstreamGroup:
             for member in members:
                 if must_move:
                     self._reseat(member)
-                else:
-                    self._serve(member, clean=clean)
+                elif not member.give_job(clean):
+                    self._try_other_slot(member)
         self._on_change(self)
 
     def _follow_repeat(self, members: list[Member]) -> None:

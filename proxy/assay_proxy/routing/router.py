@@ -13,6 +13,7 @@ from assay_proxy.jobs.spaces import SearchSpace
 from assay_proxy.routing.group import GroupContext, UpstreamGroup
 from assay_proxy.routing.member import Member
 from assay_proxy.routing.warnings import PortWarnings
+from assay_proxy.session.events import LoggedIn
 from assay_proxy.upstream.record import Upstream
 from assay_stratum.client import Login
 from assay_stratum.dialects.bitcoin import Extranonce
@@ -67,8 +68,9 @@ class Router:
     @property
     def is_past_grace(self) -> bool:
         """Whether there has been no work for so long that miners should go to their backups."""
-        idle_for = self._clock() - self._stopped_working_at
-        return not self.is_ready and idle_for > self._config.port.grace
+        if self._working or self.first is None:
+            return False
+        return self._clock() - self._stopped_working_at > self._config.port.grace
 
     @property
     def latest_work(self) -> Work | None:
@@ -79,7 +81,7 @@ class Router:
 
     def can_take(self, member: Member) -> bool:
         """For one from another route. If it has work, it must get other work here at once."""
-        if not (extranonce := _kept_by(member)):
+        if not (member.space.travels and (extranonce := member.session.feed.extranonce)):
             return self.is_ready or not member.session.is_mining
         group = self._group_for(extranonce, member.space)
         return group is not None and (group in self._working or not member.session.is_mining)
@@ -87,7 +89,8 @@ class Router:
     def place(self, member: Member) -> bool:
         """Seat the miner. If that cannot be done yet, its handshake is resumed when it has been."""
         space = member.space
-        if (extranonce := _kept_by(member)) and (group := self._group_for(extranonce, space)):
+        extranonce = member.session.feed.extranonce
+        if extranonce and space.travels and (group := self._group_for(extranonce, space)):
             self._group_of[member] = group
             group.adopt(member, extranonce)
             return True
@@ -110,10 +113,10 @@ class Router:
         self._waiting_for_mask[member] = None
         return None
 
-    def log_in(self, member: Member, login: Login) -> None:
-        """Called with a miner's first login. A shared connection has the configured one."""
+    def log_in(self, member: Member, login: LoggedIn) -> None:
+        """Called with the first login of a miner that has a connection of its own."""
         if (group := self._group_of.get(member)) and not group.space.is_shared:
-            group.log_in(login)
+            group.log_in(Login(login.worker, login.password))
 
     def release(self, member: Member) -> None:
         """The miner has left for another route, or has gone and its shares have been forwarded."""
@@ -242,7 +245,3 @@ class Router:
         if not space.is_shared:
             return 1
         return self._latest_job.layout.slots if self._working and self._latest_job else 0
-
-
-def _kept_by(member: Member) -> Extranonce | None:
-    return member.session.feed.extranonce if member.space.travels else None

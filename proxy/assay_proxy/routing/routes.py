@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from assay_proxy.config.settings import RouteSettings
 from assay_proxy.jobs.context import JobContext
 from assay_proxy.jobs.slots import PortPrefixes
-from assay_proxy.jobs.spaces import space_for
+from assay_proxy.jobs.spaces import SearchSpace, space_for
 from assay_proxy.routing.expected import ExpectedMiners
 from assay_proxy.routing.failover import LINGER_SECONDS, SETTLING_SECONDS
 from assay_proxy.routing.group import GroupContext, UpstreamGroup
@@ -21,7 +21,8 @@ from assay_proxy.routing.member import Member
 from assay_proxy.routing.router import Router
 from assay_proxy.routing.split import Split, SplitPart
 from assay_proxy.routing.upstreams import Connector, PortUpstreams, UpstreamList
-from assay_stratum.client import Login
+from assay_proxy.session.events import LoggedIn
+from assay_stratum.firmware import Firmware
 from assay_stratum.job import Work
 
 
@@ -50,6 +51,7 @@ class Routes:
         self._connector = connector
         self._settles_at = jobs.clock() + SETTLING_SECONDS
         self._closed_failovers = 0
+        self.usual_space = self.space_for(jobs.chain.dialect.firmware)
         self._prefixes: PortPrefixes | None = None
         self._waiting: dict[Member, None] = {}
         """The miners whose handshake waits until the pools' terms are known."""
@@ -66,6 +68,8 @@ class Routes:
 
     @property
     def is_past_grace(self) -> bool:
+        if self._only:
+            return self._only.router.is_past_grace
         return all(route.router.is_past_grace for route in self.configured)
 
     @property
@@ -76,6 +80,9 @@ class Routes:
     def groups(self) -> list[tuple[Router, UpstreamGroup]]:
         routers = [route.router for route in self.by_name.values()]
         return [(router, group) for router in routers for group in router.groups]
+
+    def space_for(self, firmware: Firmware) -> SearchSpace:
+        return space_for(firmware, self._config.port.unsplit)
 
     def part_for(self, home: str, target: str) -> SplitPart[Member] | None:
         """None if the route `home` has been closed."""
@@ -120,9 +127,9 @@ class Routes:
         """The miner's handshake is resumed when an upstream has next been heard from."""
         self._waiting[member] = None
 
-    def log_in(self, member: Member, login: Login) -> None:
+    def log_in(self, member: Member, login: LoggedIn) -> None:
         """Called with the first login of a miner that has an extranonce."""
-        if member.part:
+        if member.part and not member.space.is_shared:
             self.by_name[member.part.target].router.log_in(member, login)
         if not (self._only and member.part is self._only.split.home):
             self.check_route(member)
@@ -200,8 +207,7 @@ class Routes:
         else:
             upstreams = UpstreamList(config.name, settings)
             context = GroupContext(self._jobs, upstreams, self.upstreams, self._connector)
-            usual_space = space_for(self._jobs.chain.dialect.firmware, config.port.unsplit)
-            route = Route(name, upstreams, Router(context, usual_space), Split(name))
+            route = Route(name, upstreams, Router(context, self.usual_space), Split(name))
             self.by_name[name] = route
         route.split.reload(settings.split)
         return route

@@ -154,7 +154,7 @@ class Feed(Struct, gc=False):
             return None
         ceiling, port, chain = family.standing[0].ceiling, rules.config.port, rules.chain
         wanted = self.policy.advise(self.difficulty, shares, work, elapsed, ceiling, port, chain)
-        seat.slot.stand_at(wanted, seat.jobs.context.clock)
+        family.note_wish(seat.slot, wanted)
         if (work or self.rate) and self._is_running_out(elapsed, work, chain):
             return Need.WORK
         return None if wanted == self.difficulty else Need.DIFFICULTY

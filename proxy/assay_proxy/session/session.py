@@ -67,6 +67,10 @@ class Session(Struct, gc=False):
         return self.handshake is _MINING
 
     @property
+    def awaits_first_job(self) -> bool:
+        return self.handshake is _READY
+
+    @property
     def is_logged_in(self) -> bool:
         return self.handshake is _MINING or self.handshake is _READY
 

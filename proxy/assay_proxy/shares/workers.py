@@ -44,22 +44,6 @@ class Worker(Struct, gc=False, eq=False):
         has_returned = self.connections or self.joined_at >= left_at
         return self.accepted - self.accepted_before_joining if has_returned else 0
 
-    def describe(self, agent: str, difficulty: float | None = None) -> None:
-        self.agent = agent
-        self.difficulty = difficulty or self.difficulty
-
-    def locate(self, address: str, route: str | None) -> None:
-        self.address = address
-        self.route = route or self.route
-
-    def connect(self, now: float) -> None:
-        self.connections += 1
-        self.joined_at = now
-        self.accepted_before_joining = self.accepted
-
-    def disconnect(self) -> None:
-        self.connections -= 1
-
     def count_accepted(self, credit: float) -> None:
         self.accepted += 1
         self.work += credit
@@ -87,19 +71,20 @@ class Workers:
 
     def join(self, name: str, limit: int, now: float) -> Worker:
         """Room is made by forgetting the longest absent. A connected worker is always listed."""
-        if name in self.by_name:
+        if worker := self.by_name.get(name):
             self._left_at.pop(name, None)
         else:
             while self._left_at and len(self.by_name) >= limit:
                 self._forget_longest_absent()
-            self.by_name[name] = Worker(name)
-        worker = self.by_name[name]
-        worker.connect(now)
+            worker = self.by_name[name] = Worker(name)
+        worker.connections += 1
+        worker.joined_at = now
+        worker.accepted_before_joining = worker.accepted
         return worker
 
     def leave(self, name: str, now: float) -> None:
         worker = self.by_name[name]
-        worker.disconnect()
+        worker.connections -= 1
         if worker.connections:
             return
         if worker.accepted or worker.rejected:

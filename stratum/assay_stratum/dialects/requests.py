@@ -23,7 +23,8 @@ def read_authorize(request_id: object, worker: object, password: object) -> Auth
     if not isinstance(worker, str) or len(worker) > LONGEST_WORKER_NAME:
         raise MalformedError(f"worker must be a string of at most {LONGEST_WORKER_NAME} characters")
     text = password if isinstance(password, str) else ""
-    request = Authorize(request_id, worker, text, list(map(str.strip, _split_password(text))))
+    parts = [text] if text.isalnum() else list(map(str.strip, _split_password(text)))
+    request = Authorize(request_id, worker, text, parts)
     for part in request.password_parts if "=" in text else ():
         key, _, value = part.lower().partition("=")
         if key == "d":

@@ -17,9 +17,9 @@ from assay_proxy.jobs.job import Variant
 from assay_proxy.jobs.prices import Tariff
 from assay_proxy.jobs.records import WorkRecord
 from assay_proxy.jobs.slots import Slot, Slots
-from assay_proxy.jobs.spaces import space_for
 from assay_proxy.routing.group import UpstreamGroup
 from assay_proxy.session.difficulty import DifficultyPolicy
+from assay_proxy.session.events import LoggedIn
 from assay_proxy.session.feed import Feed
 from assay_proxy.session.rate import WorkRate
 from assay_proxy.session.seat import Change, Seat
@@ -99,8 +99,7 @@ class _Resumption:
         route, pool = self._port.routes.by_name.get(saved.route), saved.pool
         group = route.router.first if route and saved.is_first else None
         if route and sessions and not group:
-            unsplit = self._port.config.port.unsplit
-            group = route.router.reopen(space_for(self._firmware(sessions[0]), unsplit))
+            group = route.router.reopen(self._port.routes.space_for(self._firmware(sessions[0])))
         if group:
             group.reserve_for_upgrade(self._shared.slots[saved.slots], len(sessions))
             if saved.login:
@@ -131,7 +130,7 @@ class _Resumption:
 
     def _rejoin(self, saved: state.SavedMiner, connection: V1Connection) -> None:
         miner, routes, seat = connection.miner, self._port.routes, saved.session.feed.seat
-        miner.thaw(self._session(saved.session), Login(*saved.login) if saved.login else None)
+        miner.thaw(self._session(saved.session), LoggedIn(*saved.login) if saved.login else None)
         if seat and (group := self._groups[seat.group]):
             its = self._saved.groups[seat.group]
             route = routes.by_name[its.route]

@@ -74,7 +74,7 @@ class Saving:
         for miner in port.miners:
             carrier = miner.output.carrier
             if isinstance(carrier, V1Connection) and (descriptor := carrier.descriptor) is not None:
-                login = astuple(miner.waiting_login) if miner.waiting_login else None
+                login = (it.worker, it.password) if (it := miner.waiting_login) else None
                 session = _session(miner.session, places)
                 miners.append(
                     state.SavedMiner(descriptor, miner.address, session, carrier.unread, login)
