@@ -108,7 +108,7 @@ class NextSalt(Cheat):
             self._start_one(tool_of(self.kind, self.sim, self.port, self.login))
 
     def _start_one(self, tool):
-        seen, found = [], {}
+        seen, found, steps = [], {}, [1]
 
         def claim(params, work):
             seen[:] = [*seen[-1:], params]
@@ -119,8 +119,9 @@ class NextSalt(Cheat):
             if not tool.work:
                 return
             before, last = (int(it[2], 16) for it in (seen[0], seen[-1]))
-            step = last - before if 0 < last - before < 256 else 1
-            coinb1 = f"{last + step:0{len(seen[-1][2])}x}"[-len(seen[-1][2]) :]
+            if seen[0][3] == seen[-1][3] and last > before:
+                steps[0] = last - before
+            coinb1 = f"{last + steps[0]:0{len(seen[-1][2])}x}"[-len(seen[-1][2]) :]
             work = tool.plain_work_in([*seen[-1][:2], coinb1, *seen[-1][3:]])
             if work.header(0) not in found:
                 *found[work.header(0)], difficulty = self._best_of(work)

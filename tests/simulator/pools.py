@@ -82,7 +82,7 @@ class Pool:
         """How many it takes to find a share."""
         self.extranonce1_size, self.extranonce2_size = extranonce1_size, extranonce2_size
         self.mask, self.second_name, self.reuses_extranonces = USUAL_MASK, "take", False
-        self.is_hung, self.rejected_part = False, 0.0
+        self.is_hung, self.rejected_part, self.nbits = False, 0.0, 0x1703A30C
         self.clients, self._seen, self._opened = [], set(), itertools.count(1)
         backend.pools.append(self)
         self.start()
@@ -236,7 +236,7 @@ class Pool:
 
     def _send_job(self, client, job):
         coinbase = job.content[:20].hex(), job.content[20:].hex(), [job.tip.hex()]
-        header = "20000000", "1703a30c", f"{job.ntime:08x}", job.clean
+        header = "20000000", f"{self.nbits:08x}", f"{job.ntime:08x}", job.clean
         tip = chains.swap_words(job.tip).hex()
         self._push(client, "mining.notify", job.id, tip, *coinbase, *header)
 
@@ -249,7 +249,7 @@ class Pool:
 
     def _bitcoin_header(self, job, extranonce, version, ntime, nonce):
         root = chains.merkle_root(job.content[:20] + extranonce + job.content[20:], [job.tip])
-        start = chains.bitcoin_start(version, job.tip, root, ntime, 0x1703A30C)
+        start = chains.bitcoin_start(version, job.tip, root, ntime, self.nbits)
         return start + nonce.to_bytes(4, "little")
 
 

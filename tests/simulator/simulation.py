@@ -100,4 +100,5 @@ class Simulation(ExitStack):
                 except Exception:  # Its `finally` blocks find no loop.
                     continue
             self.loop.close()
+            gc.collect(0)
         structlog.reset_defaults()

@@ -1,0 +1,75 @@
+"""The simulator itself. `make simulate` is what runs it at length."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from assay_proxy.jobs.family import JobFamily
+from assay_proxy.jobs.machine import OpenHeaders
+from assay_proxy.jobs.slots import Slot
+from assay_validator.duplicates import SeenShares
+from tests.simulator.known import known_fault
+from tests.simulator.seed import live
+
+BUSY = ["pools", "routes", "split", "several processes", "upgrades", "crashes", "V2 pools", "cuts"]
+
+
+def unknown_kinds(seed, features, seconds=60):
+    outcome = live(seed, features=features, rigs=6, seconds=seconds)
+    assert outcome.shares > 20
+    return {it.kind for it in outcome.breaches if not known_fault(it, outcome.features)}
+
+
+def test_a_seed_replays_byte_for_byte_in_another_process():
+    call = f"live(3, features={BUSY}, rigs=6, seconds=60)"
+    code = f"from tests.simulator.seed import live; print({call}.checksum)"
+    environment = os.environ | {"PYTHONHASHSEED": "random"}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+    assert int(printed) == live(3, features=BUSY, rigs=6, seconds=60).checksum
+
+
+@pytest.mark.parametrize("kind", ["pools", "node", "kaspa", "ethash", "decred"])
+def test_a_quiet_farm_keeps_every_promise(kind):
+    assert unknown_kinds(1, [kind, "routes", "backups"]) == set()
+
+
+def price_by_wish(monkeypatch):
+    """Each job is worth whatever its miner was told."""
+    job_for = JobFamily.job_for
+    prices = {}
+
+    def wishful(family, slot, wanted, need):
+        family.record.flat_price = wanted
+        if offer := job_for(family, slot, wanted, need):
+            prices[offer[0], slot.extranonce1] = wanted
+        return offer
+
+    monkeypatch.setattr(JobFamily, "job_for", wishful)
+    monkeypatch.setattr(
+        JobFamily, "price_of", lambda _, job, slot: prices.get((job, slot.extranonce1))
+    )
+
+
+def forget_slots(monkeypatch):
+    monkeypatch.setattr(Slot, "vacated", lambda slot, _: Slot(slot.extranonce1))
+
+
+def remember_shares_apart(monkeypatch):
+    monkeypatch.setattr(OpenHeaders, "seen_at", lambda *_: SeenShares())
+
+
+@pytest.mark.parametrize(
+    ("spoil", "features", "kind"),
+    [
+        (price_by_wish, ["pools", "late login"], "overpaid: LateLogin"),
+        (price_by_wish, ["pools", "next salt"], "overpaid: NextSalt"),
+        (price_by_wish, ["ethash", "ladder"], "overpaid: Ladder"),
+        (forget_slots, ["pools", "replays"], "repeated work"),
+        (remember_shares_apart, ["ethash", "ladder"], "credited twice"),
+    ],
+)
+def test_a_fault_that_is_put_into_the_daemon_is_found(monkeypatch, spoil, features, kind):
+    spoil(monkeypatch)
+    assert any(kind in unknown_kinds(seed, features, 200) for seed in range(1, 5))
