@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 NATIVE := $(shell find kernels stratum validator -name '*.c' -o -name '*.h')
 
-.PHONY: install demo test simulate lint clean
+.PHONY: install demo check test simulate lint clean
 
 install: $(INSTALLED)
 
@@ -16,6 +16,13 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/python -m compileall -q cli proxy miner validator stratum kernels
 	$(BIN)/pytest -n $$((2 * $$(getconf _NPROCESSORS_ONLN))) --maxprocesses 8 $(TESTS)
+
+# These need no system program, and few of them start a process.
+QUICK := tests/stratum tests/validator tests/simulator tests/proxy/scenes tests/proxy/health \
+	$(addprefix tests/proxy/test_,$(addsuffix .py,config extranonce pacing prices shares split))
+
+check: lint
+	$(MAKE) test TESTS="$(QUICK)"
 
 # Without COUNT, seeds run for three minutes.
 simulate: $(INSTALLED)

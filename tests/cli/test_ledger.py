@@ -3,7 +3,6 @@
 import csv
 import json
 import shutil
-import sqlite3
 from contextlib import closing
 from pathlib import Path
 
@@ -63,6 +62,20 @@ def test_format_1_reports_are_the_same_after_the_migration(data_dir):
         assert store.open().execute("PRAGMA user_version").fetchone() == (2,)
         assert columns_of(store.open()) == columns_of(new.open())
     assert [report(data_dir, *options) for options in questions] == before
+
+
+def test_format_2_is_read_and_carried_on(tmp_path):
+    """Half of its shares are in the database, and half in the journal of a killed daemon."""
+    data_dir = shutil.copytree(FORMAT_1.with_name("format-2"), tmp_path / "data")
+
+    def counts():
+        rows = report(data_dir, "--group", "route,worker")["rows"]
+        return [(it["route"], it["worker"], it["accepted"], it["rejected"]) for it in rows]
+
+    before = counts()
+    with closing(LedgerStore(data_dir)) as store:
+        store.checkpoint()
+    assert before == counts() == [("acme", "acme.rig2", 10, 2), ("default", "farm.rig1", 6, 2)]
 
 
 def columns_of(db):
@@ -174,17 +187,3 @@ def test_collect_takes_the_directory_given_before_it(tmp_path):
     result = assay("ledger", "--data-dir", tmp_path / "file", "collect", "--nats", url)
     assert result.returncode == 2
     assert f"cannot open the ledger in {tmp_path / 'file'}" in result.stderr
-
-
-def test_a_program_that_uses_the_tables_of_format_1_keeps_working(data_dir):
-    def rows(db):
-        return [db.execute(f"SELECT * FROM {name}").fetchall() for name in ("workers", "tallies")]
-
-    with closing(sqlite3.connect(data_dir / "ledger.sqlite")) as db:
-        before = rows(db)
-    with closing(LedgerStore(data_dir)) as store:
-        db = store.open()
-        assert all(before) and rows(db) == before
-        db.execute("INSERT INTO workers VALUES (9, 'carol', 'sha256d', 0)")
-        db.execute("INSERT INTO tallies VALUES (0, 0, 9, 1, '5', 0, 0, 0, 0, 0, '0', 0, 0)")
-    assert work(data_dir)["carol"] == 5

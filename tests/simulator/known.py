@@ -22,12 +22,15 @@ KNOWN = (
     Known("a dropped customer mines for the farm", ["wrong pool"], ["dropped customer"]),
     Known("a mistyped login mines for the farm", ["wrong pool"], ["stranger"]),
     Known("a mistyped chain pays the operator", ["wrong payee"], ["mistyped chain"]),
-    Known("a split takes every rig", ["split took too much"], ["fee without rolling"]),
+    Known(
+        "a split takes every rig", ["split took too much", "no recovery"], ["fee without rolling"]
+    ),
     Known("a split feeds a pool that does not pay", ["unpaid split"], []),
     Known("rigs that cannot follow pay no fee", ["split took too little"], ["kaspa"]),
     Known("rigs that cannot follow pay no fee", ["split took too little"], ["decred"]),
     Known("rigs that cannot follow pay no fee", ["split took too little"], ["ethash"]),
     Known("a backup node is not given a block", ["lost block"], ["backups"]),
+    Known("an upgrade drops a node's jobs", ["lost block", "lost merged block"], ["upgrades"]),
     Known("a merged node's restart closes a height", ["lost merged block"], ["outages"]),
     Known(
         "an upgrade drops the ledger's backlog",

@@ -50,6 +50,4 @@ async def _ask(url: URL, worker_query: dict[str, str]) -> Json:
                 raise NoStatusError(f"the server says: {printable(dict(content).get('error'))}")
     if "ports" not in state["status"]:
         raise ValueError
-    if "problems" not in state["status"]:
-        raise NoStatusError("the daemon runs an earlier version than this command; restart it")
     return state

@@ -54,8 +54,6 @@ def open_for_writing(data_dir: Path) -> Connection:
                 db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             for older in range(version or FORMAT_VERSION, FORMAT_VERSION):
                 _run_script(db, f"from-format-{older}.sql")
-            if version in (None, 1):
-                _run_script(db, "format-1-tables.sql")
             # Written every time, to learn now whether the file can be written.
             db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         on_failure.pop_all()

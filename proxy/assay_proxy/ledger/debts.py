@@ -38,8 +38,10 @@ def debts(divisions: Iterable[Division], scheme: Scheme) -> list[Debt]:
     blocks: Counter[tuple[str, str]] = Counter()
     for block, _, portions in divisions:
         weights: dict[str, Fraction] = defaultdict(Fraction)
+        # A late share can win a block in a round that has no accepted work.
+        column = scheme if any(it.proportional for it in portions) else "pplns"
         for portion in portions:
-            if fraction := getattr(portion, scheme):
+            if fraction := getattr(portion, column):
                 weights[address_in(portion.worker)] += Fraction(fraction)
         for address, amount in apportion(block.owed, weights or {NOBODY: Fraction(1)}).items():
             amounts[block.chain, address] += amount

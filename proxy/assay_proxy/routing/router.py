@@ -201,6 +201,9 @@ class Router:
             self._working.add(group)
             self._latest_job, self._latest_mask = job, group.jobs.version_mask
         self._serve_waiting()
+        if not group.space.is_shared and group.can_admit:
+            # The miner for which it was opened has gone, and its extranonce might not last.
+            self._close(group)
         if self._working and self._waiting_for_mask:
             waiting_for_mask, self._waiting_for_mask = self._waiting_for_mask, {}
             for member in waiting_for_mask:

@@ -102,6 +102,15 @@ def test_amounts_are_owed_by_address_for_mature_blocks_only(ledger, tmp_path):
     assert by_window[1:] == ["btc,'=bob,667,1", f"btc,{ALICE},333,1"]
 
 
+def test_a_round_without_work_is_owed_to_those_in_the_window(ledger, tmp_path):
+    ledger.record(work("bob", 1, "btc"))
+    found(ledger, "aa", "btc", "mature", owed=100)
+    found(ledger, "bb", "btc", "mature", owed=1000)
+    with read(tmp_path) as report:
+        debts = formats.of_debts(report, Period(), "bb", "proportional").csv().splitlines()
+    assert debts[1:] == ["btc,bob,1000,1"]
+
+
 async def test_only_a_better_share_replaces_the_best(ledger, tmp_path):
     for time, difficulty in enumerate((5.0, 9.0, 7.0)):
         ledger.record_best_share(BestShare("main", "alice", difficulty, time))
