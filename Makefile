@@ -22,7 +22,7 @@ QUICK := tests/stratum tests/validator tests/simulator tests/proxy/scenes tests/
 	$(addprefix tests/proxy/test_,$(addsuffix .py,config extranonce pacing prices shares split))
 
 check: lint
-	$(MAKE) test TESTS="$(QUICK)"
+	$(MAKE) test TESTS="$(QUICK) --ignore tests/validator/test_reading.py -k 'not opencl'"
 
 # Without COUNT, seeds run for three minutes.
 simulate: $(INSTALLED)

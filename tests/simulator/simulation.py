@@ -93,7 +93,11 @@ class Simulation(ExitStack):
             machine.on_log = lambda _: None
         self.loop.set_exception_handler(lambda *_: None)
         structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
-        with patch("sys.unraisablehook"), warnings.catch_warnings(action="ignore"):
+        with (
+            patch("sys.unraisablehook"),
+            patch("asyncio.gather", None),
+            warnings.catch_warnings(action="ignore"),
+        ):
             for task in asyncio.all_tasks(self.loop):
                 try:
                     task.get_coro().close()

@@ -251,7 +251,7 @@ class UpstreamGroup:
             member.ask_back()
 
     def _try_other_slot(self, member: Member) -> None:
-        """For a miner that got no job, because nothing could make the work new to its slot."""
+        """For a miner that must leave its job, if nothing could make the work new to its slot."""
         has_others = self.slots and self.slots.layout.prefix_size
         if has_others and self.jobs.current and member.session.is_logged_in:
             self._reseat(member)
@@ -348,7 +348,7 @@ class UpstreamGroup:
             for member in members:
                 if must_move:
                     self._reseat(member)
-                elif not member.give_job(clean):
+                elif not member.give_job(clean) and clean:
                     self._try_other_slot(member)
         self._on_change(self)
 
