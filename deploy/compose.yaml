@@ -13,8 +13,9 @@ services:
       ASSAY_UPSTREAM: ${ASSAY_UPSTREAM:?stratum+tcp://HOST:PORT, or several with commas between}
       ASSAY_USER: ${ASSAY_USER:?your account at the pool}
       ASSAY_PASSWORD: ${ASSAY_PASSWORD:-}
-      # Without it the status page and the API are read-only.
+      # Without it Assay makes one, in /var/lib/assay/http-token.
       ASSAY_HTTP_TOKEN: ${ASSAY_HTTP_TOKEN:-}
+      ASSAY_HTTP_READ_TOKEN: ${ASSAY_HTTP_READ_TOKEN:?any long secret, with which Prometheus reads}
     ports:
       - "3333:3333"
       - "127.0.0.1:3380:3380"
@@ -36,6 +37,7 @@ services:
     volumes:
       - ./prometheus:/etc/prometheus:ro
       - prometheus:/prometheus
+    secrets: [assay-read-token]
     restart: unless-stopped
 
   grafana:
@@ -51,6 +53,10 @@ services:
       - ./grafana/dashboard.json:/etc/grafana/dashboards/assay.json:ro
       - grafana:/var/lib/grafana
     restart: unless-stopped
+
+secrets:
+  assay-read-token:
+    environment: ASSAY_HTTP_READ_TOKEN
 
 volumes:
   assay:

@@ -1,5 +1,6 @@
 # Set the image and the configuration below, then:
-#   kubectl create secret generic assay --from-literal=password=x --from-literal=token=TOKEN
+#   kubectl create secret generic assay --from-literal=password=x \
+#     --from-literal=token=TOKEN --from-literal=read-token=ANOTHER
 #   kubectl apply -f deploy/kubernetes.yaml
 apiVersion: v1
 kind: ConfigMap
@@ -13,6 +14,8 @@ data:
     user = "account"
     password_file = "password"
     http_token_file = "token"
+    # Prometheus must send this one as its bearer token.
+    http_read_token_file = "read-token"
     log_format = "json"
 ---
 # Each pod keeps its own ledger, so each has its own volume.

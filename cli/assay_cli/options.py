@@ -26,7 +26,7 @@ def daemon_setting(config: Path | None, key: str) -> Any:
     from assay_proxy.config import ConfigError, load_key
 
     try:
-        return load_key(config, key)
+        return load_key(config, os.environ, key)
     except ConfigError as error:
         fail(error)
 

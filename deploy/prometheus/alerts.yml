@@ -142,6 +142,12 @@ groups:
         annotations:
           summary: "The configuration on {{ $labels.instance }} is bad: a restart may fail."
 
+      - alert: AssayDataDamaged
+        expr: assay_data_damaged == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "Stored data on {{ $labels.instance }} was damaged. Its status page says which."
+
       - alert: AssayUpgradeFailed
         expr: assay_upgrade_failed == 1
         labels: {severity: warning}

@@ -8,5 +8,7 @@ rule_files:
 scrape_configs:
   # The alert AssayDown goes by this job's name.
   - job_name: assay
+    authorization:
+      credentials_file: /run/secrets/assay-read-token
     static_configs:
       - targets: ["assay:3380"]

@@ -1,16 +1,17 @@
 """Writes that outlast a crash, for every package."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 
-def write_atomically(path: Path, *pieces: bytes | memoryview) -> None:
+def write_atomically(path: Path, *pieces: bytes | memoryview, mode: int = 0o666) -> None:
     """A reader, or a power cut, finds the old file or the whole new one. Raises `OSError`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     # Other processes may be writing the same file.
     draft = path.with_name(f"{path.name}.{os.urandom(8).hex()}")
     try:
-        with draft.open("xb") as file:
+        with open(draft, "xb", opener=partial(os.open, mode=mode)) as file:
             file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())

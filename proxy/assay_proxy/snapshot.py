@@ -7,6 +7,7 @@ from typing import Literal, Protocol, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
+from assay_proxy.config.owners import PortPast
 from assay_proxy.config.settings import DEFAULT_ROUTE
 
 # Upper bounds; a histogram has one more count, for what exceeds the last.
@@ -64,6 +65,8 @@ class SplitState(Struct):
     work: float
     owed: float
     arrears: float
+    starved_for: float = 0.0
+    """The seconds for which it has been due a miner, and none could be moved."""
 
 
 class RouteState(Struct):
@@ -250,6 +253,8 @@ class Snapshot(Struct):
     reload_failed: bool = False
     """Whether the last SIGHUP changed nothing because of a fault. Likewise for SIGUSR2."""
     upgrade_failed: bool = False
+    damage: str | None = None
+    """What is known of stored files that could not be used."""
     problems: list[Problem] = []
 
 
@@ -274,6 +279,9 @@ class Proxy(Figures, Protocol):
 
     async def carry_over(self, port: str, route: str, splits: list[SplitState]) -> None:
         """Take on what a route's splits were owed when the daemon last ran."""
+
+    async def recall(self, pasts: dict[str, PortPast]) -> None:
+        """By the ports' names. It may be called before the daemon starts."""
 
 
 class Control(Protocol):

@@ -29,6 +29,7 @@ from assay_stratum.errors import (
 )
 from assay_stratum.events import Answer, Event, Notice, Redirect, Refused, Subscribed
 from assay_stratum.messages import Submit
+from assay_stratum.resolver import Resolver
 from assay_stratum.text import printable
 from assay_stratum.waiting import until
 from assay_stratum.watchdog import Timeouts, Watchdog
@@ -55,6 +56,7 @@ class LinkContext:
 
     clock: Clock = SYSTEM_CLOCK
     random: Random = SYSTEM_RANDOM
+    resolver: Resolver = field(default_factory=Resolver)
     dialects: dict[PoolAddress, str] = field(default_factory=dict)
     """What each pool was last found to speak. Pools ban an address for unknown requests."""
 
@@ -314,7 +316,17 @@ class PoolLink:
         try:
             tls = _tls_context(self._ca_file) if address.tls else None
             async with asyncio.timeout(self._timeouts.handshake):
-                return await asyncio.open_connection(address.host, address.port, ssl=tls)
+                *others, last = await self._context.resolver.addresses_of(address.host)
+                name = address.host if tls else None
+                reach = partial(asyncio.open_connection, ssl=tls, server_hostname=name)
+                for host in others:
+                    try:
+                        return await reach(host, address.port)
+                    except ssl.SSLError:
+                        raise
+                    except OSError:
+                        continue
+                return await reach(last, address.port)
         except (OSError, ValueError) as error:
             raise PoolError(f"cannot connect: {str(error) or 'timed out'}") from None
 

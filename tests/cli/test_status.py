@@ -4,6 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from assay_cli.main import app
+from assay_proxy.config.settings import Secret
 from tests.proxy.web.farm import Farm, finding, served, worker
 from tests.support.programs import free_port
 
@@ -35,6 +36,18 @@ def test_names_are_neither_markup_nor_escapes():
     output = status(farm).stdout
     assert output.count("[/bold]:smile:\\x1b[2J") == 3
     assert "\x1b" not in output
+
+
+def test_the_token_comes_from_a_file_a_variable_or_the_data_directory(tmp_path):
+    def exit_code(*arguments, **variables):
+        arguments = ["status", "--http", url, *map(str, arguments)]
+        return CliRunner().invoke(app, arguments, env=variables).exit_code
+
+    with served(Farm(), http_read_token=Secret("look"), data_dir=tmp_path) as url:
+        assert exit_code() == 2
+        assert exit_code(ASSAY_HTTP_READ_TOKEN="look") == 1
+        assert exit_code("--token-file", tmp_path / "http-token") == 1
+        assert exit_code(ASSAY_DATA_DIR=str(tmp_path)) == 1
 
 
 def test_a_bad_sort_lists_the_good_ones():

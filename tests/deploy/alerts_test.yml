@@ -162,7 +162,14 @@ tests:
       - {series: 'assay_ledger_failing{instance="good"}', values: 0x10}
       - {series: 'assay_reload_failed{instance="bad"}', values: 0 1x10}
       - {series: 'assay_reload_failed{instance="mended"}', values: 0 1 1 0x8}
+      - {series: 'assay_data_damaged{instance="bad"}', values: 0 1x10}
+      - {series: 'assay_data_damaged{instance="good"}', values: 0x10}
     alert_rule_test:
+      - eval_time: 2m
+        alertname: AssayDataDamaged
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad}
+            exp_annotations: {summary: Stored data on bad was damaged. Its status page says which.}
       - eval_time: 3m
         alertname: AssayLedgerFailing
         exp_alerts:

@@ -6,7 +6,7 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlencode
-from urllib.request import ProxyHandler, build_opener
+from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 import yaml
@@ -41,7 +41,7 @@ def promtool(*arguments, **options):
 def daemon(tmp_path_factory):
     """One to which everything has happened that gives a metric its first series."""
     dead = f'node = "http://127.0.0.1:{free_port()}"\npayout = "nobody"\n'
-    config = f'{dead}[[merge]]\nname = "doge"\n{dead}'
+    config = f'http_token = "act"\nhttp_read_token = "look"\n{dead}[[merge]]\nname = "doge"\n{dead}'
     folder = tmp_path_factory.mktemp("daemon")
     with (
         Pool(2**-24) as pool,
@@ -50,10 +50,15 @@ def daemon(tmp_path_factory):
         ScriptedMiner(served.port, "wrong", rules=wire.Rules(wire.sha256d, wire.sha256)) as wrong,
     ):
         assert honest.accepts()
+        served.token = "look"
         wait_for(lambda: wrong.submit() and served.metric("assay_mismatches"))
         with ScriptedMiner(served.port, "unwanted"):
             order = b'{"worker": "unwanted"}'
-            build_opener(ProxyHandler({})).open(f"{served.http}/api/v1/workers/disconnect", order)
+            url, headers = (
+                f"{served.http}/api/v1/workers/disconnect",
+                {"Authorization": "Bearer act"},
+            )
+            build_opener(ProxyHandler({})).open(Request(url, order, headers))
         yield served
 
 
@@ -63,6 +68,8 @@ def prometheus(daemon, tmp_path_factory):
     folder, address = tmp_path_factory.mktemp("prometheus"), f"127.0.0.1:{free_port()}"
     config = (DEPLOY / "prometheus/prometheus.yml").read_text().replace("15s", "1s")
     config = config.replace("assay:3380", f"127.0.0.1:{daemon.http_port}")
+    config = config.replace("/run/secrets", str(folder))
+    (folder / "assay-read-token").write_text(daemon.token)
     (folder / "prometheus.yml").write_text(config.replace("alerts.yml", str(ALERTS)))
     flags = [
         f"--config.file={folder}/prometheus.yml",
@@ -94,7 +101,7 @@ def test_each_rule_fires_when_it_should_and_only_then():
 
 
 def test_the_configuration_and_the_metrics_are_well_formed(daemon):
-    promtool("check", "config", DEPLOY / "prometheus/prometheus.yml")
+    promtool("check", "config", "--syntax-only", DEPLOY / "prometheus/prometheus.yml")
     promtool("check", "metrics", input=daemon.get("/metrics"))
 
 

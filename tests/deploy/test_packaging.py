@@ -52,6 +52,7 @@ def test_the_environment_from_compose_starts_a_daemon(tmp_path):
             for name, value in COMPOSE["assay"]["environment"].items()
         }
         with Served(tmp_path, "--listen", "127.0.0.1:0", stratum=False, env=environment) as served:
+            served.token = chosen["ASSAY_HTTP_READ_TOKEN"]
             (port,) = wait_for(lambda: served.api("status")["ports"])
             with ScriptedMiner(int(port["listen"].rpartition(":")[2])) as miner:
                 assert miner.accepts()
@@ -61,7 +62,7 @@ def test_the_pods_configuration_starts_a_daemon_that_passes_its_probes(tmp_path)
     manifests = yaml.safe_load_all((DEPLOY / "kubernetes.yaml").read_text())
     by_kind = {manifest["kind"]: manifest for manifest in manifests}
     (container,) = by_kind["StatefulSet"]["spec"]["template"]["spec"]["containers"]
-    for secret in ("password", "token"):
+    for secret in ("password", "token", "read-token"):
         (tmp_path / secret).write_text(f"the-{secret}")
     config = by_kind["ConfigMap"]["data"]["assay.toml"]
     with (
@@ -72,4 +73,5 @@ def test_the_pods_configuration_starts_a_daemon_that_passes_its_probes(tmp_path)
         probes = (container[f"{kind}Probe"] for kind in ("startup", "liveness", "readiness"))
         answers = [served.get(probe["httpGet"]["path"]) for probe in probes]
         assert answers == ["ok\n", "ok\n", "ready\n"]
-        assert served.api("status")["actions"] == "token"
+        for served.token, actions in {"the-token": "token", "the-read-token": "refused"}.items():
+            assert served.api("status")["actions"] == actions

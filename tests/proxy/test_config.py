@@ -23,6 +23,7 @@ user = "account"
 password = "hunter2"
 log_format = "json"
 """
+ROUTE_FOR = '[[route]]\nname = "{0}"\nworkers = "{0}*"\n'
 
 
 @pytest.fixture
@@ -61,6 +62,12 @@ def test_secrets_come_from_files_beside_the_configuration(read, tmp_path):
     assert read(PLAIN.replace('password = "hunter2"', 'password_file = "secret"')) == read(PLAIN)
 
 
+def test_a_route_with_pools_of_its_own_inherits_no_password(read):
+    own_pool = ROUTE_FOR.format("a") + 'upstream = [{url = "c:1", user = "a"}]\n'
+    (port,) = read(PLAIN + own_pool + ROUTE_FOR.format("b")).port
+    assert [bool(route.upstream[0].password) for route in port.route] == [False, True]
+
+
 def test_a_node_stands_after_the_pools(read):
     (port,) = read(PLAIN, node="http://u:p@127.0.0.1:8332", payout="address").port
     assert [upstream.is_node for upstream in port.upstream] == [False, False, True]
@@ -91,6 +98,9 @@ def test_a_node_stands_after_the_pools(read):
         (PLAIN.replace("//a.", "//me:hunter2@a."), "upstream[0]: a pool's user and password"),
         (PLAIN.replace('user = "account"', ""), "user is missing"),
         (PLAIN.replace('algorithm = "sha256d"', ""), "algorithm is missing"),
+        (PLAIN + 'http_token = "a"\nhttp_read_token = "a"', "http_read_token must differ"),
+        (PLAIN + ROUTE_FOR.format("a") + 'upstream = "c:1"', "route[0].user is missing"),
+        (PLAIN + ROUTE_FOR.format("a") + ROUTE_FOR.format("AB"), "would go to the earlier route a"),
         (PLAIN + "[[port]]\n[[port]]", "two ports have the same listen address"),
         (
             PLAIN + '[[port]]\n[[port.upstream]]\nurll = ""',

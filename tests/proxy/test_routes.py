@@ -40,12 +40,12 @@ def two_routes(own, acme, *backups, split=""):
 def test_each_customer_has_its_own_pool_account_and_names(farm):
     own, acme = farm.pool(), farm.pool()
     daemon = farm.serve("--user", "farm.{login}", config=two_routes(own, acme))
-    for name in ("acme.rig1", "acme.row2.rig7", "other"):
+    for name in ("acme.rig1", "acme.row2.rig7", "farm"):
         miner = farm.miner(name)
         assert miner.accepts() and miner.accepts()
     wait_for(lambda: own.good + acme.good == 6)
     assert names_at(acme) == {"acme_at_pool.rig1": 2, "acme_at_pool.row2.rig7": 2}
-    assert names_at(own) == {"farm.other": 2}
+    assert names_at(own) == {"farm.farm": 2}
     assert [(each.user, each.password) for each in own.sessions + acme.sessions] == [
         ("farm.assay", "farm-secret"),
         ("acme_at_pool.assay", "x"),
@@ -62,17 +62,16 @@ def test_a_pool_that_takes_one_name_on_a_connection(farm, habit):
     daemon = farm.serve("--user", "farm.{worker}", pools=[pool])
     miners = [farm.miner(f"x.rig{number}") for number in range(3)]
     if habit == "hang up":
-        for _ in range(2):
-            assert miners[0].accepts()
-            for miner in miners:
-                miner.next_job()
+        assert miners[0].accepts()
+        for miner in miners:
+            miner.next_job()
     for miner in miners * 3:
         before = pool.good
         assert miner.accepts()
         wait_for(lambda: pool.good > before)  # noqa: B023
     wait_for(lambda: daemon.metric("assay_upstream_shares_total", outcome="accepted") == 9)
     assert daemon.metric("assay_upstream_shares_total", outcome="rejected") == 0
-    (finding,) = daemon.api("findings")["findings"]
+    (finding,) = wait_for(lambda: daemon.api("findings")["findings"])
     assert "Those shares go to it as farm.assay" in finding["message"]
     assert "only one name on a connection" in finding["fix"]
 

@@ -1,5 +1,7 @@
 """The split's accuracy, with rigs whose shares are Poisson. Work is counted in shares."""
 
+from math import inf
+
 import numpy as np
 import pytest
 
@@ -37,11 +39,14 @@ class Route:
                 work = sum(shares[rig] * self.rates[rig] for rig in part.members)
                 part.work += work
                 self.work[target] += work
-            for rig, destination in split.tick(1.0, lambda _: self.is_open):
-                for part in split.parts.values():
-                    part.members.pop(rig, None)
-                destination.members[rig] = None
-                self.moves += 1
+            split.tick(1.0, lambda _: inf if self.is_open else 0, self.move)
+
+    def move(self, source, destination, count):
+        rigs = list(source.members)[:count]
+        for rig in rigs:
+            destination.members[rig] = source.members.pop(rig)
+        self.moves += len(rigs)
+        return len(rigs)
 
 
 @pytest.mark.parametrize("fraction", [0.01, 0.03, 0.4])

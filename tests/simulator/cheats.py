@@ -14,7 +14,7 @@ MOST_TRIES = 300
 def tool_of(kind, sim, port, login, **options):
     """A connection in the dialect `kind` that hashes nothing by itself."""
     tool = kind(sim, port, login, kind.firmware[0], rate=0, **options)
-    tool.is_honest = False
+    tool.is_honest, tool.address = False, "10.9.0.1"
     return tool
 
 

@@ -17,6 +17,7 @@ from assay_proxy.app.cluster import member
 from assay_proxy.config import ConfigError, load
 from assay_proxy.world import World
 from assay_proxy.world.disk import Disk
+from assay_stratum.resolver import Resolver
 from tests.simulator import chains
 from tests.simulator.loop import PROGRAM
 from tests.simulator.network import Listener, Transport
@@ -269,7 +270,8 @@ class Clock:
 class Sockets:
     def __init__(self, process):
         self._process, self._network = process, process.machine.network
-        self._resolver = asyncio.Semaphore(RESOLVER_THREADS)
+        self._loops_threads = asyncio.Semaphore(RESOLVER_THREADS)
+        self.resolver = Resolver(self._look_up_alone)
 
     @property
     def limit(self):
@@ -320,8 +322,12 @@ class Sockets:
 
     async def _resolve(self, host):
         """A lookup holds its thread to the end, even if its caller has given up."""
-        async with self._resolver:
-            await asyncio.sleep(self._network.lookup_seconds.get(host, 0.005))
+        async with self._loops_threads:
+            await self._look_up_alone(host)
+
+    async def _look_up_alone(self, host):
+        await asyncio.sleep(self._network.lookup_seconds.get(host, 0.005))
+        return ["192.0.2.1"]
 
     def _listen(self, port, shared):
         if self._network.listeners.get(port) and not shared:

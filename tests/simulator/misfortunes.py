@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+from functools import partial
 from math import inf
 
 from tests.simulator.nodes import Node
@@ -11,6 +12,10 @@ from tests.simulator.rigs import Rig
 MACHINE_RECOVERY = 20
 # An only pool is in use again this long after an outage, and after it has merely hung up.
 OUTAGE_RECOVERY, HANG_UP_RECOVERY = 40, 15
+
+
+def _set_rejected_part(pool, part):
+    pool.rejected_part = part
 
 
 class Misfortunes:
@@ -42,6 +47,7 @@ class Misfortunes:
             "hangs": self.hang,
             "hang-ups": self.hang_up,
             "rejections": self.reject,
+            "some rejections": self.reject_some,
             "slow names": self.slow_names,
             "new difficulties": self.change_difficulty,
             "reorganisations": self.reorganise,
@@ -157,8 +163,23 @@ class Misfortunes:
     async def _start_again(self):
         self.evidence.tell("process_died")
         await asyncio.sleep(self.chance.uniform(0.1, 3))
+        harmed = self._damage_a_list() if self.sim.has("damaged files") else None
         self.machine.start()
         await asyncio.sleep(6)
+        if harmed and (status := await self.machine.call("status")):
+            kept = [it.read_text() for it in harmed.parent.parent.glob(f"damaged/{harmed.name}*")]
+            if "{cut" not in kept or all(it["kind"] != "damage" for it in status["problems"]):
+                self.evidence.breach("The books", "silent damage", f"{harmed.name} is not reported")
+
+    def _damage_a_list(self):
+        """Of a port that needs no memory to tell whose a login is."""
+        port = self.chance.choice(self.sim.ports)
+        path = next(self.sim.folder.glob(f"**/ports/{port.number}.json"), None)
+        if path and len(port.history) == 1:
+            self.evidence.note(f"{path.name} is damaged")
+            path.write_text("{cut")
+            return path
+        return None
 
     async def _signal(self, number, success, failure):
         """Whether it worked."""
@@ -202,11 +223,14 @@ class Misfortunes:
             pool.rejected_part = 1.0
             self.evidence.tell("pool_stopped_paying", pool)
 
-        def end(pool):
-            pool.rejected_part = 0.0
-
         if not self.sim.ports[0].has_node:
+            end = partial(_set_rejected_part, part=0.0)
             await self._afflict("rejects every share", begin, end, longest=150)
+
+    async def reject_some(self):
+        if not self.sim.ports[0].has_node:
+            begin, end = (partial(_set_rejected_part, part=it) for it in (0.3, 0.0))
+            await self._afflict("rejects some shares", begin, end, longest=150)
 
     async def slow_names(self):
         """The troubled pools' names take long to look up, just as every pool hangs up."""

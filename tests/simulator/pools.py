@@ -129,6 +129,9 @@ class Pool:
         numbers = itertools.count(1) if self.reuses_extranonces else self._opened
         size, held = self.extranonce1_size, {it.extranonce1 for it in self.clients}
         free = ((number % 256**size).to_bytes(size) for number in numbers)
+        if size and len(held) == 256**size:
+            sock.close()
+            return
         client = Client(sock, next(it for it in free if not (it and it in held)))
         self.clients.append(client)
         sock.on_data = lambda data: self.is_hung or self._read(client, data)

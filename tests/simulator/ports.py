@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from tests.simulator import chains
 from tests.simulator.nodes import Node
 from tests.simulator.pools import Pool
 
@@ -59,6 +60,10 @@ class Port:
     @property
     def has_node(self):
         return isinstance(self.own.upstreams[0], Node)
+
+    @property
+    def has_coinbase(self):
+        return self.chain in (chains.BITCOIN, chains.SLOW)
 
     def table(self):
         self.history.append((self._loop.now, list(self.customers)))

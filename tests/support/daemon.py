@@ -30,6 +30,8 @@ class Served(contextlib.AbstractContextManager):
     may use {port}. With `stratum=False` the flags and `config` alone describe the ports.
     """
 
+    token = None
+
     def __init__(self, folder, *flags, pools=(), config=None, stratum=True, env=None, **options):
         folder.mkdir(parents=True, exist_ok=True)
         self.port, self.http_port = free_port(), free_port()
@@ -99,6 +101,7 @@ class Served(contextlib.AbstractContextManager):
 
     def get(self, path):
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        opener.addheaders = [("Authorization", f"Bearer {self.token}")] if self.token else []
         with opener.open(self.http + path, timeout=20) as response:
             return response.read().decode()
 

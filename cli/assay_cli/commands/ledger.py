@@ -1,6 +1,7 @@
 """`assay ledger`: who did how much work."""
 
 import re
+import sys
 import time
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -112,6 +113,7 @@ def report(
         # So that `--data-dir` works on either side of the subcommand's name.
         context.default_map = {context.invoked_subcommand: {"data_dir": data_dir, "config": config}}
         return
+    from assay_proxy import damage
     from assay_proxy.ledger import LedgerError, formats, statement
     from assay_proxy.ledger.report import FOREVER, Period, read
 
@@ -133,8 +135,11 @@ def report(
     period = Period(since or 0, FOREVER if until is None else until)
     if period.since >= period.until:
         fail("--since must be earlier than --until")
+    data_dir = data_dir or daemon_setting(config, "data_dir")
+    if warning := damage.describe(data_dir):
+        print(f"assay: {warning}", file=sys.stderr)
     try:
-        with read(data_dir or daemon_setting(config, "data_dir")) as ledger:
+        with read(data_dir) as ledger:
             if owed:
                 listing = formats.of_debts(ledger, period, block, scheme.value)
             elif block is not None:

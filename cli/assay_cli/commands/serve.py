@@ -40,6 +40,7 @@ def command(
     multiplier: Annotated[float | None, _option("M", "Replaces the algorithm's own.")] = None,
     http: Annotated[Text, _option("HOST:PORT", "Metrics and API; default 127.0.0.1:3380.")] = None,
     http_token_file: Annotated[Text, _option("FILE", "Holds the API's bearer token.")] = None,
+    http_read_token_file: Annotated[Text, _option("FILE", "Holds one that can only read.")] = None,
     public_http: Annotated[Text, _option("HOST:PORT", "A pool's public page.")] = None,
     device: Annotated[Text, _option("NAME", DEVICE_HELP)] = None,
     data_dir: Annotated[Text, _option("DIR", "For the ledger, blocks and recordings.")] = None,

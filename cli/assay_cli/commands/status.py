@@ -1,6 +1,8 @@
 """`assay status`: the status page, in a terminal."""
 
 import sys
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -22,6 +24,10 @@ def command(
         ),
     ] = None,
     config: ConfigOption = None,
+    token_file: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Holds the token; by default it is the daemon's own."),
+    ] = None,
     search: Annotated[
         str,
         typer.Option(
@@ -53,9 +59,10 @@ def command(
     words = {"sort": sort, "order": order, "state": state}
     query = {"search": search, "port": port, "route": route, "limit": str(limit)}
     query |= {name: word.strip().lower() for name, word in words.items()}
-    address = http or str(daemon_setting(config, "http") or DEFAULT_HTTP)
     try:
-        answers = fetch.state_of(address, {name: it for name, it in query.items() if it})
+        url = fetch.url_of(http or str(daemon_setting(config, "http") or DEFAULT_HTTP))
+        token = _token(token_file, config, is_local=not http or fetch.is_local(url))
+        answers = fetch.state_of(url, token, {name: it for name, it in query.items() if it})
     except fetch.NoStatusError as error:
         fail(error)
     if as_json:
@@ -64,3 +71,21 @@ def command(
         view.show(answers)
     if view.faults_in(answers["status"]) or answers["findings"]["total"]:
         raise typer.Exit(NEEDS_ATTENTION)
+
+
+def _token(file: Path | None, config: Path | None, *, is_local: bool) -> str | None:
+    """The token that this machine's daemon has made for itself is sent to no other machine."""
+    from assay_proxy.config import ConfigError, tokens
+    from assay_proxy.config.loading import read_text
+
+    try:
+        if file:
+            return read_text(file, "--token-file").strip()
+    except ConfigError as error:
+        fail(error)
+    token = daemon_setting(config, "http_read_token") or daemon_setting(config, "http_token")
+    if token is None and is_local:
+        # The daemon may need none, and will say so if it does.
+        with suppress(OSError):
+            token = tokens.stored(daemon_setting(config, "data_dir"))
+    return token.reveal.strip() if token else None

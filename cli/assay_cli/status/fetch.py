@@ -1,6 +1,7 @@
 """Asks a daemon's API for everything that the status page shows."""
 
 import asyncio
+from http import HTTPStatus
 from typing import Any
 
 import aiohttp
@@ -21,15 +22,23 @@ class NoStatusError(Exception):
     pass
 
 
-def state_of(address: str, worker_query: dict[str, str]) -> Json:
-    """Each route's answer, by the route's name."""
+def url_of(address: str) -> URL:
     try:
         url = URL(address.strip() if "://" in address else f"http://{Endpoint(address)}")
-        url = url.with_host(_WILDCARDS.get(url.host or "", url.host or ""))
+        return url.with_host(_WILDCARDS.get(url.host or "", url.host or ""))
     except ValueError:
         raise NoStatusError("--http must be HOST:PORT or a URL, such as 127.0.0.1:3380") from None
+
+
+def is_local(url: URL) -> bool:
+    return url.host in ("localhost", *_WILDCARDS.values())
+
+
+def state_of(url: URL, token: str | None, worker_query: dict[str, str]) -> Json:
+    """Each route's answer, by the route's name."""
+    headers = {"Authorization": f"Bearer {token}"} if token and not url.user else {}
     try:
-        return asyncio.run(_ask(url, worker_query))
+        return asyncio.run(_ask(url, headers, worker_query))
     except aiohttp.ClientConnectorError as error:
         reason = f"{error.os_error.strerror}; is `assay serve` running with that --http?"
     except TimeoutError:
@@ -39,13 +48,15 @@ def state_of(address: str, worker_query: dict[str, str]) -> Json:
     raise NoStatusError(f"cannot read {url.with_user(None)}: {reason}")
 
 
-async def _ask(url: URL, worker_query: dict[str, str]) -> Json:
+async def _ask(url: URL, headers: dict[str, str], worker_query: dict[str, str]) -> Json:
     state = {}
-    async with asyncio.timeout(TIMEOUT_SECONDS), aiohttp.ClientSession() as session:
+    async with asyncio.timeout(TIMEOUT_SECONDS), aiohttp.ClientSession(headers=headers) as session:
         for route in ROUTES:
             query = worker_query if route == "workers" else None
             async with session.get(url / "api/v1" / route, params=query) as response:
                 state[route] = content = await response.json()
+            if response.status == HTTPStatus.UNAUTHORIZED:
+                raise NoStatusError("the daemon wants its token: give --token-file or --config")
             if not response.ok:
                 raise NoStatusError(f"the server says: {printable(dict(content).get('error'))}")
     if "ports" not in state["status"]:

@@ -15,9 +15,10 @@ from assay_proxy.app.port import Port, Services
 from assay_proxy.app.upgrade.freezing import freeze
 from assay_proxy.app.upgrade.resuming import resume
 from assay_proxy.app.upgrade.saving import Saving
-from assay_proxy.app.upgrade.state import Handover, SavedPort
+from assay_proxy.app.upgrade.state import Handover, SavedLedger, SavedPort, copy_as
 from assay_proxy.config import ConfigError, check_reloadable
 from assay_proxy.config.live import LiveSettings
+from assay_proxy.config.owners import PortPast
 from assay_proxy.config.settings import Endpoint, PortSettings, Settings
 from assay_proxy.downstream.admission import Admission
 from assay_proxy.downstream.listener import tls_context
@@ -26,10 +27,12 @@ from assay_proxy.jobs.ids import Serials
 from assay_proxy.jobs.machine import Machine
 from assay_proxy.jobs.records import WorkRecords
 from assay_proxy.ledger import Ledger, LedgerError
+from assay_proxy.ledger.ledger import Unwritten
 from assay_proxy.shares.blocks import KnownBlocks
 from assay_proxy.shares.diagnosis.budget import CpuBudget
 from assay_proxy.shares.diagnosis.findings import RECOVERY_SHARES, Departed, OpenFindings
 from assay_proxy.snapshot import AccountState, FindingState, Snapshot, SplitState, WorkerState
+from assay_proxy.upkeep import upkeep
 from assay_proxy.upstream.opening import SourceOpener, source_opener
 from assay_proxy.world import World
 from assay_validator import Validator
@@ -74,8 +77,9 @@ class Daemon:
         world, settings = self._world, self._settings.current
         if settings.ledger and settings.port:
             nats = settings.nats.reveal if settings.nats else None
+            left = copy_as(Unwritten, handover.ledger) if handover and handover.ledger else None
             try:
-                self._ledger = Ledger(settings.data_dir, nats, world.clock, world.disk)
+                self._ledger = Ledger(settings.data_dir, nats, world.clock, world.disk, left)
             except LedgerError as error:
                 raise ConfigError(str(error)) from None
             self._blocks = KnownBlocks(world.clock, self._ledger)
@@ -102,7 +106,7 @@ class Daemon:
         await freeze(self.ports.values())
         handover = Saving(self._services).handover(self._ports_by_address)
         if self._ledger:
-            self._ledger.flush()
+            handover.ledger = copy_as(SavedLedger, self._ledger.hand_over())
         return handover
 
     async def stop(self) -> None:
@@ -144,6 +148,11 @@ class Daemon:
             if each.name == port and (known := each.routes.by_name.get(route)):
                 for split in splits:
                     known.split.part_for(split.to).carry_over(split.owed, split.arrears)
+
+    async def recall(self, pasts: dict[str, PortPast]) -> None:
+        self._settings.recall(pasts)
+        for port in self.ports.values():
+            port.check_miners()
 
     async def disconnect_worker(self, worker: str, port: str | None) -> int:
         miners = [
@@ -189,11 +198,10 @@ class Daemon:
                 if port.listen not in self.ports
             ]
             undo.pop_all()
-        earlier = {endpoint: port.config.port for endpoint, port in self.ports.items()}
         self._settings.adopt(settings)
-        for endpoint in earlier:
+        for endpoint in list(self.ports):
             if endpoint in self._settings.ports:
-                self.ports[endpoint].reload(earlier[endpoint])
+                self.ports[endpoint].reload()
             else:
                 self._spawn(self.ports.pop(endpoint).close())
         for port, validator, listening in opened:
@@ -232,7 +240,7 @@ class Daemon:
             blocks=self._blocks,
             diagnosis_budget=self._diagnosis_budget,
             findings=self._findings,
-            open_source=self._open_source or source_opener(world, live.current.data_dir),
+            open_source=self._open_source or source_opener(world, live),
             on_unusable_upstream=self._give_up,
         )
 
@@ -267,12 +275,11 @@ class Daemon:
                 max(last + TICK_SECONDS - self._clock.monotonic(), TICK_SECONDS / 2)
             )
             elapsed, last = self._clock.monotonic() - last, self._clock.monotonic()
-            try:
+            with upkeep("findings"):
                 self._findings.expire()
-                for port in list(self.ports.values()):
+            for port in list(self.ports.values()):
+                with upkeep("a port"):
                     await port.tick(elapsed)
-            except Exception:  # Failover and every time limit depend on this loop.
-                log.exception("upkeep failed")
 
     def _give_up(self, message: str) -> None:
         if not (self._has_reloaded or self.failure.done()):

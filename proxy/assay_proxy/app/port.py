@@ -2,13 +2,15 @@
 
 import asyncio
 import socket
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from assay_proxy.config.live import PortConfig
-from assay_proxy.config.settings import PortSettings
+from assay_proxy.config.settings import DEFAULT_ROUTE
 from assay_proxy.downstream.admission import Admission, Disconnects
 from assay_proxy.downstream.listener import Listener
 from assay_proxy.downstream.miner import Miner, MinerContext
@@ -21,7 +23,7 @@ from assay_proxy.jobs.spaces import SearchSpace
 from assay_proxy.ledger import Ledger
 from assay_proxy.routing.routes import Routes
 from assay_proxy.routing.upstreams import Connector
-from assay_proxy.session.payees import AddressBook
+from assay_proxy.session.payees import AddressBook, why_misdirected
 from assay_proxy.session.rules import Rules
 from assay_proxy.shares.accounting import Accounting
 from assay_proxy.shares.accounts import Accounts
@@ -37,6 +39,7 @@ from assay_proxy.shares.stats import ShareStats
 from assay_proxy.shares.verdicts import VerdictBatch
 from assay_proxy.shares.workers import Workers
 from assay_proxy.slices import slices
+from assay_proxy.upkeep import upkeep
 from assay_proxy.upstream.connection import Change, Lost, OnChange, UpstreamConnection
 from assay_proxy.upstream.merging import MergedChains
 from assay_proxy.upstream.opening import SourceOpener
@@ -146,7 +149,7 @@ class Port:
         addresses = AddressBook(self.routes.upstreams.address_formats, self.merged.addresses)
         miner_context = MinerContext(
             world=world,
-            rules=Rules(config, self.chain, addresses),
+            rules=Rules(config, self.chain, addresses, self.workers.has_room_for),
             lines=lines,
             routes=self.routes,
             queue=self.queue,
@@ -162,19 +165,30 @@ class Port:
         )
         self.listener = Listener(listening, miner_context, services.transcripts)
 
-    def reload(self, earlier: PortSettings) -> None:
+    def reload(self) -> None:
         """Call when the port has been given new settings."""
-        patterns = [(route.name, route.workers) for route in earlier.routes]
         settings = self.config.port
         self.validator.ntime_roll = settings.ntime_roll
         self.listener.reload()
         self.routes.reload()
         self.merged.reload(settings.merge)
-        if patterns != [(route.name, route.workers) for route in settings.routes]:
-            for miner in list(self.miners):
-                self.routes.check_route(miner)
-            for worker in self.workers.by_name.values():
-                worker.route = self.config.route_for(worker.name) or worker.route
+        self.check_miners()
+
+    def check_miners(self) -> None:
+        """Each must be where the settings now send its logins."""
+        config = self.config
+        if not config.owners.takes_every_login:
+            # The list of rigs is a few seconds behind.
+            own = (it for it in self.miners if it.part and it.part.home == DEFAULT_ROUTE)
+            names = {name for miner in own for name in miner.session.workers}
+            config.recall(replace(config.past, rigs=config.past.rigs | names))
+        for miner in list(self.miners):
+            payee = miner.session.payee
+            if payee and why_misdirected(payee, self.config.port):
+                miner.dismiss("no-route")
+            self.routes.check_route(miner)
+        for worker in self.workers.by_name.values():
+            worker.route = self.config.owners.route_for(worker.name) or worker.route
 
     def prefer(self, route: str, upstream: str | None) -> bool:
         it = self.routes.by_name.get(route)
@@ -191,21 +205,20 @@ class Port:
         """Every time limit, failover and variable difficulty go by this, about once a second."""
         async for groups in slices(self.routes.groups):
             for router, group in groups:
-                router.tick(group)
+                with upkeep("a connection"):
+                    router.tick(group)
         self.routes.tick(elapsed)
         async for miners in slices(self.miners):
-            for miner in miners:
-                if miner in self.miners:
-                    miner.tick(elapsed)
-        self.workers.forget_absent(self._clock.monotonic())
-        rates: dict[str, float] = defaultdict(float)
-        async for workers in slices(self.workers.by_name.values()):
-            now = self._clock.time()
-            for worker in workers:
-                worker.update_rate(now, elapsed)
-                rates[worker.route] += worker.rate.per_second
-        self.rates = rates
-        self.review_findings()
+            # One context serves many miners, and is entered again only after a failure.
+            rest = deque(miners)
+            while rest:
+                with upkeep("a miner"):
+                    while rest:
+                        rest.popleft().tick(elapsed)
+        with upkeep("hashrates"):
+            await self._update_rates(elapsed)
+        with upkeep("findings"):
+            self.review_findings()
 
     async def close(self) -> None:
         """Answer and forward what is in flight, then let everyone go."""
@@ -219,6 +232,16 @@ class Port:
         await asyncio.gather(*self._closing, self.merged.close())
         self._diagnosis.close()
         self._upstream_diagnosis.review(())
+
+    async def _update_rates(self, elapsed: float) -> None:
+        self.workers.forget_absent(self._clock.monotonic())
+        rates: dict[str, float] = defaultdict(float)
+        async for workers in slices(self.workers.by_name.values()):
+            now = self._clock.time()
+            for worker in workers:
+                worker.update_rate(now, elapsed)
+                rates[worker.route] += worker.rate.per_second
+        self.rates = rates
 
     def _consume(self, batch: VerdictBatch) -> None:
         # Forwarding comes first, since a block is in a race.
@@ -256,7 +279,11 @@ class Port:
             on_change(connection, change)
             self.routes.serve_waiting()
 
-        source = self._services.open_source(upstream.settings, self.chain.algorithm)
+        # A miner's own connection logs in under that miner's name alone.
+        settings = upstream.settings
+        settings = settings if space.is_shared else replace(settings, connection_user=None)
+        source = self._services.open_source(settings, self.chain.algorithm)
+        self._services.admission.reserve_for(settings)
         connection = UpstreamConnection(
             upstream,
             source,
@@ -269,6 +296,7 @@ class Port:
         return connection
 
     def _disconnect(self, connection: UpstreamConnection) -> None:
+        self._services.admission.release_for(connection.upstream.settings)
         task = asyncio.create_task(connection.close())
         self._closing.add(task)
         task.add_done_callback(self._closing.discard)

@@ -158,7 +158,13 @@ def _route_state(port: Port, route: Route) -> RouteState:
         work=sum(part.work for part in split.parts.values()),
         splits=[
             SplitState(
-                to, split.fractions[to], len(part.members), part.work, part.owed, part.arrears
+                to,
+                split.fractions[to],
+                len(part.members),
+                part.work,
+                part.owed,
+                part.arrears,
+                part.starved_for,
             )
             for to, part in split.parts.items()
             if to in split.fractions

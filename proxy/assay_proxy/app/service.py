@@ -96,10 +96,12 @@ class Service:
         # Another daemon may hold the default port, which is no reason to keep miners waiting.
         await self._open_http([settings.http] if settings.http else [DEFAULT_HTTP, Endpoint("0")])
         await self._open_public_page()
+        await self._monitor.prepare(settings)
         await self._daemon.start()
         await self._monitor.reload()
 
     async def _take_over(self, inherited: Handover) -> None:
+        await self._monitor.prepare(self._settings.current)
         await self._daemon.start(inherited)
         await self._monitor.reload()
         await asyncio.sleep(CATCHING_UP_SECONDS)
@@ -146,6 +148,7 @@ class Service:
         try:
             settings = self._load()
             await asyncio.to_thread(_check_notify, settings)
+            await self._monitor.prepare(settings)
             await self._daemon.reload(settings)
         except ConfigError as error:
             self._monitor.reload_failed = True

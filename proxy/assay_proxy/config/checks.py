@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from assay_kernels import ALGORITHMS, UnknownAlgorithmError
 from assay_kernels.layouts import BITCOIN
-from assay_proxy.config.names import PLACEHOLDER
+from assay_proxy.config.names import PLACEHOLDER, Patterns
 from assay_proxy.config.settings import (
     DEFAULT_ROUTE,
     PortSettings,
@@ -21,6 +21,7 @@ from assay_stratum.text import printable
 _NEED_RESTART = (
     "http",
     "http_token",
+    "http_read_token",
     "public_http",
     "device",
     "data_dir",
@@ -95,10 +96,23 @@ def check_port(port: PortSettings, where: str) -> None:
             raise ConfigError(f"{place}name: another route is named {printable(route.name)}{whose}")
         _check_split(route, names, place)
         _check_upstreams(route, place, needs_user=not port.unsplit)
+    _check_order(port, where)
     _check_chain(port, where)
     _check_v2(port, where)
     _check_coinbase(port, where)
     _check_merges(port, where)
+
+
+def _check_order(port: PortSettings, where: str) -> None:
+    patterns = Patterns(route.workers for route in port.route)
+    for index, route in enumerate(port.route):
+        for pattern in route.workers:
+            if (hiding := patterns.hiding(pattern)) is not None and hiding < index:
+                raise ConfigError(
+                    f"{where}route[{index}].workers: every login for {printable(pattern)} would go "
+                    f"to the earlier route {printable(port.route[hiding].name)}. Put "
+                    f"{printable(route.name)} first, or narrow the other's workers"
+                )
 
 
 def _check_chain(port: PortSettings, where: str) -> None:
@@ -211,8 +225,11 @@ def check_whole(settings: Settings) -> None:
         raise ConfigError("two ports have the same listen address")
     if len(set(names)) < len(names):
         raise ConfigError("two ports have the same name or number; set name to tell them apart")
-    if settings.http_token and not settings.http_token.reveal:
-        raise ConfigError("http_token is empty")
+    for key in ("http_token", "http_read_token"):
+        if (token := getattr(settings, key)) and not token.reveal.strip():
+            raise ConfigError(f"{key} is empty")
+    if settings.http_token and settings.http_token == settings.http_read_token:
+        raise ConfigError("http_read_token must differ from http_token, or it could act too")
     if settings.nats and not settings.ledger:
         raise ConfigError("nats publishes the ledger, which is turned off")
     if settings.public_http and not settings.ledger:

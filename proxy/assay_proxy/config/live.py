@@ -1,16 +1,20 @@
 """The settings that are in force. A process has one owner of them, which all its parts read."""
 
+from collections.abc import Mapping
+
 from assay_proxy.config.algorithms import algorithms_of
 from assay_proxy.config.names import Patterns
-from assay_proxy.config.settings import DEFAULT_ROUTE, Endpoint, Limits, PortSettings, Settings
+from assay_proxy.config.owners import Owners, PortPast
+from assay_proxy.config.settings import Endpoint, Limits, PortSettings, Settings
 
 
 class PortConfig:
     """One port's part of them, with what follows from it worked out once."""
 
-    __slots__ = ("_routes", "defined", "is_pool", "limits", "name", "pays_miners", "port")
+    __slots__ = ("defined", "is_pool", "limits", "name", "owners", "past", "pays_miners", "port")
 
     def __init__(self, port: PortSettings, limits: Limits) -> None:
+        self.past = PortPast()
         self.adopt(port, limits)
         self.note_number(port.listen.port)
 
@@ -18,31 +22,50 @@ class PortConfig:
         """A port that is set to listen on 0 has its number only once it listens."""
         self.name = self.port.name or str(number)
 
-    def route_for(self, login: str) -> str | None:
-        """The name of the first route that takes it."""
-        if self.port.route and (index := self._routes.first_match(login)) is not None:
-            return self.port.route[index].name
-        return DEFAULT_ROUTE if self.port.upstream else None
-
     def adopt(self, port: PortSettings, limits: Limits) -> None:
         self.port = port
         self.limits = limits
         self.defined = algorithms_of(port.algorithms)
         self.is_pool = bool(port.nodes)
         self.pays_miners = any(node.pays_miners for node in port.nodes)
-        self._routes = Patterns(route.workers for route in port.route)
+        self.recall(self.past)
+
+    def recall(self, past: PortPast) -> None:
+        """The patterns that are in force now are added to it."""
+        patterns = (pattern for route in self.port.route for pattern in route.workers)
+        routes = Patterns(route.workers for route in self.port.route)
+        self.past = PortPast(
+            past.rigs,
+            tuple(dict.fromkeys((*past.patterns, *patterns))),
+            frozenset(login for login in past.retired if routes.first_match(login) is None),
+        )
+        self.owners = Owners(self.port, self.past)
 
 
 class LiveSettings:
     def __init__(self, settings: Settings) -> None:
         self.ports: dict[Endpoint, PortConfig] = {}
         """In the order of the settings. A port keeps its object for as long as it is listed."""
+        self._pasts: dict[str, PortPast] = {}
         self.adopt(settings)
+
+    @property
+    def pasts(self) -> dict[str, PortPast]:
+        """By the ports' names. One may be known before its port is listed."""
+        return self._pasts | {config.name: config.past for config in self.ports.values()}
 
     def adopt(self, settings: Settings) -> None:
         self.current = settings
         earlier, self.ports = self.ports, {}
         for port in settings.port:
-            config = earlier.get(port.listen) or PortConfig(port, settings.limits)
-            config.adopt(port, settings.limits)
+            if config := earlier.get(port.listen):
+                config.adopt(port, settings.limits)
+            else:
+                config = PortConfig(port, settings.limits)
+                config.recall(self._pasts.get(config.name, config.past))
             self.ports[port.listen] = config
+
+    def recall(self, pasts: Mapping[str, PortPast]) -> None:
+        self._pasts = dict(pasts)
+        for config in self.ports.values():
+            config.recall(pasts.get(config.name, config.past))

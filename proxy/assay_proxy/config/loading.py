@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from assay_proxy.config.algorithms import AlgorithmSettings, fault_in
 from assay_proxy.config.checks import ConfigError, check_port, check_whole
-from assay_proxy.config.names import PLACEHOLDER, pool_name
+from assay_proxy.config.names import NO_RIG, PLACEHOLDER, pool_name
 from assay_proxy.config.settings import (
     AddressRange,
     Endpoint,
@@ -36,14 +36,21 @@ from assay_stratum.text import printable
 FARM_SHARE_INTERVAL = 1.0
 # Where only CPUs mine, the first share takes a core about a minute. An ASIC's would take months.
 CPU_START_HASHES = 2**14
-# Stands for a rig's name until there is a rig.
-NO_RIG = "assay"
 LONGEST_FILE = 1024 * 1024
 
 Table = dict[str, Any]
 T = TypeVar("T", bound=msgspec.Struct)
 
-_SECRETS = {"url", "node", "password", "miner_password", "http_token", "nats", "notify"}
+_SECRETS = {
+    "url",
+    "node",
+    "password",
+    "miner_password",
+    "http_token",
+    "http_read_token",
+    "nats",
+    "notify",
+}
 _PATHS = {"data_dir", "ca_file", "cookie_file", "tls_certificate", "tls_key", "authority_key_file"}
 _LISTS = {"upstream", "record", "proxy_protocol_from", "allow_addresses", "allow_workers", "notify"}
 _WORDS = {"log_format", "log_level", "version_bits", "device", "protocol", "coinbase_hash"}
@@ -55,6 +62,8 @@ _PORT_KEYS = {*_OWN_PORT_KEYS, "node"} | _UPSTREAM_DEFAULTS
 _ROUTE_KEYS = {*RouteSettings.__struct_fields__, "node"} | _UPSTREAM_DEFAULTS
 # Who is paid. A route that sets one of these inherits none of them.
 _ACCOUNT_KEYS = {"user", "connection_user", "password", "payout"}
+# A route with pools of its own belongs to someone else, who must be sent none of these.
+_LOGIN_KEYS = _ACCOUNT_KEYS | {"cookie_file"}
 _TABLES = ("upstream", "route", "merge")
 _TOP_KEYS = set(Settings.__struct_fields__) | _PORT_KEYS
 
@@ -89,9 +98,11 @@ def load(file: Path | None, environment: Mapping[str, str], flags: Table) -> Set
     return settings
 
 
-def load_key(file: Path | None, key: str) -> Any:
-    """One top-level setting, for a user who may not be allowed to read the secrets."""
-    return getattr(_convert(_only(key, file), Settings, ""), key)
+def load_key(file: Path | None, environment: Mapping[str, str], key: str) -> Any:
+    """One top-level setting, for a user who may not be allowed to read the other secrets."""
+    variables = _pick(_from_environment(environment), (key, f"{key}_file"))
+    table = _tidy(variables, [key], "ASSAY_", Path()) or _only(key, file)
+    return getattr(_convert(table, Settings, ""), key)
 
 
 def load_algorithms(file: Path) -> tuple[AlgorithmSettings, ...]:
@@ -101,7 +112,8 @@ def load_algorithms(file: Path) -> tuple[AlgorithmSettings, ...]:
 
 def _only(key: str, file: Path | None) -> Table:
     table = _read_toml(file) if file else {}
-    chosen = {written: value for written, value in table.items() if _spelled(written) == key}
+    names = (key, f"{key}_file")
+    chosen = {written: value for written, value in table.items() if _spelled(written) in names}
     return _tidy(chosen, [key], "", file.parent if file else Path())
 
 
@@ -248,18 +260,13 @@ def _merge(table: object, where: str, folder: Path) -> MergeSettings:
 def _route(table: object, where: str, port: Table, folder: Path) -> RouteSettings:
     """Flags and variables are only defaults here, so that none can redirect a customer's work."""
     own = _tidy(table, _ROUTE_KEYS, where, folder)
-    has_account = own.keys() & {"user", "payout"}
-    defaults = _pick(
-        port, _UPSTREAM_DEFAULTS - _ACCOUNT_KEYS if has_account else _UPSTREAM_DEFAULTS
-    )
     if own.keys() & {"upstream", "node"}:
-        upstreams = _upstreams(defaults | own, {}, where, folder)
-    else:
-        account = dict.fromkeys(_ACCOUNT_KEYS if has_account else ())
-        overrides = account | _pick(own, _UPSTREAM_DEFAULTS)
         upstreams = _upstreams(
-            defaults | _pick(port, {"upstream", "node"}), overrides, where, folder
+            _pick(port, _UPSTREAM_DEFAULTS - _LOGIN_KEYS) | own, {}, where, folder
         )
+    else:
+        account = dict.fromkeys(_ACCOUNT_KEYS if own.keys() & {"user", "payout"} else ())
+        upstreams = _upstreams(port, account | _pick(own, _UPSTREAM_DEFAULTS), where, folder)
     lists = {"workers": _listed(own.get("workers", [])), "upstream": ()}
     route = _convert(_pick(own, RouteSettings.__struct_fields__) | lists, RouteSettings, where)
     return replace(route, upstream=_with_connection_users(upstreams, route.workers))

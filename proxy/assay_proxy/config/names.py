@@ -1,10 +1,15 @@
 """Matches miners' logins against patterns, and makes other names of them."""
 
 import re
-from collections.abc import Iterable
-from fnmatch import translate
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase, translate
+from functools import cache, partial
 
 PLACEHOLDER = re.compile(r"\{(worker|login)\}", re.IGNORECASE)
+# Stands for a rig's name where there is no rig.
+NO_RIG = "assay"
+_WILDCARD = re.compile(r"\*|\?|\[!?\]?[^]]*\]")
+_CHARACTERS = "".join(map(chr, range(1, 127)))
 _NOTHING = "(?!)"
 _ADDRESS_END = re.compile("[._]")
 # No base58 address is this long.
@@ -26,6 +31,39 @@ class Patterns:
         """The index of the first list that has a pattern for it."""
         found = self._match(login)
         return found.lastindex - 1 if found and found.lastindex else None
+
+    def hiding(self, pattern: str) -> int | None:
+        """The last of the lists that between them take every login for that pattern, if they do."""
+        last = 0
+        for example in _examples_of(pattern):
+            if (index := self.first_match(example)) is None:
+                return None
+            last = max(last, index)
+        return last
+
+
+def _examples_of(pattern: str) -> Iterator[str]:
+    """Logins that stand for all that fit it, since another pattern hardly takes them by chance."""
+
+    def fill(filling: str, choice: int, wildcard: re.Match[str]) -> str:
+        if wildcard[0] == "*":
+            return filling
+        fitting = _characters_for(wildcard[0])
+        return fitting[choice % len(fitting)]
+
+    for choice in range(len(_CHARACTERS) if set(pattern) & set("?[") else 1):
+        for filling in ("", "\1\2\3"):
+            yield _WILDCARD.sub(partial(fill, filling, choice), pattern)
+
+
+@cache
+def _characters_for(wildcard: str) -> str:
+    return "".join(it for it in _CHARACTERS if fnmatchcase(it, wildcard)) or wildcard[1]
+
+
+def account_in(name: str) -> str:
+    """Whom a pool pays for the shares under that name."""
+    return name.partition(".")[0]
 
 
 def pool_name(user: str, login: str) -> str:

@@ -131,6 +131,7 @@ class PortSettings(Section, frozen=True, kw_only=True):
     algorithm: str
     upstream: tuple[UpstreamSettings, ...] = ()
     route: tuple[RouteSettings, ...] = ()
+    catch_all: bool = False
     split: Split = {}
     merge: tuple[MergeSettings, ...] = ()
     name: str | None = None
@@ -162,7 +163,7 @@ class PortSettings(Section, frozen=True, kw_only=True):
 
     @property
     def routes(self) -> tuple[RouteSettings, ...]:
-        """In the order in which they are tried. The port's own upstreams take what is left."""
+        """In the order in which they are tried. The port's own upstreams come last."""
         own = RouteSettings(
             name=DEFAULT_ROUTE, workers=("*",), upstream=self.upstream, split=self.split
         )
@@ -206,6 +207,7 @@ class Settings(Section, frozen=True, kw_only=True):
     algorithms: tuple[AlgorithmSettings, ...] = ()
     http: Endpoint | None = None
     http_token: Secret | None = None
+    http_read_token: Secret | None = None
     public_http: Endpoint | None = None
     device: str = "auto"
     data_dir: Path = field(default_factory=lambda: platformdirs.user_data_path("assay"))

@@ -9,7 +9,7 @@ import structlog
 from cachetools import LRUCache
 
 from assay_proxy.config.live import LiveSettings
-from assay_proxy.config.settings import AddressRange
+from assay_proxy.config.settings import AddressRange, UpstreamSettings
 from assay_proxy.world import World
 
 log = structlog.get_logger()
@@ -37,8 +37,11 @@ MOST_ADDRESSES = 10_000
 ERROR_HALF_LIFE = 10
 # A handshake and a few stale shares count for less than this, and are not carried over.
 FEWEST_ERRORS_CARRIED = 25
-# Descriptors that miners may not take, so that upstreams, the ledger and HTTP always have some.
+# Descriptors that miners may not take, so that the ledger and HTTP always have some.
 RESERVED_DESCRIPTORS = 64
+# More are kept for each connection to a pool, which may need a second for its backup, and for each
+# to a node, whose calls overlap.
+RESERVED_FOR_A_POOL, RESERVED_FOR_A_NODE = 2, 4
 
 
 def faded(errors: float, seconds: float) -> float:
@@ -55,6 +58,10 @@ def plain_address(host: str) -> str:
 
 def is_listed(address: str, networks: Iterable[AddressRange]) -> bool:
     return any(ip_address(address) in network.range for network in networks)
+
+
+def _reserve_for(upstream: UpstreamSettings) -> int:
+    return RESERVED_FOR_A_NODE if upstream.is_node else RESERVED_FOR_A_POOL
 
 
 class Disconnects:
@@ -85,6 +92,13 @@ class Admission:
         self._by_address: Counter[str] = Counter()
         self._strikes: LRUCache[str, tuple[int, float]] = LRUCache(MOST_ADDRESSES)
         self._errors: LRUCache[str, tuple[float, float]] = LRUCache(MOST_ADDRESSES)
+
+    def reserve_for(self, upstream: UpstreamSettings) -> None:
+        """Call for each connection to an upstream. `release_for` must follow."""
+        self._descriptors -= _reserve_for(upstream)
+
+    def release_for(self, upstream: UpstreamSettings) -> None:
+        self._descriptors += _reserve_for(upstream)
 
     def take_socket(self) -> bool:
         """If this is true, `give_back_socket` or `leave` must follow."""
@@ -125,6 +139,10 @@ class Admission:
         self._by_address[address] -= 1
         if not self._by_address[address]:
             del self._by_address[address]
+        self.carry_over(address, errors)
+
+    def carry_over(self, address: str, errors: float) -> None:
+        """A miner has ended with these errors."""
         # The larger is kept and not the sum, or a farm's few errors each would add up. Errors that
         # have closed a connection are settled by its strike.
         if FEWEST_ERRORS_CARRIED <= errors <= self._settings.current.limits.errors_to_close:

@@ -31,6 +31,8 @@ from assay_validator import Terms
 BAD_REQUEST_ERRORS = 25
 # The rest between reads for a miner whose errors are above the first limit.
 SLOWED_SECONDS = 0.02
+# A rejected share counts as one error, or as one for each so much of its hashing.
+MICROSECONDS_IN_AN_ERROR = 100
 
 _WORK = Need.WORK
 _PLAIN = (wire.Reply, wire.NewJob)
@@ -54,8 +56,8 @@ class MinerContext:
     connected: dict["Miner", None]
     ledger_entry: Callable[[str, str, float, str, Upstream | None], bytes]
     """Takes a worker, an outcome, a difficulty, the worker's route and the job's upstream."""
-    on_refused_login: Callable[[str, str, str], None]
-    """Takes the worker's name, its agent and the reason."""
+    on_refused_login: Callable[[LoginRefused, str], None]
+    """Also takes the miner's agent."""
     on_mismatch: Callable[[Mismatch, str], None]
     """Takes what went wrong before a login, and the miner's IP address."""
     on_gone: Callable[[Sender], None]
@@ -228,7 +230,8 @@ class Miner:
 
     def count_rejection(self) -> None:
         self._rejected += 1
-        self.charge(1)
+        microseconds = self._context.rules.chain.algorithm.hash.microseconds
+        self.charge(max(microseconds / MICROSECONDS_IN_AN_ERROR, 1))
 
     def hold_back(self) -> None:
         self.output.carrier.pause(Pause.OVERLOADED)
@@ -300,7 +303,7 @@ class Miner:
             elif type(event) is LoggedIn:
                 self._log_in(event)
             elif type(event) is LoginRefused:
-                self._context.on_refused_login(event.worker, self.session.agent, event.reason)
+                self._context.on_refused_login(event, self.session.agent)
             elif type(event) is Close:
                 cause = event.cause
             else:
@@ -323,9 +326,14 @@ class Miner:
 
     def _list_worker(self, name: str) -> None:
         context, config = self._context, self._context.rules.config
-        worker = context.workers.join(name, config.limits.workers, context.world.clock.monotonic())
+        worker = context.workers.join(
+            name,
+            name == self.session.worker,
+            config.limits.workers,
+            context.world.clock.monotonic(),
+        )
         worker.agent, worker.address = self.session.agent, self.address
-        worker.route = config.route_for(name) or worker.route
+        worker.route = config.owners.route_for(name) or worker.route
         if config.is_pool:
             context.accounts.join(self, name)
 
@@ -367,4 +375,6 @@ class Miner:
         context.routes.release(self)
         context.accounts.leave(self)
         for name in self.session.workers:
-            context.workers.leave(name, context.world.clock.monotonic())
+            context.workers.leave(
+                name, name == self.session.worker, context.world.clock.monotonic()
+            )

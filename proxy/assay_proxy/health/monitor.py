@@ -12,14 +12,17 @@ import structlog
 from msgspec.structs import replace
 
 from assay_proxy.config.live import LiveSettings, PortConfig
-from assay_proxy.health import memory, notify, problems
+from assay_proxy.config.settings import Settings
+from assay_proxy.health import notify, problems
 from assay_proxy.health.evidence import LOOK_SECONDS
-from assay_proxy.health.memory import PortMemory
+from assay_proxy.health.memory import Memories, PortMemory
 from assay_proxy.health.news import Message, News, Trouble, by_subject
 from assay_proxy.health.pools import PoolLosses
+from assay_proxy.health.rig import Rig
 from assay_proxy.health.roster import Roster
 from assay_proxy.slices import slices
 from assay_proxy.snapshot import RIG_STATES, PortState, Problem, Proxy, Snapshot, WorkerState
+from assay_proxy.upkeep import upkeep
 from assay_proxy.world import World
 
 log = structlog.get_logger()
@@ -36,7 +39,10 @@ class Monitor:
         self.reload_failed = False
         self.upgrade_failed = False
         self._clock = world.clock
-        self._disk = world.disk
+        self._memories = Memories(settings.current.data_dir, world.disk)
+        self._recalled: dict[str, PortMemory[Rig]] = {}
+        """Of the ports that are about to open."""
+        self._damage: str | None = None
         self._proxy = proxy
         self._settings = settings
         self._rosters: dict[str, Roster] = {}
@@ -46,6 +52,12 @@ class Monitor:
         self._sending: asyncio.Task[None] | None = None
         self._saving = asyncio.Lock()
 
+    async def prepare(self, settings: Settings) -> None:
+        """Call before the daemon takes new settings, so that it knows whose each login is."""
+        names = (config.name for config in LiveSettings(settings).ports.values())
+        self._recalled = {it: self._memories.read(it) for it in names if it not in self._rosters}
+        await self._tell_pasts()
+
     async def reload(self) -> None:
         """Call when the daemon has taken new settings, at its start too."""
         earlier, rosters = self._rosters, {}
@@ -53,6 +65,7 @@ class Monitor:
             roster = rosters[config.name] = earlier.get(config.name) or await self._recall(config)
             roster.reload(config)
         self._rosters = rosters
+        self._damage = self._memories.damage()
         self._list_rig_problems()
 
     async def run(self) -> NoReturn:
@@ -60,14 +73,13 @@ class Monitor:
         while True:
             await asyncio.sleep(LOOK_SECONDS)
             seconds, looked_at = self._clock.monotonic() - looked_at, self._clock.monotonic()
-            try:
+            with upkeep("the rigs' states"):
                 await self.look(seconds)
-                has_news = any(roster.has_news for roster in self._rosters.values())
-                if has_news or looked_at - saved_at >= SAVE_SECONDS:
-                    saved_at = looked_at
+            has_news = any(roster.has_news for roster in self._rosters.values())
+            if has_news or looked_at - saved_at >= SAVE_SECONDS:
+                saved_at = looked_at
+                with upkeep("the list of rigs"):
                     await self.save()
-            except Exception:  # Without this loop, trouble would never show.
-                log.exception("could not look at the rigs")
 
     async def look(self, seconds: float) -> None:
         workers: dict[str, dict[str, WorkerState]] = defaultdict(dict)
@@ -78,6 +90,7 @@ class Monitor:
         for port, roster in self._rosters.items():
             await roster.look(workers[port], seconds)
         self._list_rig_problems()
+        self._damage = await asyncio.to_thread(self._memories.damage)
         self._losses.look((await self._proxy.snapshot()).ports, seconds)
         if self._settings.current.notify and (self._sending is None or self._sending.done()):
             trouble = await self._trouble()
@@ -86,19 +99,11 @@ class Monitor:
 
     async def save(self) -> None:
         async with self._saving:
+            await self._note_names()
             for port in (await self._proxy.snapshot()).ports:
                 # What has not been read yet must not be written over.
-                if (roster := self._rosters.get(port.name)) is None:
-                    continue
-                path = memory.path_of(self._settings.current.data_dir, port.name)
-                remembered = await self._memory_of(port, roster)
-                if remembered == PortMemory[msgspec.Raw]() and not path.exists():
-                    continue
-                content = msgspec.json.encode(remembered)
-                try:
-                    await asyncio.to_thread(self._disk.write_atomically, path, content)
-                except OSError as error:
-                    log.error("cannot save the list of rigs", file=str(path), cause=error.strerror)
+                if roster := self._rosters.get(port.name):
+                    await self._memories.write(port.name, await self._memory_of(port, roster))
 
     async def snapshot(self) -> Snapshot:
         snapshot = await self._judged_snapshot()
@@ -134,13 +139,25 @@ class Monitor:
         for name in ports:
             self._news.forget(name, worker)
         if ports:
+            await self._tell_pasts()
             self._list_rig_problems()
             await self.save()
         return len(ports)
 
+    async def _note_names(self) -> None:
+        if rosters := {port: it for port, it in self._rosters.items() if it.needs_names}:
+            async for some in slices(await self._proxy.workers(), DESCRIBED_IN_A_TURN):
+                for port, roster in rosters.items():
+                    roster.note_names(worker for worker in some if worker.port == port)
+
+    async def _tell_pasts(self) -> None:
+        await self._note_names()
+        known: dict[str, Roster | PortMemory[Rig]] = {**self._recalled, **self._rosters}
+        await self._proxy.recall({port: it.past for port, it in known.items()})
+
     async def _recall(self, config: PortConfig) -> Roster:
         port = config.name
-        remembered = memory.read(memory.path_of(self._settings.current.data_dir, port))
+        remembered = self._recalled.pop(port, None) or self._memories.read(port)
         for route, upstream in remembered.preferred.items():
             await self._proxy.prefer_upstream(port, route, upstream)
         for route, splits in remembered.splits.items():
@@ -150,7 +167,7 @@ class Monitor:
         self._news.note_told(
             Trouble({**told.problems, **dict(remembered.told_problems)}, {**told.rigs, **rigs})
         )
-        return Roster(config, remembered.rigs)
+        return Roster(config, remembered)
 
     async def _memory_of(self, port: PortState, roster: Roster) -> PortMemory[msgspec.Raw]:
         told = self._news.told
@@ -160,6 +177,9 @@ class Monitor:
             splits={route.name: route.splits for route in port.routes if route.splits},
             told_rigs={name: it for (its, name), it in told.rigs.items() if its == port.name},
             told_problems=[it for it in told.problems.items() if it[0][0] == port.name],
+            unwatched_rigs=sorted(roster.unwatched),
+            patterns=roster.config.past.patterns,
+            retired=sorted(roster.config.past.retired),
         )
 
     def _list_rig_problems(self) -> None:
@@ -176,6 +196,7 @@ class Monitor:
             ports=[self._judged_port(port) for port in snapshot.ports],
             reload_failed=self.reload_failed,
             upgrade_failed=self.upgrade_failed,
+            damage=self._damage,
         )
         return replace(snapshot, problems=list(problems.of_the_daemon(snapshot)))
 

@@ -8,6 +8,8 @@ from assay_stratum.text import natural, printable
 
 NAMED_RIGS = 5
 LONGEST_NAME = 60
+# A split may find no rig for a while after a reload or an outage.
+STARVED_SECONDS = 60
 
 _STATES = {"rejected": "having shares rejected"}
 
@@ -15,6 +17,8 @@ _STATES = {"rejected": "having shares rejected"}
 def of_the_daemon(snapshot: Snapshot) -> Iterator[Problem]:
     if snapshot.ledger_failing:
         yield Problem("ledger", "The ledger cannot be written. Check the data directory's disk.")
+    if snapshot.damage:
+        yield Problem("damage", snapshot.damage)
     if snapshot.reload_failed:
         yield Problem("reload", "The last reload failed, and changed nothing. The log says why.")
     if snapshot.upgrade_failed:
@@ -51,6 +55,10 @@ def _of_upstreams(port: PortState) -> Iterator[Problem]:
             active = ", ".join(upstream.name for upstream in upstreams if upstream.active)
             active = active or "one that is no longer configured"
             yield Problem("backup", f"{who} is on its backup, {active}.", port.name, route.name)
+        for split in route.splits:
+            if split.starved_for > STARVED_SECONDS:
+                text = f"{who} has no rig that can work for {split.to}, so its split is not taken."
+                yield Problem("split", text, port.name, route.name, split.to)
         for upstream in upstreams:
             if upstream.underpaying:
                 words = f', saying "{upstream.last_rejection}"' if upstream.last_rejection else ""

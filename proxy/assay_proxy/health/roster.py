@@ -4,9 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from msgspec import Raw, Struct, json
+from msgspec.structs import replace
 
 from assay_proxy.config.live import PortConfig
 from assay_proxy.config.names import Patterns
+from assay_proxy.config.owners import PortPast
+from assay_proxy.config.settings import DEFAULT_ROUTE
+from assay_proxy.health.memory import PortMemory
 from assay_proxy.health.rig import Look, Rig
 from assay_proxy.slices import SLICE_SIZE, slices
 from assay_proxy.snapshot import RigState, WorkerState
@@ -21,13 +25,15 @@ class _Counted(Struct, gc=False):
 
 
 class Roster:
-    def __init__(self, config: PortConfig, rigs: dict[str, Rig]) -> None:
-        self.rigs = rigs
+    def __init__(self, config: PortConfig, memory: PortMemory[Rig]) -> None:
+        self.rigs = memory.rigs
+        self.unwatched = set(memory.unwatched_rigs)
+        """The rigs of the port's own upstream that are not in `rigs`, with `rig_health` off."""
         self.states: dict[str, Counter[RigState]] = {}
         """By route, as of the last look."""
         self.in_trouble: dict[str, RigState] = {}
         self.has_news = False
-        """Whether a rig has sent its first share since the list was last `encoded`."""
+        """Whether it has new settings, or a rig's first share, since it was last `encoded`."""
         self._counted: dict[str, _Counted] = {}
         self._retired: dict[str, int] = {}
         """Those that the daemon may still list, each with the shares that it had then."""
@@ -38,15 +44,35 @@ class Roster:
 
     def reload(self, config: PortConfig) -> None:
         self.config = config
+        self.has_news = True
         self._facts = {}
         self._rates = [float(rate) for rate in config.port.usual_hashrate.values()]
         self._rate_patterns = Patterns([pattern] for pattern in config.port.usual_hashrate)
         for name in [it for it in self.rigs if not self._is_watched(it)]:
+            self._note_unwatched(name, self.rigs[name].last_share)
             self._forget(name)
 
+    @property
+    def past(self) -> PortPast:
+        return replace(self.config.past, rigs=frozenset((*self.rigs, *self.unwatched)))
+
+    @property
+    def needs_names(self) -> bool:
+        """Whether `note_names` must be called now and then. A pool's logins come and go."""
+        return not (self.config.port.rig_health or self.config.is_pool)
+
+    def note_names(self, workers: Iterable[WorkerState]) -> None:
+        for worker in workers:
+            if not self._is_retired(worker):
+                self._note_unwatched(worker.worker, worker.last_share)
+
     def retire(self, name: str) -> bool:
-        if name not in self.rigs:
+        if self.config.owners.is_former_customer(name):
+            past = self.config.past
+            self.config.recall(replace(past, retired=past.retired | {name}))
+        elif name not in self.rigs and name not in self.unwatched:
             return False
+        self.unwatched.discard(name)
         self._retired[name] = self._counted[name].accepted if name in self._counted else 0
         self._forget(name)
         return True
@@ -111,7 +137,15 @@ class Roster:
         ]
 
     def _is_watched(self, name: str) -> bool:
-        return self.config.port.rig_health and self.config.route_for(name) is not None
+        """A removed route's rig stays listed, so that the operator sees what is to be retired."""
+        owners = self.config.owners
+        is_known = owners.route_for(name) is not None or owners.is_former_customer(name)
+        return self.config.port.rig_health and is_known
+
+    def _note_unwatched(self, name: str, last_share: float | None) -> None:
+        has_room = len(self.unwatched) < self.config.limits.workers
+        if last_share and has_room and self.config.owners.route_for(name) == DEFAULT_ROUTE:
+            self.unwatched.add(name)
 
     def _is_retired(self, worker: WorkerState) -> bool:
         return not worker.connections and self._retired.get(worker.worker) == worker.accepted
@@ -120,7 +154,7 @@ class Roster:
         if name not in self._facts:
             index = self._rate_patterns.first_match(name)
             configured = None if index is None else self._rates[index]
-            self._facts[name] = self.config.route_for(name) or "", configured
+            self._facts[name] = self.config.owners.route_for(name) or "", configured
         return self._facts[name]
 
     def _enrol(self, worker: WorkerState) -> None:
@@ -128,6 +162,7 @@ class Roster:
         has_room = len(self.rigs) < self.config.limits.workers
         if is_rig and has_room and self._is_watched(worker.worker):
             self.rigs[worker.worker] = Rig()
+            self.unwatched.discard(worker.worker)
 
     def _forget(self, name: str) -> None:
         for table in (self.rigs, self._counted, self._facts, self.in_trouble):

@@ -12,7 +12,7 @@ from typing import Any, Self
 from weakref import WeakValueDictionary
 
 from assay_proxy.blocks.addresses import Payee
-from assay_proxy.blocks.auxpow import AuxBlock
+from assay_proxy.blocks.auxpow import AuxBlock, MergedWork
 from assay_proxy.blocks.template import BlockWork
 from assay_proxy.jobs.context import JobContext
 from assay_proxy.jobs.job import Destination, Find, IssuedJob, Replacement
@@ -28,8 +28,8 @@ class BlockJob(IssuedJob):
 
     work: BlockWork
 
-    def __init__(self, context: JobContext, *arguments: Any) -> None:
-        self._merged = merged = context.merged.work
+    def __init__(self, merged: MergedWork, context: JobContext, *arguments: Any) -> None:
+        self._merged = merged
         super().__init__(context, *arguments)
         self._by_payee: WeakValueDictionary[Payee, Self] | None = None
         self.payee = self.work.payee

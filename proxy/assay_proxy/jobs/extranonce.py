@@ -85,6 +85,11 @@ class ExtranonceLayout(Struct, frozen=True, gc=False):
         return len(self.start) + self.prefix_size + self.extranonce2_size
 
     @property
+    def travels(self) -> bool:
+        """Whether a miner's extranonce1 is the same at any pool."""
+        return self.passed_through is None
+
+    @property
     def is_machine_wide(self) -> bool:
         """Whether nothing but Assay's prefix keeps its miners from those of other connections."""
         return self.passed_through == b"" and self.prefix_size > 0
@@ -93,10 +98,10 @@ class ExtranonceLayout(Struct, frozen=True, gc=False):
         return pool.extranonce2_size - self.prefix_size - self.extranonce2_size
 
     def fits(self, pool: PoolExtranonce) -> bool:
-        if self.passed_through is None:
+        if self.travels:
             return self.salt_size(pool) >= 0
         return self.passed_through == pool.extranonce1 and self.salt_size(pool) == 0
 
     def folded(self, pool: PoolExtranonce, salt: bytes) -> bytes:
         """What is added to coinb1."""
-        return pool.extranonce1 + salt if self.passed_through is None else b""
+        return pool.extranonce1 + salt if self.travels else b""

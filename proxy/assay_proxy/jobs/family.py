@@ -7,6 +7,7 @@ new salt, or failing that a later time. The miners that need such a job share it
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
+from functools import partial
 
 from assay_proxy.blocks.template import BlockWork
 from assay_proxy.jobs.block_job import BlockJob
@@ -42,6 +43,7 @@ class JobFamily:
         "_on_new_job",
         "_on_rungs",
         "connection",
+        "merged",
         "record",
         "slots",
         "standing",
@@ -60,6 +62,8 @@ class JobFamily:
         """It is empty until `begin` or `add` is called."""
         self.connection = connection
         self.work = work
+        self.merged = context.merged.work
+        """What its jobs commit to, if the work is a node's."""
         self.record = record
         self.slots = slots
         self.standing: list[IssuedJob] = []
@@ -90,7 +94,7 @@ class JobFamily:
         return job
 
     def add(self, variant: Variant, seen: SeenShares | None = None) -> IssuedJob:
-        kind = BlockJob if isinstance(self.work, BlockWork) else IssuedJob
+        kind = partial(BlockJob, self.merged) if isinstance(self.work, BlockWork) else IssuedJob
         job = kind(self._context, self.connection, self.work, self.slots.layout, variant, seen)
         rung = variant.rung
         (self.standing if rung is None else self._on_rungs.setdefault(rung, [])).append(job)

@@ -83,6 +83,9 @@ class WorkRecords:
         )
         if (record := self.by_identity.get(identity)) is None:
             record = self.by_identity[identity] = WorkRecord(identity, self._clock())
+            if not work.extranonce1:
+                # Another connection may bring this very header, after its jobs here are forgotten.
+                self._kept[record] = None
         return record
 
     def keep(self, record: WorkRecord) -> None:

@@ -20,14 +20,14 @@ class SearchSpace(Struct, frozen=True, gc=False, cache_hash=True):
     is_shared: ClassVar[bool] = True
     """If not, each miner has a connection of its own."""
     travels: ClassVar[bool] = False
-    """Whether a miner can take its extranonce to any pool, and so have it before its route."""
+    """Whether its layouts do, at pools that leave room for a prefix."""
     has_late_prefix: ClassVar[bool] = False
     """Whether a miner that has had no job takes a new extranonce, whatever it asked for."""
 
     def layout_for(
-        self, pool: PoolExtranonce, port: PortSettings, other_sizes: Iterable[int]
+        self, pool: PoolExtranonce, port: PortSettings, others: Iterable[PoolExtranonce]
     ) -> ExtranonceLayout:
-        """`other_sizes` are those of the extranonce2 at the port's other pools."""
+        """`others` are the pools to which its miners may be moved."""
         raise NotImplementedError
 
     def least_extranonce2(self, port: PortSettings) -> int:
@@ -45,9 +45,11 @@ class Coinbase(SearchSpace, frozen=True):
     travels = True
 
     def layout_for(
-        self, pool: PoolExtranonce, port: PortSettings, other_sizes: Iterable[int]
+        self, pool: PoolExtranonce, port: PortSettings, others: Iterable[PoolExtranonce]
     ) -> ExtranonceLayout:
-        return ExtranonceLayout.plan(pool, port.extranonce2_size, other_sizes)
+        return ExtranonceLayout.plan(
+            pool, port.extranonce2_size, [it.extranonce2_size for it in others]
+        )
 
     def least_extranonce2(self, port: PortSettings) -> int:
         if port.route:
@@ -62,7 +64,7 @@ class NoncePrefix(SearchSpace, frozen=True):
     longest: int
 
     def layout_for(
-        self, pool: PoolExtranonce, port: PortSettings, other_sizes: Iterable[int]
+        self, pool: PoolExtranonce, port: PortSettings, others: Iterable[PoolExtranonce]
     ) -> ExtranonceLayout:
         return ExtranonceLayout.extending(pool, self.longest)
 
@@ -73,7 +75,7 @@ class Whole(SearchSpace, frozen=True):
     is_shared = False
 
     def layout_for(
-        self, pool: PoolExtranonce, port: PortSettings, other_sizes: Iterable[int]
+        self, pool: PoolExtranonce, port: PortSettings, others: Iterable[PoolExtranonce]
     ) -> ExtranonceLayout:
         return ExtranonceLayout.whole(pool)
 
@@ -87,7 +89,7 @@ class WholeNonce(Whole, frozen=True):
     longest: int
 
     def layout_for(
-        self, pool: PoolExtranonce, port: PortSettings, other_sizes: Iterable[int]
+        self, pool: PoolExtranonce, port: PortSettings, others: Iterable[PoolExtranonce]
     ) -> ExtranonceLayout:
         return ExtranonceLayout.extending(pool, 0 if pool.extranonce1 else self.longest)
 

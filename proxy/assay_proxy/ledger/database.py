@@ -7,6 +7,11 @@ from importlib.resources import files
 from pathlib import Path
 from sqlite3 import Connection
 
+from filelock import FileLock
+
+from assay_kernels.files import sync_folder
+from assay_proxy import damage
+from assay_proxy.ledger.journal import directory_of
 from assay_proxy.ledger.records import FORMAT_VERSION, LedgerError, add_work
 
 FILE_NAME = "ledger.sqlite"
@@ -42,7 +47,30 @@ def transaction(db: Connection) -> Iterator[None]:
 
 def open_for_writing(data_dir: Path) -> Connection:
     data_dir.mkdir(parents=True, exist_ok=True)
-    db = _connect(data_dir, "rwc")
+    if not _has_content(data_dir / FILE_NAME):
+        _create(data_dir)
+    return _brought_up_to_date(_connect(data_dir / FILE_NAME, "rw"), data_dir)
+
+
+def _has_content(path: Path) -> bool:
+    return path.exists() and path.stat().st_size > 0
+
+
+def _create(data_dir: Path) -> None:
+    """The file is whole when it gets its name, so an empty one always means damage."""
+    path, draft = data_dir / FILE_NAME, data_dir / f"{FILE_NAME}.new"
+    with FileLock(data_dir / f"{FILE_NAME}.lock", timeout=LOCK_TIMEOUT):
+        if _has_content(path):
+            return
+        _brought_up_to_date(_connect(draft, "rwc"), data_dir).close()
+        if path.exists() or directory_of(data_dir).exists():
+            fault = "was empty" if path.exists() else "was missing"
+            damage.note(data_dir, path, f"{fault}, so the ledger lacks all that it held")
+        draft.replace(path)
+        sync_folder(data_dir)
+
+
+def _brought_up_to_date(db: Connection, data_dir: Path) -> Connection:
     with ExitStack() as on_failure:
         on_failure.callback(db.close)
         # A journal is deleted after its last checkpoint, so a commit must outlast a power cut.
@@ -69,8 +97,10 @@ def open_for_reading(data_dir: Path, timeout: float | None = None) -> Connection
     absent = NoLedgerError(f"there is no ledger in {data_dir}; give the daemon's --data-dir")
     if not (data_dir / FILE_NAME).exists():
         raise absent
+    if not _has_content(data_dir / FILE_NAME):
+        raise NoLedgerError(f"{data_dir / FILE_NAME} has been cut to nothing; restore a backup")
     # Not read-only, so that SQLite can undo a transaction that a crash cut short.
-    db = _connect(data_dir, "rw", timeout)
+    db = _connect(data_dir / FILE_NAME, "rw", timeout)
     with ExitStack() as on_failure:
         on_failure.callback(db.close)
         db.execute("PRAGMA temp_store = MEMORY")
@@ -83,9 +113,9 @@ def open_for_reading(data_dir: Path, timeout: float | None = None) -> Connection
     return db
 
 
-def _connect(data_dir: Path, mode: str, timeout: float | None = None) -> Connection:
+def _connect(path: Path, mode: str, timeout: float | None = None) -> Connection:
     db = sqlite3.connect(
-        f"{(data_dir / FILE_NAME).absolute().as_uri()}?mode={mode}",
+        f"{path.absolute().as_uri()}?mode={mode}",
         uri=True,
         timeout=timeout or LOCK_TIMEOUT,
         isolation_level=None,

@@ -8,6 +8,7 @@ a lock on the file, so a journal that can be locked will grow no more.
 import fcntl
 import mmap
 import os
+import re
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -39,6 +40,8 @@ EVENT = b"\x1e"
 CHUNK_BYTES = 64 * 1024
 # Different lines in one batch. This bounds the memory and the transaction of a long catch-up.
 BATCH_LINES = 200_000
+
+_ZEROS = re.compile(b"\0+")
 
 
 class _Share(msgspec.Struct, array_like=True, gc=False):
@@ -80,8 +83,8 @@ def journals_in(data_dir: Path) -> list[Path]:
     return sorted(directory_of(data_dir).glob("*.journal"))
 
 
-def latest_time(path: Path) -> float:
-    """The last steady time in a journal, or 0."""
+def latest_moment(path: Path) -> Moment:
+    """The last in a journal, or zeros."""
     with (
         # An empty file cannot be mapped, which is a ValueError.
         suppress(FileNotFoundError, ValueError),
@@ -91,10 +94,10 @@ def latest_time(path: Path) -> float:
         end = len(text)
         while (start := text.rfind(EVENT, 0, end)) >= 0:
             match _decode_event(text[start + 1 : text.find(b"\n", start)]):
-                case Moment(steady_time=time) | Block(steady_time=time):
-                    return time
+                case Moment() | Block() as it:
+                    return Moment(it.time, it.steady_time)
             end = start
-    return 0.0
+    return Moment()
 
 
 def _decode_event(line: bytes) -> Moment | Block | Finding | BestShare | None:
@@ -124,7 +127,8 @@ class Journal(NamedTuple):
         path = directory_of(data_dir) / f"{uuid.uuid4().hex}.journal"
         # Locked before it has its name, or another process could take it for abandoned.
         draft = path.with_suffix(".new")
-        file = disk.open(draft, "a+")
+        # Not for appending: if the file is cut, later lines must still come after what was read.
+        file = disk.open(draft, "x+")
         try:
             try_lock(file)
             draft.rename(path)
@@ -133,6 +137,19 @@ class Journal(NamedTuple):
             draft.unlink()
             raise
         return cls(path, file)
+
+    def write(self, lines: bytes | bytearray) -> int:
+        """Returns how much it has taken, which is whole lines. Raises `OSError` if that is none."""
+        written = self.file.write(lines)
+        if written == len(lines):
+            return written
+        try:
+            # Only the next write says why.
+            while not (whole := lines.rfind(b"\n", 0, written) + 1):
+                written += self.file.write(lines[written:])
+        finally:
+            self.file.truncate(self.file.seek(whole - written, os.SEEK_CUR))
+        return whole
 
 
 class Position(NamedTuple):
@@ -180,7 +197,8 @@ class Reader:
             data = os.pread(descriptor, wanted, self._offset)
             if end := data.rfind(b"\n") + 1:
                 self._offset, wanted = self._offset + end, CHUNK_BYTES
-                yield data[:end]
+                # Zeros stand for what was lost, and the line after them may be whole.
+                yield _ZEROS.sub(b"?\n", data[:end]) if 0 in data else data[:end]
             elif len(data) == wanted:
                 wanted *= 2
             else:

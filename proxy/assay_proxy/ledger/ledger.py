@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import structlog
 from msgspec.structs import asdict, replace
@@ -40,6 +40,14 @@ COMPLAINT_INTERVAL = 30.0
 log = structlog.get_logger()
 
 
+class Unwritten(NamedTuple):
+    """What a process leaves to the version that takes its place."""
+
+    backlog: bytes = b""
+    steady_time: float = 0.0
+    lost: int = 0
+
+
 class Ledger:
     """Several processes may each have one on the same directory. Raises `LedgerError`."""
 
@@ -49,7 +57,9 @@ class Ledger:
         nats_url: str | None = None,
         clock: Clock = SYSTEM_CLOCK,
         disk: Disk = REAL_DISK,
+        inherited: Unwritten | None = None,
     ) -> None:
+        inherited = inherited or Unwritten()
         self._data_dir = data_dir
         self._clock = clock
         self._disk = disk
@@ -60,9 +70,9 @@ class Ledger:
             self._broker = Broker(nats_url)
         self._journal: Journal | None = None
         self._second: float | None = None
-        self._backlog = bytearray()
+        self._backlog = bytearray(inherited.backlog)
         self._checkpoint_failed = False
-        self._lost = 0
+        self._lost = inherited.lost
         self._next_complaint = 0.0
         self._checkpointed = asyncio.Event()
         self.errors = 0
@@ -74,7 +84,7 @@ class Ledger:
             except NoLedgerError:
                 latest = 0.0
                 open_for_writing(data_dir).close()
-        self._steady = SteadyClock(clock, latest)
+        self._steady = SteadyClock(clock, max(latest, inherited.steady_time))
         self._store = LedgerStore(data_dir, Outbox(self._steady.lead) if self._broker else None)
         # If this fails the disk is at fault and not the settings, which must not stop the mining.
         self._write_backlog()
@@ -116,9 +126,9 @@ class Ledger:
             return
         try:
             while data:
-                data = data[self._journal.file.write(data) :]
+                data = data[self._journal.write(data) :]
         except OSError as error:
-            # This may be the rest of a line, so it can only ever go to the same file.
+            # These shares' moment is in this journal, so it is not replaced until they are too.
             self._backlog += data
             self._complain(error)
 
@@ -126,7 +136,7 @@ class Ledger:
         try:
             self._journal = self._journal or Journal.create(self._data_dir, self._disk)
             while self._backlog:
-                del self._backlog[: self._journal.file.write(self._backlog)]
+                del self._backlog[: self._journal.write(self._backlog)]
         except OSError as error:
             self._complain(error)
 
@@ -193,15 +203,19 @@ class Ledger:
                 self._journal, idle, self._second = idle, self._journal, None
             idle.file.close()
 
-    def flush(self) -> None:
-        """For a process that is about to end. Unlike `close`, this waits for no reader."""
+    def hand_over(self) -> Unwritten:
+        """Unlike `close`, this waits for no reader."""
         self._write_backlog()
-        if self._backlog or self._lost:
-            lost = self._lost + self._backlog.count(b"]\n")
-            log.error("the ledger closed with shares unwritten", shares_lost=lost)
+        backlog = bytes(self._backlog)
+        if backlog and self._journal:
+            backlog = journal.event(journal.latest_moment(self._journal.path)) + backlog
+        return Unwritten(backlog, self._steady.now().steady_time, self._lost)
 
     def close(self) -> None:
-        self.flush()
+        self._write_backlog()
+        if self._backlog or self._lost:
+            lost = self._lost + sum(it[:1] == b"[" for it in self._backlog.splitlines())
+            log.error("the ledger closed with shares unwritten", shares_lost=lost)
         # What a failure leaves in the journal is still reported, and stored at the next start.
         with suppress(*STORAGE_ERRORS):
             if self._journal:

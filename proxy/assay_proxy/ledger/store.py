@@ -1,5 +1,6 @@
 """Every change to the database. The methods block, and may be called from any thread."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -7,16 +8,12 @@ from io import FileIO
 from pathlib import Path
 from sqlite3 import SQLITE_BUSY, Connection, OperationalError
 
-import structlog
-
 from assay_kernels.files import sync_folder
+from assay_proxy import damage
 from assay_proxy.ledger import database, journal, outbox, retention, rounds, tables
 from assay_proxy.ledger.clock import Moment
 from assay_proxy.ledger.journal import Journal, Position
 from assay_proxy.ledger.records import DAY, MINUTE
-
-log = structlog.get_logger()
-
 
 # Seconds that a starting process waits for another one's commit.
 START_TIMEOUT = 1.0
@@ -33,7 +30,7 @@ def position_in(db: Connection, path: Path) -> Position:
 
 def latest_time(data_dir: Path) -> float:
     """The last steady time on record. Raises `NoLedgerError` if there is no ledger yet."""
-    times = [journal.latest_time(path) for path in journal.journals_in(data_dir)]
+    times = [journal.latest_moment(path).steady_time for path in journal.journals_in(data_dir)]
     try:
         with closing(database.open_for_reading(data_dir, START_TIMEOUT)) as db:
             times.append(rounds.latest_time(db))
@@ -51,6 +48,7 @@ class LedgerStore:
         self._outbox = sending
         self._lock = threading.RLock()
         self._rolled_up = 0.0
+        self._damaged: set[Path] = set()
 
     def open(self) -> Connection:
         """Every other method does this as needed."""
@@ -86,11 +84,21 @@ class LedgerStore:
         with suppress(FileNotFoundError), FileIO(path) as file:
             # Another process may have finished it between the opening and the locking.
             if journal.try_lock(file) and path.exists():
-                self._checkpoint(Journal(path, file))
-                path.unlink()
+                if self._checkpoint(Journal(path, file)) < os.fstat(file.fileno()).st_size:
+                    self._note_damage(
+                        path, "ends in the middle of a line, so shares may be missing"
+                    )
+                if path in self._damaged:
+                    damage.set_aside(self._data_dir, path)
+                else:
+                    path.unlink()
 
-    def _checkpoint(self, source: Journal) -> None:
-        reader = journal.Reader(source.file, position_in(self.open(), source.path))
+    def _checkpoint(self, source: Journal) -> int:
+        """Returns how far it has read."""
+        position = position_in(self.open(), source.path)
+        if max(position.offset, source.file.tell()) > os.fstat(source.file.fileno()).st_size:
+            self._note_damage(source.path, "has been cut short, so shares may be missing")
+        reader = journal.Reader(source.file, position)
         for batch in reader.batches():
             with self._transaction() as db:
                 tables.add(db, batch)
@@ -101,7 +109,13 @@ class LedgerStore:
                     (source.path.name, reader.position.offset, *reader.position.moment),
                 )
         if reader.damaged:
-            log.error("damaged ledger lines skipped", file=source.path.name, lines=reader.damaged)
+            self._note_damage(source.path, f"has lines that cannot be read ({reader.damaged:,})")
+        return reader.position.offset
+
+    def _note_damage(self, path: Path, fault: str) -> None:
+        if path not in self._damaged:
+            self._damaged.add(path)
+            damage.note(self._data_dir, path, fault)
 
     def roll_up(self, now: Moment) -> None:
         """Acts once in each minute."""

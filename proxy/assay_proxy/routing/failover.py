@@ -56,12 +56,15 @@ class Failover:
             entry.needed_at = now
             entry.may_restart_at = now + LINGER_SECONDS
 
-    def resume(self, upstream: Upstream, now: float) -> UpstreamConnection:
-        """The connection that is about to go on with an earlier version's, and need not wait."""
+    def connection_to(self, upstream: Upstream, now: float) -> UpstreamConnection:
         if upstream not in self._entries:
             self._entries[upstream] = _Entry(self._connect(upstream), now)
-        self._settles_at = now
         return self._entries[upstream].connection
+
+    def resume(self, upstream: Upstream, now: float) -> UpstreamConnection:
+        """The connection that is about to go on with an earlier version's, and need not wait."""
+        self._settles_at = now
+        return self.connection_to(upstream, now)
 
     def take_unneeded(self, now: float) -> list[UpstreamConnection]:
         unneeded = [key for key, it in self._entries.items() if now - it.needed_at > LINGER_SECONDS]

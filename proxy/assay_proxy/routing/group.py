@@ -1,6 +1,6 @@
 """The miners that share one upstream connection, and move from pool to pool together.
 
-A connection of one's own is a group of one. Its miner may log in there itself.
+They are all for the same accounts there. A connection of one's own is a group of one.
 """
 
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from assay_proxy.jobs.spaces import SearchSpace
 from assay_proxy.jobs.store import JobStore
 from assay_proxy.routing.failover import Failover
 from assay_proxy.routing.member import Member
-from assay_proxy.routing.upstreams import Connector, PortUpstreams, UpstreamList
+from assay_proxy.routing.upstreams import Connector, UpstreamList, UpstreamSet, mask_for
 from assay_proxy.upstream.connection import Change, Lost, UpstreamConnection
 from assay_proxy.upstream.record import Upstream
 from assay_proxy.upstream.source import Solution
@@ -35,8 +35,10 @@ class GroupContext:
     """What the groups of one route have in common."""
 
     jobs: JobContext
+    route: str
     upstreams: UpstreamList
-    port_upstreams: PortUpstreams
+    reach: UpstreamSet
+    """Its own upstreams, and those of its splits' targets."""
     connector: Connector
 
 
@@ -46,15 +48,19 @@ class UpstreamGroup:
         context: GroupContext,
         space: SearchSpace,
         on_change: Callable[["UpstreamGroup"], None],
+        login: Login | None = None,
         *,
         standby: bool = False,
     ) -> None:
-        """`on_change` is called whenever the group may have gained or lost work, or room."""
+        """`on_change` is called whenever the group may have gained or lost work, or room.
+
+        With a miner's `login`, the group works for that miner's accounts.
+        """
         now = context.jobs.clock()
         self.space = space
         self.jobs = JobStore(context.jobs)
         self.slots: Slots | None = None
-        self.login: Login | None = None
+        self.login = login
         self.failovers = 0
         self.occupied_at = now
         self._context = context
@@ -83,6 +89,10 @@ class UpstreamGroup:
         return self._failover.connections
 
     @property
+    def is_empty(self) -> bool:
+        return not (self._members or self._expected)
+
+    @property
     def can_admit(self) -> bool:
         """A pool may give no work until it has the miner's own login, so that cannot be awaited."""
         if self.space.is_shared:
@@ -101,7 +111,7 @@ class UpstreamGroup:
         """For a miner that keeps its extranonce. A job must be new to it, if there is work."""
         slots = self.slots
         if slots is None or slots.layout != ExtranonceLayout.folding(extranonce):
-            return not (self._members or self._expected)
+            return self.is_empty
         return extranonce[0] not in slots.held and self.jobs.has_job_for(slots.peek(extranonce[0]))
 
     def adopt(self, member: Member, extranonce: Extranonce) -> None:
@@ -194,6 +204,9 @@ class UpstreamGroup:
         self._expected = miners
         self._was_taken = True
 
+    def connection_to(self, upstream: Upstream) -> UpstreamConnection:
+        return self._failover.connection_to(upstream, self._clock())
+
     def resume_connection(self, upstream: Upstream) -> UpstreamConnection:
         self._served = upstream
         return self._failover.resume(upstream, self._clock())
@@ -224,8 +237,7 @@ class UpstreamGroup:
         return self.slots
 
     def _plan(self, pool: PoolExtranonce) -> ExtranonceLayout:
-        others = self._context.port_upstreams.extranonce2_sizes
-        return self.space.layout_for(pool, self._config.port, others)
+        return self.space.layout_for(pool, self._config.port, self._context.reach.works)
 
     def _seat(self, member: Member) -> bool:
         # A miner with a connection of its own has nowhere else to go, so it may wait for a job.
@@ -310,7 +322,7 @@ class UpstreamGroup:
             self._context.jobs.records.keep(record)
 
     def _follow_amendment(self, work: Work, *, is_easier: bool) -> None:
-        self.jobs.version_mask = self._context.port_upstreams.mask_for(work)
+        self.jobs.version_mask = mask_for(work, self._context.reach.works)
         for member in list(self._members):
             member.offer_mask(self.jobs.version_mask)
         # A job prompts slow firmware to take up new terms. With no salt it needs a later time,
@@ -336,9 +348,9 @@ class UpstreamGroup:
                 self.remove(member)
         if slots is None or must_move or not (members or self._expected):
             slots = self._use(self._plan(work))
-        self.jobs.version_mask = self._context.port_upstreams.mask_for(work)
+        self.jobs.version_mask = mask_for(work, self._context.reach.works)
         self._working_at = now
-        if self.jobs.renew(active, work, record, slots):
+        if not must_move and self.jobs.renew(active, work, record, slots):
             self._follow_repeat(members)
         else:
             self._published_at = now

@@ -24,6 +24,10 @@ class Member(Protocol):
         """None until it has a route."""
 
     @property
+    def accepted(self) -> int:
+        """How many of its shares have been."""
+
+    @property
     def is_closing(self) -> bool: ...
 
     def work_in(self, part: "SplitPart[Member]") -> None: ...

@@ -1,10 +1,10 @@
 """Puts each miner of one route in a group, and opens and closes groups as they are needed.
 
-Miners share a group when their search spaces are equal and allow it. Placing a miner in a new slot
-takes constant time, however many groups there are and miners wait.
+Miners share a group when they are for the same accounts, and their search spaces are equal and
+allow it. Placing a miner in a new slot takes constant time, however many there are.
 """
 
-from collections import OrderedDict, defaultdict
+from collections import OrderedDict
 from dataclasses import dataclass, field
 
 from assay_proxy.jobs.job import IssuedJob
@@ -13,7 +13,7 @@ from assay_proxy.jobs.spaces import SearchSpace
 from assay_proxy.routing.group import GroupContext, UpstreamGroup
 from assay_proxy.routing.member import Member
 from assay_proxy.routing.warnings import PortWarnings
-from assay_proxy.session.events import LoggedIn
+from assay_proxy.upstream.connection import UpstreamConnection
 from assay_proxy.upstream.record import Upstream
 from assay_stratum.client import Login
 from assay_stratum.dialects.bitcoin import Extranonce
@@ -22,11 +22,18 @@ from assay_stratum.job import Work
 # How long an extra upstream connection is kept with no miner on it.
 EMPTY_GROUP_SECONDS = 60
 
+_NO_ACCOUNTS: frozenset[str] = frozenset()
 
-@dataclass(slots=True)
+
+@dataclass(slots=True, eq=False)
 class _Lane:
-    """The miners and groups of one search space that have yet to meet."""
+    """The miners and groups that may go together."""
 
+    space: SearchSpace
+    accounts: frozenset[str]
+    login: Login | None
+    """One that is for those accounts, if there are any."""
+    groups: dict[UpstreamGroup, None] = field(default_factory=dict)
     waiting: OrderedDict[Member, None] = field(default_factory=OrderedDict)
     """In order of arrival."""
     with_room: OrderedDict[UpstreamGroup, None] = field(default_factory=OrderedDict)
@@ -37,15 +44,17 @@ class _Lane:
 
 class Router:
     def __init__(self, context: GroupContext, usual_space: SearchSpace) -> None:
-        self.groups: dict[UpstreamGroup, None] = {}
+        self.groups: dict[UpstreamGroup, _Lane] = {}
         self._context = context
         self._config = context.jobs.config
         self._clock = context.jobs.clock
-        self._warnings = PortWarnings(self._config, context.port_upstreams)
-        self._lanes: defaultdict[SearchSpace, _Lane] = defaultdict(_Lane)
+        self._warnings = PortWarnings(self._config, context.reach)
+        self._lanes: dict[tuple[SearchSpace, frozenset[str]], _Lane] = {}
         self._group_of: dict[Member, UpstreamGroup] = {}
+        self._awaited: dict[_Lane, None] = {}
+        """The lanes in which miners may be waiting."""
         self._waiting_for_mask: dict[Member, None] = {}
-        self._working: set[UpstreamGroup] = set()
+        self._working: dict[UpstreamGroup, None] = {}
         """The shared groups that have work."""
         self._latest_job: IssuedJob | None = None
         self._latest_mask = 0
@@ -54,7 +63,7 @@ class Router:
         self.first: UpstreamGroup | None = None
         """It stays connected to every upstream. There is none where no miners share."""
         if usual_space.is_shared:
-            self.first = self._open(usual_space, standby=True)
+            self.first = self._open(self._lane(usual_space, None), standby=True)
 
     @property
     def failovers(self) -> int:
@@ -76,28 +85,44 @@ class Router:
     def latest_work(self) -> Work | None:
         return self._latest_job.work if self._working and self._latest_job else None
 
+    @property
+    def connection(self) -> UpstreamConnection | None:
+        """That of the shared group that has had work for longest."""
+        return next((group.active for group in self._working), None)
+
     def active_upstreams(self) -> set[Upstream]:
         return {group.active.upstream for group in self.groups if group.active}
 
-    def can_take(self, member: Member) -> bool:
-        """For one from another route. If it has work, it must get other work here at once."""
-        if not (member.space.travels and (extranonce := member.session.feed.extranonce)):
-            return self.is_ready or not member.session.is_mining
-        group = self._group_for(extranonce, member.space)
-        return group is not None and (group in self._working or not member.session.is_mining)
+    def group_of(self, member: Member) -> UpstreamGroup | None:
+        return self._group_of.get(member)
 
-    def place(self, member: Member) -> bool:
-        """Seat the miner. If that cannot be done yet, its handshake is resumed when it has been."""
-        space = member.space
-        extranonce = member.session.feed.extranonce
-        if extranonce and space.travels and (group := self._group_for(extranonce, space)):
+    def suits(self, member: Member) -> bool:
+        """Whether the miner's group, if it has one, is for the accounts of its login."""
+        group = self._group_of.get(member)
+        lane = self.groups.get(group) if group else None
+        return not lane or lane.accounts == self._accounts(lane.space, member.session.worker)
+
+    def can_take(self, member: Member, kept: Extranonce | None) -> bool:
+        """For one from another group. If it has work, it must get other work here at once."""
+        session = member.session
+        if kept is None:
+            return self.is_ready or not session.is_mining
+        group = self._group_for(kept, self._lane(member.space, session.worker))
+        return group is not None and (group in self._working or not session.is_mining)
+
+    def place(self, member: Member, login: str | None, kept: Extranonce | None = None) -> bool:
+        """Seat the miner, with the extranonce `kept` if there is one.
+
+        If that cannot be done yet, its handshake is resumed when it has been.
+        """
+        lane = self._lane(member.space, login)
+        if kept and (group := self._group_for(kept, lane)):
             self._group_of[member] = group
-            group.adopt(member, extranonce)
+            group.adopt(member, kept)
             return True
-        lane = self._lanes[space]
         if not lane.waiting and self._admit(member, lane):
             return True
-        lane.waiting[member] = None
+        lane.waiting[member] = self._awaited[lane] = None
         self._open_for_waiting()
         return False
 
@@ -113,21 +138,22 @@ class Router:
         self._waiting_for_mask[member] = None
         return None
 
-    def log_in(self, member: Member, login: LoggedIn) -> None:
-        """Called with the first login of a miner that has a connection of its own."""
-        if (group := self._group_of.get(member)) and not group.space.is_shared:
-            group.log_in(Login(login.worker, login.password))
+    def log_in(self, member: Member, login: Login) -> None:
+        """A connection of the miner's own is opened before its login may be known."""
+        if (group := self._group_of.get(member)) and not (group.space.is_shared or group.login):
+            group.log_in(login)
 
     def release(self, member: Member) -> None:
-        """The miner has left for another route, or has gone and its shares have been forwarded."""
+        """The miner has left for another group, or has gone and its shares have been forwarded."""
         self._waiting_for_mask.pop(member, None)
-        if (group := self._group_of.pop(member, None)) not in self.groups:
-            for lane in self._lanes.values():
+        group = self._group_of.pop(member, None)
+        if group is None or group not in self.groups:
+            for lane in self._awaited:
                 lane.waiting.pop(member, None)
             return
         group.remove(member)
         if group.space.is_shared:
-            self._lanes[group.space].with_room[group] = None
+            self.groups[group].with_room[group] = None
         else:
             self._close(group)
         self._serve_waiting()
@@ -146,59 +172,84 @@ class Router:
             self._serve_waiting()
 
     def close(self) -> None:
-        self._lanes.clear()
+        self._awaited.clear()
         for group in list(self.groups):
             self._close(group)
 
-    def reopen(self, space: SearchSpace) -> UpstreamGroup:
+    def reopen(self, space: SearchSpace, login: Login | None) -> UpstreamGroup:
         """Stands for a group from before an upgrade, other than the first."""
-        group = self._open(space)
+        lane = self._lane(space, login.user if login else None)
+        group = self._open(lane)
         if not space.is_shared:
-            self._lanes[space].opening.discard(group)
+            lane.opening.discard(group)
+            if login:
+                group.log_in(login)
         return group
 
     def rejoin(self, member: Member, group: UpstreamGroup, slots: Slots) -> None:
         self._group_of[member] = group
         group.rejoin(member, slots)
 
-    @property
-    def _may_open(self) -> bool:
+    def _accounts(self, space: SearchSpace, login: str | None) -> frozenset[str]:
+        owners = self._config.owners
+        if login is None or not (owners.has_accounts and space.is_shared):
+            return _NO_ACCOUNTS
+        return owners.accounts_of(login, self._context.route)
+
+    def _lane(self, space: SearchSpace, login: str | None) -> _Lane:
+        accounts = self._accounts(space, login)
+        if (lane := self._lanes.get((space, accounts))) is None:
+            own = Login(login) if accounts and login is not None else None
+            lane = self._lanes[space, accounts] = _Lane(space, accounts, own)
+            # Listed like this, it is forgotten again unless it gets a group or a miner.
+            self._awaited[lane] = None
+        return lane
+
+    def _make_room(self, lane: _Lane) -> bool:
+        """Whether another group may be opened. An empty one of another lane gives way."""
+        if len(self.groups) >= self._config.limits.upstream_connections:
+            spare = (it for it, its in self.groups.items() if its is not lane and not its.waiting)
+            idle = (it for it in spare if it.is_empty and self._clock() - it.occupied_at > 1)
+            if group := next((it for it in idle if it is not self.first), None):
+                self._close(group)
         return len(self.groups) < self._config.limits.upstream_connections
 
-    def _open(self, space: SearchSpace, *, standby: bool = False) -> UpstreamGroup:
-        group = UpstreamGroup(self._context, space, self._group_changed, standby=standby)
-        self.groups[group] = None
-        self._lanes[space].opening.add(group)
+    def _open(self, lane: _Lane, *, standby: bool = False) -> UpstreamGroup:
+        group = UpstreamGroup(self._context, lane.space, self._changed, lane.login, standby=standby)
+        self.groups[group] = lane
+        lane.groups[group] = None
+        lane.opening.add(group)
         group.review()
         return group
 
     def _close(self, group: UpstreamGroup) -> None:
-        if group in self.groups:
-            del self.groups[group]
+        if lane := self.groups.get(group):
+            self._note_idle(group, lane)
+            del self.groups[group], lane.groups[group]
+            lane.opening.discard(group)
+            self._awaited[lane] = None
             self._closed_groups_failovers += group.failovers
-            self._note_idle(group)
-            self._lanes[group.space].opening.discard(group)
             group.close()
 
-    def _note_idle(self, group: UpstreamGroup) -> None:
-        self._lanes[group.space].with_room.pop(group, None)
+    def _note_idle(self, group: UpstreamGroup, lane: _Lane) -> None:
+        lane.with_room.pop(group, None)
         if group in self._working:
-            self._working.remove(group)
+            del self._working[group]
             self._stopped_working_at = self._clock()
 
-    def _group_changed(self, group: UpstreamGroup) -> None:
-        lane, job = self._lanes[group.space], group.jobs.current_job
+    def _changed(self, group: UpstreamGroup) -> None:
+        lane, job = self.groups[group], group.jobs.current_job
         if job and (group is self.first or not group.space.is_shared):
             self._warnings.check_job(job, group.space)
         if not group.can_admit:
-            self._note_idle(group)
+            self._note_idle(group, lane)
             if group.space.is_shared:
                 lane.opening.add(group)
             return
         lane.opening.discard(group)
         lane.with_room[group] = None
         if group.space.is_shared:
-            self._working.add(group)
+            self._working[group] = None
             self._latest_job, self._latest_mask = job, group.jobs.version_mask
         self._serve_waiting()
         if not group.space.is_shared and group.can_admit:
@@ -209,11 +260,11 @@ class Router:
             for member in waiting_for_mask:
                 member.resume_handshake()
 
-    def _group_for(self, extranonce: Extranonce, space: SearchSpace) -> UpstreamGroup | None:
+    def _group_for(self, kept: Extranonce, lane: _Lane) -> UpstreamGroup | None:
         """It may have only just been opened."""
-        fitting = (it for it in self.groups if it.space == space and it.has_room_for(extranonce))
-        if (group := next(fitting, None)) is None and self._may_open:
-            group = self._open(space)
+        group = next((it for it in lane.groups if it.has_room_for(kept)), None)
+        if group is None and self._make_room(lane):
+            group = self._open(lane)
         self._warnings.check_limit(group is None)
         return group
 
@@ -222,13 +273,15 @@ class Router:
             group = next(iter(lane.with_room))
             if group.admit(member):
                 self._group_of[member] = group
+                if member.session.is_logged_in and member.session.worker is not None:
+                    self.log_in(member, Login(member.session.worker))
                 return True
             del lane.with_room[group]
         return False
 
     def _serve_waiting(self) -> None:
         """Find room for as many of the waiting miners as the limit on connections allows."""
-        for lane in list(self._lanes.values()):
+        for lane in list(self._awaited):
             while lane.waiting and self._admit(member := next(iter(lane.waiting)), lane):
                 del lane.waiting[member]
                 member.resume_handshake()
@@ -236,10 +289,14 @@ class Router:
 
     def _open_for_waiting(self) -> None:
         unprovided = 0
-        for space, lane in list(self._lanes.items()):
-            if lane.waiting and (room := self._room_in(space)):
-                while len(lane.waiting) > room * len(lane.opening) and self._may_open:
-                    self._open(space)
+        for lane in list(self._awaited):
+            if not lane.waiting:
+                del self._awaited[lane]
+                if not lane.groups:
+                    self._lanes.pop((lane.space, lane.accounts), None)
+            elif room := self._room_in(lane.space):
+                while len(lane.waiting) > room * len(lane.opening) and self._make_room(lane):
+                    self._open(lane)
                 unprovided += max(len(lane.waiting) - room * len(lane.opening), 0)
         self._warnings.check_limit(unprovided)
 

@@ -9,31 +9,47 @@ extranonce, or else connects anew and is expected.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import inf
 
 from assay_proxy.config.settings import RouteSettings
 from assay_proxy.jobs.context import JobContext
+from assay_proxy.jobs.extranonce import ExtranonceLayout
 from assay_proxy.jobs.slots import PortPrefixes
 from assay_proxy.jobs.spaces import SearchSpace, space_for
-from assay_proxy.routing.expected import ExpectedMiners
+from assay_proxy.routing.expected import Expected, ExpectedMiners
 from assay_proxy.routing.failover import LINGER_SECONDS, SETTLING_SECONDS
 from assay_proxy.routing.group import GroupContext, UpstreamGroup
+from assay_proxy.routing.lending import Lending
 from assay_proxy.routing.member import Member
 from assay_proxy.routing.router import Router
 from assay_proxy.routing.split import Split, SplitPart
-from assay_proxy.routing.upstreams import Connector, PortUpstreams, UpstreamList
+from assay_proxy.routing.upstreams import Connector, UpstreamList, UpstreamSet, mask_for
 from assay_proxy.session.events import LoggedIn
+from assay_proxy.upkeep import upkeep
+from assay_stratum.client import Login
+from assay_stratum.dialects.bitcoin import Extranonce
 from assay_stratum.firmware import Firmware
 from assay_stratum.job import Work
+
+# A miner waits this long for a route that was only guessed, and then tries another.
+GUESS_SECONDS = 0.5
 
 
 @dataclass(slots=True, eq=False)
 class Route:
     name: str
     upstreams: UpstreamList
+    reach: UpstreamSet
     router: Router
-    split: Split[Member]
+    lending: Lending
     removed_at: float | None = None
     """A route that a reload has removed serves on until its miners and their shares are gone."""
+    stalled_at: float = -inf
+    """When it last kept a miner waiting that might not even be its own."""
+
+    @property
+    def split(self) -> Split[Member]:
+        return self.lending.split
 
     @property
     def is_on_backup(self) -> bool:
@@ -41,10 +57,12 @@ class Route:
 
 
 class Routes:
+    """Implements lending's `Moves`."""
+
     def __init__(self, jobs: JobContext, connector: Connector) -> None:
         self.by_name: dict[str, Route] = {}
         self.configured: list[Route] = []
-        self.upstreams = PortUpstreams()
+        self.upstreams = UpstreamSet()
         self._jobs = jobs
         self._config = jobs.config
         self._clock = jobs.clock
@@ -57,9 +75,12 @@ class Routes:
         """The miners whose handshake waits until the pools' terms are known."""
         self._unsettled: dict[Member, float] = {}
         """Those that have logged in and are not yet on their route, each with since when."""
+        self._guessed: dict[Member, float] = {}
+        """Those that wait for a route, before a login that may be for another. Likewise."""
         self._expected = ExpectedMiners(jobs.clock)
         self._only: Route | None = None
-        """On a port without routes, a miner can join a group before it logs in."""
+        """Where no login matters, a miner can join its group before it logs in."""
+        self._open_to_logins: list[Route] = []
         self.reload()
 
     @property
@@ -94,7 +115,12 @@ class Routes:
         port = self._config.port
         self.configured = [self._reload_route(settings) for settings in port.routes]
         self.upstreams.reload(route.upstreams for route in self.configured)
-        self._only = None if port.route else self.configured[0]
+        for route, settings in zip(self.configured, port.routes, strict=True):
+            route.reach.reload(self.by_name[it].upstreams for it in (route.name, *settings.split))
+        taking = {settings.name for settings in port.routes if settings.workers}
+        self._open_to_logins = [route for route in self.configured if route.name in taking]
+        has_accounts = self._config.owners.has_accounts and self.usual_space.is_shared
+        self._only = None if port.route or has_accounts else self.configured[0]
         if self._only:
             self._prefixes = None
         for route in self.by_name.values():
@@ -106,22 +132,21 @@ class Routes:
     def place(self, member: Member, worker: str | None = None) -> bool:
         """Give the miner an extranonce. If there is none yet, its handshake is resumed later."""
         if route := self._route_before_login(member):
-            return route.router.place(member)
+            return route.router.place(member, worker)
         if (work := self._work_to_go_by(member)) is None:
             return False
-        if member.space.travels:
-            member.session.feed.extranonce = self._prefixes_for(member, work).take()
+        layout = member.space.layout_for(work, self._config.port, self._works_before_login())
+        if layout.travels:
+            member.session.feed.extranonce = self._prefixes_for(layout).take()
             return True
-        route = self._guess_route(member, worker)
-        self.enter(member, route.split.home)
-        return route.router.place(member)
+        return self._place_by_guess(member, worker)
 
     def version_mask_for(self, member: Member) -> int | None:
         """What can be offered now. With None, the miner's handshake is resumed once it is known."""
         if route := self._route_before_login(member):
             return route.router.version_mask_for(member)
         work = self._work_to_go_by(member)
-        return None if work is None else self.upstreams.mask_for(work)
+        return None if work is None else mask_for(work, self._works_before_login())
 
     def await_work(self, member: Member) -> None:
         """The miner's handshake is resumed when an upstream has next been heard from."""
@@ -130,33 +155,36 @@ class Routes:
     def log_in(self, member: Member, login: LoggedIn) -> None:
         """Called with the first login of a miner that has an extranonce."""
         if member.part and not member.space.is_shared:
-            self.by_name[member.part.target].router.log_in(member, login)
+            self.by_name[member.part.target].router.log_in(
+                member, Login(login.worker, login.password)
+            )
         if not (self._only and member.part is self._only.split.home):
             self.check_route(member)
 
     def check_route(self, member: Member) -> None:
-        """Send a miner that is not on the route for its login there."""
-        worker, now = member.session.worker, self._clock()
-        if worker is None or member.session.feed.extranonce is None:
+        """Send a miner to the route and the accounts of its logins, unless it is there."""
+        session, owners, now = member.session, self._config.owners, self._clock()
+        if (worker := session.worker) is None or session.feed.extranonce is None:
             return
-        since = self._unsettled.pop(member, now)
-        if (name := self._config.route_for(worker)) is None:
+        since, name = self._unsettled.pop(member, now), owners.route_for(worker)
+        if name is None or any(owners.why_apart(it, worker) for it in session.other_workers or ()):
             member.dismiss("no-route")
             return
-        route = self.by_name[name]
-        if member.part and member.part.home == name:
+        route, part = self.by_name[name], member.part
+        if part and part.home == name and self.router_of(part.target).suits(member):
             return
         if route.router.is_past_grace or now - since > self._config.port.grace:
             member.dismiss("no-upstream")
-        elif not self._move(member, route.split.home):
+        elif not self.move(member, route.split.home):
             self._unsettled[member] = since
 
     def release(self, member: Member) -> None:
         """The miner has gone, and all its shares have been forwarded."""
         self._waiting.pop(member, None)
         self._unsettled.pop(member, None)
+        self._guessed.pop(member, None)
         self._leave_part(member)
-        if self._prefixes and member.space.travels and member.session.feed.extranonce:
+        if self._prefixes and member.session.feed.extranonce:
             self._prefixes.give_back(member.session.feed.extranonce)
 
     def enter(self, member: Member, part: SplitPart[Member]) -> None:
@@ -180,20 +208,44 @@ class Routes:
 
     def tick(self, elapsed: float) -> None:
         """Called about once a second, besides each router's own `tick` for its groups."""
-        self.serve_waiting()
+        with upkeep("handshakes"):
+            self.serve_waiting()
+            self._guess_again()
         for member in list(self._unsettled):
-            self.check_route(member)
+            with upkeep("a miner's route"):
+                self.check_route(member)
         for route in list(self.by_name.values()):
-            for member, part in route.split.tick(elapsed, self._has_work):
-                if route.router.is_ready:
-                    self._move(member, part)
-            if route.router.is_past_grace:
-                # Those that are away on a split must go to their own backups with the rest.
-                for part in route.split.parts.values():
-                    for member in list(part.members if part.target != route.name else ()):
-                        member.dismiss("no-upstream")
-            if route.removed_at is not None:
-                self._close_if_unused(route, route.removed_at)
+            with upkeep("a split"):
+                route.lending.tick(elapsed, self)
+            with upkeep("a route"):
+                self._tick_route(route)
+
+    def router_of(self, route: str) -> Router:
+        return self.by_name[route].router
+
+    def can_follow(self, member: Member) -> bool:
+        return member.session.can_change_extranonce or self._kept_by(member) is not None
+
+    def move(self, member: Member, part: SplitPart[Member]) -> bool:
+        """A miner that has work keeps it until the new route has a job for it."""
+        worker, router, before = member.session.worker, self.router_of(part.target), member.part
+        if member.is_closing or worker is None:
+            return False
+        if before and before.target == part.target and router.suits(member):
+            del before.members[member]
+            self.enter(member, part)
+            return True
+        kept, can_follow = self._kept_by(member), self.can_follow(member)
+        if not router.can_take(member, kept):
+            return False
+        self._leave_part(member)
+        self.enter(member, part)
+        if can_follow:
+            router.place(member, worker, kept)
+        else:
+            self._expected.add(member.address, Expected(worker, part.home, part.target))
+            member.ask_back()
+        return True
 
     def close(self) -> None:
         for route in self.by_name.values():
@@ -206,8 +258,9 @@ class Routes:
             route.removed_at = None
         else:
             upstreams = UpstreamList(config.name, settings)
-            context = GroupContext(self._jobs, upstreams, self.upstreams, self._connector)
-            route = Route(name, upstreams, Router(context, self.usual_space), Split(name))
+            reach, lending = UpstreamSet(), Lending(name, config, self._clock)
+            context = GroupContext(self._jobs, name, upstreams, reach, self._connector)
+            route = Route(name, upstreams, reach, Router(context, self.usual_space), lending)
             self.by_name[name] = route
         route.split.reload(settings.split)
         return route
@@ -217,13 +270,59 @@ class Routes:
             self.enter(member, self._only.split.home)
         return self.by_name[member.part.target] if member.part else None
 
-    def _guess_route(self, member: Member, worker: str | None) -> Route:
-        name = self._config.route_for(worker) if worker else self._expected.take(member.address)
-        known = [route for route in self.configured if route.name == name]
-        return (known or [route for route in self.configured if route.router.is_ready])[-1]
+    def _tick_route(self, route: Route) -> None:
+        if route.router.is_past_grace:
+            # Those that are away on a split must go to their own backups with the rest.
+            for part in route.split.parts.values():
+                for member in list(part.members if part.target != route.name else ()):
+                    member.dismiss("no-upstream")
+        if route.removed_at is not None:
+            self._close_if_unused(route, route.removed_at)
 
-    def _prefixes_for(self, member: Member, work: Work) -> PortPrefixes:
-        layout = member.space.layout_for(work, self._config.port, self.upstreams.extranonce2_sizes)
+    def _place_by_guess(self, member: Member, worker: str | None) -> bool:
+        part, login = self._guess(member, worker)
+        self.enter(member, part)
+        is_placed = self.router_of(part.target).place(member, login)
+        if not is_placed and login is None:
+            self._guessed[member] = self._clock()
+        return is_placed
+
+    def _guess_again(self) -> None:
+        """One customer's pool may hang for many seconds before that is noticed."""
+        now = self._clock()
+        for member in [it for it, since in self._guessed.items() if now - since > GUESS_SECONDS]:
+            del self._guessed[member]
+            if member.part and member.session.feed.extranonce is None and not self._only:
+                self.by_name[member.part.target].stalled_at = now
+                self._leave_part(member)
+                if self._place_by_guess(member, None):
+                    member.resume_handshake()
+
+    def _guess(self, member: Member, login: str | None) -> tuple[SplitPart[Member], str | None]:
+        """Where a miner is most likely to belong, and under which login."""
+        routes = {route.name: route for route in self.configured}
+        expected = self._expected.take(member.address, login)
+        if expected and {expected.home, expected.target} <= routes.keys():
+            return routes[expected.home].split.part_for(expected.target), expected.login
+        if login is not None and (name := self._config.owners.route_for(login)):
+            return routes[name].split.home, login
+        routes_in_turn = reversed(self.configured)
+        best = min(routes_in_turn, key=lambda it: (not it.router.is_ready, it.stalled_at))
+        return best.split.home, None
+
+    def _works_before_login(self) -> list[Work]:
+        """What a miner's first terms must suit. One customer's backups do not bind another."""
+        if len(self._open_to_logins) == 1:
+            return self._open_to_logins[0].reach.works
+        return [work for route in self.configured if (work := route.router.latest_work)]
+
+    def _kept_by(self, member: Member) -> Extranonce | None:
+        """Its extranonce, if it can take that to another pool."""
+        group = self.router_of(member.part.target).group_of(member) if member.part else None
+        travels = group.slots.layout.travels if group and group.slots else member.space.travels
+        return member.session.feed.extranonce if travels else None
+
+    def _prefixes_for(self, layout: ExtranonceLayout) -> PortPrefixes:
         if self._prefixes is None or self._prefixes.layout != layout:
             held = (each.session.feed.extranonce for each in self._members())
             self._prefixes = PortPrefixes(layout, filter(None, held), self._clock)
@@ -241,38 +340,10 @@ class Routes:
             return None
         return next(filter(None, (route.router.latest_work for route in self.configured)), None)
 
-    def _has_work(self, name: str) -> bool:
-        return self.by_name[name].router.is_ready
-
     def _members(self) -> Iterator[Member]:
         for route in self.by_name.values():
             for part in route.split.parts.values():
                 yield from part.members
-
-    def _move(self, member: Member, part: SplitPart[Member]) -> bool:
-        """A miner that has work keeps it until the new route has a job for it."""
-        session, router, before = member.session, self.by_name[part.target].router, member.part
-        if member.is_closing:
-            return False
-        if before and before.target == part.target:
-            del before.members[member]
-            self.enter(member, part)
-            return True
-        if not router.can_take(member):
-            return False
-        can_follow = member.space.travels or session.can_change_extranonce
-        if not can_follow and before and before.home == part.home:
-            # A split is not worth the seconds that connecting anew costs each time.
-            before.members.move_to_end(member)
-            return False
-        self._leave_part(member)
-        self.enter(member, part)
-        if can_follow:
-            router.place(member)
-        else:
-            self._expected.add(member.address, part.target)
-            member.ask_back()
-        return True
 
     def _leave_part(self, member: Member) -> None:
         if part := member.part:

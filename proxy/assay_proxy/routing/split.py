@@ -3,12 +3,14 @@
 Whole miners are moved, so a part that is no whole number of them is made up in time. Each part
 keeps count of the work that it is owed, and is given as many miners as would settle that within a
 horizon. Miners need not be alike: a large one settles its part's debt sooner.
+
+What falls due while a part cannot be served is kept apart, as arrears. They are made up at the
+part's own rate, so a split never takes more than twice its part while it catches up.
 """
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping
-from itertools import islice
-from math import floor
+from collections.abc import Callable, Mapping
+from math import floor, inf
 from typing import Generic, TypeVar
 
 from assay_proxy.session.rate import WorkRate
@@ -19,11 +21,15 @@ from assay_proxy.session.rate import WorkRate
 SHORTEST_HORIZON = 10
 LONGEST_HORIZON = 100
 AGE_PER_HORIZON = 8
+# Where a move costs a miner its connection, and so some seconds' work.
+RECONNECTING_HORIZON = 1000
 # A miner is moved when a part has this many too few or too many. Above a half, chance in the
 # shares does not move one back and forth.
 MARGIN = 0.75
 # For each part in one tick, so that shares are not kept waiting.
 MOST_MOVES = 200
+# Arrears stop growing at this many seconds' worth of the part.
+LONGEST_ARREARS = 7 * 86_400
 
 M = TypeVar("M")
 
@@ -31,7 +37,7 @@ M = TypeVar("M")
 class SplitPart(Generic[M]):
     """The miners of the route `home` that work for the route `target`, which may be the same."""
 
-    __slots__ = ("arrears", "counted", "home", "members", "owed", "target", "work")
+    __slots__ = ("arrears", "counted", "home", "members", "owed", "starved_for", "target", "work")
 
     def __init__(self, home: str, target: str) -> None:
         self.home = home
@@ -43,28 +49,35 @@ class SplitPart(Generic[M]):
         self.counted = 0.0
         self.owed = 0.0
         self.arrears = 0.0
-        """What fell due while the target had no work."""
+        self.starved_for = 0.0
+        """The seconds for which it has been due a miner, and could not be given one."""
 
     def carry_over(self, owed: float, arrears: float) -> None:
         self.owed += owed
         self.arrears += arrears
 
     def waive(self) -> None:
-        self.owed = 0.0
-        self.arrears = 0.0
+        self.owed = self.arrears = self.starved_for = 0.0
         self.counted = self.work
 
-    def settle(self, due: float, *, is_open: bool) -> None:
+    def settle(self, due: float, most_arrears: float, *, is_open: bool) -> None:
         """`due` is its share of the route's latest work."""
+        paid, self.counted = self.work - self.counted, self.work
         if is_open:
-            # Arrears are made up at the part's own rate, so an outage is not followed by a rush.
             made_up = min(self.arrears, due)
             self.arrears -= made_up
-            self.owed += due + made_up
+            self.owed += due + made_up - paid
         else:
-            self.arrears += due
-        self.owed -= self.work - self.counted
-        self.counted = self.work
+            self._defer(max(due - paid, 0.0), most_arrears)
+            self.owed -= max(paid - due, 0.0)
+
+    def limit_debt(self, most: float, most_arrears: float) -> None:
+        if self.owed > most:
+            self._defer(self.owed - most, most_arrears)
+            self.owed = most
+
+    def _defer(self, work: float, most_arrears: float) -> None:
+        self.arrears = max(self.arrears, min(self.arrears + work, most_arrears))
 
 
 class Split(Generic[M]):
@@ -74,6 +87,7 @@ class Split(Generic[M]):
         """By their targets. One that is no longer configured stays, with its count of work."""
         self.fractions: Mapping[str, float] = {}
         self.rate = WorkRate()
+        self.moves_by_reconnecting = False
         self._age = 0.0
 
     @property
@@ -93,9 +107,16 @@ class Split(Generic[M]):
         return self.parts[target]
 
     def tick(
-        self, elapsed: float, has_work: Callable[[str], bool]
-    ) -> Iterator[tuple[M, SplitPart[M]]]:
-        """The miners that should move, each with where to. The caller moves those that it can."""
+        self,
+        elapsed: float,
+        room_in: Callable[[str], float],
+        move: Callable[[SplitPart[M], SplitPart[M], int], int | None],
+    ) -> None:
+        """`room_in` says how many miners a route may be given, which is infinite if all is well.
+
+        `move` moves up to so many miners from one part to another, and returns how many it did.
+        It returns None if this is no time for moves.
+        """
         work = sum(part.work - part.counted for part in self.parts.values())
         miners = self.miners
         if miners:
@@ -103,25 +124,37 @@ class Split(Generic[M]):
             self._age += elapsed
         else:
             self.rate = WorkRate()
-        for target, part in self.parts.items():
-            if fraction := self.fractions.get(target):
-                part.settle(fraction * work, is_open=has_work(target))
-            else:
-                part.waive()
-        away = [part for part in self.parts.values() if part is not self.home]
-        shortfalls = {
-            part: self._wanted(part, miners, has_work) - len(part.members) for part in away
-        }
-        for part in sorted(away, key=shortfalls.__getitem__):
-            source, destination = (self.home, part) if shortfalls[part] > 0 else (part, self.home)
-            moves = min(floor(abs(shortfalls[part]) + 1 - MARGIN), MOST_MOVES)
-            for member in list(islice(source.members, moves)):
-                yield member, destination
+        self.home.waive()
+        shortfalls = {}
+        for part in (it for it in self.parts.values() if it is not self.home):
+            room = room_in(part.target) if self.fractions.get(part.target) else 0
+            self._settle(part, work, is_open=room == inf and not part.starved_for)
+            shortfalls[part] = min(self._wanted(part, miners), room) - len(part.members)
+        for part, shortfall in sorted(shortfalls.items(), key=lambda it: it[1]):
+            count = min(floor(abs(shortfall) + 1 - MARGIN), MOST_MOVES)
+            source, destination = (self.home, part) if shortfall > 0 else (part, self.home)
+            moved = move(source, destination, count) if count else 0
+            is_starved = shortfall > 0 and moved is not None and moved < count and source.members
+            part.starved_for = part.starved_for + elapsed if is_starved else 0.0
 
-    def _wanted(self, part: SplitPart[M], miners: int, has_work: Callable[[str], bool]) -> float:
-        fraction = self.fractions.get(part.target)
-        if not (fraction and has_work(part.target)):
-            return 0.0
-        horizon = min(max(self._age / AGE_PER_HORIZON, SHORTEST_HORIZON), LONGEST_HORIZON)
+    @property
+    def _horizon(self) -> float:
+        if self.moves_by_reconnecting:
+            return RECONNECTING_HORIZON
+        return min(max(self._age / AGE_PER_HORIZON, SHORTEST_HORIZON), LONGEST_HORIZON)
+
+    def _settle(self, part: SplitPart[M], work: float, *, is_open: bool) -> None:
+        if not (fraction := self.fractions.get(part.target)):
+            part.waive()
+            return
         rate = self.rate.per_second
-        return miners * max(fraction + (part.owed / (rate * horizon) if rate else 0.0), 0.0)
+        most_arrears = fraction * rate * LONGEST_ARREARS
+        part.settle(fraction * work, most_arrears, is_open=is_open)
+        if rate:
+            # A debt from when the route was larger would take all its miners for a long time.
+            part.limit_debt(rate * max(self._horizon, LONGEST_HORIZON), most_arrears)
+
+    def _wanted(self, part: SplitPart[M], miners: int) -> float:
+        span = self.rate.per_second * self._horizon
+        catching_up = min(max(part.owed, -span), span) / span if span else 0.0
+        return miners * min(max(self.fractions.get(part.target, 0.0) + catching_up, 0.0), 1.0)

@@ -48,8 +48,8 @@ class UpstreamList:
         self.in_order = sorted(self.configured, key=lambda each: each.name != self.preferred)
 
 
-class PortUpstreams:
-    """Those of all a port's routes. Its miners are given terms that suit any of them."""
+class UpstreamSet:
+    """Those that some miners may come to work for. They are given terms that suit all of them."""
 
     def __init__(self) -> None:
         self.all: list[Upstream] = []
@@ -61,14 +61,14 @@ class PortUpstreams:
         return next((it.last_work for it in best_first if type(it.last_work) is BlockWork), None)
 
     @property
-    def forbid_rolling(self) -> bool:
-        """Whether all that have given work want its version left as it is."""
-        masks = [each.last_work.version_mask for each in self.all if each.last_work]
-        return bool(masks) and not any(masks)
+    def works(self) -> list[Work]:
+        """The latest of each, also of those that are down."""
+        return [each.last_work for each in self.all if each.last_work]
 
     @property
-    def extranonce2_sizes(self) -> list[int]:
-        return [each.last_work.extranonce2_size for each in self.all if each.last_work]
+    def forbid_rolling(self) -> bool:
+        """Whether all that have given work want its version left as it is."""
+        return bool(works := self.works) and not any(it.version_mask for it in works)
 
     def address_formats(self) -> AddressFormats | None:
         return work.network.addresses if (work := self.block_work) else None
@@ -76,14 +76,14 @@ class PortUpstreams:
     def reload(self, lists: Iterable[UpstreamList]) -> None:
         self.all = [upstream for each in lists for upstream in each.configured]
 
-    def mask_for(self, work: Work) -> int:
-        """The version bits that are good for this work and, where possible, at the other pools.
 
-        Firmware combines its bits with the job's in three ways, which agree only while the mask
-        leaves out the bits that the job has set.
-        """
-        mask = work.version_mask & ~work.job.version
-        for upstream in self.all:
-            if upstream.last_work:
-                mask = mask & upstream.last_work.version_mask or mask
-        return mask
+def mask_for(work: Work, others: Iterable[Work]) -> int:
+    """The version bits that are good for this work and, where possible, for the others.
+
+    Firmware combines its bits with the job's in three ways, which agree only while the mask leaves
+    out the bits that the job has set.
+    """
+    mask = work.version_mask & ~work.job.version
+    for other in others:
+        mask = mask & other.version_mask or mask
+    return mask

@@ -5,7 +5,7 @@ import structlog
 from assay_proxy.config.live import PortConfig
 from assay_proxy.jobs.job import IssuedJob
 from assay_proxy.jobs.spaces import SearchSpace
-from assay_proxy.routing.upstreams import PortUpstreams
+from assay_proxy.routing.upstreams import UpstreamSet
 
 log = structlog.get_logger()
 
@@ -13,7 +13,7 @@ log = structlog.get_logger()
 class PortWarnings:
     """Each warning is logged when it becomes true, and not again while it stays so."""
 
-    def __init__(self, config: PortConfig, upstreams: PortUpstreams) -> None:
+    def __init__(self, config: PortConfig, upstreams: UpstreamSet) -> None:
         self._config = config
         self._upstreams = upstreams
         self._logged: dict[str, object] = {}
@@ -48,7 +48,7 @@ class PortWarnings:
             if upstream.last_work.extranonce2_size < job.work.extranonce2_size
         ]
         self._warn(
-            "a backup's small extranonce2 cuts the size that every miner gets",
+            "a backup's small extranonce2 cuts the size that its route's miners get",
             smaller if size < size_without else None,
             backup=", ".join(smaller),
             extranonce2_size=size,

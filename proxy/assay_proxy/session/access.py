@@ -3,17 +3,17 @@
 from fnmatch import fnmatchcase
 from hmac import compare_digest
 
-from assay_proxy.config.live import PortConfig
+from assay_proxy.config.owners import Owners, Stranger
 from assay_proxy.config.settings import PortSettings
+from assay_proxy.session.events import LoginRefused
 from assay_stratum.server_events import Authorize
 
 
-def why_unrouted(login: str, first_login: str | None, config: PortConfig) -> str | None:
-    route = config.route_for(login)
-    if route is None:
-        return "no route takes this login"
-    if first_login is not None and route != config.route_for(first_login):
-        return "this login is for another route than the connection's first"
+def why_unrouted(login: str, first_login: str | None, owners: Owners) -> LoginRefused | None:
+    if isinstance(found := owners.look_up(login), Stranger):
+        return LoginRefused(login, *found)
+    if first_login is not None and (reason := owners.why_apart(login, first_login)):
+        return LoginRefused(login, reason, "Give each owner's rigs a connection of their own.")
     return None
 
 

@@ -20,6 +20,8 @@ class LoginRefused(Struct, gc=False):
     worker: str
     reason: str
     """For the operator. The miner may be told less, so that passwords cannot be tried apart."""
+    fix: str = ""
+    """Without one, the operator is told how that firmware's login is set."""
 
 
 @final

@@ -134,7 +134,9 @@ class Feed(Struct, gc=False):
             if found := seat.find(name):
                 job, price = found
                 change, extranonce1 = seat.change_at(job.serial), seat.slot.extranonce1
-                told = Terms(job.algorithm, extranonce1, change.difficulty, change.version_mask)
+                # Some firmware rolls on as it was first allowed, which is good if the pool agrees.
+                mask = change.version_mask | self.wanted_mask & job.rollable & ~job.job.version
+                told = Terms(job.algorithm, extranonce1, change.difficulty, mask)
                 if self.overlap and self.lower_difficulty < told.difficulty:
                     told.easier = Terms(job.algorithm, extranonce1, self.lower_difficulty)
                 return Claim(job, _priced(told, price, job), told, seat.route)

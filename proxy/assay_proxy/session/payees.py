@@ -1,12 +1,21 @@
 """Reads from a login whom its blocks are to pay."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from assay_proxy.blocks.addresses import AddressError, AddressFormats, Payee, check_spelling
+from assay_proxy.blocks.addresses import (
+    AddressError,
+    AddressFormats,
+    Payee,
+    check_spelling,
+    version_or_prefix,
+)
 from assay_proxy.config.names import address_in
 from assay_proxy.config.settings import PortSettings
 from assay_stratum.server_events import Authorize
+
+SHORTEST_ADDRESS = 26
+MOST_MERGED_ADDRESSES = 32
 
 
 class PayeeError(Exception):
@@ -28,13 +37,44 @@ def payee_of(login: Authorize, port: PortSettings, book: AddressBook) -> Payee:
         script = formats.script_of(address)
     except AddressError as error:
         raise PayeeError(f"the user must be ADDRESS or ADDRESS.rig: this address {error}") from None
-    options = (part.partition("=") for part in login.password_parts)
-    given = {key.strip().lower(): address_in(value) for key, equals, value in options if equals}
-    merged = tuple((it.name, given[it.name]) for it in port.merge if it.name in given)
-    for chain, own in merged:
-        try:
-            # A merged chain's node may be down, which is no reason to turn a miner away.
-            (its.script_of if (its := book.of_merged(chain)) else check_spelling)(own)
-        except AddressError as error:
-            raise PayeeError(f"the {chain} address in the password {error}") from None
-    return Payee(address, script, merged)
+    given = dict(_words(login.password_parts))
+    for chain in (it.name for it in port.merge):
+        if (own := given.get(chain)) is not None:
+            try:
+                # A merged chain's node may be down, which is no reason to turn a miner away.
+                (its.script_of if (its := book.of_merged(chain)) else check_spelling)(own)
+            except AddressError as error:
+                raise PayeeError(f"the {chain} address in the password {error}") from None
+    payee = Payee(address, script, _merged_addresses(given, address))
+    if reason := why_misdirected(payee, port):
+        raise PayeeError(reason)
+    return payee
+
+
+def why_misdirected(payee: Payee, port: PortSettings) -> str | None:
+    """Whether the operator would be paid a merged block that the miner seems to want itself."""
+    words, chains = {word for word, _ in payee.merged}, [it.name for it in port.merge]
+    lacking = [chain for chain in chains if chain not in words]
+    if lacking and words.difference(chains):
+        forms = " or ".join(f"{chain}=ADDRESS" for chain in lacking)
+        return f"the password has an address for no chain that is mined here: write {forms}"
+    return None
+
+
+def _words(parts: list[str]) -> Iterator[tuple[str, str]]:
+    """What stands alone has an empty word."""
+    for part in parts:
+        word, _, value = part.rpartition("=")
+        yield word.strip().lower(), address_in(value)
+
+
+def _merged_addresses(given: dict[str, str], own_address: str) -> tuple[tuple[str, str], ...]:
+    """Those for chains that are not mined yet are kept too, since a reload may add them."""
+    found = {
+        word: value
+        for word, value in given.items()
+        if len(value) >= SHORTEST_ADDRESS and (word or value != own_address)
+    }
+    if len(found) > MOST_MERGED_ADDRESSES:
+        raise PayeeError(f"the password has more than {MOST_MERGED_ADDRESSES} addresses")
+    return tuple(sorted(it for it in found.items() if version_or_prefix(it[1]) is not None))

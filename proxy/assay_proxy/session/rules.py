@@ -1,5 +1,6 @@
 """What all the sessions of a port go by."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from assay_proxy.config.live import PortConfig
@@ -12,6 +13,8 @@ class Rules:
     config: PortConfig
     chain: Chain
     addresses: AddressBook
+    has_room_for: Callable[[str, bool, int], bool]
+    """Takes a worker's name, whether it is a connection's first, and the limit on workers."""
 
     @property
     def can_check_logins(self) -> bool:

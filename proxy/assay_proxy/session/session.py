@@ -169,17 +169,13 @@ class Session(Struct, gc=False):
         if reason := why_refused(request, port):
             text = "unknown worker or wrong password"
             return [LoginRefused(name, reason), wire.Refusal(request.id, Code.UNAUTHORIZED, text)]
-        reason = why_unrouted(name, self.worker, rules.config) if port.route else None
-        if reason or (rules.config.pays_miners and (reason := self._take_payee(request, rules))):
-            return [LoginRefused(name, reason), wire.Refusal(request.id, Code.UNAUTHORIZED, reason)]
+        if refused := self._why_not(request, rules):
+            return [refused, wire.Refusal(request.id, Code.UNAUTHORIZED, refused.reason)]
         events: list[Event] = [LoggedIn(name, request.password), reply]
         if self.worker is None:
             self.worker = name
         elif self.credited_worker(name) == name:
             del events[0]
-        elif 1 + len(self.other_workers or ()) >= MOST_LOGINS:
-            text = f"over {MOST_LOGINS} workers on one connection"
-            return [wire.Refusal(request.id, Code.UNAUTHORIZED, text)]
         else:
             self.other_workers = self.other_workers or set()
             self.other_workers.add(name)
@@ -189,6 +185,22 @@ class Session(Struct, gc=False):
             self.feed.policy.keep_above(request.minimum_difficulty)
         self.handshake = _AFTER_AUTHORIZE.get(self.handshake, self.handshake)
         return events
+
+    def _why_not(self, request: wire.Authorize, rules: Rules) -> LoginRefused | None:
+        """For a miner that has the port's password, and so may be told."""
+        name, config, first = request.worker, rules.config, self.worker
+        is_routed = config.owners.takes_every_login and first is None
+        if not is_routed and (refused := why_unrouted(name, first, config.owners)):
+            return refused
+        if first is None or self.credited_worker(name) != name:
+            if 1 + len(self.other_workers or ()) >= MOST_LOGINS:
+                return LoginRefused(name, f"over {MOST_LOGINS} workers on one connection")
+            if not rules.has_room_for(name, first is None, config.limits.workers):
+                fix = "Raise limits.workers, or find out who logs in under so many names."
+                return LoginRefused(name, "the port has too many workers", fix)
+        if config.pays_miners and (reason := self._take_payee(request, rules)):
+            return LoginRefused(name, reason)
+        return None
 
     def _take_payee(self, request: wire.Authorize, rules: Rules) -> str | None:
         """Returns why it cannot."""

@@ -17,7 +17,7 @@ class Accounts:
 
     def own_addresses(self, chain: str) -> Iterable[str]:
         """Those that miners have named for a merged chain, the earliest first."""
-        return self._own_addresses[chain]
+        return self._own_addresses.get(chain, ())
 
     def join(self, miner: Sender, worker: str) -> None:
         miners = self._miners.setdefault(address_in(worker), {})
@@ -40,3 +40,5 @@ class Accounts:
             counts[address] += change
             if not counts[address]:
                 del counts[address]
+            if not counts:
+                del self._own_addresses[chain]

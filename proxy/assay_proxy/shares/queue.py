@@ -1,18 +1,21 @@
 """Gathers the shares of one loop turn into a batch, has them judged, and answers them.
 
 No share has a task, future or timer, and none waits for a batch to fill. A slow batch is hashed
-in a thread, one at a time so that replies keep their order.
+in a thread, one at a time so that replies keep their order. If more shares wait than can be hashed
+in a short while, their senders take turns.
 """
 
 import asyncio
 from collections.abc import Callable
 from functools import partial
+from math import ceil
 from typing import NamedTuple
 
 import structlog
 
 from assay_kernels import ShareHasher
 from assay_proxy.config.live import PortConfig
+from assay_proxy.shares.backlog import Backlog, Columns
 from assay_proxy.shares.replies import deliver
 from assay_proxy.shares.verdicts import Assignment, Sender, VerdictBatch
 from assay_proxy.snapshot import BATCH_BUCKETS, LATENCY_BUCKETS, Histogram
@@ -28,6 +31,8 @@ log = structlog.get_logger()
 
 # A share that comes after such a lull is probably alone, and need not wait for the turn to end.
 LULL_SECONDS = 60e-6
+# How long one batch should take to hash. A sound miner's share waits for at most two.
+BATCH_SECONDS = 0.2
 
 _CODES = {
     Reason.STALE: Code.STALE,
@@ -42,18 +47,6 @@ class Consumers(NamedTuple):
     explain: Callable[[VerdictBatch, int], str]
     """The words for a rejected share."""
     renew_crowded_work: Callable[[], None]
-
-
-class _Columns:
-    __slots__ = ("assignments", "first_at", "lines", "rejections", "request_ids", "rows")
-
-    def __init__(self) -> None:
-        self.assignments: list[Assignment] = []
-        self.lines: list[bytes] = []
-        self.request_ids: list[bytes] = []
-        self.rows: list[bytes] = []
-        self.rejections: dict[int, Rejection] = {}
-        self.first_at = 0.0
 
 
 class ShareQueue:
@@ -73,7 +66,13 @@ class ShareQueue:
         self._hasher = hasher
         self._consumers = consumers
         self._loop = asyncio.get_running_loop()
-        self._waiting = _Columns()
+        self._waiting = Columns()
+        self._backlog = Backlog()
+        function = config.port.resolved_algorithm.hash
+        # The speed of a user's own function is unknown until it has run.
+        self._largest_batch = (
+            1 if function.python else ceil(BATCH_SECONDS * 1e6 / function.microseconds)
+        )
         self._is_hashing = False
         self._answered_at = 0.0
         self._held_back: dict[Sender, None] = {}
@@ -81,7 +80,7 @@ class ShareQueue:
 
     @property
     def is_empty(self) -> bool:
-        return not (self._waiting.rows or self._is_hashing)
+        return not (self._waiting.rows or self._is_hashing or self._backlog.by_sender)
 
     async def drain(self) -> None:
         """Return once every share has been answered."""
@@ -110,13 +109,18 @@ class ShareQueue:
         self._waiting.rejections[len(self._waiting.rows)] = rejection
 
     def _judge(self) -> None:
-        if self._is_hashing or not self._waiting.rows:
+        backlog = self._backlog.by_sender
+        if self._is_hashing or not (self._waiting.rows or backlog):
             return
-        shares, self._waiting = self._waiting, _Columns()
+        shares, self._waiting = self._waiting, Columns()
+        if backlog or len(shares.rows) > self._largest_batch:
+            shares = self._next_turn(shares)
         if self._has_emptied:
             self._has_emptied.set()
-        while self._held_back:
-            self._held_back.popitem()[0].go_on()
+        if self._held_back:
+            for sender in [it for it in self._held_back if it not in backlog]:
+                del self._held_back[sender]
+                sender.go_on()
         batch = Batch(
             self._hasher,
             [assignment.job for assignment in shares.assignments],
@@ -127,7 +131,7 @@ class ShareQueue:
         if batch.is_slow():
             self._is_hashing = True
             hashing = self._loop.run_in_executor(None, batch.hash)
-            hashing.add_done_callback(partial(self._hashed, shares, batch))
+            hashing.add_done_callback(partial(self._hashed, shares, batch, self._now()))
             return
         try:
             batch.hash()
@@ -136,7 +140,25 @@ class ShareQueue:
         else:
             self._answer(shares, batch)
 
-    def _hashed(self, shares: _Columns, batch: Batch, hashing: asyncio.Future[None]) -> None:
+    def _next_turn(self, arrived: Columns) -> Columns:
+        backlog = self._backlog
+        backlog.add(arrived)
+        shares = backlog.take(self._largest_batch)
+        for sender in backlog.by_sender:
+            sender.hold_back()
+            self._held_back[sender] = None
+        self._loop.call_soon(self._judge)
+        return shares
+
+    def _hashed(
+        self, shares: Columns, batch: Batch, began: float, hashing: asyncio.Future[None]
+    ) -> None:
+        count, seconds = len(shares.rows), self._now() - began
+        if seconds > BATCH_SECONDS or count >= self._largest_batch:
+            # A device may be far faster or slower than the algorithm's record supposes.
+            self._largest_batch = max(
+                int(count * BATCH_SECONDS / max(seconds, BATCH_SECONDS / 4)), 1
+            )
         self._is_hashing = False
         if self._has_emptied:
             self._has_emptied.set()
@@ -148,15 +170,21 @@ class ShareQueue:
         # A busy miner has sent more meanwhile, and may do so for ever.
         for replies in dict.fromkeys(assignment.replies for assignment in shares.assignments):
             replies.flush()
+        if self._has_emptied:
+            # Every miner waits for the end of a drain.
+            self._refuse(self._backlog.take_those_of_the_faulty(), "too many bad shares to check")
 
-    def _fail(self, shares: _Columns, error: BaseException) -> None:
+    def _fail(self, shares: Columns, error: BaseException) -> None:
         log.error("a batch could not be judged", shares=len(shares.rows), exc_info=error)
-        refuse = partial(self._codec.rejection, code=Code.OTHER, text="internal error")
+        self._refuse(shares, "internal error")
+
+    def _refuse(self, shares: Columns, text: str) -> None:
+        refuse = partial(self._codec.rejection, code=Code.OTHER, text=text)
         deliver([it.replies for it in shares.assignments], list(map(refuse, shares.request_ids)))
         for assignment in shares.assignments:
             assignment.sender.count_rejection()
 
-    def _answer(self, shares: _Columns, batch: Batch) -> None:
+    def _answer(self, shares: Columns, batch: Batch) -> None:
         try:
             has_crowded = batch.settle()
             verdicts = VerdictBatch(shares.assignments, shares.lines, batch, self._codec)

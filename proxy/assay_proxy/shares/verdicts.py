@@ -37,6 +37,10 @@ class Sender(Protocol):
     def accepted(self) -> int:
         """How many of its shares have been answered as accepted."""
 
+    @property
+    def errors(self) -> float:
+        """Those that it has lately been charged."""
+
     def count_rejection(self) -> None: ...
 
     def hold_back(self) -> None:

@@ -68,9 +68,18 @@ class Workers:
     def __init__(self) -> None:
         self.by_name: dict[str, Worker] = {}
         self._left_at: OrderedDict[str, float] = OrderedDict()
+        self._further_logins = 0
+        """Those that came after their connection's first."""
 
-    def join(self, name: str, limit: int, now: float) -> Worker:
-        """Room is made by forgetting the longest absent. A connected worker is always listed."""
+    def has_room_for(self, name: str, is_first: bool, limit: int) -> bool:
+        """Further logins may take half the room, so that a few connections cannot keep rigs out."""
+        if not (is_first or self._further_logins < limit // 2):
+            return False
+        return len(self.by_name) - len(self._left_at) < limit or name in self.by_name
+
+    def join(self, name: str, is_first: bool, limit: int, now: float) -> Worker:
+        """Room is made by forgetting the longest absent."""
+        self._further_logins += not is_first
         if worker := self.by_name.get(name):
             self._left_at.pop(name, None)
         else:
@@ -82,7 +91,8 @@ class Workers:
         worker.accepted_before_joining = worker.accepted
         return worker
 
-    def leave(self, name: str, now: float) -> None:
+    def leave(self, name: str, is_first: bool, now: float) -> None:
+        self._further_logins -= not is_first
         worker = self.by_name[name]
         worker.connections -= 1
         if worker.connections:

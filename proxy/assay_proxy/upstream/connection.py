@@ -10,6 +10,7 @@ from assay_proxy.upstream.record import Upstream
 from assay_proxy.upstream.source import (
     MinedBlock,
     Outcome,
+    RefusedLoginError,
     Solution,
     SourceError,
     UnpaidSourceError,
@@ -84,7 +85,7 @@ class UpstreamConnection:
         self._task = asyncio.create_task(self._stay_connected())
 
     def log_in(self, login: Login) -> None:
-        """Work under a miner's own name, if none was configured."""
+        """Work for a miner's own account, where the settings leave that to its login."""
         user = self.upstream.settings.user
         if not user or PLACEHOLDER.search(user):
             # That a pool refuses one account's shares says little of the other accounts.
@@ -148,13 +149,17 @@ class UpstreamConnection:
         if outcome.accepted:
             for health in dict.fromkeys((self.health, self.upstream.health)):
                 health.accepted(self._clock.monotonic())
+        elif outcome.refused and isinstance(solution, Solution) and not solution.is_block:
+            patience = self.upstream.settings.answer_timeout
+            if self.health.rejected(self._clock.monotonic(), patience):
+                self.upstream.note_loss(outcome.text)
         self._on_answer(self.upstream, solution, outcome)
 
     def refused_name(self, text: str) -> None:
         self.upstream.note_refused_name(text)
 
     def failed(self, error: Exception) -> None:
-        self._end_opening(reached=False)
+        self._end_opening(reached=isinstance(error, RefusedLoginError))
         if self._up_since is not None:
             unpaid = isinstance(error, UnpaidSourceError)
             for health in dict.fromkeys((self.health, self.upstream.health)):

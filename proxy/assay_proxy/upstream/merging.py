@@ -60,7 +60,8 @@ class MergedChains:
         return self._chains[name].addresses
 
     def wants(self, block: AuxBlock) -> bool:
-        return self._chains[block.chain].wants(block)
+        """A job from before an upgrade may commit to a chain that is no longer configured."""
+        return block.chain in self._chains and self._chains[block.chain].wants(block)
 
     def submit(self, mined: MinedBlock, block: AuxBlock, proof: bytes) -> None:
         self._chains[block.chain].submit(mined, block, proof)

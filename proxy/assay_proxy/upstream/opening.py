@@ -1,12 +1,13 @@
 """From an upstream's settings to its source."""
 
 from collections.abc import Callable
-from pathlib import Path
+from functools import partial
 
 from assay_kernels import Algorithm
+from assay_proxy.config.live import LiveSettings
 from assay_proxy.config.settings import UpstreamSettings
 from assay_proxy.upstream.node import NodeSource
-from assay_proxy.upstream.pool import PoolSource
+from assay_proxy.upstream.pool import PoolContext, PoolSource
 from assay_proxy.upstream.source import WorkSource
 from assay_proxy.world import World
 from assay_stratum.link import LinkContext
@@ -14,12 +15,17 @@ from assay_stratum.link import LinkContext
 SourceOpener = Callable[[UpstreamSettings, Algorithm], WorkSource]
 
 
-def source_opener(world: World, data_dir: Path) -> SourceOpener:
-    links = LinkContext(world.clock, world.random)
+def source_opener(world: World, live: LiveSettings) -> SourceOpener:
+    pools = PoolContext(LinkContext(world.clock, world.random, world.sockets.resolver))
+
+    def nodes_of(algorithm: Algorithm) -> list[UpstreamSettings]:
+        ports = (it for it in live.current.port if it.resolved_algorithm.name == algorithm.name)
+        return [node for port in ports for node in port.nodes]
 
     def open_source(upstream: UpstreamSettings, algorithm: Algorithm) -> WorkSource:
         if upstream.is_node:
-            return NodeSource(upstream, algorithm, data_dir, world)
-        return PoolSource(upstream, algorithm, links)
+            nodes = partial(nodes_of, algorithm)
+            return NodeSource(upstream, algorithm, live.current.data_dir, world, nodes)
+        return PoolSource(upstream, algorithm, pools)
 
     return open_source

@@ -7,12 +7,15 @@ from socket import socket
 from typing import NoReturn
 
 import structlog
+from cachetools import LRUCache
 from msgspec import Struct
 
 from assay_kernels import Algorithm
-from assay_proxy.config.names import PLACEHOLDER, pool_name
+from assay_proxy.config.names import NO_RIG, PLACEHOLDER, account_in, pool_name
 from assay_proxy.config.settings import UpstreamSettings
-from assay_proxy.upstream.names import NAME_SECONDS, Named, PoolCalls, WorkerNames
+from assay_proxy.upstream.known_names import KnownNames
+from assay_proxy.upstream.names import Named, PoolCalls, WorkerNames
+from assay_proxy.upstream.scout import NAME_SECONDS, NameScout
 from assay_proxy.upstream.source import (
     MismatchedSourceError,
     Outcome,
@@ -51,6 +54,9 @@ from assay_validator import Cause
 
 log = structlog.get_logger()
 
+# Accounts for which it is remembered what their pools made of rigs' names.
+MOST_ACCOUNTS = 4096
+
 
 class PoolSourceState(Struct):
     descriptor: int
@@ -58,43 +64,40 @@ class PoolSourceState(Struct):
     names: list[str]
 
 
+class PoolContext:
+    """What the connections of one process have in common."""
+
+    def __init__(self, links: LinkContext) -> None:
+        self.links = links
+        self._names: LRUCache[tuple[PoolAddress, str], KnownNames] = LRUCache(MOST_ACCOUNTS)
+
+    def names_at(self, address: PoolAddress, account: str) -> KnownNames:
+        if (address, account) not in self._names:
+            self._names[address, account] = KnownNames(self.links.clock.monotonic)
+        return self._names[address, account]
+
+
 class PoolSource:
     def __init__(
-        self, settings: UpstreamSettings, algorithm: Algorithm, links: LinkContext
+        self, settings: UpstreamSettings, algorithm: Algorithm, context: PoolContext
     ) -> None:
         self._settings = settings
         self._algorithm = algorithm
+        self._context = context
         self._dialect = dialect_of(algorithm)
         # Converts the pool's difficulties to the unit that this port's miners use.
         self._scale = algorithm.multiplier / (settings.multiplier or algorithm.multiplier)
-        self._user = settings.user or ""
         self._password = settings.password.reveal if settings.password else "x"
         self._listener: SourceListener | None = None
         self._released = asyncio.Event()
         self._names: WorkerNames | None = None
-        if PLACEHOLDER.search(template := self._user):
-            # A miner's own connection has no `connection_user`, and waits for `log_in`.
-            self._user = settings.connection_user or ""
-            if self._user:
-                calls = PoolCalls(self._add_name, self._submit, self._warn_of_names)
-                self._names = WorkerNames(template, self._user, calls)
-        self._is_own_connection = not self._user
-        self._link = PoolLink(
-            PoolAddress.parse(settings.url.reveal),
-            replace(algorithm, multiplier=settings.multiplier or algorithm.multiplier),
-            Login(self._user, self._password) if self._user else None,
-            version_mask=WIDEST_VERSION_MASK if algorithm.layout.version_size else 0,
-            ca_file=settings.ca_file,
-            agent=settings.agent,
-            context=links,
-            is_busy=lambda: bool(self._listener and self._listener.is_one_of_many),
-            timeouts=Timeouts(
-                settings.handshake_timeout,
-                settings.silence_timeout,
-                settings.answer_timeout,
-                settings.job_timeout,
-            ),
-        )
+        self._scout: NameScout | None = None
+        self._is_fixed = bool(settings.user and not PLACEHOLDER.search(settings.user))
+        # A miner's own connection has no `connection_user`, and waits for `log_in`.
+        self._user = (settings.user if self._is_fixed else settings.connection_user) or ""
+        self._link = self._new_link()
+        if self._user and not self._is_fixed:
+            self._pass_names_on()
 
     async def run(self, listener: SourceListener) -> NoReturn:
         self._listener = listener
@@ -130,18 +133,27 @@ class PoolSource:
             self._names.take_over(saved.names)
 
     def log_in(self, login: Login) -> None:
-        if self._is_own_connection:
-            if template := self._settings.user:
-                login = Login(pool_name(template, login.user), self._password)
+        if self._is_fixed:
+            return
+        if template := self._settings.user:
+            login = Login(pool_name(template, login.user), self._password)
+        account, dot, _ = login.user.partition(".")
+        if not self._names:
             self._user = login.user
-            self._link.log_in(login)
+        elif account != account_in(self._user):
+            # Other rigs will share it, and must not depend on this one's name.
+            self._user = f"{account}.{NO_RIG}" if dot else account
+            self._pass_names_on()
+        self._link.log_in(replace(login, user=self._user))
 
     def wants(self, work: Work) -> bool:
         """Only the pool can tell whether a late block still pays."""
         return True
 
     def submit(self, solution: Solution) -> None:
-        if self._names and self._link.has_work:
+        if self._names and not self._names.is_for_its_account(solution):
+            self._give_up(solution, "its connection is for another account")
+        elif self._names and self._link.has_work:
             self._names.submit(solution)
         else:
             self._submit(Named(solution, self._user))
@@ -158,13 +170,44 @@ class PoolSource:
         bits = self._version_bits(solution)
         found = Choices(solution.extranonce2, solution.ntime, solution.nonce, bits, solution.proof)
         submit = self._dialect.submit_of(named.user, solution.work, found, self._algorithm)
-        is_sent = self._link.submit(submit, named, doubtful=solution.is_doubtful)
-        if not is_sent and self._listener:
-            outcome = Outcome(None, "the pool is not connected")
+        if not self._link.submit(submit, named, doubtful=solution.is_doubtful):
+            self._give_up(solution, "the pool is not connected")
+
+    def _give_up(self, solution: Solution, why: str) -> None:
+        if self._listener:
+            outcome = Outcome(None, why)
             asyncio.get_running_loop().call_soon(self._listener.answered, solution, outcome)
+
+    def _new_link(self) -> PoolLink:
+        settings, algorithm = self._settings, self._algorithm
+        return PoolLink(
+            PoolAddress.parse(settings.url.reveal),
+            replace(algorithm, multiplier=settings.multiplier or algorithm.multiplier),
+            Login(self._user, self._password) if self._user else None,
+            version_mask=WIDEST_VERSION_MASK if algorithm.layout.version_size else 0,
+            ca_file=settings.ca_file,
+            agent=settings.agent,
+            context=self._context.links,
+            is_busy=lambda: bool(self._listener and self._listener.is_one_of_many),
+            timeouts=Timeouts(
+                settings.handshake_timeout,
+                settings.silence_timeout,
+                settings.answer_timeout,
+                settings.job_timeout,
+            ),
+        )
+
+    def _pass_names_on(self) -> None:
+        assert self._settings.user
+        known = self._context.names_at(self._link.address, account_in(self._user))
+        self._scout = NameScout(known, self._new_link)
+        calls = PoolCalls(self._add_name, self._scout.try_out, self._submit, self._warn_of_names)
+        self._names = WorkerNames(self._settings.user, self._user, known, calls)
 
     def _end_names(self, *, hung_up: bool) -> None:
         self._released.set()
+        if self._scout:
+            self._scout.stop()
         if self._names and self._listener:
             for solution in self._names.end_connection(hung_up=hung_up):
                 self._listener.answered(solution, Outcome(None, "no answer"))

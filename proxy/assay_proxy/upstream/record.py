@@ -6,7 +6,7 @@ from assay_proxy.blocks.template import BlockWork
 from assay_proxy.config.settings import DEFAULT_ROUTE, UpstreamSettings
 from assay_proxy.upstream.pacing import OpeningLimit
 from assay_proxy.upstream.source import Outcome, Solution
-from assay_stratum.failover import PoolHealth
+from assay_stratum.failover import TOLERABLE_LOSS, PoolHealth
 from assay_stratum.job import Work
 
 log = structlog.get_logger()
@@ -29,7 +29,7 @@ class Upstream:
         self.accepted_work = 0.0
         self.last_rejection: str | None = None
         self.refused_name: str | None = None
-        """Why rigs' names are not being passed on. A new connection tries them again."""
+        """Why rigs' names are not being passed on."""
         self.connections = 0
         """Those that have work."""
         self.failures = 0
@@ -66,6 +66,10 @@ class Upstream:
         self.failures += 1
         self.error = cause
         self.gave_no_work = not had_work
+
+    def note_loss(self, words: str) -> None:
+        self.error = f"the pool rejects over {TOLERABLE_LOSS:.0%} of good shares: {words}"
+        self.log.warning("upstream is not paying", cause=self.error)
 
     def note_refused_name(self, text: str) -> None:
         self.refused_name = text

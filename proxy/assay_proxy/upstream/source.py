@@ -150,7 +150,7 @@ class WorkSource(Protocol):
         """Must not wait, nor call the listener. A block may be for work of a `run` that ended."""
 
     def log_in(self, login: Login) -> None:
-        """Work under a miner's own name, if the source has names and none was configured."""
+        """Work for a miner's own account, where the settings leave that to its login."""
 
     async def drain(self) -> None:
         """Return once every solution has been answered."""

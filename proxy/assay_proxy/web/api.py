@@ -84,12 +84,16 @@ def _summary(port: PortState) -> PortSummary:
 
 class Api:
     def __init__(
-        self, control: Control, history: History, archive: Archive, actions: Actions
+        self,
+        control: Control,
+        history: History,
+        archive: Archive,
+        actions_for: Callable[[web.Request], Actions],
     ) -> None:
         self._control = control
         self._past = history
         self._archive = archive
-        self._actions = actions
+        self._actions_for = actions_for
         self._started = time.time()
 
     def routes(self) -> list[Route]:
@@ -121,7 +125,7 @@ class Api:
             Route("POST", "workers/retire", self._retire, "Forget a rig", Retired, body=WorkerName),
         ]
 
-    async def _status(self, _: web.Request) -> web.Response:
+    async def _status(self, request: web.Request) -> web.Response:
         snapshot = await self._control.snapshot()
         status = Status(
             version=VERSION,
@@ -133,7 +137,7 @@ class Api:
             reload_failed=snapshot.reload_failed,
             upgrade_failed=snapshot.upgrade_failed,
             problems=snapshot.problems,
-            actions=self._actions,
+            actions=self._actions_for(request),
             ports=[_summary(port) for port in snapshot.ports],
         )
         return answer(status)

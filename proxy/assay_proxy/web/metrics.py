@@ -197,6 +197,8 @@ def _daemon_families(snapshot: Snapshot) -> Iterator[Metric]:
         ("upgrade_failed", "upgrade_failed", "Whether the last upgrade was called off."),
     ):
         yield _family(name, text, [], [([], getattr(snapshot, field))])
+    text = "Whether the data directory holds files that were set aside as damaged."
+    yield _family("data_damaged", text, [], [([], bool(snapshot.damage))])
 
 
 async def _render_workers(workers: dict[PortAndWorker, Series]) -> list[bytes]:

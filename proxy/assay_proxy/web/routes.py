@@ -52,6 +52,8 @@ def openapi(routes: Iterable[Route]) -> dict[str, object]:
     return {
         "openapi": "3.1.0",
         "info": {"title": "Assay", "version": VERSION},
+        # On loopback the token is needed only if one is configured.
+        "security": [{"token": []}, {}],
         "paths": {it.path: {it.method.lower(): _operation(it, content)} for it in routes},
         "components": {
             "schemas": components,
@@ -77,6 +79,4 @@ def _operation(route: Route, content: dict[Any, Any]) -> dict[str, object]:
         ]
     if route.body:
         operation["requestBody"] = {"required": True, "content": content[route.body]}
-        # The token is needed only if one is configured.
-        operation["security"] = [{"token": []}, {}]
     return operation

@@ -78,14 +78,14 @@ async def serve_http(
 ) -> AsyncIterator[int]:
     """Yields the port. Raises `OSError` if it cannot be bound."""
     settings, host = live.current, endpoint.host
-    access, history = Access(host, settings.http_token), History()
+    access, history = Access(host, settings), History()
     archive = Archive(world.clock, settings.data_dir if settings.ledger and settings.port else None)
     validation = Validation(world, live)
     app = web.Application(
         middlewares=[refusals_as_json, access.guard], client_max_size=LARGEST_ACTION_BYTES
     )
     app.on_response_prepare.append(add_browser_rules)
-    api = [*Api(control, history, archive, access.actions).routes(), *validation.routes()]
+    api = [*Api(control, history, archive, access.actions_for).routes(), *validation.routes()]
     app.add_routes(
         [
             web.get("/", _status_page),
@@ -106,6 +106,4 @@ async def serve_http(
         stack.callback(asyncio.create_task(archive.recall(history)).cancel)
         port: int = runner.addresses[0][1]
         log.info("serving HTTP", url=f"http://{host_and_port(host, port)}/")
-        if access.actions == "refused":
-            log.info("HTTP is read-only: beyond loopback, actions and validation need http_token")
         yield port

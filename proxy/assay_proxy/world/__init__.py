@@ -1,7 +1,7 @@
 """All that the daemon takes from outside itself. The simulator gives it another such world.
 
-Timers, threads, name lookup and connections to pools come from the event loop, which the simulator
-replaces too. The public page, which only shows figures, goes by the real clock.
+Timers, threads and connections to pools come from the event loop, which the simulator replaces too.
+The public page, which only shows figures, goes by the real clock.
 """
 
 import sys

@@ -1,21 +1,42 @@
 """HTTP to a node."""
 
 import ssl
+from functools import partial
 from pathlib import Path
+from socket import AF_INET, AF_INET6
 from typing import Self
 
 import aiohttp
+from aiohttp.abc import AbstractResolver, ResolveResult
+
+from assay_stratum.resolver import Resolver
 
 # A template spells its block in hex, so this leaves room for blocks of 100 MB.
 LONGEST_REPLY = 256 * 1024 * 1024
 
 
+class _Names(AbstractResolver):
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+
+    async def resolve(self, host: str, port: int = 0, family: int = 0) -> list[ResolveResult]:
+        result = partial(ResolveResult, hostname=host, port=port, proto=0, flags=0)
+        return [
+            result(host=address, family=AF_INET6 if ":" in address else AF_INET)
+            for address in await self._resolver.addresses_of(host)
+        ]
+
+    async def close(self) -> None:
+        """The resolver outlives every client."""
+
+
 class AiohttpClient:
     """Implements `HttpClient`."""
 
-    def __init__(self, is_secure: bool, ca_file: Path | None) -> None:
+    def __init__(self, is_secure: bool, ca_file: Path | None, resolver: Resolver) -> None:
         self._tls = is_secure and ssl.create_default_context(cafile=ca_file)
-        self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout())
+        connector = aiohttp.TCPConnector(resolver=_Names(resolver))
+        self._session = aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout())
 
     async def __aenter__(self) -> Self:
         return self

@@ -1,4 +1,4 @@
-"""Listening sockets, sockets from before an upgrade, and HTTP to nodes."""
+"""Listening sockets, sockets from before an upgrade, name lookup, and HTTP to nodes."""
 
 import resource
 import socket
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from assay_proxy.config.settings import Endpoint
+from assay_stratum.resolver import Resolver
 
 # A whole farm reconnects at once after a power cut.
 BACKLOG = 4096
@@ -33,6 +34,9 @@ class _Socket(socket.socket):
 
 
 class Sockets:
+    def __init__(self) -> None:
+        self.resolver = Resolver()
+
     @property
     def limit(self) -> int:
         """How many descriptors this process may have open."""
@@ -70,4 +74,4 @@ class Sockets:
         # It is a third of all the importing, for which miners would wait in an upgrade.
         from assay_proxy.world.http import AiohttpClient
 
-        return AiohttpClient(is_secure, ca_file)
+        return AiohttpClient(is_secure, ca_file, self.resolver)

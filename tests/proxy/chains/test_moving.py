@@ -1,6 +1,7 @@
 """With no coinbase: new work, new difficulties, other pools and other routes."""
 
 import socket
+from functools import partial
 
 import pytest
 
@@ -111,7 +112,7 @@ def test_on_failover_a_miner_is_told_its_new_prefix_or_connects_anew(farm):
 )
 def test_a_login_takes_a_miner_to_its_route_before_any_job(farm, kind, prefix_size, follows):
     own, acme = serve_routes(farm, kind.pool, prefix_size=prefix_size)
-    for name in ("acme.1", "other.1", "acme.2"):
+    for name in ("acme.1", "farm.1", "acme.2"):
         if kind is miners.EthProxyMiner:
             acme.push_job()
         miner = farm.miner_of(kind, name, follows=follows)
@@ -127,18 +128,22 @@ def test_a_miner_that_cannot_change_its_extranonce_finds_its_route_on_returning(
     first.wait_until_closed()
     assert first.job is None
     assert farm.miner_of(miners.DecredMiner, "acme.1").accepts()
-    assert farm.miner_of(miners.DecredMiner, "other.1").accepts()
+    assert farm.miner_of(miners.DecredMiner, "farm.1").accepts()
     wait_for(lambda: (own.good, acme.good) == (1, 1))
 
 
-def test_a_split_moves_the_miners_that_can_follow(farm):
+def test_a_split_moves_the_miners_that_can_follow_and_has_the_others_reconnect(farm):
     own, acme = serve_routes(farm, pools.KaspaPool, "split = { default = 1.0 }", prefix_size=1)
-    fixed = farm.miner_of(miners.KaspaMiner, "acme.fixed", agent="IceRiverMiner-v1.1")
     follower = farm.miner_of(miners.KaspaMiner, "acme.follower", follows=True)
     wait_for(lambda: follower.accepts() and own.good)
-    before = acme.good
-    assert fixed.accepts()
-    wait_for(lambda: acme.good > before)
+    fixed = partial(farm.miner_of, miners.KaspaMiner, "acme.fixed", agent="IceRiverMiner-v1.1")
+    first, before = fixed(), acme.good
+    assert first.accepts()
+    first.wait_until_closed()
+    assert acme.good == before + 1
+    before = own.good
+    assert fixed().accepts()
+    wait_for(lambda: own.good > before)
     assert own.bad == acme.bad == 0
 
 

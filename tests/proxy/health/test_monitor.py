@@ -24,6 +24,9 @@ class Proxy(Farm):
     async def carry_over(self, *arguments):
         self.orders.append(("carry over", *arguments))
 
+    async def recall(self, pasts):
+        self.pasts = pasts
+
 
 class Watched:
     def __init__(self, folder, rigs=3, **flags):

@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 from msgspec.structs import asdict
 from structlog.testing import capture_logs
 
+from assay_proxy import damage
 from assay_proxy.ledger import Ledger, LedgerError, database, journal
 from assay_proxy.ledger import ledger as ledger_module
 from assay_validator.shares import Reason
@@ -127,10 +128,39 @@ async def test_a_torn_tail_is_not_a_share(ledger, open_ledger, tmp_path, tail):
 
 async def test_damage_in_a_journal_costs_only_its_own_line(ledger, tmp_path):
     ledger.record([*shares("alice"), b"\0\0\xff\n", b"\x1e{\n", *shares("alice")])
-    with capture_logs() as logs:
-        await ledger.checkpoint()
+    await ledger.checkpoint()
     assert accepted(tmp_path) == {"alice": 2}
-    assert [(line["log_level"], line["lines"]) for line in logs] == [("error", 2)]
+    assert "has lines that cannot be read" in damage.describe(tmp_path)
+
+
+@pytest.mark.parametrize("is_read", [False, True])
+@pytest.mark.parametrize("goes_on", [False, True])
+async def test_a_cut_journal_is_reported_and_kept_and_later_shares_count(
+    ledger, tmp_path, is_read, goes_on
+):
+    ledger.record(shares("alice", 5))
+    if is_read:
+        await ledger.checkpoint()
+    (path,) = journal.journals_in(tmp_path)
+    os.truncate(path, 0)
+    ledger.record(shares("bob", 3 * goes_on))
+    ledger.close()
+    counted = {"alice": 5 * is_read, "bob": 3 * goes_on}
+    assert accepted(tmp_path) == {name: count for name, count in counted.items() if count}
+    # A cut that cost nothing, and has since been written over, leaves no trace.
+    assert (tmp_path / "damaged" / path.name).exists() == (not (is_read and goes_on))
+
+
+@pytest.mark.parametrize(("harm", "fault"), [(Path.unlink, "missing"), (Path.touch, "empty")])
+async def test_a_ledger_that_has_gone_is_not_begun_again_in_silence(
+    ledger, open_ledger, tmp_path, harm, fault
+):
+    ledger.close()
+    assert damage.describe(tmp_path) is None
+    (tmp_path / "ledger.sqlite").write_bytes(b"")
+    harm(tmp_path / "ledger.sqlite")
+    open_ledger(tmp_path)
+    assert f"ledger.sqlite was {fault}" in damage.describe(tmp_path)
 
 
 async def test_a_journal_deleted_by_hand_is_not_counted_again(ledger, tmp_path, clock):

@@ -51,7 +51,7 @@ async def test_churning_names_keep_their_total_in_bounded_room(
             ledger.record(shares(f"rented.{day}.{rig}", 1, 0.1))
         clock.now += DAY
         await ledger.checkpoint()
-        sizes.append([rows_in(tmp_path, table) for table in ("workers", "tallies")])
+        sizes.append([rows_in(tmp_path, table) for table in ("placed_workers", "placed_tallies")])
     assert max(sizes[32:]) <= max(sizes[16:32])
     assert rows_in(tmp_path, "shifts") <= 14
     found = tallies(tmp_path)

@@ -21,7 +21,7 @@ def saved(data_dir):
 
 def leave_on_disk(data_dir, solution):
     """Leaves the disk as a crash just before submitting would."""
-    PendingBlocks(data_dir / "blocks/scrypt", block_id).put(
+    PendingBlocks(data_dir, "scrypt", block_id).put(
         solution.work.block(solution.header, solution.coinbase)
     )
 
@@ -79,15 +79,14 @@ async def test_what_a_crash_left_is_resubmitted_and_the_rest_left_alone(node, dr
     async with driver.running():
         solution = solve(driver.works[0])
     leave_on_disk(tmp_path, solution)
-    PendingBlocks(tmp_path / "blocks/scrypt", block_id).put(
-        b"another coin's block".ljust(200, b".")
-    )
+    PendingBlocks(tmp_path, "scrypt", block_id).put(b"another coin's block".ljust(200, b"."))
     (tmp_path / "blocks/scrypt/pending/0.hex").write_text("not hex")
     async with Driver(node.url, tmp_path, payout=node.own_address).running() as successor:
         await successor.source.drain()
     assert node("getbestblockhash") == block_hash(solution)
     assert successor.saved_outcomes == [(solution.value, Outcome(True))]
-    assert len(saved(tmp_path)) == 2
+    assert len(saved(tmp_path)) == 1
+    assert (tmp_path / "damaged/0.hex").read_text() == "not hex"
 
 
 async def test_a_disk_that_fails_stops_no_block(driver, tmp_path):

@@ -75,6 +75,10 @@ def urls(*upstreams):
     return [{"url": it.url, "job_timeout": 1e6, "silence_timeout": 1e6} for it in upstreams]
 
 
+def route(name, *pools, **settings):
+    return {"name": name, "workers": f"{name}.*", "upstream": urls(*pools), "user": name} | settings
+
+
 class Puppet:
     """A V1 rig that does only what it is told."""
 

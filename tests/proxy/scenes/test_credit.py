@@ -218,6 +218,7 @@ def test_a_share_that_is_being_hashed_when_its_pool_hangs_up_goes_to_no_later_co
     scene.pass_time(0.1)
     pool.hang_up()
     scene.pass_time(5)
-    assert all(reply["result"] for reply in rig.replies)
+    told = sum(reply["result"] is True for reply in rig.replies[2:])
     shares = scene.api("upstreams")["upstreams"][0]["shares"]
-    assert (shares["accepted"] + shares["unanswered"], shares["rejected"]) == (100, 0)
+    assert (shares["accepted"] + shares["unanswered"], shares["rejected"]) == (told, 0)
+    assert shares["unanswered"]

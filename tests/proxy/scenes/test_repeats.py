@@ -25,7 +25,11 @@ def assert_no_repeats(*rigs):
 @pytest.mark.parametrize("has_routes", [False, True])
 def test_a_rig_that_keeps_reconnecting_keeps_nobody_from_new_work(scene, size, has_routes):
     pool = scene.pool(1, size)
-    routes = [{"name": "acme", "workers": "acme.*", "upstream": urls(pool)}] if has_routes else None
+    routes = (
+        [{"name": "acme", "workers": "acme.*", "upstream": urls(pool), "user": "acme"}]
+        if has_routes
+        else None
+    )
     scene.serve(pool, route=routes)
     rigs = []
     for _ in range(600):

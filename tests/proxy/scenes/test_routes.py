@@ -5,12 +5,8 @@ from collections import Counter
 
 import pytest
 
-from tests.proxy.scenes.scene import urls
+from tests.proxy.scenes.scene import route
 from tests.support.wire import ANY_HASH
-
-
-def route(name, *pools, **settings):
-    return {"name": name, "workers": f"{name}.*", "upstream": urls(*pools), **settings}
 
 
 def pools_of(scene, size=8):

@@ -19,7 +19,7 @@ HERE = Path(__file__).parent
 
 @pytest.mark.parametrize("number", range(state.OLDEST_FORMAT, state.FORMAT + 1))
 def test_the_sample_of_each_format_is_read_whole(number):
-    """A daemon wrote it, with two miners on a split. A payee and a member were added to it."""
+    """A daemon wrote it, with two miners on a split. A node's job and more were added."""
     data = (HERE / f"format-{number}.msgpack").read_bytes()
     saved = handover.decode(data)
     (port,) = saved.ports.values()

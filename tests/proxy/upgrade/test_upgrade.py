@@ -101,7 +101,7 @@ def test_new_settings_apply_and_a_changed_account_gets_a_new_connection(farm):
     routes = route.format("a", "old", other.url) + route.format("b", "b", other.url)
     daemon = farm.serve(pools=[pool], config=routes)
     miners = [farm.miner("a.1"), farm.miner("b.1")]
-    daemon.write_config(route.format("a", "new", other.url))
+    daemon.write_config("catch_all = true\n" + route.format("a", "new", other.url))
     daemon.upgrade()
     for miner in miners:
         miner.next_job()

@@ -56,20 +56,48 @@ async def test_no_other_page_may_frame_ours(client):
     assert "frame-ancestors 'none'" in (await client.get("/")).headers["Content-Security-Policy"]
 
 
-@pytest.mark.parametrize("token", [None, Secret(" ")])
-async def test_beyond_loopback_without_a_token_is_read_only(farm, token):
-    async with client_of(farm, "0.0.0.0:0", http_token=token) as client:
-        assert await statuses(client) == {403}
-        assert await statuses(client, {"Authorization": "Bearer "}) == {403}
-        assert (await client.get("/metrics", headers={"Host": "assay:3380"})).status == 200
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
+async def reads(client, headers=None):
+    paths = ("/api/v1/workers", "/metrics", "/openapi.json")
+    return {(await client.get(it, headers=headers)).status for it in paths}
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1:0", "0.0.0.0:0"])
 async def test_a_configured_token_is_required(farm, address):
     async with client_of(farm, address, http_token=Secret("sesame")) as client:
-        assert await statuses(client) == {401}
+        assert await statuses(client) == await reads(client) == {401}
         for wrong in ("Bearer", "Bearer sesam", "Bearer sésame", "Basic sesame", "sesame"):
-            assert await statuses(client, {"Authorization": wrong}) == {401}
+            headers = {"Authorization": wrong}
+            assert await statuses(client, headers) == await reads(client, headers) == {401}
         assert farm.orders == []
-        assert await statuses(client, {"Authorization": "bearer sesame"}) == {200}
-        assert (await client.get("/api/v1/workers")).status == 200
+        headers = {"Authorization": "bearer sesame"}
+        assert await statuses(client, headers) == await reads(client, headers) == {200}
+        for path in ("/", "/page/main.js", "/healthz", "/readyz"):
+            assert (await client.get(path)).status == 200
+
+
+async def test_the_second_token_can_only_read(farm, tmp_path):
+    async with client_of(farm, http_read_token=Secret("look"), data_dir=tmp_path) as client:
+        assert await reads(client) == {401}
+        assert await reads(client, bearer("look")) == {200}
+        assert await statuses(client, bearer("look")) == {403}
+        assert farm.orders == []
+
+
+async def test_beyond_loopback_a_token_is_made_once_and_kept_private(farm, tmp_path):
+    file, made = tmp_path / "http-token", set()
+    for _ in range(2):
+        async with client_of(farm, "0.0.0.0:0", data_dir=tmp_path) as client:
+            made.add(token := file.read_text().strip())
+            assert await reads(client) == await statuses(client, bearer("")) == {401}
+            assert await statuses(client, bearer(token)) == {200}
+    assert (len(made), file.stat().st_mode & 0o777) == (1, 0o600)
+
+
+async def test_with_nowhere_to_keep_a_token_nobody_can_read(farm, tmp_path):
+    (tmp_path / "file").touch()
+    async with client_of(farm, "0.0.0.0:0", data_dir=tmp_path / "file") as client:
+        assert await reads(client) == {401}

@@ -20,7 +20,7 @@ def visit(browser, farm):
     def open_page(width=1280, view="", **settings):
         page = Page(browser)
         page.open(servers.enter_context(served(farm, **settings)) + view, width)
-        page.shows("#version", "Assay")
+        page.shows(*(("#sign-in", "Enter the token.") if settings else ("#version", "Assay")))
         return page
 
     with ExitStack() as servers:
@@ -73,15 +73,26 @@ def test_ten_thousand_workers_are_paged_sorted_and_searched(farm, visit):
     page.wait(lambda: page.rigs() == [f"rig0432{last}" for last in range(10)])
 
 
-def test_switching_upstream_asks_for_the_token(farm, visit):
+def test_nothing_is_shown_without_the_token(farm, visit):
     page = visit(http_token=Secret("sesame"))
-    page.find("#upstreams button").click()
     page.find("#token").send_keys("sesam\n")
-    page.shows("#refusal", "That is not the token.")
-    assert farm.orders == []
+    page.shows("#sign-in", "That is not the token.")
+    assert not page.find("#status").is_displayed()
     page.find("#token").send_keys("e\n")
+    page.shows("#version", "Assay")
+    page.driver.refresh()
+    page.shows("#version", "Assay")
+    page.find("#upstreams button").click()
+    page.find("#proceed").click()
     page.shows("#upstreams button", "Restore order")
     assert farm.orders == [("prefer", "main", "backup:3333")]
+
+
+def test_the_reading_token_shows_no_buttons_that_act(visit):
+    page = visit(http_token=Secret("sesame"), http_read_token=Secret("look"))
+    page.find("#token").send_keys("look\n")
+    page.shows("#workers td.name", "rig1")
+    assert page.texts("[data-order]") == []
 
 
 @pytest.fixture
@@ -237,12 +248,11 @@ def test_it_fits_a_phone_in_light_and_dark(farm, visit):
 def test_a_log_is_pasted_and_a_capture_is_chosen(visit, tmp_path, width):
     talk = reversed_nonces(worker=HOSTILE)
     page = visit(width, http_token=Secret("sesame"))
+    page.find("#token").send_keys("sesame\n")
+    page.shows("#version", "Assay")
     page.find("a[href='#explain']").click()
     text = page.find("#explain-text")
     page.driver.execute_script("arguments[0].value = arguments[1]", text, FORMATS["sri"](talk))
-    page.find("#explain-button").click()
-    page.shows("#explanation", "token")
-    page.find("#explain-token input").send_keys("sesame")
     page.find("#explain-button").click()
     page.shows("#explanation .finding", "nonce in the wrong byte order")
     assert page.texts("#explanation .finding h2") == [HOSTILE]

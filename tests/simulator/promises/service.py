@@ -1,3 +1,5 @@
+from collections import Counter
+
 from tests.simulator.farm import MOST_WORKERS
 from tests.simulator.pools import Pool
 from tests.simulator.promises.promise import Promise
@@ -6,6 +8,8 @@ from tests.simulator.promises.promise import Promise
 LONGEST_IDLE = 8
 # For a first job, which may need a new connection to the pool.
 LONGEST_WAIT = 1.5
+# A split that can move a rig only by having it connect anew does so no more often, on average.
+SECONDS_BETWEEN_MOVES = 300
 
 
 class Recovery(Promise):
@@ -40,10 +44,11 @@ class Isolation(Promise):
         super().__init__(sim)
         self._tips = {}
         """When each pool or chain went on from a tip, as far as some rig has seen."""
+        self._moves = Counter()
 
     def job_given(self, rig, work):
         waited = 0 if rig.work else self.loop.now - rig.connected_at
-        if waited > LONGEST_WAIT and self.is_calm(rig, rig.connected_at):
+        if waited > LONGEST_WAIT and self._is_spared(rig, rig.connected_at):
             self.breach("idle rig", f"{rig} waited {waited:.1f} s for its first job")
         if rig.work and rig.work.origin is work.origin and rig.work.tip != work.tip:
             self._tips.setdefault(rig.work.tip, self.loop.now)
@@ -54,16 +59,29 @@ class Isolation(Promise):
             return
         if waited > 1:
             self.breach("slow answer", f"{rig} waited {waited:.1f} s for an answer")
-        elif not self._was_a_race(share) and can_mine_at(rig, share.work.origin):
-            self.breach("refused share", f"{rig} was told: {share.refusal}")
+        elif can_mine_at(rig, share.work.origin):
+            # The job that made it stale may come just after the answer.
+            self.loop.after(0.5, self._check_refusal, share)
 
-    def _was_a_race(self, share):
+    def _check_refusal(self, share):
         has_new_job = share.rig.work is not share.work or share.work.tip in self._tips
-        return has_new_job and ("stale" in share.refusal or "not found" in share.refusal)
+        if not (has_new_job and ("stale" in share.refusal or "not found" in share.refusal)):
+            self.breach("refused share", f"{share.rig} was told: {share.refusal}")
 
     def rig_dropped(self, rig):
-        if rig.work and self.is_calm(rig, self.loop.now):
+        if not (rig.work and self.is_calm(rig, self.loop.now)):
+            return
+        self._moves[rig] += 1
+        must_reconnect = rig.port.route_of(rig.logins[0]).split and not rig.port.has_coinbase
+        if not must_reconnect or self._moves[rig] > 2 + self.loop.now / SECONDS_BETWEEN_MOVES:
             self.breach("dropped rig", f"{rig} was disconnected")
+
+    def _is_spared(self, rig, since):
+        """A pool that gives an extranonce again has no new work for it, if a cheat used it up."""
+        route = self.is_calm(rig, since) and rig.port.route_of(rig.logins[0])
+        is_cheated = route and any(cheat.port is rig.port for cheat in self.sim.cheats)
+        pools = [it for it in route.upstreams if isinstance(it, Pool)] if is_cheated else ()
+        return route and not any(it.reuses_extranonces and it.extranonce2_size < 3 for it in pools)
 
     def login_refused(self, rig, reason):
         if self.is_calm(rig, self.loop.now) and can_mine(rig, rig.port.route_of(rig.logins[0])):

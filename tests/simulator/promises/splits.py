@@ -38,7 +38,9 @@ class ExactSplits(Promise):
         away = sum(rig.hashes[origin] for rig in rigs for origin in target.origins)
         samples = self._samples[port, route, target]
         samples.append((self.loop.now, sum(rig.hashes.total() for rig in rigs), away))
-        since = max(self._unpaid_since[it] if it.rejected_part else inf for it in target.upstreams)
+        since = max(
+            self._unpaid_since[it] if it.rejected_part == 1 else inf for it in target.upstreams
+        )
         since = max(
             [since, *(it.end for it in self.evidence.troubles if it.subject is self.sim.machine)]
         )

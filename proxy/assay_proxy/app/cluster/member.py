@@ -9,6 +9,7 @@ from assay_proxy.app.daemon import Daemon
 from assay_proxy.app.process import prepare_process
 from assay_proxy.app.upgrade import handover
 from assay_proxy.config.live import LiveSettings
+from assay_proxy.config.owners import PortPast
 from assay_proxy.config.settings import Settings
 from assay_proxy.pipe import Pipe
 from assay_proxy.world import REAL_WORLD, World
@@ -22,9 +23,10 @@ class MemberDaemon(Daemon):
         self._number = number
         self._pipe = pipe
 
-    async def begin(self, settings: Settings) -> None:
+    async def begin(self, settings: Settings, pasts: dict[str, PortPast]) -> None:
         """Settings hold secrets, so they come this way and not as arguments."""
         self._settings.adopt(settings)
+        self._settings.recall(pasts)
         self._configure_logs()
         await self.start(handover.receive(self._world))
 

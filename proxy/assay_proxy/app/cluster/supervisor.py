@@ -15,6 +15,7 @@ from assay_proxy.app.cluster.member import MemberDaemon
 from assay_proxy.app.upgrade.state import Handover
 from assay_proxy.config import ConfigError, check_reloadable
 from assay_proxy.config.live import LiveSettings
+from assay_proxy.config.owners import PortPast
 from assay_proxy.config.settings import PortSettings, Settings
 from assay_proxy.pipe import NoAnswerError
 from assay_proxy.shares.workers import ABSENT_SECONDS
@@ -167,6 +168,11 @@ class Supervisor:
         each = [replace(it, owed=it.owed / count, arrears=it.arrears / count) for it in splits]
         await self._tell_all(MemberDaemon.carry_over, port, route, each)
 
+    async def recall(self, pasts: dict[str, PortPast]) -> None:
+        self._settings.recall(pasts)
+        if self._started.is_set():
+            await self._tell_all(MemberDaemon.recall, pasts)
+
     def _names(self) -> totals.Names:
         return {
             config.name: {it.name: it.upstream_names for it in config.port.routes}
@@ -220,7 +226,8 @@ class Supervisor:
 
     async def _start(self, members: list[Handle]) -> None:
         # All is sent at once, so that no other request can come before it.
-        starts = [member.call(MemberDaemon.begin, self._settings.current) for member in members]
+        settings, pasts = self._settings.current, self._settings.pasts
+        starts = [member.call(MemberDaemon.begin, settings, pasts) for member in members]
         for member in members:
             for (port, route), upstream in self._preferred.items():
                 member.call(MemberDaemon.prefer_upstream, port, route, upstream)

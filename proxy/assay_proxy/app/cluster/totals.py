@@ -78,7 +78,9 @@ def counters_of(snapshot: Snapshot) -> Snapshot:
                     on_backup=False,
                     connections=0,
                     hashrate=0.0,
-                    splits=[replace(split, connections=0) for split in route.splits],
+                    splits=[
+                        replace(split, connections=0, starved_for=0.0) for split in route.splits
+                    ],
                 )
                 for route in port.routes
             ],
@@ -189,6 +191,7 @@ def _add_splits(a: SplitState, b: SplitState) -> SplitState:
         work=a.work + b.work,
         owed=a.owed + b.owed,
         arrears=a.arrears + b.arrears,
+        starved_for=max(a.starved_for, b.starved_for),
     )
 
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from assay_proxy.app.port import Port, Services
-from assay_proxy.app.upgrade import state
+from assay_proxy.app.upgrade import node_work, state
 from assay_proxy.app.upgrade.saving import digest
 from assay_proxy.app.upgrade.state import copy_as
 from assay_proxy.blocks.addresses import Payee
+from assay_proxy.blocks.auxpow import NOT_MERGED, MergedWork
 from assay_proxy.downstream.v1 import V1Connection
 from assay_proxy.jobs.extranonce import ExtranonceLayout
 from assay_proxy.jobs.job import Variant
@@ -47,7 +48,9 @@ async def resume(
     records = [_record(it, seen) for it in handover.records]
     for record in records:
         services.records.keep(record)
-    shared = _Shared(seen, records, [_slots(it, services) for it in handover.slots])
+    shared = _Shared(
+        seen, records, [_slots(it, services) for it in handover.slots], handover.transactions
+    )
     resumptions = []
     for listen, saved in handover.ports.items():
         if listen in ports:
@@ -63,6 +66,7 @@ class _Shared:
     seen: list[SeenShares]
     records: list[WorkRecord]
     slots: list[Slots]
+    transactions: list[bytes]
 
 
 class _Resumption:
@@ -89,8 +93,7 @@ class _Resumption:
         await asyncio.gather(
             *(readmit(it.descriptor, it.address, partial(self._rejoin, it)) for it in miners)
         )
-        for miner in list(self._port.miners):
-            self._port.routes.check_route(miner)
+        self._port.check_miners()
 
     def _group(
         self, saved: state.SavedGroup, sessions: list[state.SavedSession]
@@ -99,34 +102,49 @@ class _Resumption:
         route, pool = self._port.routes.by_name.get(saved.route), saved.pool
         group = route.router.first if route and saved.is_first else None
         if route and sessions and not group:
-            group = route.router.reopen(self._port.routes.space_for(self._firmware(sessions[0])))
+            space = self._port.routes.space_for(self._firmware(sessions[0]))
+            group = route.router.reopen(space, Login(*saved.login) if saved.login else None)
         if group:
             group.reserve_for_upgrade(self._shared.slots[saved.slots], len(sessions))
-            if saved.login:
-                group.log_in(Login(*saved.login))
+        upstreams = {digest(it.settings): it for it in route.upstreams.configured} if route else {}
+        for blocks in saved.block_families:
+            if group and (upstream := upstreams.get(blocks.upstream)):
+                work = node_work.work_of(blocks, self._shared.transactions)
+                connection, merged = group.connection_to(upstream), node_work.merged_of(blocks)
+                self._add_family(group, connection, blocks.family, work, merged)
         if pool:
-            upstreams = route.upstreams.configured if route else []
-            upstream = next((it for it in upstreams if digest(it.settings) == pool.upstream), None)
-            if group and upstream:
+            if group and (upstream := upstreams.get(pool.upstream)):
                 self._take_up(pool, group, upstream)
             else:
                 self._sockets.adopt(pool.descriptor).close()
         return group
 
     def _take_up(self, pool: state.SavedPool, group: UpstreamGroup, upstream: Upstream) -> None:
-        connection, shared = group.resume_connection(upstream), self._shared
+        connection = group.resume_connection(upstream)
         assert isinstance(connection.source, PoolSource)
         terms = copy_as(ConversationState, pool, work=_work(pool.work))
         source = copy_as(PoolSourceState, pool, client=copy_as(ClientState, pool, terms=terms))
         connection.source.resume(self._sockets.adopt(pool.descriptor), source)
         self._connections.append(connection)
         for saved in pool.families:
-            record, slots = shared.records[saved.record], shared.slots[saved.slots]
-            family = group.jobs.add_family(connection, _work(saved.work), record, slots)
-            for variant in saved.variants:
-                family.add(copy_as(Variant, variant), shared.seen[variant.seen])
-            if saved.is_void:
-                group.jobs.retire(family)
+            self._add_family(group, connection, saved, _work(saved.work), NOT_MERGED)
+
+    def _add_family(
+        self,
+        group: UpstreamGroup,
+        connection: UpstreamConnection,
+        saved: state.SavedFamily,
+        work: Work,
+        merged: MergedWork,
+    ) -> None:
+        shared = self._shared
+        record, slots = shared.records[saved.record], shared.slots[saved.slots]
+        family = group.jobs.add_family(connection, work, record, slots)
+        family.merged = merged
+        for variant in saved.variants:
+            family.add(copy_as(Variant, variant), shared.seen[variant.seen])
+        if saved.is_void:
+            group.jobs.retire(family)
 
     def _rejoin(self, saved: state.SavedMiner, connection: V1Connection) -> None:
         miner, routes, seat = connection.miner, self._port.routes, saved.session.feed.seat

@@ -6,8 +6,9 @@ from hashlib import sha256
 from typing import TypeVar
 
 from assay_proxy.app.port import Port, Services
-from assay_proxy.app.upgrade import state
+from assay_proxy.app.upgrade import node_work, state
 from assay_proxy.app.upgrade.state import copy_as
+from assay_proxy.blocks.template import BlockWork
 from assay_proxy.config.settings import UpstreamSettings
 from assay_proxy.downstream.v1 import V1Connection
 from assay_proxy.jobs.family import JobFamily
@@ -23,6 +24,9 @@ from assay_stratum.job import Work
 from assay_validator.duplicates import SeenShares
 
 T = TypeVar("T", bound=Hashable)
+
+# Of a group's jobs from nodes. Each may have megabytes of transactions, for which miners wait.
+BLOCK_FAMILIES_SAVED = 8
 
 
 def digest(upstream: UpstreamSettings) -> str:
@@ -44,6 +48,7 @@ class Saving:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._seen: _Places[SeenShares] = _Places()
+        self._transactions: _Places[bytes] = _Places()
         self._records = _Places(
             {it: n for n, it in enumerate(services.records.by_identity.values())}
         )
@@ -57,6 +62,7 @@ class Saving:
             last_job=self._services.serials.latest,
             seen=[copy_as(state.SavedSeen, it.save()) for it in self._seen],
             records=records,
+            transactions=list(self._transactions),
             slots=list(map(self._used_slots, self._slots)),
         )
 
@@ -68,7 +74,9 @@ class Saving:
                 if group.slots:
                     login = astuple(group.login) if group.login else None
                     is_first, slots = group is route.router.first, self._slots[group.slots]
-                    groups[group.jobs] = state.SavedGroup(name, is_first, slots, login, pool)
+                    groups[group.jobs] = state.SavedGroup(
+                        name, is_first, slots, login, pool, self._block_families(group)
+                    )
         places = {jobs: place for place, jobs in enumerate(groups)}
         miners = []
         for miner in port.miners:
@@ -101,6 +109,19 @@ class Saving:
             extranonce=terms.extranonce,
             families=[self._family(it) for it in group.jobs.families if it.connection is active],
         )
+
+    def _block_families(self, group: UpstreamGroup) -> list[state.SavedBlockFamily]:
+        return [
+            node_work.save(
+                it.work,
+                it.merged,
+                upstream=digest(it.connection.upstream.settings),
+                family=self._family(it),
+                after_coinbase=self._transactions[it.work.after_coinbase],
+            )
+            for it in list(group.jobs.families)[-BLOCK_FAMILIES_SAVED:]
+            if isinstance(it.work, BlockWork)
+        ]
 
     def _family(self, family: JobFamily) -> state.SavedFamily:
         return state.SavedFamily(

@@ -4,8 +4,8 @@ A later version must read what this one writes. So no field is ever renamed or r
 has a default and raises `FORMAT`, which an earlier version then refuses in its trial.
 tests/proxy/upgrade/ holds a sample of each format.
 
-Times are on the machine's monotonic clock. Records, slots and memories of duplicates are shared, so
-they stand once in `Handover` and are referred to by their places there.
+Times are on the machine's monotonic clock. Records, slots, transactions and memories of duplicates
+are shared, so they stand once in `Handover` and are referred to by their places there.
 """
 
 from collections.abc import Iterator
@@ -119,6 +119,70 @@ class SavedFamily(_Saved):
     variants: list[SavedVariant]
 
 
+# A node's work.
+
+
+class SavedPayee(_Saved):
+    address: str
+    script: bytes
+    merged: tuple[tuple[str, str], ...]
+
+
+class SavedAddresses(_Saved):
+    key_versions: frozenset[int]
+    script_versions: frozenset[int]
+    prefix: str
+    has_taproot: bool
+
+
+class SavedNetwork(_Saved):
+    chain: str
+    addresses: SavedAddresses
+    names_blocks_by_proof: bool
+
+
+class SavedCoinbase(_Saved):
+    height: int
+    tag: bytes
+    serial: int
+    reward: int
+    fee: int
+    fee_payee: SavedPayee | None
+    witness_commitment: bytes
+
+
+class SavedAuxBlock(_Saved):
+    chain: str
+    chain_id: int
+    id: bytes
+    previous: bytes
+    height: int
+    nbits: int
+    reward: int
+    address: str
+
+
+class SavedAuxWork(_Saved):
+    usual: SavedAuxBlock
+    by_address: dict[str, SavedAuxBlock]
+    maturity: int
+
+
+class SavedBlockFamily(_Saved):
+    upstream: str
+    """A digest of the node's address and account."""
+    family: SavedFamily
+    network: SavedNetwork
+    network_hashrate: float | None
+    coinbase: SavedCoinbase
+    payee: SavedPayee | None
+    has_witness: bool
+    transaction_count: int
+    after_coinbase: int
+    """Its place among the `transactions`."""
+    merged: list[SavedAuxWork]
+
+
 # Upstreams.
 
 
@@ -142,8 +206,9 @@ class SavedGroup(_Saved):
     is_first: bool
     slots: int
     login: Credentials | None
-    """That of a miner with a connection of its own."""
+    """That of the miner for whose accounts it works, unless they are the configured ones."""
     pool: SavedPool | None
+    block_families: list[SavedBlockFamily]
 
 
 # Miners.
@@ -202,12 +267,6 @@ class SavedFeed(_Saved):
     rate: SavedRate | None
 
 
-class SavedPayee(_Saved):
-    address: str
-    script: bytes
-    merged: tuple[tuple[str, str], ...]
-
-
 class SavedSession(_Saved):
     dialect: str
     handshake: Literal["NEW", "SUBSCRIBED", "AUTHORIZED", "READY", "MINING"]
@@ -249,6 +308,13 @@ class SavedMember(_Saved):
     descriptor: int
 
 
+class SavedLedger(_Saved):
+    backlog: bytes
+    """Whole lines of a journal, which the disk has refused."""
+    steady_time: float
+    lost: int
+
+
 class Handover(_Saved):
     format: int = FORMAT
     fixed: dict[str, str] = {}
@@ -259,6 +325,8 @@ class Handover(_Saved):
     seen: list[SavedSeen] = []
     records: list[SavedRecord] = []
     slots: list[SavedSlots] = []
+    transactions: list[bytes] = []
+    ledger: SavedLedger | None = None
     ports: dict[str, SavedPort] = {}
     """By the address that each is set to listen on."""
     members: dict[int, SavedMember] = {}

@@ -151,12 +151,8 @@ class V2Connection(Connection):
         self._agent = printable("/".join(parts)[:LONGEST_AGENT])
 
     def _open(self, opening: Opening) -> None:
-        context, has_room = (
-            self._context,
-            len(self._channels) < self._context.rules.config.limits.channels,
-        )
-        # Each counts as a connection, which it costs as much as. The first has its socket's place.
-        if not has_room or (self._channels and not context.admission.take_socket()):
+        context = self._context
+        if not self._admit_channel():
             self._refuse(messages.OpenChannelError(opening.request_id, "too-many-channels"))
             return
         transcript = self._transcripts.writer(context.lines)
@@ -168,11 +164,24 @@ class V2Connection(Connection):
         channel.open(opening, self._agent or "")
         self._charge(OPENING_ERRORS)
 
+    def _admit_channel(self) -> bool:
+        """Each costs as much as a connection, and counts as one. The first is its socket."""
+        admission, limits = self._context.admission, self._context.rules.config.limits
+        if not self._channels:
+            return True
+        if len(self._channels) >= limits.channels or not admission.take_socket():
+            return False
+        if admission.enter(self._address):
+            admission.give_back_socket()
+            return False
+        return True
+
     def end_channel(self, channel: Channel, cause: str | None) -> None:
         del self._channels[channel.key]
         self.pause_for(channel, False)
+        self._context.admission.carry_over(self._address, channel.miner.errors)
         if self._channels:
-            self._context.admission.give_back_socket()
+            self._context.admission.leave(self._address)
             if cause == "errors":
                 self.close()
         elif self.is_closing:

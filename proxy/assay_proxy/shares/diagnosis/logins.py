@@ -4,6 +4,7 @@ from collections.abc import Callable
 from enum import Enum
 from functools import partial
 
+from assay_proxy.session.events import LoginRefused
 from assay_proxy.shares.diagnosis.findings import OpenFindings
 from assay_proxy.shares.workers import Workers
 from assay_proxy.upstream.record import Upstream
@@ -42,9 +43,9 @@ class RefusedLogins:
         self._findings = findings
         self._workers = workers
 
-    def by_the_port(self, worker: str, agent: str, reason: str) -> None:
-        fix = software_of(agent).set_login
-        self._post_for(worker, f"Assay refused the login: {reason}.", fix)
+    def by_the_port(self, refused: LoginRefused, agent: str) -> None:
+        fix = refused.fix or software_of(agent).set_login
+        self._post_for(refused.worker, f"Assay refused the login: {refused.reason}.", fix)
 
     def by_mismatch(self, mismatch: Mismatch, address: str) -> None:
         """It has no name yet, so all such miners make one finding, which names the latest."""
@@ -59,7 +60,7 @@ class RefusedLogins:
 
     def by_an_upstream(self, upstream: Upstream, error: RefusedLoginError) -> None:
         message = f'The upstream {upstream.name} refused the login, saying "{error.reason}".'
-        if upstream.settings.user:
+        if error.user in (upstream.settings.user, upstream.settings.connection_user):
             fix = f"Correct the user and password that Assay has for {upstream.name}."
             self._post("", message, fix, lambda: upstream.shares["accepted"])
         else:

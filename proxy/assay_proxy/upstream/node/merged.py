@@ -15,8 +15,10 @@ from assay_proxy.blocks.addresses import AddressFormats
 from assay_proxy.blocks.auxpow import AuxBlock, AuxWork
 from assay_proxy.blocks.encoding import Bits, Hash, Height, Satoshis
 from assay_proxy.config.settings import MergeSettings
-from assay_proxy.upstream.node.delivery import AuxProofs
+from assay_proxy.upstream.node.delivery import FORGOTTEN, AuxProofs
 from assay_proxy.upstream.node.network import checked_payee, identify
+from assay_proxy.upstream.node.offering import BlockOffers
+from assay_proxy.upstream.node.pending import PendingBlocks
 from assay_proxy.upstream.node.rpc import CallRefusedError, Node, connect
 from assay_proxy.upstream.node.submitter import BlockSubmitter
 from assay_proxy.upstream.source import USUAL_MATURITY, MinedBlock, Outcome, SourceError
@@ -68,13 +70,14 @@ class MergedChain:
         self._on_change = on_change
         self._on_answer = on_answer
         self._log = log.bind(chain=settings.name)
+        delivery = AuxProofs()
         self._submitter: BlockSubmitter[MinedBlock] = BlockSubmitter(
-            world,
-            self._node_settings,
-            AuxProofs(),
-            data_dir / "blocks/merged" / settings.name,
+            BlockOffers(world, delivery, self._node_settings),
+            PendingBlocks(data_dir, f"merged/{settings.name}", delivery.name, world.disk),
             self._answer,
         )
+        self._tip = b""
+        """Empty while nothing that the node has made so far can be relied on."""
         self._tip_moved = asyncio.Event()
         self._changed_at = -inf
         self._task = asyncio.create_task(self._stay_connected())
@@ -92,6 +95,8 @@ class MergedChain:
         self._task.cancel()
 
     def _answer(self, block: MinedBlock, outcome: Outcome) -> None:
+        if outcome is FORGOTTEN:
+            self._tip = b""
         self._tip_moved.set()
         self._on_answer(block, outcome)
 
@@ -119,14 +124,14 @@ class MergedChain:
         payout = await checked_payee(node, "payout", self.settings.payout)
         self.addresses = (await identify(node, self.settings.name)).addresses
         own: dict[str, AuxBlock | None] = {}
-        tip = b""
+        self._tip = b""
         while True:
             self._submitter.resubmit_saved()
             self._tip_moved.clear()
             usual = await self._create(node, payout.address)
-            if is_new_tip := usual.previous != tip:
-                tip, own = usual.previous, {}
-                self._submitter.reopen(tip)
+            if is_new_tip := usual.previous != self._tip:
+                self._tip, own = usual.previous, {}
+                self._submitter.reopen(usual.previous)
             is_complete = await self._create_own(node, own)
             self._offer(usual, own, is_new_tip=is_new_tip)
             with suppress(TimeoutError):

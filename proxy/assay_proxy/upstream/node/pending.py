@@ -5,6 +5,7 @@ from pathlib import Path
 
 import structlog
 
+from assay_proxy import damage
 from assay_proxy.world.disk import REAL_DISK, Disk
 
 log = structlog.get_logger()
@@ -17,8 +18,10 @@ class PendingBlocks:
     """
 
     def __init__(
-        self, folder: Path, name_of: Callable[[bytes], str], disk: Disk = REAL_DISK
+        self, data_dir: Path, chain: str, name_of: Callable[[bytes], str], disk: Disk = REAL_DISK
     ) -> None:
+        folder = data_dir / "blocks" / chain
+        self._data_dir = data_dir
         self._disk = disk
         self._name_of = name_of
         self._pending = folder / "pending"
@@ -57,7 +60,8 @@ class PendingBlocks:
             except FileNotFoundError:
                 continue
             except (OSError, ValueError) as error:
-                log.error("cannot read a saved block", file=str(path), error=str(error))
+                damage.note(self._data_dir, path, f"cannot be submitted: {error}")
+                damage.set_aside(self._data_dir, path)
             else:
                 yield block
 

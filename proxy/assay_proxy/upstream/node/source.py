@@ -16,6 +16,8 @@ from assay_proxy.blocks.template import BlockTemplate, BlockWork, Payout, WorkMa
 from assay_proxy.config.settings import UpstreamSettings
 from assay_proxy.upstream.node.delivery import WholeBlocks
 from assay_proxy.upstream.node.network import checked_payee, identify
+from assay_proxy.upstream.node.offering import BlockOffers, Nodes
+from assay_proxy.upstream.node.pending import PendingBlocks
 from assay_proxy.upstream.node.proof import check_algorithm
 from assay_proxy.upstream.node.rpc import CallRefusedError, Node, connect
 from assay_proxy.upstream.node.submitter import BlockSubmitter
@@ -44,17 +46,18 @@ class NodeSource:
         algorithm: Algorithm,
         data_dir: Path,
         world: World = REAL_WORLD,
+        other_nodes: Nodes = tuple,
     ) -> None:
+        """Those of `other_nodes` that are on the same chain are offered its blocks too."""
         self._world = world
         self._clock = world.clock
         self._settings = settings
         self._algorithm = algorithm
         self._extranonce1 = world.random.randbytes(EXTRANONCE1_SIZE)
+        delivery = WholeBlocks(algorithm)
         self._submitter: BlockSubmitter[Solution] = BlockSubmitter(
-            world,
-            settings,
-            WholeBlocks(algorithm),
-            data_dir / "blocks" / algorithm.name,
+            BlockOffers(world, delivery, settings, other_nodes),
+            PendingBlocks(data_dir, algorithm.name, delivery.name, world.disk),
             self._answer,
         )
         self._hashrate: float | None = None

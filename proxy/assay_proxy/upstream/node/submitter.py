@@ -8,28 +8,22 @@ block, that is what keeps the disk and the node from being flooded.
 import asyncio
 from collections import deque
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 import structlog
 from cachetools import FIFOCache
 
-from assay_proxy.config.settings import UpstreamSettings
-from assay_proxy.upstream.node.delivery import Delivery
+from assay_proxy.upstream.node.delivery import OUTRUN
+from assay_proxy.upstream.node.offering import BlockOffers
 from assay_proxy.upstream.node.pending import PendingBlocks
-from assay_proxy.upstream.node.rpc import connect
-from assay_proxy.upstream.source import MinedBlock, Outcome, SourceError
-from assay_proxy.world import World
-from assay_stratum.backoff import Backoff
+from assay_proxy.upstream.source import MinedBlock, Outcome
 from assay_stratum.errors import Code
 
 log = structlog.get_logger()
 
 # Seconds that a block waits for a slow disk, while other miners' blocks race it.
 DISK_TIMEOUT = 0.5
-LONGEST_RETRY_PAUSE = 2.0
 # Blocks that wait behind a rival, in case the node refuses it.
 MOST_RIVALS = 3
 REMEMBERED_PARENTS = 256
@@ -58,16 +52,13 @@ class _Candidates(Generic[Tag]):
 class BlockSubmitter(Generic[Tag]):
     def __init__(
         self,
-        world: World,
-        settings: UpstreamSettings,
-        delivery: Delivery,
-        folder: Path,
+        offers: BlockOffers,
+        pending: PendingBlocks,
         on_answer: Callable[[Tag | MinedBlock, Outcome], None],
     ) -> None:
-        self._world = world
-        self._settings = settings
-        self._delivery = delivery
-        self._pending = PendingBlocks(folder, delivery.name, world.disk)
+        self._offers = offers
+        self._delivery = offers.delivery
+        self._pending = pending
         self._on_answer = on_answer
         self._by_parent: FIFOCache[bytes, _Candidates[Tag]] = FIFOCache(REMEMBERED_PARENTS)
         self._tasks: set[asyncio.Task[None]] = set()
@@ -118,9 +109,7 @@ class BlockSubmitter(Generic[Tag]):
             self._saved = [it for it in blocks if self._delivery.name(it) not in self._own_names]
         for block in list(self._saved):
             # The block waits for a later call if the node is behind, or if it is of another coin.
-            with suppress(SourceError):
-                async with connect(self._world, self._settings) as node:
-                    await node.call(object, "getblockheader", self._delivery.parent(block))
+            if await self._offers.own_node_has_parent(block):
                 self._saved.remove(block)
                 self._start(self._submit_saved(block))
 
@@ -137,7 +126,7 @@ class BlockSubmitter(Generic[Tag]):
             outcome = SUPERSEDED
             if not candidates.decided:
                 outcome = await self._save_and_submit(build())
-                candidates.decided = not outcome.refused
+                candidates.decided = bool(outcome.accepted) or outcome is OUTRUN
             candidates.waiting.popleft()
             self._on_answer(tag, outcome)
 
@@ -157,20 +146,9 @@ class BlockSubmitter(Generic[Tag]):
         self._own_names.discard(self._delivery.name(block))
 
     async def _submit_until_decided(self, block: bytes) -> Outcome:
-        name, pauses = (
-            self._delivery.name(block),
-            Backoff(self._world.random, longest=LONGEST_RETRY_PAUSE),
-        )
-        while True:
-            try:
-                async with connect(self._world, self._settings) as node:
-                    outcome = await self._delivery.submit(node, block)
-            except SourceError as error:
-                log.error("cannot submit a block yet", block=name, error=str(error))
-                await asyncio.sleep(pauses.after(0))
-            else:
-                _log_outcome(name, outcome)
-                return outcome
+        outcome = await self._offers.offer(block)
+        _log_outcome(self._delivery.name(block), outcome)
+        return outcome
 
 
 def _log_outcome(name: str, outcome: Outcome) -> None:

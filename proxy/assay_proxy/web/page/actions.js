@@ -1,4 +1,4 @@
-// Buttons that change something. Each asks first, and asks for the token if there is one.
+// Buttons that change something. Each asks first.
 
 import { post } from "./api.js";
 import { byId, element } from "./dom.js";
@@ -8,7 +8,6 @@ let isBusy = false;
 
 export function allowActions(actions) {
   mode = actions;
-  byId("token-field").hidden = mode !== "token";
 }
 
 // The order travels in an attribute, so a button that a refresh has kept can never be out of date.
@@ -30,7 +29,7 @@ function ask({ label, question, path, body }, afterwards) {
     if (isBusy || !dialog.open) return;
     isBusy = true;
     try {
-      await post(path, body, byId("token").value.trim());
+      await post(path, body);
       dialog.close();
       afterwards();
     } catch (error) {

@@ -45,15 +45,11 @@ async function explain(body) {
   fill(byId("explanation"), [element("p", { className: "notice quiet" }, "Reading…")]);
   const form = new FormData(byId("explain-form"));
   const facts = FACTS.map((name) => [name, form.get(name).trim()]).filter(([, value]) => value);
-  const nodes = await upload("explain", facts, body, form.get("token").trim()).then(answer, (error) => [
+  const nodes = await upload("explain", facts, body).then(answer, (error) => [
     element("p", { className: "notice bad", role: "alert" }, error.message),
   ]);
   fill(byId("explanation"), nodes);
   button.disabled = false;
-}
-
-export function allowExplaining(actions) {
-  byId("explain-token").hidden = actions !== "token";
 }
 
 export function listenToExplainControls() {

@@ -1,13 +1,14 @@
 // Asks the daemon for its state every few seconds, and hands each part to what shows it.
 
 import { allowActions, listenForActions } from "./actions.js";
-import { get } from "./api.js";
+import { get, TokenNeeded } from "./api.js";
 import { byId } from "./dom.js";
-import { allowExplaining, listenToExplainControls } from "./explain.js";
+import { listenToExplainControls } from "./explain.js";
 import { showCharts, showHeading, showPort, showRig } from "./figures.js";
 import { duration } from "./format.js";
 import { showFindings, showProblems, showUnreachable } from "./problems.js";
 import { showBlocks, showRoutes, showUpstreams } from "./tables.js";
+import { askForToken, listenForToken } from "./token.js";
 import { changeView, currentView } from "./view.js";
 import { listenToWorkerControls, releaseRows, showWorkers, workerQuery } from "./workers.js";
 
@@ -68,7 +69,7 @@ async function load(view) {
   return () => {
     const hasPorts = status.ports.length > 0;
     allowActions(status.actions);
-    allowExplaining(status.actions);
+    askForToken(null);
     showProblems(status, total, [!hasPorts && "There is no stratum port: this daemon only validates over HTTP."]);
     byId("version").textContent = `Assay ${status.version}, up ${duration(status.time - status.started)}`;
     byId("span").value = view.span;
@@ -80,11 +81,16 @@ async function load(view) {
   };
 }
 
+function showFailure(error) {
+  if (error instanceof TokenNeeded) askForToken(error.message);
+  else showUnreachable(error);
+}
+
 async function refresh() {
   clearTimeout(timer);
   // Answers may overtake each other while someone types; only the last question counts.
   const mine = ++latestRefresh;
-  const render = await load(currentView()).catch((error) => () => showUnreachable(error));
+  const render = await load(currentView()).catch((error) => () => showFailure(error));
   if (mine !== latestRefresh) return;
   timer = setTimeout(refresh, document.hidden ? HIDDEN_REFRESH_MS : REFRESH_MS);
   render();
@@ -102,6 +108,7 @@ listenForActions(() => {
   releaseRows();
   refresh();
 });
+listenForToken(refresh);
 listenToExplainControls();
 listenToWorkerControls();
 byId("span").onchange = ({ target }) => changeView({ span: target.value, offset: currentView().offset });
