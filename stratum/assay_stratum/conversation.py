@@ -121,6 +121,8 @@ class Conversation:
         self._has_changed_since_job = False
         self._terms_have_tightened = False
         """Since the job in hand came: a higher difficulty, or a mask that lacks some bit."""
+        self._eased_from = 0.0
+        """The difficulty that the job in hand came with, if a lower one has followed it."""
 
     @property
     def unanswered_methods(self) -> set[str]:
@@ -184,12 +186,12 @@ class Conversation:
         """Why a pool that pays might reject a good share for that job just now."""
         if self.work is None or job_id not in self._current_ids:
             return Excuse.LATE
-        return Excuse.NEW_TERMS if self._terms_have_tightened else None
+        return Excuse.NEW_TERMS if self._terms_have_tightened or self._eased_from else None
 
     def raise_job_difficulty(self) -> list[Event]:
-        """For a pool that turns out to hold the job in hand to its latest difficulty."""
-        self._job_difficulty = self.difficulty
-        return self._amend(difficulty=self.difficulty or 1)
+        """For a pool that turns out to hold the job in hand to the higher of its difficulties."""
+        self._job_difficulty = max(self.difficulty or 0, self._eased_from) or None
+        return self._amend(difficulty=self._job_difficulty or 1)
 
     def _hear_reply(self, reply: Message) -> list[Event]:
         method = self._request_answered_by(reply)
@@ -245,6 +247,7 @@ class Conversation:
         self._job = job
         self._job_difficulty = self.difficulty
         self._terms_have_tightened = False
+        self._eased_from = 0.0
         self.change = self.change if self._has_changed_since_job else None
         self._has_changed_since_job = False
         return self._offer_job()
@@ -261,6 +264,7 @@ class Conversation:
         if self._job_difficulty is not None and difficulty >= self._job_difficulty:
             self._terms_have_tightened |= difficulty > self._job_difficulty
             return []
+        self._eased_from = max(self._eased_from, self._job_difficulty or 0) if self.work else 0.0
         self._job_difficulty = difficulty
         return self._amend(difficulty=difficulty)
 

@@ -34,7 +34,7 @@ class Excuse(Enum):
 
     DOUBTFUL = "whoever submitted the share had doubts about it"
     LATE = "the pool had sent a newer job"
-    NEW_TERMS = "the pool had raised its difficulty or narrowed its version mask since the job"
+    NEW_TERMS = "the pool had changed its difficulty or narrowed its version mask since the job"
 
 
 @dataclass(frozen=True, slots=True)

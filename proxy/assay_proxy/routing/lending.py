@@ -18,6 +18,8 @@ MISSED_SHARES = 10
 SHORTEST_PATIENCE, LONGEST_PATIENCE = 15, 600
 # After miners have been asked to connect anew, no more are moved until they have had time to.
 RETURN_SECONDS = 60
+# The first pause before a pool that did not pay is tried again. What it misses is made up later.
+TRIAL_PAUSE = 60
 
 
 class Moves(Protocol):
@@ -58,7 +60,9 @@ class Lending:
             return 0
         if not connection.health.is_unpaid:
             return inf
-        return may_pay(connection, self._config.port.failback_delay, self._clock())
+        return may_pay(
+            connection, max(self._config.port.failback_delay, TRIAL_PAUSE), self._clock()
+        )
 
     def _move_some(
         self, moves: Moves, source: SplitPart[Member], destination: SplitPart[Member], count: int

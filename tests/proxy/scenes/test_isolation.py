@@ -74,6 +74,16 @@ def test_a_pool_is_left_if_it_rejects_clearly_over_a_twentieth(scene, part, is_l
     assert scene.paid_at(spare) > 0.8 * 3600 if is_left else scene.paid_at(spare) == 0
 
 
+def test_a_pool_that_lowers_its_difficulty_only_from_the_next_job_is_not_left(scene):
+    main, spare = scene.pool(2**-26), scene.pool(ANY_HASH)
+    scene.serve(main, spare, difficulty=ANY_HASH)
+    rig = scene.rig()
+    main.change_difficulty(2)
+    mine(scene, [rig], 100)
+    assert rig.works_for(main)
+    assert scene.api("upstreams")["upstreams"][0]["shares"]["rejected"] == 1
+
+
 def test_a_name_at_which_the_pool_hangs_up_costs_no_share(scene):
     scene.serve(pool := scene.pool(ANY_HASH), user="farm.{worker}", difficulty=ANY_HASH)
     mine(scene, [scene.rig(name) for name in ("farm.1", "farm.bad!", "farm.2")], 60)

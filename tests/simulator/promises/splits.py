@@ -8,6 +8,8 @@ from tests.simulator.promises.promise import Promise, luck
 GRAIN_SECONDS = 100
 # After this long, Assay must have found that a pool pays nothing.
 NOTICE_SECONDS = 60
+# One rig may then try that pool again, for this long.
+TRIAL_SECONDS = 30
 
 
 class ExactSplits(Promise):
@@ -49,7 +51,8 @@ class ExactSplits(Promise):
             total, lost = (
                 last - first for first, last in zip(late[0][1:], late[-1][1:], strict=True)
             )
-            if lost > 0.6 * route.split[target] * total > 100:
+            trial = TRIAL_SECONDS * max(rig.rate for rig in rigs) if rigs else 0
+            if lost - trial > 0.6 * route.split[target] * total > 100:
                 self.breach("unpaid split", f"{route} still gives its part to {target}")
 
     def conclude(self, _ledger):
