@@ -123,7 +123,8 @@ class Farm:
             return f"{nodes.new_address(self.chance)}.{name}"
         if route.pattern:
             return route.pattern.replace("*", name)
-        is_wallet = self.has("wallets") and not port.customers
+        may_get_routes = self.has("reloads") and route.user != "{login}"
+        is_wallet = self.has("wallets") and not (port.customers or may_get_routes)
         return f"{f'wallet{self.chance.randrange(4)}' if is_wallet else 'farm'}.{name}"
 
     def _user(self, account):

@@ -47,7 +47,9 @@ class Feed(Struct, gc=False):
     policy: DifficultyPolicy = field(default_factory=DifficultyPolicy)
     extranonce: Extranonce | None = None
     """That of its seat, or one that it is to keep when it gets a seat."""
+    asked_mask: int = 0
     wanted_mask: int = 0
+    """The same, unless it was refused all rolling, after which it cannot be told of a mask."""
     seat: Seat | None = None
     earlier_seats: tuple[Seat, ...] = ()
     """The newest first. Late shares may still come for them."""
@@ -134,8 +136,8 @@ class Feed(Struct, gc=False):
             if found := seat.find(name):
                 job, price = found
                 change, extranonce1 = seat.change_at(job.serial), seat.slot.extranonce1
-                # Some firmware rolls on as it was first allowed, which is good if the pool agrees.
-                mask = change.version_mask | self.wanted_mask & job.rollable & ~job.job.version
+                # ASICs roll whatever they are told, which is good if the pool agrees.
+                mask = change.version_mask | self.asked_mask & job.rollable & ~job.job.version
                 told = Terms(job.algorithm, extranonce1, change.difficulty, mask)
                 if self.overlap and self.lower_difficulty < told.difficulty:
                     told.easier = Terms(job.algorithm, extranonce1, self.lower_difficulty)

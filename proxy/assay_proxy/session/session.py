@@ -227,6 +227,7 @@ class Session(Struct, gc=False):
     def _roll(self, wanted_mask: int, offered_mask: int) -> int:
         """Returns the bits that are granted."""
         granted = wanted_mask & offered_mask
+        self.feed.asked_mask = wanted_mask
         self.feed.wanted_mask = wanted_mask if granted else 0
         self.feed.grant(granted)
         return granted

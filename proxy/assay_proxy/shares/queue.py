@@ -153,7 +153,8 @@ class ShareQueue:
     def _hashed(
         self, shares: Columns, batch: Batch, began: float, hashing: asyncio.Future[None]
     ) -> None:
-        count, seconds = len(shares.rows), self._now() - began
+        # A share that could not be read has no row, and took no time.
+        count, seconds = len(shares.rows) - shares.rows.count(b""), self._now() - began
         if seconds > BATCH_SECONDS or count >= self._largest_batch:
             # A device may be far faster or slower than the algorithm's record supposes.
             self._largest_batch = max(

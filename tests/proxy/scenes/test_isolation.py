@@ -65,6 +65,20 @@ def test_a_customers_backup_narrows_no_other_customers_mask(scene):
     assert rig.replies[0]["result"]["version-rolling.mask"] == "1fffe000"
 
 
+def test_an_asic_that_was_refused_rolling_is_credited_once_its_pool_allows_it(scene):
+    main, spare = scene.pool(ANY_HASH), scene.pool(ANY_HASH)
+    main.mask = 0
+    scene.serve(main, spare)
+    rig = scene.connect()
+    rig.send(("configure", ["version-rolling"], {}), ("subscribe",), ("authorize", rig.name, "x"))
+    scene.settle()
+    main.stop()
+    scene.settle()
+    rig.send((*rig.share(1), "00002000"))
+    scene.settle()
+    assert (rig.replies[0]["result"], scene.paid_at(spare)) == ({"version-rolling": False}, 1)
+
+
 @pytest.mark.parametrize(("part", "is_left"), [(0.03, False), (0.3, True)])
 def test_a_pool_is_left_if_it_rejects_clearly_over_a_twentieth(scene, part, is_left):
     main, spare = scene.pool(ANY_HASH), scene.pool(ANY_HASH)

@@ -255,6 +255,7 @@ class SavedSeat(_Saved):
 class SavedFeed(_Saved):
     policy: SavedPolicy
     extranonce: Extranonce | None
+    asked_mask: int
     wanted_mask: int
     seat: SavedSeat | None
     earlier_seats: list[SavedSeat]
