@@ -77,7 +77,8 @@ class LedgerStore:
 
     def retire(self, own: Journal) -> None:
         with self._lock:
-            own.file.close()
+            with closing(own.file):
+                self._checkpoint(own)
             self._finish(own.path)
 
     def _finish(self, path: Path) -> None:

@@ -12,6 +12,7 @@ from assay_proxy.routing.member import Member
 from assay_proxy.routing.router import Router
 from assay_proxy.routing.split import MOST_MOVES, Split, SplitPart
 from assay_stratum.failover import may_pay
+from assay_stratum.job import USUAL_VERSION_MASK, Work
 
 # A miner comes home once it has had no share accepted in the time that it needs for this many.
 MISSED_SHARES = 10
@@ -35,7 +36,6 @@ class Moves(Protocol):
 
 @dataclass(slots=True)
 class _Loan:
-    patience: float
     accepted: int
     accepted_at: float
 
@@ -91,7 +91,8 @@ class Lending:
         feed, work = member.session.feed, moves.router_of(route).latest_work
         if work is None or (member, route) in self._barred_until or not member.session.is_mining:
             return False
-        return not feed.version_mask & ~work.version_mask
+        home = moves.router_of(self.split.home.target).latest_work
+        return not (feed.version_mask or feed.asked_mask & _mask_of(home)) & ~work.version_mask
 
     def _recall_the_unfit(self, moves: Moves) -> None:
         """A miner that earns nothing where it is would never settle the debt, and never return."""
@@ -100,17 +101,21 @@ class Lending:
         for part in (it for it in split.parts.values() if it is not split.home):
             work = moves.router_of(part.target).latest_work if part.members else None
             for member in list(part.members):
-                loan = loans[member] = self._loans.get(member) or _Loan(_patience(member), -1, now)
+                loan = loans[member] = self._loans.get(member) or _Loan(-1, now)
                 if member.accepted != loan.accepted or work is None:
                     loan.accepted, loan.accepted_at = member.accepted, now
-                if now - loan.accepted_at > loan.patience:
+                if now - loan.accepted_at > (patience := _patience(member)):
                     # So these trials lose no more of its work than the split would have taken.
-                    pause = loan.patience / (split.fractions.get(part.target) or 1)
+                    pause = patience / (split.fractions.get(part.target) or 1)
                     self._barred_until[member, part.target] = now + pause
                     moves.move(member, split.home)
                 elif work and member.session.feed.wanted_mask and not work.version_mask:
                     moves.move(member, split.home)
         self._loans = loans
+
+
+def _mask_of(work: Work | None) -> int:
+    return work.version_mask & USUAL_VERSION_MASK if work else 0
 
 
 def _patience(member: Member) -> float:
