@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from assay_proxy.ledger import Ledger
 from assay_proxy.ledger.clock import SteadyClock
 from assay_proxy.ledger.outbox import Message
 from assay_proxy.ledger.records import DAY, HOUR, MINUTE
@@ -18,6 +19,12 @@ from tests.proxy.ledger.test_rounds import division, fractions
 ERRORS = [0, 3, -3, 10 * MINUTE, -10 * MINUTE, 730 * DAY, -730 * DAY, -50 * 365 * DAY]
 
 
+def crash(ledger):
+    """Leave the files as a killed process would. It never gets to its own closing."""
+    ledger._journal.file.close()
+    ledger._journal = None
+
+
 async def mine_through_steps(open_ledger, clock, seed, *, restarts):
     """Returns the shares, and for each block the fractions that it should have."""
     chance, ledger = random.Random(seed), open_ledger()
@@ -27,8 +34,7 @@ async def mine_through_steps(open_ledger, clock, seed, *, restarts):
         if chance.random() < 0.3:
             clock.error = chance.choice(ERRORS)
         if restarts and chance.random() < 0.15:
-            # Closing the journal alone leaves the files as a crash would.
-            chance.choice([ledger, ledger._journal.file]).close()
+            chance.choice([Ledger.close, crash])(ledger)
             ledger = open_ledger()
         log.append((f"rig{chance.randrange(4)}", 1.0))
         ledger.record(shares(log[-1][0]))
