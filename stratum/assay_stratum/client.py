@@ -6,11 +6,11 @@ handshake, answers the pool's requests, and matches each submit with its answer.
 Only `subscribe` and `authorize` are awaited, since pools ignore requests that they do not know.
 """
 
-from collections import deque
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from enum import Enum
 from itertools import count, islice
+from math import inf
 from typing import Any, Protocol
 
 from msgspec import Struct
@@ -37,10 +37,12 @@ from assay_stratum.errors import (
     PoolError,
 )
 from assay_stratum.events import Answer, Event, Excuse, NameAnswer, Notice, Refused, Subscribed
+from assay_stratum.firmware import Division
 from assay_stratum.framing import LONGEST_POOL_LINE, LineBuffer
 from assay_stratum.greetings import is_v2_answer
 from assay_stratum.job import Work
-from assay_stratum.messages import AGENT, Message, Submit
+from assay_stratum.messages import AGENT, Message, Submit, plain_id
+from assay_stratum.outbox import STOPPED, Outbox, Timer
 
 EXTRANONCE_SUBSCRIBE = "mining.extranonce.subscribe"
 # Unreadable lines and jobs, with no good job between them, after which the pool is given up.
@@ -60,6 +62,7 @@ class Extra(Enum):
     """Braiins grants version rolling only then, whereas an old ckpool hangs up."""
     CONFIGURE = "mining.configure at any time"
     EXTRANONCE_SUBSCRIBE = "mining.extranonce.subscribe"
+    REQUIRED_ROLLING = "V2's flag that version rolling is required"
 
 
 class ClientState(Struct):
@@ -79,6 +82,10 @@ class AnyClient(Protocol):
 
     @property
     def subscribed(self) -> bool: ...
+
+    @property
+    def is_understood(self) -> bool:
+        """Whether the pool has agreed to anything."""
 
     @property
     def open_submits(self) -> int: ...
@@ -128,6 +135,7 @@ class Client:
         dialect: Dialect | None = None,
         agent: str | None = None,
         is_busy: Callable[[], bool] = lambda: False,
+        timer: Timer = STOPPED,
     ) -> None:
         """It opens the handshake, unless it is to go on from `saved` once it has the login.
 
@@ -135,8 +143,9 @@ class Client:
         """
         self._is_busy = is_busy
         self._conversation = Conversation(algorithm, version_mask=version_mask, dialect=dialect)
-        self._dialect = self._conversation.dialect
         self._send = send
+        self._timer = timer
+        self._outbox = Outbox(send, self._dialect.pace, timer)
         self._report = report
         self._avoid = avoid
         self._mask_to_ask_for = 0 if Extra.CONFIGURE in avoid else version_mask
@@ -145,12 +154,11 @@ class Client:
         self._login: Login | None = None
         self._submits: dict[int, tuple[Any, str, bool]] = {}
         """The tag, the job's id and whether the share is doubtful, by the request's id."""
-        self._unsent: deque[tuple[int, bytes]] = deque()
-        """The newest of those, if the pool can take only a few at once."""
         self._names: dict[int, str] = {}
         """The further names that the pool has yet to answer, by the request's id."""
         self._latest_submit = 0
         self._nonsense = 0
+        self._is_pushed_to = False
         self._saved = saved
         if saved:
             return
@@ -170,6 +178,11 @@ class Client:
     @property
     def subscribed(self) -> bool:
         return Handshake.SUBSCRIBED in self._conversation.handshake
+
+    @property
+    def is_understood(self) -> bool:
+        first_step = Handshake.SUBSCRIBED if self._dialect.subscribes else Handshake.AUTHORIZED
+        return first_step in self._conversation.handshake
 
     @property
     def unanswered_extra(self) -> Extra | None:
@@ -206,6 +219,7 @@ class Client:
             self._mask_to_ask_for = 0
             self._lines.feed(saved.unfinished_line)
             self._report(self._conversation.resume(saved.terms, login.password))
+            self._ping_later()
         elif self.subscribed:
             self._request(AUTHORIZE, [login.user, login.password])
 
@@ -214,16 +228,13 @@ class Client:
         request_id = next(self._ids)
         self._names[request_id] = login.user
         params = [login.user, login.password]
-        self._send(self._dialect.request_line(request_id, AUTHORIZE, params, login.user))
+        self._put(request_id, AUTHORIZE, params, login.user)
 
     def submit(self, submit: Submit, tag: object = None, *, doubtful: bool = False) -> None:
         """If the pool rejects a share that is `doubtful`, that is not held against it."""
         self._latest_submit = next(self._ids)
         self._submits[self._latest_submit] = (tag, submit.job_id, doubtful)
-        params = self._dialect.submit_params(submit)
-        line = self._dialect.request_line(self._latest_submit, SUBMIT, params, submit.worker)
-        self._unsent.append((self._latest_submit, line))
-        self._send_submits()
+        self._put(self._latest_submit, SUBMIT, self._dialect.submit_params(submit), submit.worker)
 
     def ping(self) -> None:
         """Any answer, an error too, shows that the pool is alive."""
@@ -231,11 +242,10 @@ class Client:
 
     def abandon_submits(self, keep: int = 0) -> None:
         """Stop waiting for all but the newest `keep` submits."""
-        for request_id in list(islice(self._submits, max(len(self._submits) - keep, 0))):
+        abandoned = list(islice(self._submits, max(len(self._submits) - keep, 0)))
+        self._outbox.withdraw(set(abandoned))
+        for request_id in abandoned:
             self._report(Answer(self._submits.pop(request_id)[0], None, text="no answer"))
-        while self._unsent and self._unsent[0][0] not in self._submits:
-            self._unsent.popleft()
-        self._send_submits()
 
     def receive(self, data: bytes) -> None:
         """Raises `PoolError` when the connection is of no more use."""
@@ -248,16 +258,26 @@ class Client:
             raise PoolError(f"the pool's {error}") from None
         self._hear_lines(lines)
 
-    def _send_submits(self) -> None:
-        unsent, most = self._unsent, self._dialect.most_open_submits
-        while unsent and len(self._submits) - len(unsent) < most:
-            self._send(unsent.popleft()[1])
+    @property
+    def _dialect(self) -> Dialect:
+        return self._conversation.dialect
+
+    def _put(self, request_id: int, method: str, params: list[Any], user: str) -> None:
+        self._outbox.put(request_id, self._dialect.request_line(request_id, method, params, user))
+
+    def _ping_later(self) -> None:
+        if self._dialect.ping_seconds < inf:
+            self._timer.call_later(self._dialect.ping_seconds, self._ping_again)
+
+    def _ping_again(self) -> None:
+        if not self._is_pushed_to:
+            self.ping()
+            self._ping_later()
 
     def _request(self, method: str, params: list[Any]) -> None:
         request = Message(next(self._ids), method, params)
         self._conversation.hear_miner(request)
-        user = self._login.user if self._login else ""
-        self._send(self._dialect.request_line(request.id, method, params, user))
+        self._put(request.id, method, params, self._login.user if self._login else "")
 
     def _configure(self) -> None:
         if self._mask_to_ask_for:
@@ -283,7 +303,10 @@ class Client:
                 self._report(Notice(str(error), nonsense=True))
 
     def _hear(self, message: Message) -> None:
+        message.id = plain_id(message.id) if message.method is None else message.id
         is_reply = message.method is None and type(message.id) is int
+        if is_reply:
+            self._outbox.note_answer(message.id)
         if is_reply and message.id in self._submits:
             self._hear_answer(message)
             return
@@ -292,18 +315,26 @@ class Client:
             refusal = None if agrees(message) else text
             self._report(NameAnswer(self._names.pop(message.id), refusal))
             return
-        before = self._conversation.handshake
+        before, work = self._conversation.handshake, self.work
         events = self._conversation.hear_pool(message)
         self._answer_request(message)
+        if self._dialect.is_polled and work and work is not self.work and not message.id:
+            self._is_pushed_to = True
         after = self._conversation.handshake
         logged_in = after is not before and Handshake.AUTHORIZED in after & ~before
-        if logged_in and not self._dialect.subscribes:
-            self.ping()  # In such a dialect this asks for work.
-        elif logged_in and Extra.EXTRANONCE_SUBSCRIBE not in self._avoid:
-            self._request(EXTRANONCE_SUBSCRIBE, [])
+        if logged_in:
+            self._follow_login()
         for event in events:
             self._act_on(event)
             self._report(event)
+
+    def _follow_login(self) -> None:
+        has_prefix = self._dialect.firmware.division is not Division.OWN_NONCES
+        if self._dialect.is_polled:
+            self.ping()
+        elif has_prefix and Extra.EXTRANONCE_SUBSCRIBE not in self._avoid:
+            self._request(EXTRANONCE_SUBSCRIBE, [])
+        self._ping_later()
 
     def _act_on(self, event: Event) -> None:
         match event:
@@ -329,8 +360,6 @@ class Client:
 
     def _hear_answer(self, reply: Message) -> None:
         tag, job_id, doubtful = self._submits.pop(reply.id)
-        if self._unsent:
-            self._send_submits()
         if reply.result is True and not reply.error:
             self._report(Answer(tag, True))
             return

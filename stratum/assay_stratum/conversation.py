@@ -36,7 +36,7 @@ from assay_stratum.events import (
     Subscribed,
 )
 from assay_stratum.job import Job, Work
-from assay_stratum.messages import NO_REASON, Message
+from assay_stratum.messages import NO_REASON, Message, plain_id
 from assay_stratum.text import printable
 
 SUBSCRIBE = "mining.subscribe"
@@ -114,6 +114,7 @@ class Conversation:
         self._requests: deque[tuple[object, str]] = deque(maxlen=MOST_OPEN_REQUESTS)
         self._extranonce = self.dialect.first_extranonce
         self._job: Job | None = None
+        self._job_params: list[Any] | None = None
         self._current_ids: deque[str] = deque(
             maxlen=FLEETING_JOBS_CURRENT if self.dialect.has_fleeting_jobs else 1
         )
@@ -129,7 +130,7 @@ class Conversation:
         return {method for _, method in self._requests}
 
     def awaits_reply(self, request_id: object) -> bool:
-        return any(asked == request_id for asked, _ in self._requests)
+        return self._request_with(request_id) is not None
 
     def save(self) -> ConversationState | None:
         return (
@@ -151,7 +152,7 @@ class Conversation:
 
     def hear_miner(self, message: Message) -> None:
         if message.method not in (None, SUBMIT) and message.id is not None:
-            self._requests.append((message.id, str(message.method)))
+            self._requests.append((plain_id(message.id), str(message.method)))
         match message.params:
             case [_, str(password), *_] if message.method == AUTHORIZE:
                 self.secret = password if len(password) >= SHORTEST_SECRET else ""
@@ -169,6 +170,10 @@ class Conversation:
                 return self._set_difficulty(fields.positive_number("difficulty", first))
             case "mining.set_extranonce":
                 self._extranonce = self.dialect.read_extranonce(first, second)
+                # NiceHash may send this in place of its answer to the subscription.
+                if (request := self._request_with(message.id)) and request[1] == SUBSCRIBE:
+                    self._requests.remove(request)
+                    return self._subscribe()
             case "mining.set_version_mask":
                 return self._set_mask(first)
             case "client.reconnect":
@@ -204,7 +209,8 @@ class Conversation:
             return [Refused(method, reason)]
         if is_subscribe:
             self._extranonce = self.dialect.read_subscribe_result(reply.result)
-            return [Subscribed(*self._extranonce), *self._advance(Handshake.SUBSCRIBED)]
+            self.dialect = self.dialect.chosen_by(reply.result)
+            return self._subscribe()
         if method == AUTHORIZE:
             return self._advance(Handshake.AUTHORIZED)
         match reply.result:
@@ -215,11 +221,17 @@ class Conversation:
                 return [Refused(method, printable(text, secret=self.secret))]
         return []
 
+    def _subscribe(self) -> list[Event]:
+        return [Subscribed(*self._extranonce), *self._advance(Handshake.SUBSCRIBED)]
+
+    def _request_with(self, request_id: object) -> tuple[object, str] | None:
+        wanted = plain_id(request_id)
+        return next((it for it in self._requests if it[0] == wanted), None)
+
     def _request_answered_by(self, reply: Message) -> str | None:
-        for request in self._requests:
-            if request[0] == reply.id:
-                self._requests.remove(request)
-                return request[1]
+        if request := self._request_with(reply.id):
+            self._requests.remove(request)
+            return request[1]
         # A log may lack the miner's side, but these two replies are known by their form.
         match reply.result:
             case [_, str(), *_] if (
@@ -238,7 +250,10 @@ class Conversation:
         return self._offer_job()
 
     def _take_job(self, params: list[Any]) -> list[Event]:
+        if self.dialect.is_polled and params == self._job_params:
+            return []
         job, target = self.dialect.read_job(params, self.algorithm), self.dialect.target_in(params)
+        self._job_params = params
         if target:
             self._note_difficulty(difficulty_for(target, self.algorithm.multiplier))
         if self._terms_have_tightened:

@@ -36,10 +36,6 @@ class UnpaidError(PoolError):
     """The pool gives work, but refuses or ignores the shares."""
 
 
-class UnsubscribedError(PoolError):
-    """The connection ended before the pool had taken the subscription."""
-
-
 class LoginError(PoolError):
     """The pool refused the login. `reason` is in its own words."""
 

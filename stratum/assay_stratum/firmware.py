@@ -1,11 +1,10 @@
-"""What a miner's firmware needs of its pool, and the table of firmware that is known to differ."""
+"""What a miner's firmware needs of its pool."""
 
 from enum import IntEnum, auto
-from functools import lru_cache
-from typing import Any, NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace
+
+from assay_stratum.fields import LONGEST_EXTRANONCE
 
 
 class Division(IntEnum):
@@ -28,11 +27,19 @@ class Rounding(IntEnum):
 
 
 class Firmware(Struct, frozen=True, gc=False, cache_hash=True):
+    """The defaults suit the most firmware, and so are what an unknown agent gets."""
+
     dialect: str
     division: Division = Division.COINBASE
     longest_prefix: int = 0
     """With no coinbase: the longest extranonce1 that a proxy may make by adding to a pool's."""
-    least_extranonce2: int = 0
+    takes_longer_prefix: bool = True
+    """Whether it can use a pool's own that is longer than that."""
+    shared_sizes: tuple[int, ...] = (4,)
+    """With a coinbase: what a proxy may cut its extranonce2 down to, the best first."""
+    usable_sizes: range | tuple[int, ...] = range(LONGEST_EXTRANONCE + 1)
+    """With any other size of extranonce2 it earns nothing."""
+    longest_coinbase: int | None = None
     rounding: Rounding = Rounding.NONE
     stops_below_one: bool = False
     """Whether it submits nothing more, for good, once its difficulty has been below 1."""
@@ -42,54 +49,36 @@ class Firmware(Struct, frozen=True, gc=False, cache_hash=True):
     """Whether it is known to keep its first, whatever it asks for."""
     sends_whole_version: bool = False
     """If so, it agrees no mask."""
+    varies_extranonce2: bool = True
+    """If not, all that it searches of a job is the nonce and the version."""
 
-    def objection_to(self, extranonce1: bytes, extranonce2_size: int) -> str | None:
+    def objection_to(self, extranonce1: bytes, size: int, coinbase_size: int = 0) -> str | None:
+        """Why it could not do such work. `size` is that of extranonce2."""
         if extranonce1 and self.division is Division.OWN_NONCES:
-            return "the pool gives a nonce prefix, which eth-proxy cannot take: use EthereumStratum"
-        if extranonce2_size < (wanted := self.least_extranonce2):
             return (
-                f"it wants {wanted} bytes of extranonce, and extranonce2_size is {extranonce2_size}"
+                f"the pool gives a nonce prefix, which {self.dialect} cannot take: "
+                "use EthereumStratum"
+            )
+        if len(extranonce1) > self.longest_prefix and not self.takes_longer_prefix:
+            return (
+                f"the pool's nonce prefix has {len(extranonce1)} bytes, "
+                f"and this miner takes at most {self.longest_prefix}"
+            )
+        if size not in self.usable_sizes:
+            return (
+                f"the pool's extranonce2 has {size} bytes, "
+                f"and this miner needs {sizes_in_words(self.usable_sizes)}"
+            )
+        if self.longest_coinbase and coinbase_size > self.longest_coinbase:
+            return (
+                f"the coinbase has {coinbase_size} bytes, "
+                f"and this miner takes at most {self.longest_coinbase}"
             )
         return None
 
 
-class _Known(NamedTuple):
-    dialects: tuple[str, ...]
-    agents: tuple[str, ...]
-    """Parts of its user agents, in lower case."""
-    differences: dict[str, Any]
-
-
-_KNOWN = (
-    # Bitmain's firmware casts the difficulty to an integer, and at 0 it submits nothing more.
-    _Known(
-        ("bitcoin", "sia", "zcash", "ethereum-stratum"),
-        ("bmminer", "antminer"),
-        {"stops_below_one": True},
-    ),
-    _Known(("kaspa",), ("kaspa-miner",), {"dialect": "kaspa-miner"}),
-    _Known(("kaspa",), ("bzminer",), {"dialect": "bzminer"}),
-    _Known(
-        ("kaspa",),
-        ("iceriver", "icemining"),
-        {"dialect": "iceriver", "rounding": Rounding.POWER_OF_TWO},
-    ),
-    _Known(
-        ("kaspa",),
-        ("godminer", "bitmain", "antminer"),
-        {"dialect": "bitmain", "awaits_extranonce": False},
-    ),
-    _Known(("zcash",), ("nheqminer",), {"dialect": "nheqminer"}),
-    # These put four bytes of each extranonce at fixed places, whatever sizes they are told.
-    _Known(("decred",), ("cpuminer/1.", "decred-gominer/"), {"division": Division.WHOLE}),
-    _Known(("kawpow",), ("kawpowminer",), {"ignores_new_extranonce": True}),
-)
-
-
-@lru_cache(maxsize=256)
-def firmware_of(agent: str, usual: Firmware) -> Firmware:
-    """`usual` is what its dialect's miners need when nothing more is known of them."""
-    for known in _KNOWN:
-        if usual.dialect in known.dialects and any(it in agent.lower() for it in known.agents):
-            return replace(usual, **known.differences)
-    return usual
+def sizes_in_words(sizes: range | tuple[int, ...]) -> str:
+    if isinstance(sizes, tuple):
+        return " or ".join(map(str, sizes))
+    is_open = sizes.stop > LONGEST_EXTRANONCE
+    return f"{sizes.start} or more" if is_open else f"{sizes.start} to {sizes[-1]}"

@@ -104,3 +104,8 @@ class Work:
     extranonce2_size: int
     difficulty: float
     version_mask: int = 0
+
+    @property
+    def coinbase_size(self) -> int:
+        job = self.job
+        return len(job.coinb1) + len(self.extranonce1) + self.extranonce2_size + len(job.coinb2)

@@ -5,8 +5,7 @@ import math
 import socket
 import ssl
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -19,16 +18,17 @@ from assay_stratum.backoff import SYSTEM_RANDOM
 from assay_stratum.client import AnyClient, Client, ClientState, Extra, Login
 from assay_stratum.clock import SYSTEM_CLOCK, Clock
 from assay_stratum.conversation import CONFIGURE
-from assay_stratum.dialects import Dialect, dialect_of, dialects_of
+from assay_stratum.dialect_choice import DialectChoice
+from assay_stratum.dialects import Dialect, pool_dialects
 from assay_stratum.errors import (
     DialectError,
     HandshakeError,
     LoginError,
     PoolError,
-    UnsubscribedError,
 )
-from assay_stratum.events import Answer, Event, Notice, Redirect, Refused, Subscribed
+from assay_stratum.events import Answer, Event, Notice, Redirect, Refused
 from assay_stratum.messages import Submit
+from assay_stratum.outbox import Timer
 from assay_stratum.resolver import Resolver
 from assay_stratum.text import printable
 from assay_stratum.waiting import until
@@ -57,8 +57,13 @@ class LinkContext:
     clock: Clock = SYSTEM_CLOCK
     random: Random = SYSTEM_RANDOM
     resolver: Resolver = field(default_factory=Resolver)
-    dialects: dict[PoolAddress, str] = field(default_factory=dict)
-    """What each pool was last found to speak. Pools ban an address for unknown requests."""
+    _choices: dict[tuple[object, ...], DialectChoice] = field(default_factory=dict)
+
+    def choice_for(self, address: PoolAddress, dialects: Sequence[Dialect]) -> DialectChoice:
+        key = (address, *(it.name for it in dialects))
+        if key not in self._choices:
+            self._choices[key] = DialectChoice(dialects, self.clock.monotonic)
+        return self._choices[key]
 
 
 def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
@@ -98,15 +103,19 @@ class PoolLink:
         agent: str | None = None,
         is_busy: Callable[[], bool] = lambda: False,
         context: LinkContext | None = None,
+        dialects: Sequence[Dialect] = (),
     ) -> None:
+        """`dialects` are those to try, the best first. By default they are all of the chain's."""
         self.address = address
         self._context = context or LinkContext()
         self._now = self._context.clock.monotonic
         self._answered = asyncio.Event()
         self._agent = agent
         self._is_busy = is_busy
-        self._keepalive = dialect_of(algorithm).keepalive_seconds
-        self._sent_at = self._now()
+        self._choice = self._context.choice_for(
+            address, dialects or list(pool_dialects(algorithm).values())
+        )
+        self._is_understood = False
         self._algorithm = algorithm
         self._login = login
         self._version_mask = version_mask
@@ -197,46 +206,56 @@ class PoolLink:
     async def run(self, report: Callable[[Event], object]) -> NoReturn:
         """Connect and report events until the connection fails, then raise `PoolError`."""
         resumed, self._resumed = self._resumed, None
-        spoken = [it for it in dialects_of(self._algorithm) if it.is_spoken_to_pools]
-        known = resumed[1].dialect if resumed else self._context.dialects.get(self.address)
-        *preferred, last = [it for it in spoken if it.name == known] or spoken
-        for dialect in preferred:
-            with suppress(UnsubscribedError):
-                await self._run(dialect, report, None, has_other_dialect=True)
-        await self._run(last, report, resumed, has_other_dialect=False)
+        if resumed:
+            streams, saved = await asyncio.open_connection(sock=resumed[0]), resumed[1]
+            await self._run(pool_dialects(self._algorithm)[saved.dialect], streams, report, saved)
+        failures: list[tuple[Dialect, PoolError]] = []
+        async with self._choice.attempt() as dialects:
+            for dialect in dialects:
+                streams = await self._connect()
+                try:
+                    await self._run(dialect, streams, report)
+                except PoolError as error:
+                    if self._is_understood or isinstance(error, HandshakeError):
+                        raise
+                    failures.append((dialect, error))
+        dialect, failure = max(failures, key=lambda it: isinstance(it[1], LoginError))
+        if len(dialects) == 1:
+            self._choice.doubt()
+        elif isinstance(failure, LoginError):
+            self._choice.presume(dialect)
+        raise failure
 
     async def _run(
         self,
         dialect: Dialect,
+        streams: tuple[asyncio.StreamReader, asyncio.StreamWriter],
         report: Callable[[Event], object],
-        resumed: tuple[socket.socket, ClientState] | None,
-        *,
-        has_other_dialect: bool,
+        saved: ClientState | None = None,
     ) -> NoReturn:
-        opening = asyncio.open_connection(sock=resumed[0]) if resumed else self._connect()
-        reader, writer = await opening
+        reader, writer = streams
         self._transport = cast(asyncio.Transport, writer.transport)
 
         def send(data: bytes) -> None:
             if not writer.is_closing():
                 writer.write(data)
-                self._sent_at = self._now()
+
+        def call_later(seconds: float, action: Callable[[], object]) -> None:
+            if not writer.is_closing():
+                asyncio.get_running_loop().call_later(seconds, action)
 
         started = self._now()
         self._watchdog = Watchdog(self._timeouts, started)
-        hear = partial(self._hear, report=report, dialect=dialect)
-        client = self._client = self._new_client(
-            dialect, send, hear, resumed[1] if resumed else None
-        )
+        self._is_understood = bool(saved)
+        hear, timer = partial(self._hear, report=report), Timer(self._now, call_later)
+        client = self._client = self._new_client(dialect, send, hear, timer, saved)
         try:
             if not client.can_ping:
                 _notice_a_dead_peer(writer, self._timeouts)
             if self._login:
                 client.log_in(self._login)
-            await self._converse(client, reader, writer.transport)
+            await self._converse(client, dialect, reader, writer.transport)
         except OSError as error:
-            if has_other_dialect and not client.subscribed:
-                raise UnsubscribedError from None
             if self.address.authority and not self._watchdog.has_heard:
                 raise DialectError.v1_pool("it hung up on the Stratum V2 handshake") from None
             self._learn_from_close(client, self._now() - started)
@@ -244,15 +263,12 @@ class PoolLink:
         except (LoginError, HandshakeError):
             raise
         except PoolError as error:
-            if has_other_dialect and not client.subscribed:
-                raise UnsubscribedError from None
             if self.address.authority and not self._watchdog.has_heard:
                 raise DialectError.v1_pool("it does not answer the Stratum V2 handshake") from None
             raise type(error)(self._with_last_words(str(error))) from None
         finally:
             self._client = None
-            if client.work is None:
-                self._context.dialects.pop(self.address, None)
+            self._note_understanding(client, dialect)
             writer.transport.abort()
             client.abandon_submits()
             self._answered.set()
@@ -262,6 +278,7 @@ class PoolLink:
         dialect: Dialect,
         send: Callable[[bytes], None],
         hear: Callable[[Event], None],
+        timer: Timer,
         saved: ClientState | None,
     ) -> AnyClient:
         algorithm, mask = self._algorithm, self._version_mask
@@ -277,6 +294,7 @@ class PoolLink:
                 dialect=dialect,
                 agent=self._agent,
                 is_busy=self._is_busy,
+                timer=timer,
             )
         # Those who use only V1 are spared the import of the cryptography.
         from assay_stratum.v2 import client as v2
@@ -288,10 +306,16 @@ class PoolLink:
             hear,
             address=self.address,
             version_mask=mask,
+            requires_rolling=bool(mask) and Extra.REQUIRED_ROLLING not in self._avoid,
             hashrate=self._hashrate,
             clock=self._context.clock.time,
             ephemeral=KeyPair.drawn_from(self._context.random),
         )
+
+    def _note_understanding(self, client: AnyClient, dialect: Dialect) -> None:
+        if client.is_understood and not self._is_understood:
+            self._is_understood = True
+            self._choice.confirm(dialect)
 
     def _learn_from_close(self, client: AnyClient, lasted: float) -> None:
         if lasted < EARLY_CLOSE_SECONDS and (extra := client.unanswered_extra):
@@ -331,7 +355,11 @@ class PoolLink:
             raise PoolError(f"cannot connect: {str(error) or 'timed out'}") from None
 
     async def _converse(
-        self, client: AnyClient, reader: asyncio.StreamReader, transport: asyncio.WriteTransport
+        self,
+        client: AnyClient,
+        dialect: Dialect,
+        reader: asyncio.StreamReader,
+        transport: asyncio.WriteTransport,
     ) -> NoReturn:
         watchdog = self._watchdog
         pinged = False
@@ -348,9 +376,7 @@ class PoolLink:
                 watchdog.hear(self._now())
                 pinged = False
                 client.receive(data)
-            is_mute = self._now() - self._sent_at > self._keepalive
-            if is_mute and client.work:
-                client.ping()
+                self._note_understanding(client, dialect)
             if not transport.is_closing() and transport.get_write_buffer_size() > MOST_UNSENT:
                 raise PoolError("the pool does not read what it is sent")
             if self._redirect:
@@ -360,7 +386,6 @@ class PoolLink:
     async def _read(self, reader: asyncio.StreamReader, *, is_idle: bool) -> bytes | None:
         """None when it is time to look at the timeouts. Thousands of links may be idle."""
         idle_interval = min(self._timeouts.silence, self._timeouts.job) / CHECKS_IN_A_TIMEOUT
-        idle_interval = min(idle_interval, self._keepalive / 2)
         wait = asyncio.timeout(idle_interval if is_idle else self._check_interval)
         self._long_wait = wait if is_idle else None
         try:
@@ -373,14 +398,12 @@ class PoolLink:
         finally:
             self._long_wait = None
 
-    def _hear(self, event: Event, report: Callable[[Event], object], dialect: Dialect) -> None:
+    def _hear(self, event: Event, report: Callable[[Event], object]) -> None:
         now = self._now()
         self._watchdog.note(event, now)
         match event:
             case Answer():
                 self._answered.set()
-            case Subscribed():
-                self._context.dialects[self.address] = dialect.name
             # In V1 the request could send the hashrate anywhere. In V2 the key must still fit.
             case Redirect(host=str(host)) if not (
                 self.address.authority or host.lower() == self.address.host
@@ -393,6 +416,8 @@ class PoolLink:
             case Refused(method, text):
                 if method == CONFIGURE:
                     self._retry_early_configure(text)
+                elif method == Extra.REQUIRED_ROLLING.value:
+                    self._avoid.add(Extra.REQUIRED_ROLLING)
                 if self._refusals.get(method) == text:
                     return
                 self._refusals[method] = text

@@ -85,6 +85,7 @@ ACCEPTED = b'{"id":%b,"result":true,"error":null}\n'
 """`reply(id, True)`, given the encoded id."""
 
 _decode_message = msgspec.json.Decoder(Message).decode
+_is_number = re.compile("[0-9]{1,18}").fullmatch
 _STRINGS_AND_PLAIN_TEXT = re.compile(rb'"(?:[^"\\]|\\.)*+"?|[^"\[\]{}]+', re.DOTALL)
 
 
@@ -100,6 +101,11 @@ def decode(line: bytes) -> Message:
         raise MalformedError("line is not UTF-8") from None
     except UNDECODABLE as error:
         raise MalformedError(f"line is not a stratum message: {error}") from None
+
+
+def plain_id(request_id: object) -> object:
+    """Some pools echo the id 4 as "4"."""
+    return int(request_id) if type(request_id) is str and _is_number(request_id) else request_id
 
 
 def request(request_id: int | None, method: str, params: object) -> bytes:

@@ -17,8 +17,9 @@ from assay_stratum._submits import read_submit
 from assay_stratum.dialects import dialects_of
 from assay_stratum.dialects.bitcoin import Reader
 from assay_stratum.errors import Code, MalformedError
-from assay_stratum.firmware import Firmware, firmware_of
+from assay_stratum.firmware import Firmware
 from assay_stratum.job import Job
+from assay_stratum.known_firmware import firmware_of
 from assay_stratum.messages import Message, notification
 from assay_stratum.server_events import (
     BadRequest,

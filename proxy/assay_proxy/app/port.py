@@ -36,8 +36,9 @@ from assay_proxy.shares.diagnosis.upstreams import UpstreamDiagnosis
 from assay_proxy.shares.forwarder import ShareForwarder
 from assay_proxy.shares.queue import Consumers, ShareQueue
 from assay_proxy.shares.stats import ShareStats
-from assay_proxy.shares.verdicts import VerdictBatch
+from assay_proxy.shares.verdicts import Sender, VerdictBatch
 from assay_proxy.shares.workers import Workers
+from assay_proxy.shares.wrong_jobs import WrongJobs
 from assay_proxy.slices import slices
 from assay_proxy.upkeep import upkeep
 from assay_proxy.upstream.connection import Change, Lost, OnChange, UpstreamConnection
@@ -141,8 +142,12 @@ class Port:
         )
         self._upstream_diagnosis = UpstreamDiagnosis(self.name, self.chain, services.findings)
         self._refused_logins = RefusedLogins(self.name, services.findings, self.workers)
+        self._wrong_jobs = WrongJobs(self.name, self.chain, validator.hasher, services.findings)
         consumers = Consumers(
-            self._consume, self._diagnosis.explain, self.routes.renew_crowded_work
+            self._consume,
+            self._diagnosis.explain,
+            self.routes.renew_crowded_work,
+            self._wrong_jobs.mend if self.chain.dialect.forgives_wrong_job else None,
         )
         self.queue = ShareQueue(clock, config, self.chain.codec, validator.hasher, consumers)
 
@@ -161,7 +166,7 @@ class Port:
             ledger_entry=self._accounting.entry,
             on_refused_login=self._refused_logins.by_the_port,
             on_mismatch=self._refused_logins.by_mismatch,
-            on_gone=self._diagnosis.forget,
+            on_gone=self._forget,
         )
         self.listener = Listener(listening, miner_context, services.transcripts)
 
@@ -243,6 +248,10 @@ class Port:
                 rates[worker.route] += worker.rate.per_second
         self.rates = rates
 
+    def _forget(self, sender: Sender) -> None:
+        self._diagnosis.forget(sender)
+        self._wrong_jobs.forget(sender)
+
     def _consume(self, batch: VerdictBatch) -> None:
         # Forwarding comes first, since a block is in a race.
         blocks = self._forwarder.forward(batch)
@@ -279,18 +288,16 @@ class Port:
             on_change(connection, change)
             self.routes.serve_waiting()
 
-        # A miner's own connection logs in under that miner's name alone.
-        settings = upstream.settings
-        settings = settings if space.is_shared else replace(settings, connection_user=None)
-        source = self._services.open_source(settings, self.chain.algorithm)
+        settings = space.settings_for(upstream.settings)
+        source = self._services.open_source(settings, self.chain.algorithm, space.takes_prefix)
         self._services.admission.reserve_for(settings)
         connection = UpstreamConnection(
             upstream,
             source,
-            lambda: space.least_extranonce2(self.config.port),
             hear,
             self._consume_answer,
             self._services.world,
+            self.chain.dialect.pace,
         )
         connection.start()
         return connection

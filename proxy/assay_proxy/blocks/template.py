@@ -15,7 +15,7 @@ from assay_proxy.blocks.encoding import OP_1, OP_16, Bits, Hash, Height, Satoshi
 from assay_stratum.difficulty import difficulty_of, network_target
 from assay_stratum.job import USUAL_VERSION_MASK, Job, Work, swap_words
 
-SUPPORTED_RULES = ("segwit", "mweb", "signet")
+SUPPORTED_RULES = ("segwit", "mweb", "signet", "consensuscleanup")
 
 _Word = Annotated[int, Meta(ge=0, lt=2**32)]
 _WITNESS_FLAG = b"\x00\x01"

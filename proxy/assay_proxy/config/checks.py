@@ -16,6 +16,7 @@ from assay_proxy.config.settings import (
 )
 from assay_proxy.config.values import NodeAddress
 from assay_stratum.address import PoolAddress
+from assay_stratum.dialects import pool_dialects
 from assay_stratum.text import printable
 
 _NEED_RESTART = (
@@ -96,11 +97,21 @@ def check_port(port: PortSettings, where: str) -> None:
             raise ConfigError(f"{place}name: another route is named {printable(route.name)}{whose}")
         _check_split(route, names, place)
         _check_upstreams(route, place, needs_user=not port.unsplit)
+        _check_dialects(route, list(pool_dialects(port.resolved_algorithm)), place)
     _check_order(port, where)
     _check_chain(port, where)
     _check_v2(port, where)
     _check_coinbase(port, where)
     _check_merges(port, where)
+
+
+def _check_dialects(route: RouteSettings, spoken: list[str], where: str) -> None:
+    for upstream in route.upstream:
+        if upstream.dialect not in (None, *spoken):
+            raise ConfigError(
+                f"{where}dialect: this chain's pools speak {' or '.join(spoken)}, "
+                f"not {printable(upstream.dialect)}"
+            )
 
 
 def _check_order(port: PortSettings, where: str) -> None:

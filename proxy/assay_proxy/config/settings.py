@@ -59,6 +59,7 @@ class UpstreamSettings(Section, frozen=True, kw_only=True):
     ca_file: Path | None = None
     multiplier: Positive | None = None
     agent: Name | None = None
+    dialect: Name | None = None
     version_bits: Literal["bip310", "xor"] = "bip310"
     payout: str | None = None
     fee: Annotated[float, Meta(ge=0, lt=1)] = 0.0

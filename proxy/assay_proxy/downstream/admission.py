@@ -28,6 +28,7 @@ DISCONNECT_CAUSES = (
     "not-reading",
     "operator",
     "reseated",
+    "unfit-work",
     "too-many",
     "upgrade",
 )

@@ -264,7 +264,7 @@ class Miner:
     def thaw(self, session: Session, login: LoggedIn | None) -> None:
         """Go on with the session from before an upgrade."""
         self.session, self.waiting_login = session, login
-        self.space = self._context.routes.space_for(session.firmware)
+        self.space = self._context.routes.space_holding(session.firmware, session.feed.extranonce)
         for name in session.workers:
             self._list_worker(name)
         if session.is_mining and session.worker is not None:
@@ -289,11 +289,8 @@ class Miner:
     def _take_extranonce(self, request: wire.Subscribe | wire.Join, worker: str | None) -> bool:
         if self.session.feed.extranonce:
             return True
-        routes = self._context.routes
-        if request.firmware is not self.session.firmware:
-            self.space = routes.space_for(request.firmware)
         self.session.introduce(request)
-        return routes.place(self, worker)
+        return self._context.routes.place(self, worker)
 
     def _emit(self, events: Sequence[Event]) -> None:
         data, cause, output = b"", None, self.output

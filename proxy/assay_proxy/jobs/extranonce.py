@@ -16,10 +16,6 @@ from msgspec import Struct
 
 from assay_stratum.dialects.bitcoin import Extranonce
 
-# The smallest extranonce2 that every known firmware takes.
-TIGHT_EXTRANONCE2 = 2
-# Every known firmware takes this size too, and rented hashrate needs it.
-ROOMY_EXTRANONCE2 = 4
 # Enough for 65,536 miners; a longer prefix would only fit fewer pools.
 LONGEST_PREFIX = 2
 
@@ -42,14 +38,12 @@ class ExtranonceLayout(Struct, frozen=True, gc=False):
 
     @classmethod
     def plan(
-        cls, pool: PoolExtranonce, wanted: int | None, other_sizes: Iterable[int] = ()
+        cls, pool: PoolExtranonce, size: int, other_sizes: Iterable[int] = ()
     ) -> "ExtranonceLayout":
         """One that fits a coinbase, and if it can, the extranonce2 sizes of the other pools."""
-        least = wanted or TIGHT_EXTRANONCE2
-        if pool.extranonce2_size <= least:
+        if pool.extranonce2_size <= size:
             return cls.whole(pool)
-        room = min([pool.extranonce2_size, *(size for size in other_sizes if size > least)])
-        size = wanted or (ROOMY_EXTRANONCE2 if room >= ROOMY_EXTRANONCE2 + 2 else least)
+        room = min([pool.extranonce2_size, *(other for other in other_sizes if other > size)])
         # One of the spare bytes is kept for the salt, unless it is the only one.
         return cls(min(max(room - size - 1, 1), LONGEST_PREFIX), size)
 
@@ -93,6 +87,11 @@ class ExtranonceLayout(Struct, frozen=True, gc=False):
     def is_machine_wide(self) -> bool:
         """Whether nothing but Assay's prefix keeps its miners from those of other connections."""
         return self.passed_through == b"" and self.prefix_size > 0
+
+    @property
+    def sample(self) -> Extranonce:
+        """That of its first slot."""
+        return self.start + bytes(self.prefix_size), self.extranonce2_size
 
     def salt_size(self, pool: PoolExtranonce) -> int:
         return pool.extranonce2_size - self.prefix_size - self.extranonce2_size

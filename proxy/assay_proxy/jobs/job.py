@@ -114,6 +114,10 @@ class IssuedJob(OpenJob):
         validator.hasher.prepare(self.template)
         self.adopt(work)
 
+    @property
+    def coinbase_size(self) -> int:
+        return len(self.job.coinb1) + self.layout.miner_bytes + len(self.job.coinb2)
+
     def adopt(self, work: Work) -> None:
         """Take on the upstream's latest terms for this job."""
         chain = self._context.chain

@@ -23,6 +23,8 @@ FOLDER = "shared"
 # These hold the last 4,096 headers, half a million credited shares, and 65,536 easier ones.
 PRICE_BUCKETS, CREDITED_BUCKETS, EASIER_BUCKETS = 16, 2048, 256
 
+# By their size. Rented hashrate takes only one byte, with which no longer prefix may begin.
+_PREFIXES = {1: range(0xC0, 0x100), 2: range(0xC000)}
 _TURN = struct.Struct("<I")
 _HASHES = struct.Struct("<d")
 
@@ -84,8 +86,12 @@ class _MachineSlots(Slots):
         self._key = bytes([machine.process % 256])
         # Only a power of two keeps the processes apart when the numbers wrap round.
         stride = 1 << (machine.processes - 1).bit_length()
-        self._capacity = layout.slots // stride or 1
-        self._numbers = (turn * stride + machine.process for turn in self._take_turns())
+        prefixes = _PREFIXES[layout.prefix_size]
+        self._capacity = len(prefixes) // stride or 1
+        self._numbers = (
+            prefixes[(turn * stride + machine.process) % len(prefixes)]
+            for turn in self._take_turns()
+        )
 
     def give_up(self, slot: Slot) -> bool:
         """Another machine has these numbers, so the count goes on elsewhere."""

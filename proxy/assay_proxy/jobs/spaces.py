@@ -6,12 +6,13 @@ their spaces are equal.
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from assay_proxy.config.settings import PortSettings
-from assay_proxy.jobs.extranonce import TIGHT_EXTRANONCE2, ExtranonceLayout, PoolExtranonce
+from assay_proxy.config.settings import UpstreamSettings
+from assay_proxy.jobs.extranonce import ExtranonceLayout, PoolExtranonce
 from assay_proxy.jobs.records import WorkRecord
 from assay_stratum.firmware import Division, Firmware
 
@@ -23,16 +24,18 @@ class SearchSpace(Struct, frozen=True, gc=False, cache_hash=True):
     """Whether its layouts do, at pools that leave room for a prefix."""
     has_late_prefix: ClassVar[bool] = False
     """Whether a miner that has had no job takes a new extranonce, whatever it asked for."""
+    takes_prefix: ClassVar[bool] = True
+    """If not, its pools are asked first in the dialects that give none."""
 
     def layout_for(
-        self, pool: PoolExtranonce, port: PortSettings, others: Iterable[PoolExtranonce]
+        self, pool: PoolExtranonce, others: Iterable[PoolExtranonce]
     ) -> ExtranonceLayout:
         """`others` are the pools to which its miners may be moved."""
         raise NotImplementedError
 
-    def least_extranonce2(self, port: PortSettings) -> int:
-        """A pool that leaves less is of no use."""
-        return port.extranonce2_size or 0
+    def settings_for(self, upstream: UpstreamSettings) -> UpstreamSettings:
+        """Those with which its connections are opened."""
+        return upstream
 
     def history_of(self, record: WorkRecord) -> WorkRecord:
         """What the next job from this work must not repeat."""
@@ -44,18 +47,20 @@ class Coinbase(SearchSpace, frozen=True):
 
     travels = True
 
-    def layout_for(
-        self, pool: PoolExtranonce, port: PortSettings, others: Iterable[PoolExtranonce]
-    ) -> ExtranonceLayout:
-        return ExtranonceLayout.plan(
-            pool, port.extranonce2_size, [it.extranonce2_size for it in others]
-        )
+    extranonce2_size: int
 
-    def least_extranonce2(self, port: PortSettings) -> int:
-        if port.route:
-            # Such a port gives a miner its prefix before it knows the pool, so each must have room.
-            return (port.extranonce2_size or TIGHT_EXTRANONCE2) + 1
-        return port.extranonce2_size or 1
+    def layout_for(
+        self, pool: PoolExtranonce, others: Iterable[PoolExtranonce]
+    ) -> ExtranonceLayout:
+        sizes = [it.extranonce2_size for it in others]
+        return ExtranonceLayout.plan(pool, self.extranonce2_size, sizes)
+
+
+class ShortCoinbase(Coinbase, frozen=True):
+    """The same for miners that have no room for the tag in the coinbases that Assay builds."""
+
+    def settings_for(self, upstream: UpstreamSettings) -> UpstreamSettings:
+        return replace(upstream, coinbase_tag="")
 
 
 class NoncePrefix(SearchSpace, frozen=True):
@@ -64,7 +69,7 @@ class NoncePrefix(SearchSpace, frozen=True):
     longest: int
 
     def layout_for(
-        self, pool: PoolExtranonce, port: PortSettings, others: Iterable[PoolExtranonce]
+        self, pool: PoolExtranonce, others: Iterable[PoolExtranonce]
     ) -> ExtranonceLayout:
         return ExtranonceLayout.extending(pool, self.longest)
 
@@ -75,9 +80,13 @@ class Whole(SearchSpace, frozen=True):
     is_shared = False
 
     def layout_for(
-        self, pool: PoolExtranonce, port: PortSettings, others: Iterable[PoolExtranonce]
+        self, pool: PoolExtranonce, others: Iterable[PoolExtranonce]
     ) -> ExtranonceLayout:
         return ExtranonceLayout.whole(pool)
+
+    def settings_for(self, upstream: UpstreamSettings) -> UpstreamSettings:
+        """The connection logs in under that miner's name alone."""
+        return replace(upstream, connection_user=None)
 
 
 class WholeNonce(Whole, frozen=True):
@@ -89,7 +98,7 @@ class WholeNonce(Whole, frozen=True):
     longest: int
 
     def layout_for(
-        self, pool: PoolExtranonce, port: PortSettings, others: Iterable[PoolExtranonce]
+        self, pool: PoolExtranonce, others: Iterable[PoolExtranonce]
     ) -> ExtranonceLayout:
         return ExtranonceLayout.extending(pool, 0 if pool.extranonce1 else self.longest)
 
@@ -97,17 +106,39 @@ class WholeNonce(Whole, frozen=True):
 class OwnNonces(Whole, frozen=True):
     """The miner's dialect has no prefix. It chooses its own nonces, so no work is old to it."""
 
+    takes_prefix = False
+
     def history_of(self, record: WorkRecord) -> WorkRecord:
         return WorkRecord(record.identity, record.arrived_at)
 
 
+class SpaceRules(NamedTuple):
+    """What the choice needs of a port's settings."""
+
+    unsplit: bool
+    extranonce2_size: int | None
+    has_nodes: bool
+
+
 @lru_cache(maxsize=256)
-def space_for(firmware: Firmware, unsplit: bool) -> SearchSpace:
+def space_for(
+    firmware: Firmware, rules: SpaceRules, rooms: frozenset[int] = frozenset()
+) -> SearchSpace:
+    """`rooms` are the sizes of extranonce2 that the miner's pools give."""
     match firmware.division:
-        case Division.COINBASE if not unsplit:
-            return Coinbase()
+        case Division.COINBASE if not rules.unsplit:
+            kind = ShortCoinbase if firmware.longest_coinbase and rules.has_nodes else Coinbase
+            if (size := rules.extranonce2_size) and size in firmware.usable_sizes:
+                return kind(size)
+            return kind(_best_size(firmware.shared_sizes, rooms))
         case Division.NONCE_PREFIX:
-            return (WholeNonce if unsplit else NoncePrefix)(firmware.longest_prefix)
+            return (WholeNonce if rules.unsplit else NoncePrefix)(firmware.longest_prefix)
         case Division.OWN_NONCES:
             return OwnNonces()
     return Whole()
+
+
+def _best_size(sizes: tuple[int, ...], rooms: frozenset[int]) -> int:
+    """The first that leaves a byte for a prefix and one for a salt, or else the smallest."""
+    room = min((it for it in rooms if it > sizes[-1]), default=None)
+    return next((it for it in sizes if room is None or it + 2 <= room), sizes[-1])

@@ -30,6 +30,9 @@ class ExpectedMiners:
         miners.append(expected)
         self._miners[address] = miners
 
+    def has(self, address: str) -> bool:
+        return bool(self._miners.get(address))
+
     def take(self, address: str, login: str | None) -> Expected | None:
         """The miner's `login` may not be known yet."""
         miners = self._miners.get(address) or deque()

@@ -3,7 +3,7 @@
 They are all for the same accounts there. A connection of one's own is a group of one.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from assay_proxy.blocks.template import BlockWork
@@ -17,6 +17,7 @@ from assay_proxy.routing.failover import Failover
 from assay_proxy.routing.member import Member
 from assay_proxy.routing.upstreams import Connector, UpstreamList, UpstreamSet, mask_for
 from assay_proxy.upstream.connection import Change, Lost, UpstreamConnection
+from assay_proxy.upstream.load import Load
 from assay_proxy.upstream.record import Upstream
 from assay_proxy.upstream.source import Solution
 from assay_stratum.client import Login
@@ -91,6 +92,15 @@ class UpstreamGroup:
     @property
     def is_empty(self) -> bool:
         return not (self._members or self._expected)
+
+    @property
+    def members(self) -> Collection[Member]:
+        return self._members
+
+    @property
+    def load(self) -> Load | None:
+        """There is one where the pool limits a connection's rate."""
+        return self.active.load if self.active else None
 
     @property
     def can_admit(self) -> bool:
@@ -237,7 +247,7 @@ class UpstreamGroup:
         return self.slots
 
     def _plan(self, pool: PoolExtranonce) -> ExtranonceLayout:
-        return self.space.layout_for(pool, self._config.port, self._context.reach.works)
+        return self.space.layout_for(pool, self._context.reach.works)
 
     def _seat(self, member: Member) -> bool:
         # A miner with a connection of its own has nowhere else to go, so it may wait for a job.

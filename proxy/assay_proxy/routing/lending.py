@@ -28,8 +28,8 @@ class Moves(Protocol):
 
     def router_of(self, route: str) -> Router: ...
 
-    def can_follow(self, member: Member) -> bool:
-        """Whether it can be moved without connecting anew."""
+    def can_follow(self, member: Member, route: str) -> bool:
+        """Whether it can be moved there without connecting anew."""
 
     def move(self, member: Member, part: SplitPart[Member]) -> bool: ...
 
@@ -77,8 +77,10 @@ class Lending:
                 able.append(member)
             else:
                 source.members.move_to_end(member)
-        for member in sorted(able, key=lambda it: not moves.can_follow(it))[:count]:
-            can_follow = moves.can_follow(member)
+        for member in sorted(able, key=lambda it: not moves.can_follow(it, destination.target))[
+            :count
+        ]:
+            can_follow = moves.can_follow(member, destination.target)
             if moves.move(member, destination):
                 moved += 1
                 if not can_follow:
@@ -90,6 +92,9 @@ class Lending:
         """Most ASICs go on rolling the version when they are forbidden to."""
         feed, work = member.session.feed, moves.router_of(route).latest_work
         if work is None or (member, route) in self._barred_until or not member.session.is_mining:
+            return False
+        layout = member.space.layout_for(work, ())
+        if member.session.firmware.objection_to(*layout.sample, work.coinbase_size):
             return False
         home = moves.router_of(self.split.home.target).latest_work
         return not (feed.version_mask or feed.asked_mask & _mask_of(home)) & ~work.version_mask

@@ -10,14 +10,13 @@ from assay_proxy.session.session import Session
 
 
 class Member(Protocol):
+    space: SearchSpace
+
     @property
     def session(self) -> Session: ...
 
     @property
     def address(self) -> str: ...
-
-    @property
-    def space(self) -> SearchSpace: ...
 
     @property
     def part(self) -> "SplitPart[Member] | None":

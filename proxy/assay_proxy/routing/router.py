@@ -6,6 +6,7 @@ allow it. Placing a miner in a new slot takes constant time, however many there 
 
 from collections import OrderedDict
 from dataclasses import dataclass, field
+from math import ceil, inf
 
 from assay_proxy.jobs.job import IssuedJob
 from assay_proxy.jobs.slots import Slots
@@ -21,6 +22,9 @@ from assay_stratum.job import Work
 
 # How long an extra upstream connection is kept with no miner on it.
 EMPTY_GROUP_SECONDS = 60
+
+# Miners that were asked to leave a busy connection are back within this time.
+SPREAD_SECONDS = 120
 
 _NO_ACCOUNTS: frozenset[str] = frozenset()
 
@@ -40,6 +44,9 @@ class _Lane:
     """A group is struck off when it refuses a miner, and listed again when it changes."""
     opening: set[UpstreamGroup] = field(default_factory=set)
     """Those that will have room once their upstream has answered."""
+    most_miners: int = 0
+    spreads_until: float = -inf
+    """After a group has been too busy for its pool, none takes more than that until this time."""
 
 
 class Router:
@@ -48,7 +55,7 @@ class Router:
         self._context = context
         self._config = context.jobs.config
         self._clock = context.jobs.clock
-        self._warnings = PortWarnings(self._config, context.reach)
+        self._warnings = PortWarnings(self._config)
         self._lanes: dict[tuple[SearchSpace, frozenset[str]], _Lane] = {}
         self._group_of: dict[Member, UpstreamGroup] = {}
         self._awaited: dict[_Lane, None] = {}
@@ -167,6 +174,8 @@ class Router:
     def tick(self, group: UpstreamGroup) -> None:
         """Called about once a second for each group."""
         group.tick()
+        if group in self.groups and group.load and (part := group.load.take_excess(self._clock())):
+            self._thin_out(group, part)
         if self._clock() - group.occupied_at > EMPTY_GROUP_SECONDS and group is not self.first:
             self._close(group)
             self._serve_waiting()
@@ -240,7 +249,7 @@ class Router:
     def _changed(self, group: UpstreamGroup) -> None:
         lane, job = self.groups[group], group.jobs.current_job
         if job and (group is self.first or not group.space.is_shared):
-            self._warnings.check_job(job, group.space)
+            self._warnings.check_job(job)
         if not group.can_admit:
             self._note_idle(group, lane)
             if group.space.is_shared:
@@ -268,10 +277,32 @@ class Router:
         self._warnings.check_limit(group is None)
         return group
 
+    def _thin_out(self, group: UpstreamGroup, part: float) -> None:
+        """Spread its miners over more connections, as far as the limit on those allows."""
+        lane, members = self.groups[group], list(group.members)
+        spare = self._config.limits.upstream_connections - len(self.groups)
+        kept = max(round(len(members) * (1 - part)), ceil(len(members) / max(spare // 2, 1)), 1)
+        lane.most_miners, lane.spreads_until = kept, self._clock() + SPREAD_SECONDS
+        members.sort(key=lambda it: it.session.can_change_extranonce)
+        for member in members[kept:]:
+            if member.session.can_change_extranonce:
+                self.release(member)
+                self.place(member, member.session.worker)
+            else:
+                member.ask_back()
+
+    def _is_busy(self, group: UpstreamGroup, lane: _Lane) -> bool:
+        if not (group.load and group.members):
+            return False
+        return group.load.is_high(self._clock()) or len(group.members) >= self._most_in(lane)
+
+    def _most_in(self, lane: _Lane) -> float:
+        return lane.most_miners if self._clock() < lane.spreads_until else inf
+
     def _admit(self, member: Member, lane: _Lane) -> bool:
         while lane.with_room:
             group = next(iter(lane.with_room))
-            if group.admit(member):
+            if not self._is_busy(group, lane) and group.admit(member):
                 self._group_of[member] = group
                 if member.session.is_logged_in and member.session.worker is not None:
                     self.log_in(member, Login(member.session.worker))
@@ -294,14 +325,17 @@ class Router:
                 del self._awaited[lane]
                 if not lane.groups:
                     self._lanes.pop((lane.space, lane.accounts), None)
-            elif room := self._room_in(lane.space):
+            elif room := self._room_in(lane):
                 while len(lane.waiting) > room * len(lane.opening) and self._make_room(lane):
                     self._open(lane)
                 unprovided += max(len(lane.waiting) - room * len(lane.opening), 0)
         self._warnings.check_limit(unprovided)
 
-    def _room_in(self, space: SearchSpace) -> int:
+    def _room_in(self, lane: _Lane) -> int:
         """How many miners a new group would take, or 0 if there is no telling."""
-        if not space.is_shared:
+        if not lane.space.is_shared:
             return 1
-        return self._latest_job.layout.slots if self._working and self._latest_job else 0
+        if (work := self.latest_work) is None:
+            return 0
+        slots = lane.space.layout_for(work, self._context.reach.works).slots
+        return int(min(slots, self._most_in(lane)))

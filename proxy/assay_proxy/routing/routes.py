@@ -3,19 +3,22 @@
 Most miners must be told their extranonce before they say who they are. If a miner's search space
 travels, it gets one that fits every pool, and keeps it in whichever group it then joins.
 
-Any other miner joins a route on a guess. If its login shows that to be wrong, it is told another
-extranonce, or else connects anew and is expected.
+Any other miner joins a route on a guess. If its login shows that to be wrong, or its own pool has
+no room for its prefix, it is told another extranonce, or else connects anew and is expected.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf
+from operator import attrgetter
+
+from msgspec.structs import replace
 
 from assay_proxy.config.settings import RouteSettings
 from assay_proxy.jobs.context import JobContext
 from assay_proxy.jobs.extranonce import ExtranonceLayout
 from assay_proxy.jobs.slots import PortPrefixes
-from assay_proxy.jobs.spaces import SearchSpace, space_for
+from assay_proxy.jobs.spaces import SearchSpace, SpaceRules, space_for
 from assay_proxy.routing.expected import Expected, ExpectedMiners
 from assay_proxy.routing.failover import LINGER_SECONDS, SETTLING_SECONDS
 from assay_proxy.routing.group import GroupContext, UpstreamGroup
@@ -56,6 +59,10 @@ class Route:
         return bool(self.router.active_upstreams() - {self.upstreams.in_order[0]})
 
 
+def _latest_works(routes: list[Route]) -> list[Work]:
+    return [work for route in routes if (work := route.router.latest_work)]
+
+
 class Routes:
     """Implements lending's `Moves`."""
 
@@ -69,7 +76,6 @@ class Routes:
         self._connector = connector
         self._settles_at = jobs.clock() + SETTLING_SECONDS
         self._closed_failovers = 0
-        self.usual_space = self.space_for(jobs.chain.dialect.firmware)
         self._prefixes: PortPrefixes | None = None
         self._waiting: dict[Member, None] = {}
         """The miners whose handshake waits until the pools' terms are known."""
@@ -102,8 +108,11 @@ class Routes:
         routers = [route.router for route in self.by_name.values()]
         return [(router, group) for router in routers for group in router.groups]
 
-    def space_for(self, firmware: Firmware) -> SearchSpace:
-        return space_for(firmware, self._config.port.unsplit)
+    def space_holding(self, firmware: Firmware, extranonce: Extranonce | None) -> SearchSpace:
+        """That of a miner from before an upgrade."""
+        if extranonce and extranonce[1] in firmware.shared_sizes:
+            firmware = replace(firmware, shared_sizes=extranonce[1:])
+        return space_for(firmware, self._space_rules)
 
     def part_for(self, home: str, target: str) -> SplitPart[Member] | None:
         """None if the route `home` has been closed."""
@@ -113,6 +122,8 @@ class Routes:
     def reload(self) -> None:
         """`check_route` must then be called for each miner."""
         port = self._config.port
+        self._space_rules = SpaceRules(port.unsplit, port.extranonce2_size, bool(port.nodes))
+        self.usual_space = space_for(self._jobs.chain.dialect.firmware, self._space_rules)
         self.configured = [self._reload_route(settings) for settings in port.routes]
         self.upstreams.reload(route.upstreams for route in self.configured)
         for route, settings in zip(self.configured, port.routes, strict=True):
@@ -131,12 +142,14 @@ class Routes:
 
     def place(self, member: Member, worker: str | None = None) -> bool:
         """Give the miner an extranonce. If there is none yet, its handshake is resumed later."""
+        if not self._choose_space(member):
+            return False
         if route := self._route_before_login(member):
             return route.router.place(member, worker)
         if (work := self._work_to_go_by(member)) is None:
             return False
-        layout = member.space.layout_for(work, self._config.port, self._works_before_login())
-        if layout.travels:
+        layout = member.space.layout_for(work, self._works_before_login())
+        if layout.travels and not self._expected.has(member.address):
             member.session.feed.extranonce = self._prefixes_for(layout).take()
             return True
         return self._place_by_guess(member, worker)
@@ -223,8 +236,8 @@ class Routes:
     def router_of(self, route: str) -> Router:
         return self.by_name[route].router
 
-    def can_follow(self, member: Member) -> bool:
-        return member.session.can_change_extranonce or self._kept_by(member) is not None
+    def can_follow(self, member: Member, route: str) -> bool:
+        return member.session.can_change_extranonce or self._kept_by(member, route) is not None
 
     def move(self, member: Member, part: SplitPart[Member]) -> bool:
         """A miner that has work keeps it until the new route has a job for it."""
@@ -235,7 +248,7 @@ class Routes:
             del before.members[member]
             self.enter(member, part)
             return True
-        kept, can_follow = self._kept_by(member), self.can_follow(member)
+        kept, can_follow = self._kept_by(member, part.target), self.can_follow(member, part.target)
         if not router.can_take(member, kept):
             return False
         self._leave_part(member)
@@ -264,6 +277,18 @@ class Routes:
             self.by_name[name] = route
         route.split.reload(settings.split)
         return route
+
+    def _choose_space(self, member: Member) -> bool:
+        """False if that depends on the pools, and they have yet to say what room they leave."""
+        firmware, rules = member.session.firmware, self._space_rules
+        if len(firmware.shared_sizes) == 1 or rules.unsplit:
+            member.space = space_for(firmware, rules)
+        elif self._work_to_go_by(member):
+            rooms = frozenset(it.extranonce2_size for it in self._works_before_login())
+            member.space = space_for(firmware, rules, rooms)
+        else:
+            return False
+        return True
 
     def _route_before_login(self, member: Member) -> Route | None:
         if self._only and member.part is None and member.session.feed.extranonce is None:
@@ -314,13 +339,15 @@ class Routes:
         """What a miner's first terms must suit. One customer's backups do not bind another."""
         if len(self._open_to_logins) == 1:
             return self._open_to_logins[0].reach.works
-        return [work for route in self.configured if (work := route.router.latest_work)]
+        return _latest_works(self.configured)
 
-    def _kept_by(self, member: Member) -> Extranonce | None:
-        """Its extranonce, if it can take that to another pool."""
+    def _kept_by(self, member: Member, route: str) -> Extranonce | None:
+        """Its extranonce, if it can take that to the route's pool."""
         group = self.router_of(member.part.target).group_of(member) if member.part else None
         travels = group.slots.layout.travels if group and group.slots else member.space.travels
-        return member.session.feed.extranonce if travels else None
+        kept, work = member.session.feed.extranonce, self.router_of(route).latest_work
+        fits = kept and travels and (work is None or ExtranonceLayout.folding(kept).fits(work))
+        return kept if fits else None
 
     def _prefixes_for(self, layout: ExtranonceLayout) -> PortPrefixes:
         if self._prefixes is None or self._prefixes.layout != layout:
@@ -334,11 +361,12 @@ class Routes:
         return work
 
     def _settled_work(self) -> Work | None:
-        """Any route's work, once every pool has had its chance to say how much room it leaves."""
+        """The roomiest, once every pool has had its chance to say how much room it leaves."""
         is_settling = self._clock() < self._settles_at
         if is_settling and not all(it.last_work or it.failures for it in self.upstreams.all):
             return None
-        return next(filter(None, (route.router.latest_work for route in self.configured)), None)
+        works = _latest_works(self._open_to_logins) or _latest_works(self.configured)
+        return max(works, key=attrgetter("extranonce2_size"), default=None)
 
     def _members(self) -> Iterator[Member]:
         for route in self.by_name.values():

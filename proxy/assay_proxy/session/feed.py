@@ -19,6 +19,8 @@ from assay_proxy.session.seat import Change, Seat
 from assay_stratum import server_events as wire
 from assay_stratum.dialects.bitcoin import Extranonce
 from assay_stratum.errors import Code
+from assay_stratum.firmware import Firmware
+from assay_stratum.job import USUAL_VERSION_MASK
 from assay_validator import Terms
 from assay_validator.chain import Chain
 
@@ -144,12 +146,20 @@ class Feed(Struct, gc=False):
                 return Claim(job, _priced(told, price, job), told, seat.route)
         return None
 
+    def jobs_around(self, job: IssuedJob) -> list[IssuedJob]:
+        """The others that the miner had in the same seat, the nearest first."""
+        seats = (seat for seat in self.seats if seat.had(job.serial))
+        others = [it for seat in seats for it in seat.jobs.all if seat.had(it.serial)]
+        return sorted(others, key=lambda it: abs(it.serial - job.serial))[1:]
+
     def was_given(self, job_id: str, chain: Chain) -> bool:
         """Whether that is the id of a job from this miner's time, even one that is forgotten."""
         serial = serial_of(job_id, chain)
         return serial is not None and any(seat.had(serial) for seat in self.seats)
 
-    def review(self, elapsed: float, shares: int, work: float, rules: Rules) -> Need | None:
+    def review(
+        self, elapsed: float, shares: int, work: float, rules: Rules, firmware: Firmware
+    ) -> Need | None:
         """`shares` and `work` count what was submitted in the last `elapsed` seconds."""
         self.job_seconds += elapsed
         if self.overlap:
@@ -159,7 +169,7 @@ class Feed(Struct, gc=False):
         ceiling, port, chain = family.standing[0].ceiling, rules.config.port, rules.chain
         wanted = self.policy.advise(self.difficulty, shares, work, elapsed, ceiling, port, chain)
         family.note_wish(seat.slot, wanted)
-        if (work or self.rate) and self._is_running_out(elapsed, work, chain):
+        if (work or self.rate) and self._is_running_out(elapsed, work, chain, firmware):
             return Need.WORK
         return None if wanted == self.difficulty else Need.DIFFICULTY
 
@@ -180,13 +190,19 @@ class Feed(Struct, gc=False):
             events.append(wire.SetDifficulty(difficulty))
         return events
 
-    def _is_running_out(self, elapsed: float, work: float, chain: Chain) -> bool:
-        # Version rolling is left out, since some firmware rolls only two bits whatever it may.
+    def _is_running_out(
+        self, elapsed: float, work: float, chain: Chain, firmware: Firmware
+    ) -> bool:
         assert self.extranonce
+        if firmware.varies_extranonce2:
+            # Version rolling is left out, since some firmware rolls only two bits whatever it may.
+            bits = 8 * self.extranonce[1]
+        else:
+            bits = (self.version_mask & USUAL_VERSION_MASK).bit_count()
         self.rate = self.rate or WorkRate()
         self.rate.add(work, elapsed)
         searched_by_next_tick = chain.hashes(self.rate.per_second) * (self.job_seconds + elapsed)
-        return searched_by_next_tick >= SEARCHED_ENOUGH * (chain.nonces << 8 * self.extranonce[1])
+        return searched_by_next_tick >= SEARCHED_ENOUGH * (chain.nonces << bits)
 
 
 def _priced(told: Terms, price: float, job: IssuedJob) -> Terms:

@@ -22,6 +22,7 @@ from assay_stratum import server_events as wire
 from assay_stratum.dialects.bitcoin import Extranonce
 from assay_stratum.errors import Code
 from assay_stratum.firmware import Firmware
+from assay_stratum.job import USUAL_VERSION_MASK
 
 # Names on one connection; another proxy may log each of its miners in.
 MOST_LOGINS = 1024
@@ -43,6 +44,7 @@ _WHY_NOT_MINING = {
     Handshake.SUBSCRIBED: (Code.UNAUTHORIZED, "unauthorized worker"),
     Handshake.READY: (Code.STALE, "job not found"),
 }
+_UNFIT_FIX = "Give this miner a pool that suits it, on a route or a port of its own."
 # Looking a member up on its class is slow, and these are tested for every job and tick.
 _READY = Handshake.READY
 _MINING = Handshake.MINING
@@ -126,7 +128,11 @@ class Session(Struct, gc=False):
     def next_job(self, rules: Rules, clean: bool, need: Need) -> Sequence[Event]:
         if self.handshake is not _MINING and self.handshake is not _READY:
             return ()
-        if events := self.feed.next_job(self.firmware.dialect, self.payee, rules, clean, need):
+        feed, firmware = self.feed, self.firmware
+        is_new = self.handshake is _READY or feed.extranonce != feed.told_extranonce
+        if (is_new or firmware.longest_coinbase) and (refusal := self._refuse_unfit_work()):
+            return refusal
+        if events := feed.next_job(firmware.dialect, self.payee, rules, clean, need):
             self.handshake = _MINING
         return events
 
@@ -139,10 +145,22 @@ class Session(Struct, gc=False):
             return (Close("handshake-timeout"),) if is_late else ()
         if self.quiet_seconds > limits.idle_seconds:
             return (Close("idle"),)
-        if need := feed.review(elapsed, shares, work, rules):
+        if need := feed.review(elapsed, shares, work, rules, self.firmware):
             return self.next_job(rules, False, need)
         is_stranded = feed.seat is None and feed.job_seconds > limits.handshake_seconds
         return (Close("no-upstream"),) if is_stranded else ()
+
+    def _refuse_unfit_work(self) -> list[Event]:
+        """A miner that is turned away can go to its own backup pool."""
+        seat, extranonce = self.feed.seat, self.feed.extranonce
+        if not (seat and extranonce and (job := seat.jobs.current_job)):
+            return []
+        if self.payee and self.firmware.longest_coinbase:
+            job = job.paying(self.payee)
+        if not (reason := self.firmware.objection_to(*extranonce, job.coinbase_size)):
+            return []
+        refused = LoginRefused(self.workers[0], reason, _UNFIT_FIX)
+        return [refused, wire.ShowMessage(f"Assay: {reason}"), Close("unfit-work")]
 
     def _subscribe(self, request: wire.Subscribe | wire.Join) -> Extranonce:
         feed = self.feed
@@ -158,7 +176,8 @@ class Session(Struct, gc=False):
         login = request.login
         assert self.feed.extranonce
         if reason := request.firmware.objection_to(*self.feed.extranonce):
-            return [LoginRefused(login.worker, reason), wire.Refusal(login.id, Code.OTHER, reason)]
+            refused = LoginRefused(login.worker, reason, _UNFIT_FIX)
+            return [refused, wire.Refusal(login.id, Code.OTHER, reason)]
         self.follows_extranonce |= request.follows_extranonce
         self._suggest(request.difficulty, rules)
         mask = self._roll(request.version_mask, offered_mask)
@@ -217,7 +236,8 @@ class Session(Struct, gc=False):
         self, request: wire.Configure, rules: Rules, offered_mask: int
     ) -> wire.ConfigureReply:
         mask = request.version_mask
-        granted = 0 if mask is None else self._roll(mask, offered_mask)
+        # cgminer asks for every bit and rolls all that it gets, but pools take only BIP 320's.
+        granted = 0 if mask is None else self._roll(mask & USUAL_VERSION_MASK, offered_mask)
         if request.minimum_difficulty:
             self.feed.policy.keep_above(request.minimum_difficulty)
         self.follows_extranonce |= request.follows_extranonce

@@ -47,6 +47,8 @@ class Consumers(NamedTuple):
     explain: Callable[[VerdictBatch, int], str]
     """The words for a rejected share."""
     renew_crowded_work: Callable[[], None]
+    mend: Callable[[list[Assignment], Batch], None] | None = None
+    """It may overturn a batch's rejections, before the others see them."""
 
 
 class ShareQueue:
@@ -188,6 +190,8 @@ class ShareQueue:
     def _answer(self, shares: Columns, batch: Batch) -> None:
         try:
             has_crowded = batch.settle()
+            if batch.rejections and self._consumers.mend:
+                self._consumers.mend(shares.assignments, batch)
             verdicts = VerdictBatch(shares.assignments, shares.lines, batch, self._codec)
             self._consumers.consume(verdicts)
         except Exception as error:  # As above.

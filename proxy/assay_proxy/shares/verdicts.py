@@ -41,6 +41,8 @@ class Sender(Protocol):
     def errors(self) -> float:
         """Those that it has lately been charged."""
 
+    def assignment_for(self, job_name: str, sent_as: str) -> "Assignment": ...
+
     def count_rejection(self) -> None: ...
 
     def hold_back(self) -> None:

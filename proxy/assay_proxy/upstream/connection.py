@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from math import inf
 from typing import NamedTuple
 
 from assay_proxy.config.names import PLACEHOLDER
+from assay_proxy.upstream.load import Load
 from assay_proxy.upstream.record import Upstream
 from assay_proxy.upstream.source import (
     MinedBlock,
@@ -16,12 +18,13 @@ from assay_proxy.upstream.source import (
     UnpaidSourceError,
     WorkSource,
 )
-from assay_proxy.world import REAL_WORLD, World
+from assay_proxy.world import World
 from assay_stratum.backoff import Backoff
 from assay_stratum.client import Login
 from assay_stratum.events import Amended, Subscribed
 from assay_stratum.failover import PoolHealth
 from assay_stratum.job import Work
+from assay_stratum.outbox import Pace
 from assay_stratum.waiting import until
 
 # How long a connection that is being closed waits for the answers to its last shares.
@@ -48,10 +51,10 @@ class UpstreamConnection:
         self,
         upstream: Upstream,
         source: WorkSource,
-        least_extranonce2: Callable[[], int],
         on_change: OnChange,
         on_answer: OnAnswer,
-        world: World = REAL_WORLD,
+        world: World,
+        pace: Pace,
     ) -> None:
         self.upstream = upstream
         self.source = source
@@ -60,9 +63,9 @@ class UpstreamConnection:
         self.first_difficulty = 0.0
         """What the upstream asked for when it last came up."""
         self.has_failed = False
+        self.load = Load(pace.most_in_a_second) if pace.most_in_a_second < inf else None
         self.run = 0
         """It rises whenever the connection loses its work."""
-        self._least_extranonce2 = least_extranonce2
         self._has_news: asyncio.Event | None = None
         self._on_change = on_change
         self._on_answer = on_answer
@@ -96,6 +99,8 @@ class UpstreamConnection:
         """`run` is the one that brought its work. A node takes a block from any."""
         if run == self.run or solution.is_block:
             self.source.submit(solution)
+            if self.load:
+                self.load.note_share(self._clock.monotonic())
         else:
             outcome = Outcome(None, "its connection ended while it was being hashed")
             asyncio.get_running_loop().call_soon(self.answered, solution, outcome)
@@ -125,10 +130,6 @@ class UpstreamConnection:
 
     def offered(self, work: Work) -> None:
         self._end_opening(reached=True)
-        if work.extranonce2_size < (wanted := self._least_extranonce2()):
-            raise SourceError(
-                f"its extranonce2 has {work.extranonce2_size} bytes, and miners need {wanted}"
-            )
         if self.work is None:
             self._up_since = self._up_since or self._clock.monotonic()
             self.first_difficulty = work.difficulty

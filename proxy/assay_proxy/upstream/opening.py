@@ -12,7 +12,8 @@ from assay_proxy.upstream.source import WorkSource
 from assay_proxy.world import World
 from assay_stratum.link import LinkContext
 
-SourceOpener = Callable[[UpstreamSettings, Algorithm], WorkSource]
+SourceOpener = Callable[[UpstreamSettings, Algorithm, bool], WorkSource]
+"""The flag says whether the source's miners can take a nonce prefix."""
 
 
 def source_opener(world: World, live: LiveSettings) -> SourceOpener:
@@ -22,10 +23,12 @@ def source_opener(world: World, live: LiveSettings) -> SourceOpener:
         ports = (it for it in live.current.port if it.resolved_algorithm.name == algorithm.name)
         return [node for port in ports for node in port.nodes]
 
-    def open_source(upstream: UpstreamSettings, algorithm: Algorithm) -> WorkSource:
+    def open_source(
+        upstream: UpstreamSettings, algorithm: Algorithm, takes_prefix: bool
+    ) -> WorkSource:
         if upstream.is_node:
             nodes = partial(nodes_of, algorithm)
             return NodeSource(upstream, algorithm, live.current.data_dir, world, nodes)
-        return PoolSource(upstream, algorithm, pools)
+        return PoolSource(upstream, algorithm, pools, takes_prefix=takes_prefix)
 
     return open_source

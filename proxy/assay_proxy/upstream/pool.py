@@ -28,6 +28,7 @@ from assay_proxy.upstream.source import (
 from assay_stratum import dialect_of
 from assay_stratum.address import PoolAddress
 from assay_stratum.client import ClientState, Login
+from assay_stratum.dialects import Dialect, pool_dialects
 from assay_stratum.dialects.bitcoin import Choices
 from assay_stratum.errors import (
     CertificateError,
@@ -46,6 +47,7 @@ from assay_stratum.events import (
     Refused,
     Subscribed,
 )
+from assay_stratum.firmware import Division
 from assay_stratum.job import WIDEST_VERSION_MASK, Work
 from assay_stratum.link import LinkContext, PoolLink
 from assay_stratum.waiting import until
@@ -77,14 +79,29 @@ class PoolContext:
         return self._names[address, account]
 
 
+def _dialects_to_try(algorithm: Algorithm, named: str | None, takes_prefix: bool) -> list[Dialect]:
+    spoken = pool_dialects(algorithm)
+    if named:
+        return [spoken[named]]
+    if takes_prefix:
+        return list(spoken.values())
+    return sorted(spoken.values(), key=lambda it: it.firmware.division is not Division.OWN_NONCES)
+
+
 class PoolSource:
     def __init__(
-        self, settings: UpstreamSettings, algorithm: Algorithm, context: PoolContext
+        self,
+        settings: UpstreamSettings,
+        algorithm: Algorithm,
+        context: PoolContext,
+        *,
+        takes_prefix: bool = True,
     ) -> None:
         self._settings = settings
         self._algorithm = algorithm
         self._context = context
         self._dialect = dialect_of(algorithm)
+        self._dialects = _dialects_to_try(algorithm, settings.dialect, takes_prefix)
         # Converts the pool's difficulties to the unit that this port's miners use.
         self._scale = algorithm.multiplier / (settings.multiplier or algorithm.multiplier)
         self._password = settings.password.reveal if settings.password else "x"
@@ -188,6 +205,7 @@ class PoolSource:
             ca_file=settings.ca_file,
             agent=settings.agent,
             context=self._context.links,
+            dialects=self._dialects,
             is_busy=lambda: bool(self._listener and self._listener.is_one_of_many),
             timeouts=Timeouts(
                 settings.handshake_timeout,

@@ -22,9 +22,11 @@ from assay_stratum.dialects.requests import (
 from assay_stratum.difficulty import difficulty_of
 from assay_stratum.errors import MalformedError
 from assay_stratum.fields import hex_bytes, hex_number
-from assay_stratum.firmware import Firmware, firmware_of
+from assay_stratum.firmware import Firmware
 from assay_stratum.job import LONGEST_COINBASE, MOST_BRANCHES, Job, Work, field_hex, swap_words
+from assay_stratum.known_firmware import firmware_of
 from assay_stratum.messages import AGENT, Message, Submit, notification, refusal, reply, request
+from assay_stratum.outbox import Pace
 from assay_stratum.text import printable
 
 _NOTIFY_FIELDS = ("job_id", "prevhash", "coinb1", "coinb2", "branches", "version", "nbits", "ntime")
@@ -79,6 +81,8 @@ class Dialect:
     """Whether a job says nothing that the next does not, so that one may be skipped."""
     job_has_target = False
     """Whether a job's line may depend on the miner's difficulty."""
+    forgives_wrong_job = False
+    """Whether its pools take a share that is good for another job than the one that it names."""
     takes_earlier_time = False
     sets_target = False
     """Whether its pools give a target, and never a difficulty."""
@@ -87,10 +91,12 @@ class Dialect:
     job_id_base = 16
     refusal_result: bool | None = None
     ping = "mining.ping"
-    keepalive_seconds = inf
-    """A pool is pinged if it has been sent nothing for this long."""
-    most_open_submits = inf
-    """Any more wait for the pool's answers."""
+    ping_seconds = inf
+    """How often its pools must be pinged."""
+    is_polled = False
+    """Whether a ping asks for work. It is then needed only until the pool pushes a job."""
+    pace = Pace()
+    """What its pools can take of one connection."""
 
     @property
     def name(self) -> str:
@@ -239,20 +245,14 @@ class Dialect:
             wire.ShowMessage: lambda it: notice("client.show_message", it.text),
         }
 
-    def firmware_that_cannot_use(self, extranonce2_size: int, *, is_configured: bool) -> str:
-        misfits = {
-            "ccminer, bmminer": extranonce2_size < 2,
-            # Two bytes are all that many pools leave, and only a choice of them is worth a warning.
-            "NiceHash": extranonce2_size < 4 and is_configured,
-            "NerdMiner": extranonce2_size not in (2, 4, 8),
-            "cgminer, Whatsminer": extranonce2_size > 8,
-        }
-        return ", ".join(name for name, is_misfit in misfits.items() if is_misfit)
-
     def read_subscribe(self, message: Message) -> wire.Subscribe:
-        agent = first_two(message)[0]
+        agent, protocol = first_two(message)
         given = agent[:LONGEST_AGENT] if isinstance(agent, str) else ""
-        return wire.Subscribe(message.id, *_introduction(given, self.firmware))
+        return wire.Subscribe(message.id, *_introduction(given, self.firmware_for(protocol)))
+
+    def firmware_for(self, protocol: object) -> Firmware:
+        """What a miner needs that has this after the agent in its subscription."""
+        return self.firmware
 
     def subscribe_reply(self, request_id: object, extranonce: Extranonce) -> bytes:
         extranonce1 = extranonce[0].hex()
@@ -278,6 +278,10 @@ class Dialect:
 
     def is_subscribed_by(self, result: object) -> bool:
         return isinstance(result, list) and len(result) >= 3
+
+    def chosen_by(self, subscribe_result: object) -> "Dialect":
+        """The one in which the pool goes on."""
+        return self
 
     def read_subscribe_result(self, result: Any) -> Extranonce:
         return self.read_extranonce(*result[1:3])

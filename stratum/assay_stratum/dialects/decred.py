@@ -13,6 +13,7 @@ from assay_stratum.fields import hex_bytes
 from assay_stratum.firmware import Division, Firmware, Rounding
 from assay_stratum.job import Job, field_hex
 from assay_stratum.messages import Submit
+from assay_stratum.outbox import Pace
 
 _NOTIFY_FIELDS = ("job_id", "prevhash", "header", "coinb2", "branches", "version", "nbits", "ntime")
 _REST = 4 + DIGEST_SIZE
@@ -33,7 +34,10 @@ class Decred(NoCoinbase):
     refusal_result = False
     # dcrpool hangs up on any method that it does not know, and off mainnet after 30 quiet seconds.
     ping = "mining.extranonce.subscribe"
-    keepalive_seconds = 15
+    ping_seconds = 15
+    # dcrpool refuses more than five requests in a second. It sleeps for one after each login, and
+    # must not find more than that waiting.
+    pace = Pace(most_unread=400, most_in_a_second=4)
 
     def read_job(self, params: Sequence[Any], algorithm: Algorithm) -> Job:
         job_id, prevhash, rest, _, _, version, _, ntime = fields.of_notify(params, _NOTIFY_FIELDS)

@@ -1,5 +1,6 @@
-"""Ethash and Etchash, which have two dialects: NiceHash's EthereumStratum, and eth-proxy's."""
+"""The three dialects of Ethash and Etchash: EthereumStratum, eth-proxy, and plain stratum."""
 
+import re
 from collections.abc import Sequence
 from types import MappingProxyType
 from typing import Any
@@ -8,9 +9,10 @@ from assay_kernels import Algorithm
 from assay_kernels.epochs import epoch_header, epoch_in
 from assay_kernels.layouts import DIGEST_SIZE
 from assay_stratum import fields
-from assay_stratum.dialects.bitcoin import Extranonce, Reader
+from assay_stratum.dialects.bitcoin import Dialect, Extranonce, Reader
 from assay_stratum.dialects.mix import (
     LONGEST_PREFIX,
+    WHOLE_SUBMIT,
     WithMix,
     epoch_of_seed,
     hash_bytes,
@@ -32,6 +34,15 @@ _PROXY_METHODS = {
 }
 
 
+# open-etc-pool takes nothing after an address, whereas rental sites want the login whole.
+_is_address = re.compile("0x[0-9a-fA-F]{40}").fullmatch
+
+
+def _is_plain_job(params: Sequence[Any]) -> bool:
+    """Its fourth parameter is a target, where the others have a flag, a height or nothing."""
+    return len(params) > 3 and isinstance(params[3], str) and len(params[3]) > DIGEST_SIZE
+
+
 def _is_proxy_job(params: Sequence[Any]) -> bool:
     """In eth-proxy's jobs every hash has 0x, and the header's stands for the id."""
     match params:
@@ -47,7 +58,9 @@ class EthereumStratum(WithMix):
     )
 
     def read_job(self, params: Sequence[Any], algorithm: Algorithm) -> Job:
-        if _is_proxy_job(params):
+        if _is_plain_job(params):
+            job_id, header_hash, seed = fields.of_notify(params, ("job_id", "header_hash", "seed"))
+        elif _is_proxy_job(params):
             job_id, seed, header_hash = params[0][2:].lower(), params[1], params[0]
         else:
             job_id, seed, header_hash = fields.of_notify(params, ("job_id", "seed", "header_hash"))
@@ -62,6 +75,8 @@ class EthereumStratum(WithMix):
         return header_hash_of(job)
 
     def target_in(self, notify: Sequence[Any]) -> int | None:
+        if _is_plain_job(notify):
+            return fields.number_256("target", notify[3])
         return fields.number_256("target", notify[2]) if _is_proxy_job(notify) else None
 
     def read_submit(self, params: Sequence[Any]) -> Submit:
@@ -69,6 +84,8 @@ class EthereumStratum(WithMix):
         if len(params) == 3 and len(str(params[2])) >= 2 * DIGEST_SIZE:
             nonce, header_hash, mix = fields.of_submit(params, ("nonce", "header_hash", "mix"))
             return whole_submit("", fields.without_0x(header_hash).lower(), nonce, header_hash, mix)
+        if len(params) >= 5:
+            return whole_submit(*fields.of_submit(params, WHOLE_SUBMIT))
         worker, job_id, suffix = fields.of_submit(params, ("worker", "job_id", "nonce"))
         return Submit(worker, job_id, fields.without_0x(suffix), "", "")
 
@@ -82,19 +99,57 @@ class EthereumStratum(WithMix):
     def subscription(self, agent: str) -> list[Any]:
         return [agent, PROTOCOL]
 
+    def firmware_for(self, protocol: object) -> Firmware:
+        is_named = isinstance(protocol, str) and protocol.lower().startswith("ethereumstratum")
+        return EthereumStratum.firmware if is_named else EthashStratum.firmware
 
-class EthProxy(EthereumStratum):
-    """It has no prefix, so a miner needs a pool that gives none, and a connection to itself."""
+    def chosen_by(self, subscribe_result: object) -> Dialect:
+        """A pool that knows only one of the two kinds of subscription answers both in its own."""
+        return EthashStratum() if subscribe_result is True else EthereumStratum()
 
-    firmware = Firmware("eth-proxy", Division.OWN_NONCES)
-    login_methods = ("eth_submitLogin",)
-    submit_methods = ("eth_submitWork",)
-    subscribes = False
+
+class _WithoutPrefix(EthereumStratum):
+    """A miner needs a pool that gives none, and a connection to itself. Jobs bring the target."""
+
     has_notices = False
 
     def job_params(self, job: Job, algorithm: Algorithm, target: int) -> list[Any]:
         seed = epoch_in(job.header).seed
         return [f"0x{header_hash_of(job)}", f"0x{seed.hex()}", f"0x{target:064x}"]
+
+    def difficulty_line(self, difficulty: float, algorithm: Algorithm) -> bytes:
+        return b""
+
+
+class EthashStratum(_WithoutPrefix):
+    """The plain stratum that came before NiceHash's."""
+
+    firmware = Firmware("ethash-stratum", Division.OWN_NONCES)
+
+    def job_params(self, job: Job, algorithm: Algorithm, target: int) -> list[Any]:
+        return [job.id, *super().job_params(job, algorithm, target), job.clean]
+
+    def submit_params(self, submit: Submit) -> list[str]:
+        return [submit.worker, submit.job_id, *whole_params(submit)]
+
+    def subscribe_reply(self, request_id: object, extranonce: Extranonce) -> bytes:
+        return reply(request_id, True)
+
+    def extranonce_line(self, extranonce: Extranonce) -> bytes:
+        return b""
+
+    def subscription(self, agent: str) -> list[Any]:
+        return [agent]
+
+
+class EthProxy(_WithoutPrefix):
+    firmware = Firmware("eth-proxy", Division.OWN_NONCES)
+    login_methods = ("eth_submitLogin",)
+    submit_methods = ("eth_submitWork",)
+    subscribes = False
+    # Some pools push no jobs. Half of this time is lost of each block's thirteen seconds.
+    is_polled = True
+    ping_seconds = 0.5
 
     def submit_params(self, submit: Submit) -> list[str]:
         return whole_params(submit)
@@ -112,9 +167,6 @@ class EthProxy(EthereumStratum):
             login = f"{login}.{message.worker}" if message.worker else login
         return Join(read_authorize(message.id, login, password), "", self.firmware)
 
-    def difficulty_line(self, difficulty: float, algorithm: Algorithm) -> bytes:
-        return b""
-
     def job_line(self, job: Job, algorithm: Algorithm, target: int) -> bytes:
         """A job comes as the answer to a request that was never made."""
         result = self.job_params(job, algorithm, target)
@@ -127,6 +179,8 @@ class EthProxy(EthereumStratum):
 
     def request_line(self, request_id: int, method: str, params: list[Any], user: str) -> bytes:
         account, _, worker = user.partition(".")
+        if not _is_address(account):
+            account, worker = user, ""
         if method == "mining.authorize":
             params = [account, *params[1:]]
         message = {"id": request_id, "jsonrpc": "2.0", "method": _PROXY_METHODS[method]}

@@ -15,6 +15,7 @@ from assay_stratum.errors import MalformedError
 from assay_stratum.firmware import Division, Firmware
 from assay_stratum.job import Job
 from assay_stratum.messages import Submit, encode, notification, reply
+from assay_stratum.outbox import Pace
 
 _WORDS = struct.Struct("<5Q")
 """The hash of the block's header, and its time in milliseconds."""
@@ -29,6 +30,10 @@ class Kaspa(LongNonce):
     has_fleeting_jobs = True
     # The bridge's are decimal, and some firmware sends them back as numbers.
     job_id_base = 10
+    # The bridges in Go read 1,024 bytes at a time, and hang up if that ends in the midst of a line.
+    pace = Pace(most_unread=960)
+    # Bitmain's and IceRiver's firmware may name the wrong one, and the bridge looks for the right.
+    forgives_wrong_job = True
 
     def read_job(self, params: Sequence[Any], algorithm: Algorithm) -> Job:
         job_id, content = fields.of_notify(params, ("job_id", "the header's hash"))
@@ -117,5 +122,17 @@ class Bitmain(_ByAgent):
         return _line_with_size(extranonce[0])
 
 
-def _line_with_size(prefix: bytes) -> bytes:
-    return notification("mining.set_extranonce", prefix.hex(), NONCE_SIZE - len(prefix))
+class KaspaRental(_ByAgent):
+    """NiceHash's, in which the prefix follows the subscription at once."""
+
+    firmware = replace(Kaspa.firmware, dialect="kaspa-rental")
+
+    def subscribe_reply(self, request_id: object, extranonce: Extranonce) -> bytes:
+        return super().subscribe_reply(request_id, extranonce) + self.extranonce_line(extranonce)
+
+    def extranonce_line(self, extranonce: Extranonce) -> bytes:
+        return _line_with_size(extranonce[0], "set_extranonce")
+
+
+def _line_with_size(prefix: bytes, method: str = "mining.set_extranonce") -> bytes:
+    return notification(method, prefix.hex(), NONCE_SIZE - len(prefix))

@@ -10,6 +10,7 @@ from assay_stratum import fields
 from assay_stratum.dialects.bitcoin import Extranonce
 from assay_stratum.dialects.mix import (
     LONGEST_PREFIX,
+    WHOLE_SUBMIT,
     WithMix,
     hash_bytes,
     header_hash_of,
@@ -21,6 +22,7 @@ from assay_stratum.errors import MalformedError
 from assay_stratum.firmware import Division, Firmware
 from assay_stratum.job import Job
 from assay_stratum.messages import Submit, notification, reply
+from assay_stratum.outbox import Pace
 
 _NOTIFY_FIELDS = ("job_id", "header_hash", "seed", "target", "clean", "height")
 
@@ -30,7 +32,7 @@ class KawPow(WithMix):
     sets_target = True
     answers = MappingProxyType({**WithMix.answers, "eth_submitHashrate": True})
     # Its pool hangs up if one read brings more than 10 KB.
-    most_open_submits = 24
+    pace = Pace(most_unread=9500)
 
     def read_job(self, params: Sequence[Any], algorithm: Algorithm) -> Job:
         job_id, header_hash, seed, _, clean, height = fields.of_notify(params, _NOTIFY_FIELDS)
@@ -62,8 +64,7 @@ class KawPow(WithMix):
         return fields.number_256("target", notify[3])
 
     def read_submit(self, params: Sequence[Any]) -> Submit:
-        names = ("worker", "job_id", "nonce", "header_hash", "mix")
-        return whole_submit(*fields.of_submit(params, names))
+        return whole_submit(*fields.of_submit(params, WHOLE_SUBMIT))
 
     def submit_params(self, submit: Submit) -> list[str]:
         return [submit.worker, submit.job_id, *whole_params(submit)]

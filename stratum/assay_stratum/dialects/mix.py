@@ -16,6 +16,7 @@ from assay_stratum.messages import Submit
 
 # The most that NiceHash's description allows. An ASIC takes minutes over what is left.
 LONGEST_PREFIX = 3
+WHOLE_SUBMIT = ("worker", "job_id", "nonce", "header_hash", "mix")
 NO_MIX = bytes(DIGEST_SIZE)
 """In a row, this says that the miner claimed none."""
 

@@ -27,9 +27,6 @@ class NoCoinbase(Dialect, ABC):
     @abstractmethod
     def made_up_header(self, job: Job, algorithm: Algorithm) -> bytes: ...
 
-    def firmware_that_cannot_use(self, extranonce2_size: int, *, is_configured: bool) -> str:
-        return ""
-
     def blank_header(self, job: Job, algorithm: Algorithm) -> bytes:
         return job.header
 
@@ -47,5 +44,5 @@ class NoCoinbase(Dialect, ABC):
             difficulty = difficulty_for(target, algorithm.multiplier)
             return Message(method="mining.set_difficulty", params=[difficulty])
         if message.method == "set_extranonce":
-            return Message(method="mining.set_extranonce", params=message.params)
+            return Message(message.id, "mining.set_extranonce", message.params)
         return message

@@ -13,7 +13,7 @@ _VERSION, _NBITS = 5, 6
 
 
 class Sia(Dialect):
-    firmware = Firmware("sia")
+    firmware = Firmware("sia", shared_sizes=(4, 2))
     layout = SIA
     has_usual_submit = False
 

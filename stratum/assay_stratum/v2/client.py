@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from assay_kernels import Algorithm
 from assay_stratum import greetings
 from assay_stratum.address import PoolAddress
-from assay_stratum.client import Login
+from assay_stratum.client import Extra, Login
 from assay_stratum.difficulty import EASIEST_TARGET, expected_hashes
 from assay_stratum.errors import DialectError, LoginError, MalformedError, PoolError
 from assay_stratum.events import Answer, Event, Excuse, NameAnswer, Redirect, Refused, Subscribed
@@ -55,11 +55,16 @@ class Client:
         *,
         address: PoolAddress,
         version_mask: int,
+        requires_rolling: bool = False,
         hashrate: float,
         clock: Callable[[], float] = time.time,
         ephemeral: KeyPair | None = None,
     ) -> None:
-        """It opens the handshake. `hashrate` is a guess, for the pool's first target."""
+        """It opens the handshake. `hashrate` is a guess, for the pool's first target.
+
+        Blitzpool allows version rolling only to a client that `requires_rolling`.
+        """
+        self._flags = messages.REQUIRES_VERSION_ROLLING if requires_rolling else 0
         self._algorithm = algorithm
         self._send_bytes = send
         self._report = report
@@ -89,6 +94,10 @@ class Client:
     @property
     def subscribed(self) -> bool:
         return self._jobs is not None
+
+    @property
+    def is_understood(self) -> bool:
+        return self._is_set_up
 
     @property
     def open_submits(self) -> int:
@@ -162,7 +171,9 @@ class Client:
         self._frames = FrameReader(keys.receiving, LONGEST_POOL_LINE), FrameWriter(keys.sending)
         versions = (messages.MINING_PROTOCOL, messages.VERSION, messages.VERSION)
         self._send(
-            messages.SetupConnection(*versions, 0, address.host, address.port, AGENT, "", "", "")
+            messages.SetupConnection(
+                *versions, self._flags, address.host, address.port, AGENT, "", "", ""
+            )
         )
         return self._answer[greetings.ANSWER_SIZE :]
 
@@ -183,6 +194,9 @@ class Client:
                     self._version_mask = 0
                 self._open_channel()
             case messages.SetupConnectionError():
+                if self._flags:
+                    reason = printable(message.error_code)
+                    self._report(Refused(Extra.REQUIRED_ROLLING.value, reason))
                 raise PoolError(f"the pool refused the connection: {printable(message.error_code)}")
             case messages.Reconnect(host, port):
                 self._report(Redirect(host or None, port or None, 0))

@@ -10,8 +10,8 @@ from assay_stratum import server_events as wire
 from assay_stratum.dialects.requests import read_authorize
 from assay_stratum.difficulty import target_of
 from assay_stratum.errors import Code
-from assay_stratum.firmware import Firmware, firmware_of
 from assay_stratum.job import WIDEST_VERSION_MASK, Job, swap_words
+from assay_stratum.known_firmware import v2_firmware
 from assay_stratum.messages import Submit
 from assay_stratum.v2 import messages
 from assay_stratum.v2.messages import OpenExtendedChannel, OpenStandardChannel, encode
@@ -67,13 +67,10 @@ def read_opening(opening: Opening, agent: str, difficulty: float | None) -> wire
     """`difficulty` is what suits its nominal hashrate."""
     # V2 has no password, so what would be one may follow the name.
     worker, *options = _split_identity(opening.user_identity, 1)
-    least = opening.min_extranonce_size if type(opening) is OpenExtendedChannel else 0
-    firmware = firmware_of(
-        agent, Firmware("bitcoin", least_extranonce2=least, sends_whole_version=True)
-    )
     login = read_authorize(opening.request_id, worker, "".join(options))
-    is_standard = type(opening) is OpenStandardChannel
-    return wire.Join(login, agent, firmware, WIDEST_VERSION_MASK, difficulty, is_standard)
+    least = opening.min_extranonce_size if type(opening) is OpenExtendedChannel else None
+    firmware = v2_firmware(agent, least)
+    return wire.Join(login, agent, firmware, WIDEST_VERSION_MASK, difficulty, least is None)
 
 
 def acceptance_parts(difficulty: float) -> tuple[bytes, bytes]:

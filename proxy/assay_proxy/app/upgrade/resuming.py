@@ -102,7 +102,9 @@ class _Resumption:
         route, pool = self._port.routes.by_name.get(saved.route), saved.pool
         group = route.router.first if route and saved.is_first else None
         if route and sessions and not group:
-            space = self._port.routes.space_for(self._firmware(sessions[0]))
+            space = self._port.routes.space_holding(
+                self._firmware(sessions[0]), sessions[0].feed.extranonce
+            )
             group = route.router.reopen(space, Login(*saved.login) if saved.login else None)
         if group:
             group.reserve_for_upgrade(self._shared.slots[saved.slots], len(sessions))

@@ -71,12 +71,12 @@ class NodeSource:
             maker = await self._work_maker(node)
             self._submitter.resubmit_saved()
             listener.subscribed(self._extranonce1, EXTRANONCE2_SIZE)
-            template = await first_template(node, self._algorithm.name)
+            template, parameters = await first_template(node, self._algorithm.name)
             await check_algorithm(node, self._algorithm, template)
             await self._refresh_hashrate(node)
             work = await self._work(maker, template, clean=True)
             await self._propose(node, work)
-            poller = TemplatePoller(self._world, node, template, self._tip_moved)
+            poller = TemplatePoller(self._world, node, template, parameters, self._tip_moved)
             long_poll = asyncio.create_task(poller.long_poll())
             try:
                 while True:

@@ -7,7 +7,7 @@ from typing import NoReturn
 from msgspec import Struct
 
 from assay_proxy.blocks.template import SUPPORTED_RULES, BlockTemplate
-from assay_proxy.upstream.node.rpc import Node
+from assay_proxy.upstream.node.rpc import CallRefusedError, Node
 from assay_proxy.upstream.source import SourceError
 from assay_proxy.world import World
 
@@ -18,6 +18,7 @@ TIP_INTERVAL = 0.2
 LONG_POLL_SPREAD = 5.0
 
 _REQUEST = {"rules": SUPPORTED_RULES}
+_ALGORITHM_BITS = 0xF00
 
 
 class _Call(Struct):
@@ -28,17 +29,37 @@ class _RpcInfo(Struct):
     active_commands: list[_Call]
 
 
-async def first_template(node: Node, algorithm: str) -> BlockTemplate:
-    template = await node.call(BlockTemplate, "getblocktemplate", _REQUEST)
-    # A chain of several algorithms takes the name as a second parameter, which others refuse.
-    if template.pow_algo not in (None, algorithm):
-        return await node.call(BlockTemplate, "getblocktemplate", _REQUEST, algorithm)
-    return template
+class _MiningInfo(Struct):
+    pow_algo: str | None = None
+
+
+async def first_template(node: Node, algorithm: str) -> tuple[BlockTemplate, tuple[str, ...]]:
+    """Also returns the further parameters with which the node gives that algorithm's templates.
+
+    A chain of several algorithms takes the name as a second parameter, which others refuse.
+    """
+    usual = await node.call(BlockTemplate, "getblocktemplate", _REQUEST)
+    if usual.pow_algo is None:
+        # DigiByte Core 7 and 8 say it only here.
+        with suppress(CallRefusedError):
+            usual.pow_algo = (await node.call(_MiningInfo, "getmininginfo")).pow_algo
+    if usual.pow_algo in (None, algorithm):
+        return usual, ()
+    asked = await node.call(BlockTemplate, "getblocktemplate", _REQUEST, algorithm)
+    # For a name that it does not know, such a node gives its usual work.
+    is_other = (asked.version ^ usual.version) & _ALGORITHM_BITS
+    asked.pow_algo = asked.pow_algo or (algorithm if is_other else usual.pow_algo)
+    return asked, (algorithm,)
 
 
 class TemplatePoller:
     def __init__(
-        self, world: World, node: Node, template: BlockTemplate, look_now: asyncio.Event
+        self,
+        world: World,
+        node: Node,
+        template: BlockTemplate,
+        algorithm: tuple[str, ...],
+        look_now: asyncio.Event,
     ) -> None:
         self._clock = world.clock
         self._random = world.random
@@ -47,7 +68,7 @@ class TemplatePoller:
         self._template = template
         self._pushed = template
         """What the last long poll brought."""
-        self._algorithm = () if template.pow_algo is None else (template.pow_algo,)
+        self._algorithm = algorithm
 
     async def next_template(self) -> BlockTemplate:
         """Waits for a new tip, or until the last template is due to be refreshed."""
