@@ -22,6 +22,8 @@ class Rounding(IntEnum):
     """Which difficulties a miner can work to."""
 
     NONE = auto()
+    TRUNCATED = auto()
+    """It drops the fraction, and below 1 submits all that its chips find."""
     WHOLE = auto()
     POWER_OF_TWO = auto()
 

@@ -49,9 +49,17 @@ KNOWN_FIRMWARE = (
     ),
     # Its extranonce2 counts jobs since it was switched on, so two bytes run over in nine hours.
     KnownFirmware(
-        "NerdQAxe, NerdAxe, NerdOctaxe", _BITCOIN, ("nerdqaxe", "nerdaxe", "nerdoctaxe"), {}
+        "NerdQAxe and its family",
+        _BITCOIN,
+        ("nerdq", "nerdaxe", "nerdoctaxe", "nerdhaxe", "nerdeko", "q1370", "q1373"),
+        {"usable_sizes": range(3, LONGEST_EXTRANONCE + 1), "rounding": Rounding.TRUNCATED},
     ),
-    KnownFirmware("Bitaxe (ESP-Miner)", _BITCOIN, ("bitaxe",), {"shared_sizes": (4, 2)}),
+    KnownFirmware(
+        "Bitaxe (ESP-Miner)",
+        _BITCOIN,
+        ("bitaxe",),
+        {"shared_sizes": (4, 2), "rounding": Rounding.TRUNCATED},
+    ),
     # It writes four bytes for any other size, and holds the coinbase as 511 hex digits.
     KnownFirmware(
         "NerdMiner",

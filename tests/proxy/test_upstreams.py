@@ -12,6 +12,7 @@ from tests.support.programs import assay, free_port
 
 HARD_ENOUGH = 2**-28
 """A share that is hashed wrongly fails 15 times in 16."""
+BITAXE = "bitaxe/BM1370/v2.9.0"
 
 
 def mine_for(pool, miners, **how):
@@ -30,7 +31,7 @@ def test_failover_and_return_disconnect_nobody(farm, sizes):
     primary = farm.pool(HARD_ENOUGH, extranonce2_size=sizes[0])
     backup = farm.pool(HARD_ENOUGH / 2, extranonce2_size=sizes[1], version_mask=0x00FFE000)
     daemon = farm.serve(pools=[primary, backup], config="failback_delay = 0.1")
-    miners = [farm.miner(f"rig{number}", version_mask="ffffffff") for number in range(3)]
+    miners = [farm.miner(f"rig{n}", agent=BITAXE, version_mask="ffffffff") for n in range(3)]
     assert miners[0].mask == 0x00FFE000
     mine_for(primary, miners, bits=0x2000)
 
@@ -51,12 +52,13 @@ def test_failover_and_return_disconnect_nobody(farm, sizes):
 def test_a_miner_that_cannot_follow_is_moved_or_reconnected(farm):
     primary, spare_port = farm.pool(HARD_ENOUGH), free_port()
     farm.serve("--upstream", f"127.0.0.1:{spare_port}", pools=[primary])
-    modern, old = farm.miner(), farm.miner()
-    modern.call("mining.extranonce.subscribe")
+    *modern, old = (farm.miner() for _ in range(4))
+    for miner in modern:
+        miner.call("mining.extranonce.subscribe")
     backup = farm.pool(HARD_ENOUGH, extranonce2_size=4, port=spare_port)
     primary.close()
-    mine_for(backup, [modern])
-    assert modern.extranonce2_size == 2
+    mine_for(backup, modern)
+    assert len({miner.extranonce1 for miner in modern}) == len(modern)
     old.wait_until_closed()
     assert old.pushed("client.reconnect") == [[]]
     mine_for(backup, [farm.miner()])
@@ -162,11 +164,11 @@ def test_the_pool_changes_extranonce_and_mask_and_asks_for_a_reconnect(farm):
     assert not miner.pushed("client.reconnect")
 
 
-@pytest.mark.parametrize(("size", "count", "connections"), [(3, 300, 2), (2, 3, 3)])
+@pytest.mark.parametrize(("size", "count", "connections"), [(3, 300, 3), (2, 3, 4)])
 def test_more_connections_open_as_prefixes_run_out(farm, size, count, connections):
     pool = farm.pool(extranonce2_size=size)
     farm.serve(pools=[pool])
-    miners = [farm.miner() for _ in range(count)]
+    miners = [farm.miner(agent=BITAXE) for _ in range(count)]
     assert len(pool.sessions) == connections
     assert all(miner.extranonce1 for miner in miners)
     # They all start from the same extranonce2 and nonce, so any overlap is a duplicate.

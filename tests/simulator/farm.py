@@ -3,9 +3,10 @@
 from random import Random
 
 from tests.simulator import chains, cheats, nodes, pools, rigs
+from tests.simulator import pools_ethash as ethash
 from tests.simulator.pools_v2 import V2Pool
 from tests.simulator.ports import Port, Route
-from tests.simulator.rigs_v2 import V2Rig
+from tests.simulator.rigs_v2 import V2Rig, with_scaled_standard_channels
 from tests.support.v2 import SECRET_TEXT
 
 SETTINGS = (
@@ -17,6 +18,8 @@ PEERS = (
     *("small extranonce2", "no prefix", "one backend", "reused extranonces", "repeated jobs"),
     *("one name only", "last login is paid", "no rolling at the fee", "narrow backup", "hints"),
     *("stubborn ASICs", "misnamed rig", "stranger", "two logins", "mistyped chain", "no address"),
+    *("string ids", "slow bridge", "NiceHash", "rentals", "wrong jobs", "easy pool", "DigiByte"),
+    *("BIP 54", "long tag", "fast standard channels"),
 )
 CHEATS = {
     "late login": cheats.LateLogin,
@@ -35,6 +38,10 @@ MISFORTUNES = (
 )
 # Pools are listed most, since most farms have nothing else.
 _KINDS = ("pools", "pools", "pools", "node", "node", "kaspa", "kaspa", "ethash", "decred", "slow")
+_ETHASH_POOLS = (
+    *(ethash.EthereumStratumPool, ethash.EthProxyPool) * 2,
+    *(ethash.PolledPool, ethash.DualPool, ethash.EthashStratumPool),
+)
 MOST_WORKERS = 200
 
 
@@ -69,7 +76,7 @@ class Farm:
         self.has_coinbase = self.chain in (chains.BITCOIN, chains.SLOW)
         self.workers = self.chance.choice((2, 3)) if self.has("several processes") else 1
         self._backend, self._customers = None, 0
-        self._speaks_eth_proxy = self.chain is chains.ETHASH and self.chance.random() < 0.6
+        self._ethash_pool = self.chance.choice(_ETHASH_POOLS)
 
     def build(self, rig_count):
         sim = self.sim
@@ -103,6 +110,10 @@ class Farm:
         firmware = chance.choice(kind.firmware)
         if kind is rigs.Rig and self.has("stubborn ASICs"):
             firmware = rigs.STUBBORN_ASIC
+        if self.has("rentals") and chance.random() < 0.3:
+            firmware = getattr(kind, "rental", firmware)
+        elif self.has("wrong jobs") and kind is rigs.KaspaRig:
+            firmware = firmware._replace(names_wrong_jobs=True)
         options = []
         if self.has("hints") and chance.random() < 0.5:
             options.append(f"d={chains.difficulty_for(self.chain, chance.choice((3, 4, 6)))}")
@@ -159,6 +170,8 @@ class Farm:
             port.settings |= self._difficulty_settings()
             port.settings["payout"] = "miner" if is_solo else nodes.new_address(chance)
             port.settings |= {"fee": 0.02, "fee_payout": nodes.new_address(chance)}
+            if self.has("long tag"):
+                port.settings["coinbase_tag"] = "/a pool with a long name/"
             if aux:
                 port.merged = aux
                 merge = {"name": "aux", "node": aux.url, "payout": nodes.new_address(chance)}
@@ -170,8 +183,12 @@ class Farm:
             (key := self.sim.folder / "authority.key").write_text(SECRET_TEXT)
             port.settings |= {"protocol": "stratum2", "authority_key_file": str(key)}
             port.rig_kinds = [V2Rig]
+            if self.has("fast standard channels"):
+                self.sim.enter_context(with_scaled_standard_channels())
         elif self.chain is chains.ETHASH:
-            port.rig_kinds = [rigs.EthereumStratumRig, *[rigs.EthProxyRig] * self._speaks_eth_proxy]
+            port.rig_kinds = [rigs.EthereumStratumRig]
+            if self._ethash_pool is not ethash.EthereumStratumPool:
+                port.rig_kinds += [rigs.EthProxyRig, rigs.EthashStratumRig]
         else:
             kinds = {chains.KASPA: rigs.KaspaRig, chains.DECRED: rigs.DecredRig}
             port.rig_kinds = [kinds.get(self.chain, rigs.Rig)]
@@ -188,11 +205,9 @@ class Farm:
 
     def _new_pools(self):
         kinds = {
-            chains.KASPA: pools.KaspaPool,
+            chains.KASPA: pools.NiceHashKaspaPool if self.has("NiceHash") else pools.KaspaPool,
             chains.DECRED: pools.DecredPool,
-            chains.ETHASH: (
-                pools.EthProxyPool if self._speaks_eth_proxy else pools.EthereumStratumPool
-            ),
+            chains.ETHASH: self._ethash_pool,
         }
         is_v2 = self.has("V2 pools") and self.chance.random() < 0.6
         kind = kinds.get(self.chain, V2Pool if is_v2 else pools.Pool)
@@ -201,24 +216,23 @@ class Farm:
     def _new_pool(self, kind):
         chance = self.chance
         if self.has_coinbase:
-            sizes = (
-                (3, 4, 6, *[2] * (not self.has("routes")))
-                if self.has("small extranonce2")
-                else (8,)
-            )
+            sizes = (2, 3, 4, 4, 6, 8) if self.has("small extranonce2") else (8,)
             first, second = 4, chance.choice(sizes)
         elif self.chain is chains.DECRED:
             first, second = 4, 4
         else:
-            has_prefix = not (self.has("no prefix") or kind is pools.EthProxyPool)
+            has_prefix = kind is ethash.DualPool or not (
+                self.has("no prefix") or issubclass(kind, ethash.EthashStratumPool)
+            )
             first, second = has_prefix * chance.choice((1, 2, 2)), 0
         if not (self._backend and self.has("one backend") and not first):
             interval = 1.5 if self.chain is chains.KASPA else chance.choice((8, 25))
             self._backend = pools.Backend(self.sim, self.chain, interval)
         pool = kind(self.sim, self._backend, extranonce1_size=first, extranonce2_size=second)
-        pool.hashes = chance.choice((8, 16, 64))
+        pool.hashes = 4 if self.has("easy pool") else chance.choice((8, 16, 64))
+        pool.has_string_ids = self.has("string ids")
         pool.reuses_extranonces = self.has("reused extranonces") and self.workers == 1
-        if self.has("last login is paid") or kind is pools.EthProxyPool:
+        if self.has("last login is paid") or issubclass(kind, ethash.EthProxyPool):
             pool.second_name = "latest"
         elif self.has("one name only"):
             pool.second_name = chance.choice(("refuse", "first"))

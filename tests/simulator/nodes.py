@@ -13,6 +13,8 @@ from tests.support import auxpow
 
 REWARD = 50 * 10**8
 ADDRESS_VERSION = b"\x6f"
+# DigiByte's blocks name their algorithm in the version.
+_SHA256D = 0x200
 
 Block = namedtuple("Block", "id height header paid")
 """`paid` is by address, and empty if another pool found the block."""
@@ -146,12 +148,19 @@ class Node:
     def _decodescript(self, script):
         return {"address": _address_of(bytes.fromhex(script))}
 
-    def _getblocktemplate(self, request):
+    def _getmininginfo(self):
+        return {"pow_algo": "scrypt"} if self.sim.has("DigiByte") else {}
+
+    def _getblocktemplate(self, request, algorithm=None):
         if request.get("mode") == "proposal":
             return None
+        rules = ["consensuscleanup"] * self.sim.has("BIP 54")
+        if not set(rules) <= set(request["rules"]) or (algorithm and not self.sim.has("DigiByte")):
+            raise RefusalError(-8)
         tip = self.chain.tip
         return {
-            "version": 0x20000000,
+            "version": 0x20000000 | _SHA256D * (algorithm == "sha256d"),
+            "rules": [f"!{rule}" for rule in rules],
             "previousblockhash": tip.id,
             "transactions": [],
             "coinbasevalue": REWARD,
@@ -167,6 +176,7 @@ class Node:
         block_id, value = chains.sha256d(header)[::-1].hex(), chains.BITCOIN.value(header)
         paid = _outputs(coinbase)
         is_sound = header[36:68] == chains.sha256d(coinbase) and sum(paid.values()) == REWARD
+        is_sound &= bool(header[1] & _SHA256D >> 8) == self.sim.has("DigiByte")
         if not (is_sound and value <= chain.target):
             self.sim.evidence.breach("Every block", "bad block", f"{self} got a bad block")
             return "bad-blk"

@@ -9,7 +9,6 @@ from msgspec import json
 
 from tests.simulator import chains
 
-ZERO_SEED = "00" * 32
 USUAL_MASK = 0x1FFFE000
 CODES = {"stale": 21, "duplicate": 22, "low difficulty": 23, "unauthorized": 24}
 
@@ -64,6 +63,11 @@ class Client:
     """By id: the job, the target that it came with, and whether it is void."""
     unfinished: bytes = b""
     mask: int = 0
+    speaker: type | None = None
+    """At a pool of several dialects: the kind of pool that has this client's."""
+    allowance: tuple = (5.0, 0.0)
+    """How many more requests dcrpool would take, and when that was."""
+    unread: bytes = b""
 
 
 class Pool:
@@ -82,6 +86,7 @@ class Pool:
         """How many it takes to find a share."""
         self.extranonce1_size, self.extranonce2_size = extranonce1_size, extranonce2_size
         self.mask, self.second_name, self.reuses_extranonces = USUAL_MASK, "take", False
+        self.has_string_ids = False
         self.is_hung, self.rejected_part, self.nbits = False, 0.0, 0x1703A30C
         self.clients, self._seen, self._opened = [], set(), itertools.count(1)
         backend.pools.append(self)
@@ -218,6 +223,7 @@ class Pool:
         self._send_job(client, job)
 
     def _reply(self, client, request_id, result, error=None):
+        request_id = str(request_id) if self.has_string_ids else request_id
         self._send(client, {"id": request_id, "result": result, "error": error})
 
     def _push(self, client, method, *params):
@@ -257,6 +263,25 @@ class Pool:
 
 
 class KaspaPool(Pool):
+    """Like the bridges in Go, it reads nothing while it gives its node a block."""
+
+    BLOCK_SECONDS = 0.7
+
+    def _read(self, client, data):
+        if client.unread:
+            client.unread += data
+        elif self.sim.has("slow bridge") and b"submit" in data and self.sim.chance.random() < 0.2:
+            client.unread = data
+            self.sim.loop.after(self.BLOCK_SECONDS, self._catch_up, client)
+        else:
+            super()._read(client, data)
+
+    def _catch_up(self, client):
+        data, client.unread = client.unread, b""
+        if len(data) > 1024:
+            self.sim.evidence.breach("Recovery", "burst", f"{self} hung up on an unfinished line")
+        super()._read(client, data)
+
     def _subscription(self, _client):
         return [True, "EthereumStratum/1.0.0"]
 
@@ -273,7 +298,30 @@ class KaspaPool(Pool):
         return chains.kaspa_header(job.tip + job.ntime.to_bytes(8, "little"), int(fields[0], 16))
 
 
+class NiceHashKaspaPool(KaspaPool):
+    def _answer(self, client, request):
+        if request.get("method") == "mining.subscribe":
+            params = client.extranonce1.hex(), 8 - len(client.extranonce1)
+            self._send(client, {"id": request["id"], "method": "set_extranonce", "params": params})
+        else:
+            super()._answer(client, request)
+
+    _welcome = Pool._welcome
+
+
 class DecredPool(Pool):
+    def _answer(self, client, request):
+        """Like dcrpool, it takes five requests a second, and five at once."""
+        left, since = client.allowance
+        left = min(left + 5 * (self.sim.loop.now - since), 5)
+        client.allowance = left - (left >= 1), self.sim.loop.now
+        if left >= 1:
+            super()._answer(client, request)
+        else:
+            self._reply(client, request["id"], False, [20, "request limit reached", None])
+            if not self.sim.has("hangs"):
+                self.sim.evidence.breach("Isolation", "request limit", f"{self} refused a request")
+
     def _send_job(self, client, job):
         ntime = job.ntime.to_bytes(4, "little").hex()
         rest = self._content(job)[36:].hex(), "", [], "00000000", "00000000", ntime, job.clean
@@ -286,50 +334,3 @@ class DecredPool(Pool):
 
     def _content(self, job):
         return (bytes(4) + job.tip + job.content).ljust(180, b"\0")
-
-
-class EthereumStratumPool(Pool):
-    def _subscription(self, client):
-        return [["mining.notify", "1", "EthereumStratum/1.0.0"], client.extranonce1.hex()]
-
-    def _send_job(self, client, job):
-        self._push(client, "mining.notify", job.id, ZERO_SEED, job.tip.hex(), job.clean)
-
-    def _header(self, client, job, fields):
-        return chains.ethash_header(job.tip, int(client.extranonce1.hex() + fields[0], 16))
-
-
-class EthProxyPool(Pool):
-    """Like open-etc-pool, it hangs up at any other dialect, and credits the latest login."""
-
-    def _answer(self, client, request):
-        match request["method"], request["params"]:
-            case "eth_submitLogin", [account, password]:
-                user = ".".join(filter(None, (account, request.get("worker"))))
-                self._authorize(client, request["id"], user, password)
-            case "eth_getWork", _:
-                job = self.backend.job
-                client.jobs.setdefault(self._id_of(job), [job, self.target, False])
-                self._reply(client, request["id"], self._work(job))
-            case "eth_submitWork", [nonce, header_hash, _]:
-                self._answer_share(client, request["id"], client.logins[-1], header_hash, [nonce])
-            case _:
-                self._drop(client)
-
-    def _welcome(self, _client):
-        """Its miners ask for their first job."""
-
-    def _id_of(self, job):
-        return f"0x{job.tip.hex()}"
-
-    def _send_difficulty(self, _client):
-        """Each job brings its target."""
-
-    def _send_job(self, client, job):
-        self._reply(client, 0, self._work(job))
-
-    def _work(self, job):
-        return [self._id_of(job), f"0x{ZERO_SEED}", f"0x{self.target:064x}"]
-
-    def _header(self, _client, job, fields):
-        return chains.ethash_header(job.tip, int(fields[0], 16))

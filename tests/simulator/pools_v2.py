@@ -37,7 +37,15 @@ class V2Pool(Pool):
     def _answer(self, client, message):
         match message:
             case m.SetupConnection():
-                self._send(client, m.SetupConnectionSuccess(2, 0))
+                # Blitzpool allows version rolling only to those who require it.
+                is_asked = message.flags & m.REQUIRES_VERSION_ROLLING
+                client.mask = self.mask if is_asked else 0
+                if is_asked and not self.mask:
+                    self._send(
+                        client, m.SetupConnectionError(is_asked, "unsupported-feature-flags")
+                    )
+                else:
+                    self._send(client, m.SetupConnectionSuccess(2, 0))
             case m.OpenExtendedChannel(number, _, _, _, size) if size > self.extranonce2_size:
                 self._send(client, m.OpenChannelError(number, "min-extranonce-size-too-large"))
             case m.OpenExtendedChannel(number, user):
@@ -62,11 +70,13 @@ class V2Pool(Pool):
     def _send_job(self, client, job):
         is_future, number = job.clean or len(client.jobs) == 1, int(job.id)
         coinbase = (job.tip,), job.content[:20], job.content[20:]
-        start = CHANNEL, number, None if is_future else job.ntime, 0x20000000, bool(self.mask)
+        start = CHANNEL, number, None if is_future else job.ntime, 0x20000000, bool(client.mask)
         self._send(client, m.NewExtendedJob(*start, *coinbase))
         if is_future:
             self._send(client, m.SetNewPrevHash(CHANNEL, number, job.tip, job.ntime, 0x1703A30C))
 
     def _header(self, client, job, share):
         extranonce = client.extranonce1 + share.extranonce
-        return self._bitcoin_header(job, extranonce, share.version, share.ntime, share.nonce)
+        # ckpool takes only its own mask, although V2 has no way to say so.
+        version = 0x20000000 | share.version & client.mask
+        return self._bitcoin_header(job, extranonce, version, share.ntime, share.nonce)

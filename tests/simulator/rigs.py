@@ -3,6 +3,9 @@
 import itertools
 import struct
 from collections import Counter, namedtuple
+from collections.abc import Collection
+from math import inf
+from typing import NamedTuple
 
 from msgspec import json
 
@@ -13,8 +16,20 @@ from tests.simulator.pools import USUAL_MASK
 # A search looks this many nonces ahead, in case no share is in reach.
 LOOKAHEAD = 64
 
-Firmware = namedtuple("Firmware", "agent handshake rolls obeys_mask", defaults=(False, True))
-"""`handshake` is its requests in order. One that does not obey the mask rolls when forbidden."""
+
+class Firmware(NamedTuple):
+    agent: str
+    handshake: tuple = ("subscribe", "authorize")
+    rolls: bool = False
+    obeys_mask: bool = True
+    """If not, it rolls the version when that is forbidden."""
+    sizes: Collection = range(33)
+    """Those of extranonce2 with which it earns anything."""
+    longest_coinbase: float = inf
+    longest_prefix: int = 32
+    names_wrong_jobs: bool = False
+
+
 Work = namedtuple("Work", "job_id origin tip space start header params target version")
 """No two rigs may have one `space` if the `start` of either begins with the other's.
 
@@ -28,9 +43,11 @@ BITCOIN_FIRMWARE = (
     PLAIN,
     FOLLOWING,
     Firmware("backwards/1", ("authorize", "subscribe")),
-    Firmware("cgminer/4.11.1", (_CONFIGURE, "subscribe", "authorize"), rolls=True),
+    Firmware("cgminer/4.11.1", (_CONFIGURE, "subscribe", "authorize"), True, sizes=range(3, 9)),
+    Firmware("whatsminer/v1.1", (_CONFIGURE, "subscribe", "authorize"), True, sizes=range(2, 9)),
+    Firmware("NerdMinerV2/V1.8.3", sizes=(2, 4, 8), longest_coinbase=255),
     Firmware("bitaxe/BM1370/v2.9", (_CONFIGURE, "subscribe", "authorize", _FOLLOW), rolls=True),
-    Firmware("NerdQAxe++/1.0", ("subscribe", _CONFIGURE, "authorize", _FOLLOW), rolls=True),
+    Firmware("NerdQAxe++/1.0", ("subscribe", _CONFIGURE, "authorize"), True, sizes=range(3, 33)),
 )
 STUBBORN_ASIC = Firmware("asic/1", (_CONFIGURE, "subscribe", "authorize"), True, False)
 
@@ -42,6 +59,10 @@ class Rig:
     is_honest = True
     has_prefix = True
     merged_address = None
+    protocol = ()
+    """What follows the agent in its subscription."""
+    nonces = inf
+    """How many it can try on one job."""
 
     def __init__(self, sim, port, login, firmware=PLAIN, *, rate=2.0, password="x"):
         self.sim, self.loop, self.port, self.chain = sim, sim.loop, port, port.chain
@@ -49,7 +70,7 @@ class Rig:
         self.address = f"10.0.{len(sim.rigs) // 250}.{len(sim.rigs) % 250}"
         self.hashes = Counter()
         """By the origin of the jobs, as of the last `count_hashes`."""
-        self.sock = self.work = None
+        self.sock = self.work = self.earlier_work = None
         self.is_on, self.idle_since, self.last_accepted = False, sim.loop.now, None
         self.connections = 0
         self._ids, self._search = itertools.count(10), None
@@ -104,14 +125,22 @@ class Rig:
 
     def take(self, work):
         self.sim.evidence.tell("job_given", self, work)
+        self.check_fit(len(self.extranonce1) <= self.firmware.longest_prefix, "its prefix")
         self.count_hashes()
-        self.work, self.idle_since = work, None
+        self.earlier_work, self.work, self.idle_since = self.work, work, None
         if self.rate:
             self._search = search = object()
             self._look_ahead(search, 0)
 
+    def check_fit(self, fits, what):
+        if not fits:
+            self.sim.evidence.breach("Recovery", "unfit work", f"{self} cannot use {what}")
+
     def _look_ahead(self, search, first):
         if search is not self._search:
+            return
+        if first >= self.nonces:
+            self.sim.evidence.tell("ran_dry", self)
             return
         work, value_of = self.work, self.chain.value
         for nonce in range(first, first + LOOKAHEAD):
@@ -146,7 +175,7 @@ class Rig:
                 for login in self.logins:
                     self.call(2, "mining.authorize", login, self.password)
             elif step == "subscribe":
-                self.call(1, "mining.subscribe", self.firmware.agent)
+                self.call(1, "mining.subscribe", self.firmware.agent, *self.protocol)
             elif step == _CONFIGURE:
                 wish = {"version-rolling.mask": "ffffffff"}
                 self.call(3, "mining.configure", ["version-rolling"], wish)
@@ -203,9 +232,12 @@ class Rig:
         tip, version = chains.swap_words(bytes.fromhex(tip)), int(version, 16)
         start, extranonce2 = bytes.fromhex(coinb1) + self.extranonce1, bytes(self.extranonce2_size)
         coinbase = start + extranonce2 + bytes.fromhex(coinb2)
+        self.check_fit(self.extranonce2_size in self.firmware.sizes, "the size of its extranonce2")
+        self.check_fit(len(coinbase) <= self.firmware.longest_coinbase, "so long a coinbase")
         root = chains.merkle_root(coinbase, map(bytes.fromhex, branches))
         mask = self.mask or (0 if self.firmware.obeys_mask else USUAL_MASK)
-        bits = mask & -mask if self.firmware.rolls else 0
+        # cgminer rolls the whole mask, and ESP-Miner begins with its lowest bit.
+        bits = (mask if "cgminer" in self.firmware.agent else mask & -mask) * self.firmware.rolls
         header = chains.bitcoin_start(version | bits, tip, root, int(ntime, 16), int(nbits, 16))
         rolled = [f"{bits:08x}"] if bits else []
         return self._work(
@@ -225,10 +257,27 @@ class Rig:
 
 class KaspaRig(Rig):
     firmware = (
-        Firmware("IceRiverMiner-v1.1", ("subscribe", "authorize")),
-        Firmware("GodMiner/2.0", ("subscribe", "authorize")),
+        Firmware("IceRiverMiner-v1.1"),
+        Firmware("GodMiner/2.0"),
         Firmware("lolMiner 1.88", ("subscribe", _FOLLOW, "authorize")),
     )
+    rental = Firmware("NiceHash/1.0.0", longest_prefix=1)
+
+    def _hear(self, message):
+        if self.firmware is self.rental and message.get("method") == "set_extranonce":
+            self._set_extranonce(*message["params"])
+        elif self.firmware is self.rental and message.get("method") == "mining.set_extranonce":
+            self.check_fit(False, "mining.set_extranonce")
+        else:
+            super()._hear(message)
+
+    def _send_share(self, number, login, work, nonce):
+        """At a low difficulty Assay tries few other jobs, since each try could be a lucky hash."""
+        earlier, is_hard = self.earlier_work, work.target <= 2**256 // 48
+        is_confused = self.firmware.names_wrong_jobs and is_hard and number % 2
+        if is_confused and earlier and (earlier.start, earlier.origin) == (work.start, work.origin):
+            work = work._replace(job_id=earlier.job_id)
+        super()._send_share(number, login, work, nonce)
 
     def subscribed(self, result):
         if result[0] is not True:
@@ -265,8 +314,21 @@ class DecredRig(Rig):
         )
 
 
-class EthereumStratumRig(Rig):
+class _Ethminer(Rig):
+    """It takes only the first job of each read, and reads what comes within a moment together."""
+
+    _job_at = -inf
+
+    def take(self, work):
+        is_missed, self._job_at = self.work and self.loop.now - self._job_at < 0.05, self.loop.now
+        if not is_missed:
+            super().take(work)
+
+
+class EthereumStratumRig(_Ethminer):
     firmware = (PLAIN, FOLLOWING)
+    rental = Firmware("NiceHash/1.0.0", longest_prefix=2)
+    protocol = ("EthereumStratum/1.0.0",)
 
     def work_in(self, params):
         tip, digits = bytes.fromhex(params[2]), 16 - 2 * len(self.extranonce1)
@@ -281,7 +343,7 @@ class EthereumStratumRig(Rig):
         )
 
 
-class EthProxyRig(Rig):
+class EthProxyRig(_Ethminer):
     """Its dialect has no prefix, so it picks its own nonces."""
 
     firmware = (PLAIN,)
@@ -311,3 +373,17 @@ class EthProxyRig(Rig):
 
     def _send_share(self, number, _login, work, nonce):
         self.call(number, "eth_submitWork", *work.params(nonce))
+
+
+class EthashStratumRig(EthProxyRig):
+    """It has eth-proxy's jobs and shares, in stratum's messages."""
+
+    greet, _hear, _send_share = Rig.greet, Rig._hear, Rig._send_share
+
+    def subscribed(self, result):
+        assert result is True
+
+    def work_in(self, params):
+        self.target = int(params[3], 16)
+        work = super().work_in(params[1:], self.sim.chance.getrandbits(63))
+        return work._replace(job_id=params[0])

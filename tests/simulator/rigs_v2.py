@@ -1,5 +1,9 @@
 """A model of a Stratum V2 rig, with one standard or extended channel."""
 
+from math import inf
+from unittest.mock import patch
+
+from assay_proxy.session import feed
 from assay_stratum.v2 import messages as m
 from assay_stratum.v2 import noise
 from assay_stratum.v2.certificates import KeyPair, public_key
@@ -10,10 +14,26 @@ from tests.simulator.rigs import Firmware, Rig
 from tests.support.v2 import SECRET
 
 AUTHORITY = public_key(SECRET)
+# This stands for the 2**48 headers that a standard channel's job has, with version rolling.
+STANDARD_HEADERS = 64
+
+
+def with_scaled_standard_channels():
+    """Assay's measure of a job's search space is scaled alike, for as long as this lasts."""
+    return patch.object(feed, "SEARCHED_ENOUGH", feed.SEARCHED_ENOUGH * STANDARD_HEADERS / 2**48)
 
 
 class V2Rig(Rig):
-    firmware = (Firmware("standard", ()), Firmware("extended", ()))
+    firmware = (
+        Firmware("standard"),
+        Firmware("extended", sizes=range(2, 33)),
+        Firmware("NerdQAxe++", sizes=range(6, 33)),
+    )
+
+    @property
+    def nonces(self):
+        is_scaled = self.firmware.agent == "standard" and self.sim.has("fast standard channels")
+        return STANDARD_HEADERS if is_scaled else inf
 
     def greet(self):
         self._ephemeral, self._reader, self._future = KeyPair.drawn_from(self.sim.chance), None, {}
@@ -47,6 +67,7 @@ class V2Rig(Rig):
                 self._channel, self.target = message.channel_id, message.target
                 self.extranonce1 = message.extranonce_prefix
                 self.extranonce2_size = getattr(message, "extranonce_size", 0)
+                self.check_fit(self.extranonce2_size in self.firmware.sizes, "its extranonce")
             case m.OpenChannelError(_, reason):
                 self.sim.evidence.tell("login_refused", self, reason)
                 self.hang_up()
@@ -63,9 +84,8 @@ class V2Rig(Rig):
     def _open_channel(self):
         terms = (1, f"{self.logins[0]},{self.password}", self.rate, 2**256 - 1)
         is_standard = self.firmware.agent == "standard"
-        self._send(
-            m.OpenStandardChannel(*terms) if is_standard else m.OpenExtendedChannel(*terms, 2)
-        )
+        extended = m.OpenExtendedChannel(*terms, self.firmware.sizes[0])
+        self._send(m.OpenStandardChannel(*terms) if is_standard else extended)
 
     def work_in(self, job, ntime):
         tip, extranonce2 = self._tip.prev_hash, bytes(self.extranonce2_size)

@@ -46,7 +46,7 @@ def test_a_share_hashes_the_same_on_both_sides_of_the_wire(algorithm, dialect, d
     layout, work = algorithm.layout, made_up(algorithm)
     room = len(work.extranonce1) + work.extranonce2_size
     extranonce = data.draw(st.binary(min_size=room, max_size=room))
-    split = data.draw(st.integers(0, min(room, 4) if dialect.subscribes else 0))
+    split = data.draw(st.integers(0, min(room, 4) if dialect.firmware.longest_prefix else 0))
     nonce, proof = data.draw(st.integers(0, 2**32 - 1)), b"\xfd" * layout.proof_size
 
     heard = Job.from_params(dialect.job_params(work.job, algorithm, 1), algorithm)
@@ -158,7 +158,7 @@ def test_a_kaspa_pool_has_no_excuse_to_reject_a_recent_share(later_jobs, difficu
 def test_a_zcash_pool_is_sent_three_shares_at_a_time_and_none_is_lost():
     talk = logged_in("equihash", [None, "00000001"])
     for number in range(6):
-        talk.client.submit(Submit("rig", "1", "", "", "", proof=""), number)
+        talk.client.submit(Submit("rig", "1", "", "", "", proof="00" * 1347), number)
     for answered in range(6):
         submits = [message for message in talk.sent if message["method"] == "mining.submit"]
         assert len(submits) == min(answered + 3, 6)

@@ -17,6 +17,7 @@ class ChainMiner(contextlib.AbstractContextManager):
     pool = pools.ChainPool
     """Whose algorithm and difficulty it has."""
     submit_method = "mining.submit"
+    protocol = ()
 
     def __init__(self, port, worker="farm.rig", *, agent="scripted/1.0", follows=False, waits=True):
         self.worker, self.agent = worker, agent
@@ -35,7 +36,7 @@ class ChainMiner(contextlib.AbstractContextManager):
         self.sock.close()
 
     def _log_in(self, follows):
-        self.subscription = self.call("mining.subscribe", self.agent)["result"]
+        self.subscription = self.call("mining.subscribe", self.agent, *self.protocol)["result"]
         if self.subscription[0] is not True:
             self.prefix = self.subscription[1]
         if follows:
@@ -133,6 +134,7 @@ class DecredMiner(ChainMiner):
 
 class EtchashMiner(ChainMiner):
     pool = pools.EtchashPool
+    protocol = ("EthereumStratum/1.0.0",)
 
     def _attempt(self, job, number):
         suffix = self._suffix(number)

@@ -294,6 +294,7 @@ class Port:
         connection = UpstreamConnection(
             upstream,
             source,
+            lambda: self.config.port.extranonce2_size,
             hear,
             self._consume_answer,
             self._services.world,

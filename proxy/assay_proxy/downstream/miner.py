@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from assay_proxy.downstream.admission import Admission, Disconnects, faded
 from assay_proxy.downstream.output import NO_CARRIER, Output, Pause
 from assay_proxy.downstream.recording import TranscriptWriter
+from assay_proxy.downstream.spacing import JobSpacer
 from assay_proxy.jobs.family import Need
 from assay_proxy.jobs.slots import Slot
 from assay_proxy.jobs.store import JobStore
@@ -72,6 +73,7 @@ class Miner:
         "_counted",
         "_is_slowed",
         "_rejected",
+        "_spacer",
         "_ticked",
         "_transcript",
         "_work",
@@ -101,6 +103,8 @@ class Miner:
         self.errors = context.admission.errors_of(address)
         self._context = context
         self._transcript = transcript
+        gap = context.rules.chain.dialect.job_gap
+        self._spacer = JobSpacer(gap, self._give_job) if gap else None
         self._is_slowed = False
         self._rejected = 0
         self._assignment: Assignment | None = None
@@ -187,6 +191,8 @@ class Miner:
     def depart(self) -> None:
         """Its carrier has gone. It keeps its seat until its last shares have been forwarded."""
         del self._context.connected[self]
+        if self.session.has_stopped_at_refused_rolling:
+            self._context.on_mismatch(Mismatch.NEEDS_ROLLING, self.address)
         self.output.carrier, self.output.direct = NO_CARRIER, None
         self.output.close(self._leave_soon)
         if self._transcript:
@@ -208,9 +214,7 @@ class Miner:
         self.output.carrier.resume_handshake()
 
     def give_job(self, clean: bool) -> bool:
-        if events := self.session.next_job(self._context.rules, clean, _WORK):
-            self._emit(events)
-        return bool(events)
+        return self._spacer.give(clean) if self._spacer else self._give_job(clean)
 
     def offer_mask(self, version_mask: int) -> None:
         self._forget_assignment()
@@ -292,6 +296,11 @@ class Miner:
         self.session.introduce(request)
         return self._context.routes.place(self, worker)
 
+    def _give_job(self, clean: bool) -> bool:
+        if events := self.session.next_job(self._context.rules, clean, _WORK):
+            self._emit(events)
+        return bool(events)
+
     def _emit(self, events: Sequence[Event]) -> None:
         data, cause, output = b"", None, self.output
         for event in events:
@@ -368,6 +377,7 @@ class Miner:
     def _leave(self) -> None:
         context = self._context
         self._forget_assignment()
+        self._spacer = None
         context.on_gone(self)
         context.routes.release(self)
         context.accounts.leave(self)

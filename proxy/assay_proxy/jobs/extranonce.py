@@ -18,6 +18,14 @@ from assay_stratum.dialects.bitcoin import Extranonce
 
 # Enough for 65,536 miners; a longer prefix would only fit fewer pools.
 LONGEST_PREFIX = 2
+# Those that Assay gives where a pool gives none, by their size. Rented hashrate takes only one
+# byte, with which no longer prefix may then begin.
+MACHINE_PREFIXES = {1: range(0xC0, 0x100), 2: range(0xC000)}
+
+
+def region_of(longest_prefix: int) -> bytes:
+    """The first of the prefixes of one byte, for miners that take no more."""
+    return bytes(MACHINE_PREFIXES[1][:1]) if longest_prefix == 1 else b""
 
 
 class PoolExtranonce(Protocol):

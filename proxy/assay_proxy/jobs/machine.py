@@ -10,7 +10,7 @@ from pathlib import Path
 from random import Random
 
 from assay_kernels import Algorithm
-from assay_proxy.jobs.extranonce import ExtranonceLayout
+from assay_proxy.jobs.extranonce import MACHINE_PREFIXES, ExtranonceLayout
 from assay_proxy.jobs.slots import Slot, Slots
 from assay_proxy.shared_table import SharedTable
 from assay_stratum import dialects
@@ -23,8 +23,6 @@ FOLDER = "shared"
 # These hold the last 4,096 headers, half a million credited shares, and 65,536 easier ones.
 PRICE_BUCKETS, CREDITED_BUCKETS, EASIER_BUCKETS = 16, 2048, 256
 
-# By their size. Rented hashrate takes only one byte, with which no longer prefix may begin.
-_PREFIXES = {1: range(0xC0, 0x100), 2: range(0xC000)}
 _TURN = struct.Struct("<I")
 _HASHES = struct.Struct("<d")
 
@@ -86,7 +84,7 @@ class _MachineSlots(Slots):
         self._key = bytes([machine.process % 256])
         # Only a power of two keeps the processes apart when the numbers wrap round.
         stride = 1 << (machine.processes - 1).bit_length()
-        prefixes = _PREFIXES[layout.prefix_size]
+        prefixes = MACHINE_PREFIXES[layout.prefix_size]
         self._capacity = len(prefixes) // stride or 1
         self._numbers = (
             prefixes[(turn * stride + machine.process) % len(prefixes)]

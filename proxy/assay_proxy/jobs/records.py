@@ -70,14 +70,15 @@ class WorkRecords:
         self._clock = clock
         self._kept: TTLCache[WorkRecord, None] = TTLCache(MOST_KEPT, KEPT_SECONDS, clock)
 
-    def of(self, work: Work) -> WorkRecord:
+    def of(self, work: Work, region: bytes = b"") -> WorkRecord:
+        """Where the pool gives no prefix, each `region` of the nonces has a record of its own."""
         job = work.job
         # Miners roll the time and the version, so jobs that differ only in those have one record.
         identity = (
             job.header,
             job.prevhash,
             job.coinb1,
-            work.extranonce1,
+            work.extranonce1 or region,
             job.coinb2,
             *job.branches,
         )

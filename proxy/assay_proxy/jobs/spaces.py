@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from assay_proxy.config.settings import UpstreamSettings
-from assay_proxy.jobs.extranonce import ExtranonceLayout, PoolExtranonce
+from assay_proxy.jobs.extranonce import ExtranonceLayout, PoolExtranonce, region_of
 from assay_proxy.jobs.records import WorkRecord
 from assay_stratum.firmware import Division, Firmware
 
@@ -26,6 +26,11 @@ class SearchSpace(Struct, frozen=True, gc=False, cache_hash=True):
     """Whether a miner that has had no job takes a new extranonce, whatever it asked for."""
     takes_prefix: ClassVar[bool] = True
     """If not, its pools are asked first in the dialects that give none."""
+
+    @property
+    def region(self) -> bytes:
+        """Where its prefixes begin, if they are kept apart from the other kinds'."""
+        return b""
 
     def layout_for(
         self, pool: PoolExtranonce, others: Iterable[PoolExtranonce]
@@ -68,6 +73,10 @@ class NoncePrefix(SearchSpace, frozen=True):
 
     longest: int
 
+    @property
+    def region(self) -> bytes:
+        return region_of(self.longest)
+
     def layout_for(
         self, pool: PoolExtranonce, others: Iterable[PoolExtranonce]
     ) -> ExtranonceLayout:
@@ -97,6 +106,10 @@ class WholeNonce(Whole, frozen=True):
 
     longest: int
 
+    @property
+    def region(self) -> bytes:
+        return region_of(self.longest)
+
     def layout_for(
         self, pool: PoolExtranonce, others: Iterable[PoolExtranonce]
     ) -> ExtranonceLayout:
@@ -107,6 +120,8 @@ class OwnNonces(Whole, frozen=True):
     """The miner's dialect has no prefix. It chooses its own nonces, so no work is old to it."""
 
     takes_prefix = False
+    # If its pool turns out to give one, the miner is seated all the same, to be told why it cannot.
+    has_late_prefix = True
 
     def history_of(self, record: WorkRecord) -> WorkRecord:
         return WorkRecord(record.identity, record.arrived_at)

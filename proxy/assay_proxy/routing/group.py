@@ -62,6 +62,8 @@ class UpstreamGroup:
         self.jobs = JobStore(context.jobs)
         self.slots: Slots | None = None
         self.login = login
+        self.unseated: list[Member] = []
+        """Those for which it has no more room, and which the router is to place anew."""
         self.failovers = 0
         self.occupied_at = now
         self._context = context
@@ -138,6 +140,14 @@ class UpstreamGroup:
         if (slot := self._members.pop(member, None)) and self.slots:
             self.slots.vacate(slot)
             member.session.feed.stand_up()
+
+    def send_away(self, member: Member) -> None:
+        """The miner needs another group. One that must connect anew mines on here until it has."""
+        if member.session.can_change_extranonce and self.space.is_shared:
+            self.remove(member)
+            self.unseated.append(member)
+        else:
+            member.ask_back()
 
     def log_in(self, login: Login) -> None:
         self.login = login
@@ -270,7 +280,7 @@ class UpstreamGroup:
         if (session.can_change_extranonce or is_early) and self._seat(member):
             member.give_job(True)
         else:
-            member.ask_back()
+            self.send_away(member)
 
     def _try_other_slot(self, member: Member) -> None:
         """For a miner that must leave its job, if nothing could make the work new to its slot."""
@@ -304,7 +314,7 @@ class UpstreamGroup:
         is_active = connection is self.active
         match change:
             case Work():
-                self._records[connection] = self._context.jobs.records.of(change)
+                self._records[connection] = self._context.jobs.records.of(change, self.space.region)
                 if change.job.clean:
                     self.jobs.void(connection)
                 if is_active:

@@ -176,6 +176,7 @@ class Router:
         group.tick()
         if group in self.groups and group.load and (part := group.load.take_excess(self._clock())):
             self._thin_out(group, part)
+        self._place_the_unseated(group)
         if self._clock() - group.occupied_at > EMPTY_GROUP_SECONDS and group is not self.first:
             self._close(group)
             self._serve_waiting()
@@ -247,6 +248,10 @@ class Router:
             self._stopped_working_at = self._clock()
 
     def _changed(self, group: UpstreamGroup) -> None:
+        self._note_change(group)
+        self._place_the_unseated(group)
+
+    def _note_change(self, group: UpstreamGroup) -> None:
         lane, job = self.groups[group], group.jobs.current_job
         if job and (group is self.first or not group.space.is_shared):
             self._warnings.check_job(job)
@@ -285,11 +290,13 @@ class Router:
         lane.most_miners, lane.spreads_until = kept, self._clock() + SPREAD_SECONDS
         members.sort(key=lambda it: it.session.can_change_extranonce)
         for member in members[kept:]:
-            if member.session.can_change_extranonce:
-                self.release(member)
+            group.send_away(member)
+
+    def _place_the_unseated(self, group: UpstreamGroup) -> None:
+        while group.unseated:
+            if self._group_of.get(member := group.unseated.pop()) is group:
+                del self._group_of[member]
                 self.place(member, member.session.worker)
-            else:
-                member.ask_back()
 
     def _is_busy(self, group: UpstreamGroup, lane: _Lane) -> bool:
         if not (group.load and group.members):

@@ -77,6 +77,11 @@ class Session(Struct, gc=False):
         return self.handshake is _MINING or self.handshake is _READY
 
     @property
+    def has_stopped_at_refused_rolling(self) -> bool:
+        feed = self.feed
+        return self.worker is None and bool(feed.asked_mask) and not feed.wanted_mask
+
+    @property
     def can_change_extranonce(self) -> bool:
         follows = self.follows_extranonce and not self.firmware.ignores_new_extranonce
         return follows or self.feed.told_extranonce is None
@@ -160,7 +165,9 @@ class Session(Struct, gc=False):
         if not (reason := self.firmware.objection_to(*extranonce, job.coinbase_size)):
             return []
         refused = LoginRefused(self.workers[0], reason, _UNFIT_FIX)
-        return [refused, wire.ShowMessage(f"Assay: {reason}"), Close("unfit-work")]
+        # Firmware logs one or the other, and some dialects have no messages.
+        told = wire.ShowMessage(f"Assay: {reason}"), wire.Refusal(None, Code.OTHER, reason)
+        return [refused, *told, Close("unfit-work")]
 
     def _subscribe(self, request: wire.Subscribe | wire.Join) -> Extranonce:
         feed = self.feed

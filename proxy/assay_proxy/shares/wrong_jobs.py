@@ -18,6 +18,8 @@ from assay_validator.diagnosis.wrong_jobs import FIX
 
 LARGEST_PART = 1 / 16
 NEAREST_JOBS = 8
+# The search ends for a miner once more of its shares than this have fitted no job.
+SPARE_MISSES, SHARES_FOR_A_MISS = 8, 4
 # A miner is named once so many of its shares have been found under other jobs.
 SHARES_TO_NAME = 2
 
@@ -45,6 +47,8 @@ class WrongJobs:
                 continue
             named, row = assignments[index], batch.rows[index]
             tally = self._tallies[named.sender]
+            if tally.missed > SPARE_MISSES + named.sender.accepted // SHARES_FOR_A_MISS:
+                continue
             if job := self._job_of(row, named, is_thorough=tally.missed <= tally.found + 1):
                 real = assignments[index] = named.sender.assignment_for(
                     job.job.id, named.worker.name

@@ -51,6 +51,7 @@ class UpstreamConnection:
         self,
         upstream: Upstream,
         source: WorkSource,
+        least_extranonce2: Callable[[], int | None],
         on_change: OnChange,
         on_answer: OnAnswer,
         world: World,
@@ -66,6 +67,7 @@ class UpstreamConnection:
         self.load = Load(pace.most_in_a_second) if pace.most_in_a_second < inf else None
         self.run = 0
         """It rises whenever the connection loses its work."""
+        self._least_extranonce2 = least_extranonce2
         self._has_news: asyncio.Event | None = None
         self._on_change = on_change
         self._on_answer = on_answer
@@ -130,6 +132,10 @@ class UpstreamConnection:
 
     def offered(self, work: Work) -> None:
         self._end_opening(reached=True)
+        if work.extranonce2_size < (wanted := self._least_extranonce2() or 0):
+            raise SourceError(
+                f"its extranonce2 has {work.extranonce2_size} bytes, and miners need {wanted}"
+            )
         if self.work is None:
             self._up_since = self._up_since or self._clock.monotonic()
             self.first_difficulty = work.difficulty

@@ -79,6 +79,8 @@ class Dialect:
     """How many should stay open at once."""
     has_fleeting_jobs = False
     """Whether a job says nothing that the next does not, so that one may be skipped."""
+    job_gap = 0.0
+    """The seconds that must lie between two jobs to one miner."""
     job_has_target = False
     """Whether a job's line may depend on the miner's difficulty."""
     forgives_wrong_job = False

@@ -39,6 +39,8 @@ def epoch_of_seed(seed: object, algorithm: Algorithm) -> Epoch:
 
 class WithMix(LongNonce, ABC):
     job_has_target = True
+    # ethminer and kawpowminer take only the first job of each read.
+    job_gap = 0.25
 
     def row_of(
         self,

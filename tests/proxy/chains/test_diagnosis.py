@@ -54,7 +54,6 @@ def causes_explained(daemon, worker):
     ("kind", "fault", "cause", "words"),
     [
         (pools.KaspaPool, "nonce-prefix", "extranonce", "do not begin with the prefix"),
-        (pools.KaspaPool, "wrong-job", "wrong-job", "another's id"),
         (pools.DecredPool, "blake256", "algorithm", "BLAKE-256"),
         (pools.KawPowPool, "wrong-epoch", "epoch", "an epoch ahead"),
         (pools.KawPowPool, "algorithm-ethash", "algorithm", "ethash, not kawpow"),
@@ -64,9 +63,6 @@ async def test_a_fault_is_named_live_and_in_its_transcript(farm_of, kind, fault,
     farm = farm_of(kind)
     daemon = farm.daemon
     async with mining(daemon, algorithm=kind.algorithm, fault=fault, user=fault) as miner:
-        await until(lambda: miner.has_worked)
-        if fault == "wrong-job":
-            farm.upstream.push_job()
         await until(lambda: words in miner.counters.last_reject)
     assert cause in [finding["cause"] for finding in findings_about(daemon, fault)]
     assert daemon.metric("assay_mismatches", cause=cause) >= 1

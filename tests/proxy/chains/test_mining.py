@@ -7,6 +7,8 @@ from tests.support import chain_pools as pools
 from tests.support.daemon import wait_for
 from tests.support.vectors import HEADERS
 
+ADDRESS = "0x" + "ab" * 20
+
 
 def one_in(pool_kind, hashes):
     """The difficulty that one in so many hashes meets."""
@@ -146,18 +148,22 @@ def test_decreds_own_miners_get_the_pools_extranonce_whole_and_a_whole_difficult
 
 def test_an_eth_proxy_miner_may_ask_for_work_and_report_its_rate(farm):
     pool = farm.pool_of(pools.EthProxyPool)
-    daemon = farm.serve_for(pool, flags=["--user", "0xabc.{worker}"])
+    daemon = farm.serve_for(pool, flags=["--user", f"{ADDRESS}.{{worker}}"])
     wait_for(lambda: "upstream is up" in daemon.log)  # From here on the pool's dialect is known.
     miner = farm.miner_of(miners.EthProxyMiner, "farm.rig7")
     assert miner.call("eth_getWork")["result"][:2] == [f"0x{pool.content}", f"0x{pools.ZERO_SEED}"]
     assert miner.call("eth_submitHashrate", "0x1", "0x2")["result"] is True
     assert miner.accepts()
-    assert wait_for(lambda: pool.shares)[0].user == "0xabc.rig7"
+    assert wait_for(lambda: pool.shares)[0].user == f"{ADDRESS}.rig7"
     assert pool.requests.count("mining.subscribe") == 1
 
 
 def test_an_eth_proxy_miner_is_told_why_it_cannot_have_a_pool_with_a_prefix(farm):
     farm.serve_for(farm.pool_of(pools.EtchashPool))
+    miner = farm.miner_of(miners.EthProxyMiner, waits=False)
+    # Only with the first miner's login does Assay learn that the pool has no other dialect.
+    miner.wait_until_closed()
+    assert "use EthereumStratum" in miner.heard[-1]["error"][1]
     miner = farm.miner_of(miners.EthProxyMiner, waits=False)
     assert "use EthereumStratum" in miner.login_reply["error"][1]
 

@@ -61,7 +61,9 @@ class Scene(Simulation):
         """One that has logged in."""
         rig = self.connect(name, **options)
         following = [("extranonce.subscribe",)] * follows
-        rig.send(("subscribe", agent), *following, ("authorize", name, password))
+        rig.send(
+            ("subscribe", agent, "EthereumStratum/1.0.0"), *following, ("authorize", name, password)
+        )
         self.pass_time(2 * MOMENT)
         return rig
 

@@ -4,12 +4,13 @@ import pytest
 
 from tests.proxy.scenes.scene import urls
 from tests.simulator import chains, pools
+from tests.simulator.pools_ethash import EthereumStratumPool
 from tests.simulator.ports import Port, Route
 from tests.simulator.rigs import KaspaRig
 from tests.support.wire import ANY_HASH
 
 KASPA = {"kind": pools.KaspaPool, "chain": chains.KASPA}
-ETHASH = {"kind": pools.EthereumStratumPool, "chain": chains.ETHASH}
+ETHASH = {"kind": EthereumStratumPool, "chain": chains.ETHASH}
 
 
 def spaces(*rigs):

@@ -131,7 +131,7 @@ def test_openings_that_cannot_be_met_are_refused_and_the_rest_mine_on(daemon):
     with V2Miner(daemon.port, flags=0b010) as miner:
         assert miner.setup == m.SetupConnectionError(0b010, "unsupported-feature-flags")
     with V2Miner(daemon.port) as miner:
-        assert "wants 9 bytes of extranonce, and extranonce2_size is 4" in miner.open(size=9)
+        assert "has 8 bytes, and this miner needs 9 or more" in miner.open(size=9)
         channels = [miner.open(f"many.{number}") for number in range(4)]
         assert miner.open() == "too-many-channels"
         unknown = b"\x34\x12\x01\x00\x00\x00" + b"\x00\x00\x7f\x02\x00\x00ab"

@@ -15,7 +15,9 @@ class TheOwnersAccount(Promise):
     def pool_judged(self, value, at_pool):
         share = self.evidence.first_shares.get(value)
         if share is None:
-            self.breach("invented share", f"{at_pool.pool} was sent a share that no rig found")
+            # On Kaspa, Assay tries a bad share on other jobs, where it may be good by luck.
+            if not (self.sim.has("kaspa") and self.sim.has("bad shares")):
+                self.breach("invented share", f"{at_pool.pool} was sent a share that no rig found")
             return
         own = share.rig.port.routes_between(
             share.login, share.sent_at - MOVING_SECONDS, share.sent_at

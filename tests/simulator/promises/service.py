@@ -1,11 +1,15 @@
 from collections import Counter
 
+from tests.simulator import chains
 from tests.simulator.farm import MOST_WORKERS
 from tests.simulator.pools import Pool
+from tests.simulator.pools_ethash import EthashStratumPool
 from tests.simulator.promises.promise import Promise
 
 # A rig that must connect anew takes up to two seconds over it, and may have to do so twice.
 LONGEST_IDLE = 8
+# A rig's rate is only an estimate.
+MOST_DRY_JOBS = 2
 # For a first job, which may need a new connection to the pool.
 LONGEST_WAIT = 1.5
 # A split that can move a rig only by having it connect anew does so no more often, on average.
@@ -44,7 +48,7 @@ class Isolation(Promise):
         super().__init__(sim)
         self._tips = {}
         """When each pool or chain went on from a tip, as far as some rig has seen."""
-        self._moves = Counter()
+        self._moves, self._dry = Counter(), Counter()
 
     def job_given(self, rig, work):
         waited = 0 if rig.work else self.loop.now - rig.connected_at
@@ -72,7 +76,11 @@ class Isolation(Promise):
         if not (rig.work and self.is_calm(rig, self.loop.now)):
             return
         self._moves[rig] += 1
-        must_reconnect = rig.port.route_of(rig.logins[0]).split and not rig.port.has_coinbase
+        route = rig.port.route_of(rig.logins[0])
+        pools = [it for each in route.with_targets for it in each.upstreams]
+        is_tight = any(getattr(it, "extranonce2_size", 8) < 8 for it in pools)
+        # Rigs are also moved to stay within dcrpool's rate.
+        must_reconnect = (route.split and is_tight) or rig.port.chain is chains.DECRED
         if not must_reconnect or self._moves[rig] > 2 + self.loop.now / SECONDS_BETWEEN_MOVES:
             self.breach("dropped rig", f"{rig} was disconnected")
 
@@ -86,6 +94,18 @@ class Isolation(Promise):
     def login_refused(self, rig, reason):
         if self.is_calm(rig, self.loop.now) and can_mine(rig, rig.port.route_of(rig.logins[0])):
             self.breach("refused login", f"{rig} was told: {reason}")
+
+    def ran_dry(self, rig):
+        """A rig's first shares show its rate."""
+        if self._is_known_for_long(rig) and self.is_calm(rig, self.loop.now - 60):
+            self._dry[rig] += 1
+            if self._dry[rig] > MOST_DRY_JOBS:
+                self.breach("dry rig", f"{rig} keeps coming to the end of its job")
+
+    def _is_known_for_long(self, rig):
+        pools = getattr(rig.work.origin, "pools", ())
+        is_easy = rig.work.target >= 2**256 // 17 and all(it.mask for it in pools)
+        return is_easy and self.loop.now - rig.connected_at > 60
 
     def mask_narrowed(self, rig):
         route = self.is_calm(rig, self.loop.now) and rig.port.route_of(rig.logins[0])
@@ -134,6 +154,19 @@ def can_mine_at(rig, origin):
     return rig.firmware.obeys_mask or all(it.mask for it in getattr(origin, "pools", ()))
 
 
+def fits(rig, upstream):
+    """Whether the rig could mine there if it had the connection to itself."""
+    if not isinstance(upstream, Pool):
+        return True
+    if not rig.has_prefix:
+        return isinstance(upstream, EthashStratumPool)
+    if rig.port.has_coinbase:
+        return upstream.extranonce2_size >= rig.firmware.sizes[0]
+    return upstream.extranonce1_size <= rig.firmware.longest_prefix
+
+
 def can_mine(rig, route):
-    has_no_prefix = all(isinstance(it, Pool) and not it.extranonce1_size for it in route.upstreams)
-    return (rig.has_prefix or has_no_prefix) and can_mine_at(rig, route.origins[0])
+    is_whole = rig.port.settings.get("unsplit") and rig.port.has_coinbase
+    if is_whole and route.upstreams[0].extranonce2_size not in rig.firmware.sizes:
+        return False
+    return fits(rig, route.upstreams[0]) and can_mine_at(rig, route.origins[0])

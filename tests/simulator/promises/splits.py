@@ -3,6 +3,7 @@ from itertools import combinations
 from math import inf
 
 from tests.simulator.promises.promise import Promise, luck
+from tests.simulator.promises.service import can_mine
 
 # A split moves whole rigs, so it may be ahead or behind by this many seconds of a rig's work.
 GRAIN_SECONDS = 100
@@ -74,6 +75,7 @@ class ExactSplits(Promise):
                     self.breach("split took too much", text)
             _, total, away = samples[-1]
             can_take = all(it.mask for it in target.upstreams)
+            can_take &= all(can_mine(rig, target) for rig in rigs)
             is_calm = all(self.is_calm(rig, 1) for rig in rigs)
             if can_take and is_calm and away < (part * total - grain) / 3:
                 self.breach("split took too little", f"{target} took {away:.0f} of {total:.0f}")

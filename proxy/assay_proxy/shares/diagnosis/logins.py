@@ -29,6 +29,11 @@ class Mismatch(Enum):
         "speaks Stratum V2 to this V1 port",
         'Switch the miner to Stratum V1, or give it a port with protocol = "stratum2".',
     )
+    NEEDS_ROLLING = (
+        Cause.PROTOCOL,
+        "hung up on being refused version rolling",
+        "Avalons and Braiins OS cannot mine without it. Give this miner a pool that allows it.",
+    )
     DISTRUSTS = (
         Cause.CERTIFICATE,
         "hung up on seeing this port's certificate",
