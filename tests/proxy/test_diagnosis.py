@@ -3,6 +3,7 @@
 import asyncio
 import json
 from functools import partial
+from itertools import filterfalse, islice
 
 import pytest
 
@@ -41,6 +42,7 @@ def test_a_finding_is_delivered_every_way_once_and_clears(port):
     errors = [reply["error"] for reply in send(miner, 12) if reply["error"]]
     assert errors[-1][0] == 23
     assert "is hashing blake" in errors[-1][1] and "-a sha256d" in errors[-1][1]
+    assert "--algorithm" not in errors[-1][1]
     (finding,) = findings(daemon, "rounds")
     assert (finding["miner_algorithm"], finding["shares"]) == ("blake", len(errors))
     assert daemon.metric("assay_mismatches", cause="algorithm", miner_algorithm="blake") == 1
@@ -153,6 +155,27 @@ def test_when_all_miners_agree_the_proxy_is_suspected(farm):
         assay("ledger", "--data-dir", daemon.data_dir, "--findings", "--json").stdout
     )
     assert {each["worker"] for each in stored["findings"]} == {"one", "two", ""}
+
+
+def test_a_lone_miner_is_told_that_the_port_may_be_the_mistake(farm):
+    flags = ("--algorithm", "blake", "--difficulty", EASY * 4)
+    daemon = farm.serve(*flags, pools=[farm.pool(1)], config="limits.diagnosis_cpu = 1")
+    miner = farm.miner("lone")
+
+    def is_lucky(share):
+        header = wire.header(miner.job, miner.extranonce1 + share[1], *share[2:])
+        return wire.value(header, BLAKE) <= wire.target(EASY * 4, BLAKE)
+
+    shares = filterfalse(is_lucky, iter(miner.find, None))
+    errors = [miner.submit(share)["error"] for share in islice(shares, 8)]
+    (finding,) = findings(daemon, "lone")
+    assert finding["fix"].startswith("Set the miner's algorithm to blake.")
+    assert finding["fix"].endswith("restart Assay with --algorithm sha256d.")
+    assert finding["fix"] in errors[-1][1] and findings(daemon, "") == []
+    assert farm.miner("right", rules=BLAKE).accepts()
+    miner.submit(next(shares))
+    assert [each["fix"] for each in findings(daemon, "lone")] == [finding["fix"]]
+    assert len(miner.pushed("client.show_message")) == 1
 
 
 def test_an_upstream_that_rejects_good_shares(farm):

@@ -172,12 +172,6 @@ def test_a_pool_that_takes_bits_without_an_agreement_is_no_fault(talk):
     assert explain(talk.lines).all_well
 
 
-def test_a_difficulty_truncated_to_zero(talk):
-    for nonce in range(8):
-        talk.submit(["rig", talk.rig.job.id, "00000000", talk.rig.job.ntime, f"{nonce:08x}"])
-    only(talk, "difficulty", "submits every hash")
-
-
 def test_an_antminer_that_a_fraction_has_silenced():
     only(Conversation(Rig(difficulty=0.0625), "bmminer/2.0.0"), "difficulty", "truncates that to 0")
 

@@ -113,14 +113,7 @@ class CauseSearch:
         return finding
 
     def _unsure(self, share: RejectedShare, so_far: str) -> Finding:
-        return Finding(
-            share.worker,
-            Cause.UNKNOWN,
-            None,
-            self.pass_rate.missed,
-            f"Too few bad shares to be sure. {so_far}",
-            "Record more shares, or record them at a higher difficulty.",
-        )
+        return too_few(share.worker, self.pass_rate.missed, so_far)
 
     def _recheck(self, share: RejectedShare) -> bool:
         """Whether the known cause explains this share too."""
@@ -254,6 +247,12 @@ class CauseSearch:
             f"Check that the miner is set to {share.algorithm.name} and passes its own "
             "benchmark, and try other mining software.",
         )
+
+
+def too_few(worker: str, shares: int, so_far: str) -> Finding:
+    message = f"Too few bad shares to be sure. {so_far}"
+    fix = "Record more shares, or record them at a higher difficulty."
+    return Finding(worker, Cause.UNKNOWN, None, shares, message, fix)
 
 
 def _test(hypothesis: Hypothesis, share: RejectedShare) -> Fit | None:

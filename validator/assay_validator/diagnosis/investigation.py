@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from assay_kernels import Algorithm
 from assay_validator.diagnosis.catalogue import Catalogue, catalogue
-from assay_validator.diagnosis.cause_search import CauseSearch
+from assay_validator.diagnosis.cause_search import CauseSearch, too_few
 from assay_validator.diagnosis.every_hash import EveryHash
 from assay_validator.diagnosis.evidence import chance_of
 from assay_validator.diagnosis.excess_difficulty import ExcessDifficulty, is_far_too_hard
@@ -125,12 +125,19 @@ class Investigation:
 
     def conclude(self) -> Finding | None:
         """The most that can be said if no more shares are to come."""
-        return self._best(self._search.conclude() if self._search else None)
+        searched = self._search.conclude() if self._search else None
+        finding = self._best(searched)
+        if searched and not finding:
+            return too_few(
+                searched.worker, searched.shares, "Perhaps the miner submits every hash."
+            )
+        return finding
 
     def _best(self, searched: Finding | None) -> Finding | None:
-        every_hash = self._every_hash.finding if self._every_hash else None
-        if every_hash and (searched is None or searched.cause is Cause.UNKNOWN):
-            return every_hash
+        every_hash = self._every_hash
+        is_unexplained = searched is None or searched.cause is Cause.UNKNOWN
+        if is_unexplained and every_hash and (every_hash.finding or every_hash.has_lead):
+            return every_hash.finding
         return searched or self.silent_finding
 
     def _catalogue_for(self, verdict: Verdict) -> Catalogue:

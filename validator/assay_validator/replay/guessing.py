@@ -1,6 +1,5 @@
 """Finds from a sample of shares which algorithm the pool accepts, or else the miner computes."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from enum import Enum, auto
@@ -24,7 +23,7 @@ SAMPLE_SIZE = 200
 SLOW_SAMPLE_SIZE = 16
 # Bad shares that are tried under each algorithm, if no share is good under any.
 MOST_EXAMINED = 24
-# A worker's shares are given up under an algorithm when so many of them have led nowhere.
+# An algorithm is given up when so many shares have led nowhere under it.
 FRUITLESS_SHARES = 3
 SLOW_FRUITLESS_SHARES = 1
 # Luck would pick a wrong algorithm about once in 1,000 times. A finding needs its own proof.
@@ -79,6 +78,8 @@ def choose_algorithm(sample: Sequence[Exchange], given: Given, form: Algorithm) 
     known = _candidates(given, form)
     is_told_by_form = len(known) == 1
     trials = [_Trial(replace(it, multiplier=given.multiplier or it.multiplier)) for it in known]
+    if not sample:
+        return Choice(trials[0].algorithm, Basis.POOL) if is_told_by_form else None
     quick = [trial for trial in trials if not trial.is_slow]
     slow = [trial for trial in trials if trial.is_slow]
     accepted = [exchange for exchange in sample if exchange.is_accepted]
@@ -177,7 +178,7 @@ def _with_a_finding(trials: list[_Trial], sample: Sequence[Exchange]) -> Choice 
         # The slow ones take seconds, which is too long to look for a better description.
         if unrelated and trial.is_slow:
             break
-        algorithm, judged = trial.algorithm, trial.judged(sample[:MOST_EXAMINED])
+        algorithm, judged = trial.algorithm, trial.judged(sample)
         patience = SLOW_FRUITLESS_SHARES if trial.is_slow else FRUITLESS_SHARES
         if (finding := _finding(judged, patience, len(trials))) is None:
             continue
@@ -194,14 +195,15 @@ def _finding(
     judged: Iterable[tuple[Exchange, Verdict]], patience: int, algorithms_tried: int
 ) -> Finding | None:
     investigations: dict[str, Investigation] = {}
-    fruitless: Counter[str] = Counter()
-    for exchange, verdict in judged:
+    fruitless = 0
+    for place, (exchange, verdict) in enumerate(judged):
         new = Investigation(algorithms_tried=algorithms_tried)
         investigation = investigations.setdefault(exchange.worker, new)
         investigation.history = exchange.history
-        if investigation.count(verdict) and fruitless[exchange.worker] < patience:
+        is_worth_it = place < MOST_EXAMINED and (fruitless < patience or investigation.has_lead)
+        if investigation.count(verdict) and is_worth_it:
             investigation.examine(verdict)
-            fruitless[exchange.worker] += not investigation.has_lead
+            fruitless += not investigation.has_lead
     findings = (investigation.conclude() for investigation in investigations.values())
     return next((it for it in findings if it and not it.cause.is_vague), None)
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from assay_kernels import ALGORITHMS, Algorithm
 from assay_validator import Cause, Finding
 
@@ -16,7 +18,7 @@ def consensus(
     names = {finding.miner_algorithm for finding in findings}
     if len(names) != 1 or len(findings) < max(FEWEST_MINERS, undecided + 1):
         return None
-    if (name := names.pop()) not in (*ALGORITHMS, *(it.name for it in defined)):
+    if not _can_be_served(name := names.pop(), defined):
         return None
     return Finding(
         "",
@@ -27,3 +29,21 @@ def consensus(
         f"setting, {algorithm}.",
         f"If the upstream runs {name}, restart Assay with --algorithm {name}.",
     )
+
+
+def doubting_the_port(finding: Finding, algorithm: str, defined: Iterable[Algorithm]) -> Finding:
+    """One miner's finding, on a port where no other has shown the algorithm to be right."""
+    if _can_be_served(name := finding.miner_algorithm, defined):
+        doubt = (
+            f"Or, if the upstream runs {name}, the mistake is Assay's own setting: restart Assay "
+            f"with --algorithm {name}."
+        )
+    elif finding.cause is Cause.UNKNOWN:
+        doubt = f"Check too that the upstream runs {algorithm}, which is Assay's own --algorithm."
+    else:
+        return finding
+    return replace(finding, fix=f"{finding.fix} {doubt}")
+
+
+def _can_be_served(name: str | None, defined: Iterable[Algorithm]) -> bool:
+    return name in ALGORITHMS or any(it.name == name for it in defined)

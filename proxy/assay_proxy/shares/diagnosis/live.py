@@ -12,14 +12,14 @@ from assay_kernels import Algorithm
 from assay_proxy.config.live import PortConfig
 from assay_proxy.jobs.job import IssuedJob
 from assay_proxy.shares.diagnosis.budget import CpuBudget
-from assay_proxy.shares.diagnosis.consensus import consensus
+from assay_proxy.shares.diagnosis.consensus import consensus, doubting_the_port
 from assay_proxy.shares.diagnosis.findings import OpenFindings
 from assay_proxy.shares.diagnosis.rejections import PersistentRejections
 from assay_proxy.shares.verdicts import Assignment, Sender, VerdictBatch
 from assay_proxy.shares.workers import Worker
 from assay_stratum.clock import Clock
 from assay_stratum.server_events import ShowMessage
-from assay_validator import Cause, History, Investigation, Reason, Verdict
+from assay_validator import Cause, Finding, History, Investigation, Reason, Verdict
 from assay_validator.chain import Chain
 from assay_validator.diagnosis import (
     OtherEpochs,
@@ -54,17 +54,18 @@ _NOT_OF_HASHES = (
 class WorkerDiagnosis(Investigation):
     """One worker on one connection, for as long as something may be wrong with it."""
 
-    __slots__ = ("_shown",)
+    __slots__ = ("_shown", "doubts_the_port")
 
     def __init__(
         self, agent: str, defined: tuple[Algorithm, ...], other_epochs: OtherEpochs
     ) -> None:
         super().__init__(History(agent), defined=defined, other_epochs=other_epochs)
+        self.doubts_the_port: bool | None = None
+        """It is settled at the first finding, since other words would make that a new one."""
         self._shown: tuple[Hashable, ...] = ()
 
-    def take_message(self) -> str | None:
+    def take_message(self, finding: Finding | None) -> str | None:
         """What to tell the miner, once for each kind of finding."""
-        finding = self.finding
         if finding is None or finding.kind in self._shown:
             return None
         self._shown += (finding.kind,)
@@ -88,6 +89,7 @@ class PortDiagnosis:
         self._findings = findings
         self._trusted: set[Sender] = set()
         """The miners whose accepted shares need not be looked at."""
+        self._has_had_good_miner = False
         self._cleared_at: dict[Sender, int] = {}
         """For those that were under investigation: their count of accepted shares at its end."""
         self._open: dict[Sender, dict[Worker, WorkerDiagnosis]] = {}
@@ -111,7 +113,9 @@ class PortDiagnosis:
     def explain(self, batch: VerdictBatch, index: int) -> str:
         assignment, rejection = batch.assignments[index], batch.rejections[index]
         diagnosis = self._open.get(assignment.sender, {}).get(assignment.worker)
-        finding = diagnosis.finding if diagnosis and has_missed(batch.verdict(index)) else None
+        finding = None
+        if diagnosis and has_missed(batch.verdict(index)):
+            finding = self._finding_of(diagnosis)
         finding = finding or self._rejections.finding_for(assignment.worker, rejection.reason)
         return (
             f"{rejection.detail}. {finding.message} {finding.fix}" if finding else rejection.detail
@@ -176,7 +180,7 @@ class PortDiagnosis:
         diagnosis = diagnosis or self._open_if_suspicious(batch, index, verdict)
         if diagnosis is None:
             if verdict.accepted and sender not in self._open:
-                self._trusted.add(sender)
+                self._trust(sender)
         elif diagnosis.count(verdict):
             self._budget.offer(sender, partial(self._examine, diagnosis, assignment, verdict))
         elif verdict.accepted:
@@ -214,8 +218,12 @@ class PortDiagnosis:
         del self._open[sender][assignment.worker]
         if not self._open[sender]:
             del self._open[sender]
-            self._trusted.add(sender)
+            self._trust(sender)
             self._cleared_at[sender] = sender.accepted
+
+    def _trust(self, sender: Sender) -> None:
+        self._trusted.add(sender)
+        self._has_had_good_miner = True
 
     def _examine(
         self, diagnosis: WorkerDiagnosis, assignment: Assignment, verdict: Verdict
@@ -253,12 +261,22 @@ class PortDiagnosis:
         nearest = sorted(known, key=lambda other: abs(other.serial - job.serial))
         history.jobs = tuple(other.job for other in nearest[: jobs_remembered(job.algorithm) + 1])
 
+    def _finding_of(self, diagnosis: WorkerDiagnosis) -> Finding | None:
+        if (finding := diagnosis.finding) is None:
+            return None
+        if diagnosis.doubts_the_port is None:
+            diagnosis.doubts_the_port = not self._has_had_good_miner
+        if not diagnosis.doubts_the_port:
+            return finding
+        return doubting_the_port(finding, self._chain.algorithm.name, self._config.defined)
+
     def _deliver(self, diagnosis: WorkerDiagnosis, assignment: Assignment) -> None:
-        finding, worker = diagnosis.finding, assignment.worker.name
+        finding, worker = self._finding_of(diagnosis), assignment.worker.name
         if finding and finding.worker != worker:
             finding = replace(finding, worker=worker)
         self._findings.post(diagnosis, self._config.name, finding)
-        if assignment.sender not in self._owed_until and (message := diagnosis.take_message()):
+        is_connected = assignment.sender not in self._owed_until
+        if is_connected and (message := diagnosis.take_message(finding)):
             assignment.sender.tell(ShowMessage(message))
 
     def _examine_timed(self, diagnosis: WorkerDiagnosis, verdict: Verdict) -> float:
