@@ -8,7 +8,8 @@ import pytest
 from assay_kernels import ALGORITHMS
 from assay_validator.replay import explain
 from tests.support.vectors import VECTORS
-from tests.validator.chain_records import eth_proxy, ethereum_stratum, kawpow, one_in
+from tests.validator.chain_records import eth_proxy, ethereum_stratum, kaspa, kawpow, one_in
+from tests.validator.test_chain_causes import kaspa_shares
 from tests.validator.test_chain_records import ETCHASH_SHARE, FORMS, KAWPOW_SHARE
 
 SIMNET = 2**255 / (0xFFFF << 208)
@@ -107,3 +108,17 @@ def test_a_pool_is_not_taken_to_speak_of_fields_that_the_chain_lacks(words):
     record = kawpow(KAWPOW_SHARE, one_in(10**7))
     lines = whole_session(record, [None, record["extranonce1"]], error=[20, words, None])
     assert [finding.cause for finding in explain(lines).findings] == ["unknown"]
+
+
+def test_a_kaspa_pool_that_forgives_a_wrong_job_is_no_reason_to_doubt_the_algorithm():
+    named = kaspa_shares(1, hashes=1, job=1)[0][:40]
+    headers = kaspa_shares(7, hashes=1024)
+    records = [kaspa(named + header[40:], job_id="2") for header in headers]
+    lines = log(
+        push("mining.set_difficulty", 1024 / 2**32),
+        push("mining.notify", *kaspa(headers[0])["notify"]),
+        push("mining.notify", *records[0]["notify"]),
+        *(message for record in records for message in submitted(record)),
+    )
+    (finding,) = explain(lines).findings
+    assert finding.cause == "wrong-job" and "--algorithm" not in finding.fix

@@ -39,6 +39,9 @@ def jobs_remembered(algorithm: Algorithm) -> int:
 def with_newest(newest: T, known: tuple[T, ...], most: int = REMEMBERED) -> tuple[T, ...]:
     if known and (known[0] is newest or known[0] == newest):
         return known
-    items = [newest, *(item for item in known if item != newest)]
+    return trimmed([newest, *(item for item in known if item != newest)], most)
+
+
+def trimmed(newest_first: list[T], most: int) -> tuple[T, ...]:
     # The first stays for good: a miner that ignores changes is still using it.
-    return (*items[:most], *items[most:][-1:])
+    return (*newest_first[:most], *newest_first[most:][-1:])

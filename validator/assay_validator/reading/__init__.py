@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 from assay_validator.reading.capture import MAGIC_NUMBERS, read_capture
-from assay_validator.reading.dumps import DumpReader, is_heading
 from assay_validator.reading.finder import LONGEST_LINE
 from assay_validator.reading.heard import Damage, Heard, UnreadableError
-from assay_validator.reading.log import LogReader
+from assay_validator.reading.text import TextReader
 
 
 def read_file(file: io.BufferedReader, damage: Damage) -> Iterator[Heard]:
@@ -20,14 +19,10 @@ def read_file(file: io.BufferedReader, damage: Damage) -> Iterator[Heard]:
 
 
 def read_lines(lines: Iterable[str], damage: Damage) -> Iterator[Heard]:
-    log, dump = LogReader(damage), None
+    reader = TextReader(damage)
     for number, line in enumerate(lines, 1):
-        if dump is None and is_heading(line):
-            dump = DumpReader(damage)
-        yield from (dump or log).feed(line, f"line {number}")
-    log.end()
-    if dump:
-        yield from dump.end()
+        yield from reader.feed(line, f"line {number}")
+    yield from reader.end()
 
 
 def _lines(file: TextIO) -> Iterator[str]:

@@ -1,144 +1,115 @@
-"""Finds stratum messages in text: wherever they stand in a line, and however they are quoted."""
+"""Finds stratum messages in lines of text, and follows one that runs over several."""
 
-import html
-import json
 import re
-from itertools import islice
 from typing import NamedTuple
 
-from assay_stratum import messages
 from assay_stratum.framing import LONGEST_POOL_LINE
 from assay_stratum.messages import Message
 from assay_validator.reading.heard import Damage
+from assay_validator.reading.scanning import BEGINNING, METHOD, Scan, looks_like_stratum, scan
 
 # The longest stratum line, with room for being quoted.
 LONGEST_LINE = 2 * LONGEST_POOL_LINE
-# Objects in one line that may turn out to be no message, since each can take a pass over it.
-MOST_FALSE_STARTS = 16
 # A message that a terminal has wrapped, or a person has indented, is followed this far.
 MOST_CONTINUATIONS = 400
+# The text that stands further from a message tells nothing about it.
+LONGEST_CONTEXT = 400
 
 _COLOUR = re.compile(r"(?:\x1b|\^\[|\\e|\\033|#033)\[[0-9;]{0,20}[A-Za-z]")
-_KEYS = "id|method|params|result|error|jsonrpc|reject-reason"
-_QUOTES = r"""\\{0,7}["']|""|u'|&quot;|&#34;|\\x22|\\u0022|[\u201c\u201d]|"""
-_KEY = re.compile(rf"[{{,]\s*({_QUOTES})(?:{_KEYS})(?:{_QUOTES}) ?:")
-_NEW_MESSAGE = re.compile(rf"\{{\s*(?:{_QUOTES})(?:{_KEYS})(?:{_QUOTES}) ?:")
-_OPENING = re.compile(r'\{\s*"')
-_ESCAPED = re.compile(r"""\\(["'\\])""")
-_LITERAL = re.compile(r""""(?:[^"\\]|\\.)*+"|u?'((?:[^'\\]|\\.)*+)'|(?<![\w.])([A-Za-z]\w*+)""")
-_WORDS = {"None": "null", "True": "true", "False": "false", "undefined": "null"}
-_METHOD = re.compile(r"(mining|client)\.[a-z]|eth_(submit|getWork)|set_extranonce")
-_LOOKS_LIKE_STRATUM = re.compile(rf"{_METHOD.pattern}|result")
-_REPLY_KEYS = {*_KEYS.split("|"), "status"}
-_find_end = json.JSONDecoder().raw_decode
+_UNREADABLE = "a message is cut short, is not JSON, or is not stratum"
 
 
 class Spotted(NamedTuple):
-    message: Message
+    messages: list[Message]
     context: str
-    """The text around it, which may tell the time and the connection."""
+    """The text around them, which may tell the time and the connection."""
 
 
 class MessageFinder:
-    """For one source of lines, since a message may run over several."""
+    """For one source of lines.
 
-    __slots__ = ("_damage", "_pieces", "_place")
+    The lines of an unfinished message are scanned together twice at most: when its braces are
+    closed, and when no more of it can come, since a brace may have stood in a string.
+    """
+
+    __slots__ = ("_damage", "_open_braces", "_pieces", "_place", "_scanned", "held")
 
     def __init__(self, damage: Damage) -> None:
+        self.held = 0
+        """The characters in `_pieces`."""
         self._damage = damage
         self._pieces: list[str] = []
         """The lines of a message that has yet to end."""
+        self._scanned = 0
+        """How many of them were there when they were last scanned."""
+        self._open_braces = 0
         self._place = ""
-
-    @property
-    def held(self) -> int:
-        return sum(map(len, self._pieces))
 
     def feed(self, line: str, place: str) -> list[Spotted]:
         """`place` says where the line is, for a warning."""
         if not (self._pieces or "{" in line):
+            if "}" in line and '"params"' in line and METHOD.search(line):
+                self._damage.note(place, "the start of a message is missing")
             return []
         line = _COLOUR.sub("", line).strip()
-        found, is_unfinished = _messages_in(line)
-        if self._pieces and not (found or _NEW_MESSAGE.search(line)):
-            return self._continue(line)
-        self.end()
-        if is_unfinished and not found:
-            self._pieces = [line]
-            self._place = place
-        return found
+        found = scan(line)
+        if not self._pieces:
+            return self._take(found, line, place)
+        beginning = BEGINNING.search(line)
+        if not (found or beginning):
+            return self._continue(line, place)
+        # The line may also hold the end of the unfinished message.
+        if beginning and "}" in (rest := line[: beginning.start()]):
+            self._hold(rest)
+            if earlier := self.end():
+                line = line[beginning.start() :]
+                return earlier + self._take(scan(line), line, place)
+        return self.end() + self._take(found, line, place)
 
-    def end(self) -> None:
+    def end(self) -> list[Spotted]:
         """No more is to come of an unfinished message."""
-        if self._pieces and _LOOKS_LIKE_STRATUM.search("".join(self._pieces)):
-            self._damage.note(self._place, "a message is cut short, or is not JSON")
+        if not self._pieces:
+            return []
+        text, has_grown = "".join(self._pieces), len(self._pieces) > self._scanned
+        self._forget()
+        found = scan(text) if has_grown else None
+        if looks_like_stratum(found.after if found else text):
+            self._damage.note(self._place, _UNREADABLE)
+        return self._spotted(found, self._place) if found else []
+
+    def _take(self, found: Scan | None, line: str, place: str) -> list[Spotted]:
+        rest = found.after if found else line
+        if "{" in rest and (rest.count("{") > rest.count("}") or looks_like_stratum(rest)):
+            self._hold(rest)
+            self._scanned = 1
+            self._place = place
+        return self._spotted(found, place) if found else []
+
+    def _continue(self, line: str, place: str) -> list[Spotted]:
+        # tshark prints each segment's length on a line of its own, even in the midst of a field.
+        is_length = len(line) <= 5 and line.isdigit() and self._pieces[-1][-1] not in ",[:"
+        if is_length or not line:
+            return []
+        self._hold(line)
+        if self._open_braces <= 0 and self._scanned == 1 and "}" in line:
+            self._scanned = len(self._pieces)
+            if found := scan("".join(self._pieces)):
+                self._forget()
+                return self._take(found, "", place)
+        is_too_long = len(self._pieces) > MOST_CONTINUATIONS or self.held > LONGEST_LINE
+        return self.end() if is_too_long else []
+
+    def _spotted(self, found: Scan, place: str) -> list[Spotted]:
+        if found.has_remains:
+            self._damage.note(place, _UNREADABLE)
+        context = f"{found.before} {found.after}"[:LONGEST_CONTEXT]
+        return [Spotted(found.messages, context)]
+
+    def _hold(self, text: str) -> None:
+        self._pieces.append(text)
+        self._open_braces += text.count("{") - text.count("}")
+        self.held += len(text)
+
+    def _forget(self) -> None:
         self._pieces = []
-
-    def _continue(self, line: str) -> list[Spotted]:
-        pieces = self._pieces
-        pieces += [line] if line else []
-        if "}" in line and (found := _messages_in("".join(pieces))[0]):
-            self._pieces = []
-            return found
-        if len(pieces) > MOST_CONTINUATIONS or self.held > LONGEST_LINE:
-            self.end()
-        return []
-
-
-def _messages_in(text: str) -> tuple[list[Spotted], bool]:
-    """Also says whether a message may have begun that the next line completes."""
-    # A message may be quoted within an object that is spelled in another way.
-    quotes = dict.fromkeys(key[1] for key in islice(_KEY.finditer(text), MOST_FALSE_STARTS))
-    for quote in quotes:
-        if found := _plain_messages_in(_as_plain_json(text, quote)):
-            return found, False
-    return [], text.count("{") > text.count("}") or bool(quotes and _METHOD.search(text))
-
-
-def _as_plain_json(text: str, quote: str) -> str:
-    while quote.startswith("\\") and quote[-1] in "\"'":
-        text, quote = _ESCAPED.sub(r"\1", text), _ESCAPED.sub(r"\1", quote)
-    if quote == '"':
-        return text
-    if quote in ("'", "u'", ""):
-        # Python and JavaScript print objects so. A quote in the text before would be unpaired.
-        start = text.index("{") if "{" in text else 0
-        return text[:start] + _LITERAL.sub(_json_literal, text[start:])
-    if quote.startswith("&"):
-        return html.unescape(text)
-    return text.replace(quote, '"').replace("\u201c", '"').replace("\u201d", '"')
-
-
-def _json_literal(match: re.Match[str]) -> str:
-    string, word = match.groups()
-    if word is None:
-        return match[0] if string is None else json.dumps(_ESCAPED.sub(r"\1", string))
-    return _WORDS.get(word, word) if word in (*_WORDS, *_WORDS.values()) else f'"{word}"'
-
-
-def _plain_messages_in(text: str) -> list[Spotted]:
-    spans: list[tuple[Message, int, int]] = []
-    position, false_starts = 0, 0
-    while false_starts < MOST_FALSE_STARTS and (opening := _OPENING.search(text, position)):
-        start = opening.start()
-        try:
-            fields, end = _find_end(text, start)
-            message = messages.decode(text[start:end].encode()) if _is_stratum(fields) else None
-        except (ValueError, RecursionError):
-            message = None
-        if message:
-            spans.append((message, start, end))
-            position = end
-        else:
-            position = start + 1
-            false_starts += 1
-    context = f"{text[: spans[0][1]]} {text[spans[-1][2] :]}" if spans else ""
-    return [Spotted(message, context) for message, _, _ in spans]
-
-
-def _is_stratum(fields: dict[str, object]) -> bool:
-    if method := fields.get("method"):
-        return isinstance(method, str) and bool(_METHOD.match(method))
-    if not fields.keys() <= _REPLY_KEYS:
-        return False
-    return "result" in fields or {"id", "error"} <= fields.keys()
+        self._open_braces = self.held = 0

@@ -21,7 +21,7 @@ class Heard(NamedTuple):
     connection: Hashable = None
     """None if the recording does not say."""
     sender: Hashable = None
-    """The same for all that one end sent. It is None in a log, which may repeat itself."""
+    """The same for all that one end sent. None if the recording may repeat itself, as logs do."""
     host: Hashable = None
     """The sender's machine."""
 

@@ -8,12 +8,9 @@ import msgspec
 from assay_stratum import MalformedError, messages
 from assay_stratum.messages import UNDECODABLE
 from assay_validator.reading.clock import LogClock
-from assay_validator.reading.finder import MessageFinder
+from assay_validator.reading.finder import MessageFinder, Spotted
 from assay_validator.reading.heard import Damage, Heard
 from assay_validator.transcript import TO_MINER, TO_POOL, Record
-
-# What stands further from the start of a line is taken for something else than its prefix.
-LONGEST_CONTEXT = 400
 
 _CONNECTION = re.compile(
     r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?::\d{1,5})?"
@@ -36,13 +33,17 @@ class LogReader:
     def feed(self, line: str, place: str) -> list[Heard]:
         if "->" in line and (heard := self._read_record(line, place)) is not None:
             return heard
-        return [
-            Heard(message, self._clock.read(context[:LONGEST_CONTEXT]), _connection_in(context))
-            for message, context in self._finder.feed(line, place)
-        ]
+        return self._heard(self._finder.feed(line, place))
 
-    def end(self) -> None:
-        self._finder.end()
+    def end(self) -> list[Heard]:
+        return self._heard(self._finder.end())
+
+    def _heard(self, spotted: list[Spotted]) -> list[Heard]:
+        heard: list[Heard] = []
+        for found, context in spotted:
+            seconds, connection = self._clock.read(context), _connection_in(context)
+            heard += [Heard(message, seconds, connection) for message in found]
+        return heard
 
     def _read_record(self, line: str, place: str) -> list[Heard] | None:
         try:
@@ -63,4 +64,4 @@ class LogReader:
 
 def _connection_in(context: str) -> Hashable:
     """A set, since a reply may have the request's two addresses the other way round."""
-    return frozenset(_CONNECTION.findall(context[:LONGEST_CONTEXT])) or None
+    return frozenset(_CONNECTION.findall(context)) or None

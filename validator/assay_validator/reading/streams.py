@@ -4,7 +4,7 @@ from collections import OrderedDict
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from assay_validator.reading.finder import LONGEST_LINE, MessageFinder
+from assay_validator.reading.finder import LONGEST_LINE, MessageFinder, Spotted
 from assay_validator.reading.heard import MOST_CONNECTIONS, Damage, Heard
 
 # Segments that may wait for an earlier one. After that it is taken to be missing from the capture.
@@ -31,6 +31,8 @@ class Segment(NamedTuple):
     seconds: float | None
     place: str
     is_syn: bool = False
+    may_repeat: bool = False
+    """Whether it may be a retransmission that nothing marks as one."""
 
 
 class Streams:
@@ -70,7 +72,7 @@ class Streams:
 class _Stream:
     """One direction of one connection."""
 
-    __slots__ = ("_damage", "_early", "_expected", "_finder", "_is_new", "_unfinished")
+    __slots__ = ("_damage", "_early", "_expected", "_finder", "_last", "_unfinished")
 
     def __init__(self, damage: Damage) -> None:
         self._damage = damage
@@ -78,7 +80,8 @@ class _Stream:
         self._expected: int | None = None
         self._early: list[Segment] = []
         self._unfinished = bytearray()
-        self._is_new = True
+        self._last: Segment | None = None
+        """The latest that was taken, without its data."""
 
     @property
     def held(self) -> int:
@@ -96,7 +99,9 @@ class _Stream:
 
     def end(self) -> Iterator[Heard]:
         yield from self._drain(keep=0)
-        self._finder.end()
+        if last := self._last:
+            yield from self._read([self._unfinished], last)
+            yield from _heard(self._finder.end(), last)
 
     def _gap(self, segment: Segment) -> int:
         """The bytes that are missing before it. It is negative if some of its own have come."""
@@ -118,22 +123,32 @@ class _Stream:
             self._unfinished.clear()
         elif not (data := data[-gap:]):
             return
-        if self._is_new:
-            self._is_new = False
+        if self._last is None:
             self._damage.has_tls |= data.startswith(_TLS_RECORDS)
+        self._last = segment._replace(data=b"")
         if segment.sequence is not None:
             self._expected = segment.sequence + len(segment.data)
         self._unfinished += data
         # A paste may have lost the line feed after a message.
         if b"\n" in data or data.endswith(b"}"):
-            yield from self._read_lines(segment)
+            lines = self._unfinished.split(b"\n")
+            self._unfinished = bytearray() if data.endswith(b"}") else lines.pop()
+            yield from self._read(lines, segment)
         elif len(self._unfinished) > LONGEST_LINE:
+            yield from self._read([self._unfinished], segment)
             self._unfinished.clear()
 
-    def _read_lines(self, segment: Segment) -> Iterator[Heard]:
-        *lines, rest = self._unfinished.split(b"\n")
-        self._unfinished = bytearray() if rest.endswith(b"}") else rest
-        source, connection = segment.source, frozenset(segment[:2])
-        for line in lines if self._unfinished else [*lines, rest]:
-            for message, _ in self._finder.feed(line.decode(errors="replace"), segment.place):
-                yield Heard(message, segment.seconds, connection, source, source.host)
+    def _read(self, lines: list[bytearray], segment: Segment) -> Iterator[Heard]:
+        for line in lines:
+            spotted = self._finder.feed(line.decode(errors="replace"), segment.place)
+            yield from _heard(spotted, segment)
+
+
+def _heard(spotted: list[Spotted], segment: Segment) -> list[Heard]:
+    source, connection = segment.source, frozenset(segment[:2])
+    sender = None if segment.may_repeat else source
+    return [
+        Heard(message, segment.seconds, connection, sender, source.host)
+        for it in spotted
+        for message in it.messages
+    ]

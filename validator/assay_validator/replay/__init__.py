@@ -11,7 +11,6 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
 from assay_kernels import Algorithm
-from assay_stratum.server import ServerCodec
 from assay_validator.diagnosis import Cause
 from assay_validator.reading import read_file, read_lines
 from assay_validator.reading.heard import MOST_CONNECTIONS, Damage, Heard, UnreadableError
@@ -20,7 +19,7 @@ from assay_validator.replay.connection import RecordedConnection
 from assay_validator.replay.examination import Examination
 from assay_validator.replay.exchange import Given
 from assay_validator.replay.explanation import Explanation, anonymous
-from assay_validator.replay.subscription import Memory
+from assay_validator.replay.shared import Shared
 
 __all__ = ["Explanation", "Given", "UnreadableError", "explain", "explain_file"]
 
@@ -57,10 +56,13 @@ def explain_file(file: io.BufferedReader, given: Given) -> Explanation:
 
 
 def _explain(recording: Iterable[Heard], damage: Damage, given: Given) -> Explanation:
-    if (form := given.algorithm) is None:
-        form, recording = with_its_chain(recording)
-    form = replace(form, multiplier=given.multiplier or form.multiplier)
-    examination, memory, codec = Examination(given, form), Memory(), ServerCodec(form)
+    if given.algorithm:
+        forms = [given.algorithm]
+    else:
+        forms, recording = with_its_chain(recording)
+    forms = [replace(form, multiplier=given.multiplier or form.multiplier) for form in forms]
+    examination = Examination(given, forms)
+    shared = Shared(given, forms, damage, examination.hear)
     connections: OrderedDict[Hashable, RecordedConnection] = OrderedDict()
     for heard in recording:
         key = heard.connection
@@ -69,9 +71,7 @@ def _explain(recording: Iterable[Heard], damage: Damage, given: Given) -> Explan
         elif key not in connections:
             # A log may name a connection only once it has something to call it.
             unnamed = connections.pop(None, None)
-            connections[key] = unnamed or RecordedConnection(
-                given, form, codec, memory, examination.hear
-            )
+            connections[key] = unnamed or RecordedConnection(shared)
         connections.move_to_end(key)
         connections[key].hear(heard)
         if len(connections) > MOST_CONNECTIONS:
@@ -83,11 +83,11 @@ def _explain(recording: Iterable[Heard], damage: Damage, given: Given) -> Explan
         connection.end()
     explanation = examination.conclude()
     explanation.warning = str(damage)
+    explanation.notes[:0] = shared.unread.notes()
     if damage.has_tls:
         explanation.notes.append("Some connections use TLS, which cannot be read.")
     if not _has_examined(explanation):
-        unreadable = next((it.unreadable for it in connections.values() if it.unreadable), "")
-        raise UnreadableError(_why_not_judged(explanation, unreadable) + aside)
+        raise UnreadableError(_why_not_judged(explanation) + aside)
     return explanation
 
 
@@ -98,9 +98,8 @@ def _has_examined(explanation: Explanation) -> bool:
     )
 
 
-def _why_not_judged(explanation: Explanation, unreadable: str) -> str:
-    reasons = [f"The pool's {unreadable}."] if unreadable else []
-    reasons += [anonymous(it.message, [it.worker]) for it in explanation.findings[:1]]
+def _why_not_judged(explanation: Explanation) -> str:
+    reasons = [anonymous(it.message, [it.worker]) for it in explanation.findings[:1]]
     reasons += explanation.notes
     if not reasons:
         return "no share can be judged: there is none. Record until the miner has sent a few"

@@ -1,14 +1,15 @@
 """Takes a recording's shares one by one, and comes to an explanation."""
 
 from collections import Counter, OrderedDict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cache
 
 from msgspec import structs
 
 from assay_kernels import ALGORITHMS, Algorithm
-from assay_validator.diagnosis import Cause, Finding, OtherEpochs, has_missed
+from assay_validator.diagnosis import Finding, OtherEpochs, has_missed
+from assay_validator.replay.effort import MOST_EPOCHS, Effort
 from assay_validator.replay.exchange import Exchange, Given
 from assay_validator.replay.explanation import Explanation
 from assay_validator.replay.guessing import SAMPLE_SIZE, Basis, Choice, choose_algorithm
@@ -33,16 +34,20 @@ _MISSING = {
     f"real work. Give --difficulty, {_FROM_THE_START}.",
     "mask": "The version mask is missing for {} that the pool rejected, so 1fffe000 was taken. "
     f"Give --version-mask, {_FROM_THE_START}.",
+    "epoch": f"{{}} could not be hashed, since only the first {MOST_EPOCHS} epochs of a recording "
+    "are built. Explain the later part by itself.",
     "submit": "The recording holds only the answer to {}.",
 }
 
 
 class Examination:
-    def __init__(self, given: Given, form: Algorithm) -> None:
-        """`form` is one of the algorithms whose messages look like the recording's."""
+    def __init__(self, given: Given, forms: Sequence[Algorithm]) -> None:
+        """`forms` has an algorithm for each chain that the recording's messages fit."""
         self._given = given
-        self._form = form
+        self._form = forms[0]
+        self._is_chain_known = len(forms) == 1
         self._other_epochs = OtherEpochs()
+        self._effort = Effort()
         self._explanation = Explanation()
         self._workers: OrderedDict[tuple[str, Hashable], WorkerFindings] = OrderedDict()
         self._findings: dict[Hashable, Finding] = {}
@@ -59,6 +64,11 @@ class Examination:
             self._sample = None
 
     def hear(self, exchange: Exchange) -> None:
+        if exchange.terms and not self._effort.can_hash(exchange.terms):
+            self._explanation.unjudged += 1
+            self._explanation.rejected_by_pool += bool(exchange.reply and not exchange.is_accepted)
+            self._missing["epoch"] += 1
+            return
         self._explanation.could_be_hashed |= exchange.can_be_hashed
         if self._sample is None or not exchange.can_be_hashed:
             self._examine(exchange)
@@ -81,6 +91,7 @@ class Examination:
         for what, note in _MISSING.items():
             if count := self._missing[what]:
                 explanation.notes.append(note.format(f"{count} share{'s' * (count != 1)}"))
+        explanation.notes += self._effort.notes()
         if self._hash_failure:
             explanation.notes.append(f"Not every share could be hashed: {self._hash_failure}.")
         if self._unlisted:
@@ -94,8 +105,7 @@ class Examination:
 
     def _choose(self) -> None:
         sample, self._sample = self._sample, None
-        # With no coinbase, the form of the messages is enough.
-        if sample is not None and (sample or not self._form.layout.has_coinbase):
+        if sample or (sample is not None and self._is_chain_known):
             self._choice = choose_algorithm(sample, self._given, self._form)
             for exchange in sample:
                 self._examine(exchange)
@@ -144,7 +154,7 @@ class Examination:
             if len(self._workers) >= MOST_WORKERS:
                 self._conclude_oldest()
             self._workers[key] = WorkerFindings(
-                exchange.worker, self._given.defined, self._form.layout, self._other_epochs
+                exchange.worker, self._given.defined, self._form, self._other_epochs, self._effort
             )
         self._workers.move_to_end(key)
         return self._workers[key]
@@ -172,9 +182,6 @@ def _reason(exchange: Exchange, fault: Rejection | None, verdict: Verdict | None
             if verdict.reason is Reason.INVALID_PROOF
             else Reason.LOW_DIFFICULTY
         )
-    symptom = exchange.symptom
-    if symptom and symptom.cause is Cause.MALFORMED:
-        return Reason.MALFORMED
-    if exchange.is_stale or (symptom and not symptom.is_vague):
-        return Reason.STALE
+    if exchange.flaw or exchange.is_stale:
+        return exchange.flaw or Reason.STALE
     return fault.reason if fault else verdict.reason if verdict else None

@@ -10,6 +10,7 @@ from assay_stratum.events import DifficultyChange
 from assay_validator.diagnosis import History
 from assay_validator.diagnosis.repeats import Repeat
 from assay_validator.diagnosis.symptoms import Lateness, Symptom
+from assay_validator.shares import Reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +88,9 @@ class Exchange:
     repeat: Repeat | None = None
     symptom: Symptom | None = None
     """What is wrong with it as a message, whatever it hashes to."""
+    flaw: Reason | None = None
+    """What that makes of the share, if it is certain."""
+    has_unread_reply: bool = False
     is_share: bool = True
     """If not, `symptom` is about the connection."""
 

@@ -70,7 +70,9 @@ def for_a_bug_report(explanation: Explanation) -> Iterator[str]:
         yield f"- {_heading(finding)}: {anonymous(finding.message, workers)}"
     if not kinds:
         yield "- No finding."
-    yield from (f"- {note}" for note in explanation.notes)
+    yield from (f"- {anonymous(note, workers)}" for note in explanation.notes)
+    if explanation.warning:
+        yield f"- Assay {anonymous(explanation.warning, workers)}."
 
 
 def _heading(finding: Finding) -> str:

@@ -10,10 +10,13 @@ from cachetools import LRUCache
 from assay_kernels import Algorithm
 from assay_stratum import Job
 from assay_stratum.conversation import Conversation, Handshake
+from assay_stratum.dialects.bitcoin import Extranonce
+from assay_stratum.dialects.requests import first_two
 from assay_stratum.events import Event, Subscribed
 from assay_stratum.job import Work
 from assay_stratum.messages import Message
 from assay_validator.diagnosis import History, jobs_remembered, with_newest
+from assay_validator.diagnosis.history import trimmed
 from assay_validator.diagnosis.repeats import Repeats, new_submit_memory
 from assay_validator.diagnosis.symptoms import Lateness
 from assay_validator.replay.exchange import Given, KnownTerms
@@ -77,6 +80,8 @@ class Subscription:
         self.history = History()
         """It is replaced, never changed, so that each share can keep the one of its time."""
         self.logins: set[str] = set()
+        self.extranonces: tuple[Extranonce, ...] = ()
+        """Those that were given before any job, the newest first."""
         self._given = given
         self._jobs = memory.jobs
         self._serial = next(memory.serials)
@@ -93,12 +98,17 @@ class Subscription:
         events = conversation.hear_pool(message)
         if conversation.difficulty and conversation.difficulty != difficulty:
             self._note_difficulty(conversation.difficulty)
+        if not self.history.jobs:
+            self._note_extranonce(conversation.dialect.from_pool(message, conversation.algorithm))
         for event in events:
             if isinstance(event, Work):
                 self._note_job(event, seconds)
             elif isinstance(event, Subscribed):
                 known = with_newest(event.extranonce1, self.history.extranonces)
                 self.history = replace(self.history, extranonces=known)
+                self.extranonces = self.extranonces or (
+                    (event.extranonce1, event.extranonce2_size),
+                )
         return events
 
     def job(self, job_id: str) -> HeardJob | None:
@@ -123,6 +133,13 @@ class Subscription:
             easier,
         )
 
+    def _note_extranonce(self, message: Message) -> None:
+        if message.method == "mining.set_extranonce":
+            extranonce = self.conversation.dialect.read_extranonce(*first_two(message))
+            # On Kaspa the reply to the subscribe has no prefix, and this is the first.
+            earlier = tuple(each for each in self.extranonces if each[0])
+            self.extranonces = with_newest(extranonce, earlier)
+
     def _note_difficulty(self, difficulty: float) -> None:
         self._difficulties.append(difficulty)
         self._difficulties_heard += 1
@@ -137,7 +154,9 @@ class Subscription:
             self._validity.voided_by = job.id
             self._validity.voided_at = seconds
             self._validity = Validity()
-        conversation = self.conversation
+        conversation, most = self.conversation, jobs_remembered(self.conversation.algorithm)
+        # A job with a new id need not be compared with the others, of which Kaspa has a hundred.
+        is_new = self.job(job.id) is None
         self._jobs[self._serial, job.id] = HeardJob(
             work,
             conversation.algorithm,
@@ -147,7 +166,9 @@ class Subscription:
         )
         self.history = replace(
             history,
-            jobs=with_newest(job, history.jobs, jobs_remembered(conversation.algorithm)),
+            jobs=trimmed([job, *history.jobs], most)
+            if is_new
+            else with_newest(job, history.jobs, most),
             extranonces=with_newest(work.extranonce1, history.extranonces),
         )
 

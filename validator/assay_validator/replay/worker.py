@@ -5,7 +5,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from assay_kernels import Algorithm
-from assay_kernels.layouts import Layout
+from assay_stratum import dialect_of
 from assay_validator.diagnosis import (
     Cause,
     Finding,
@@ -22,6 +22,7 @@ from assay_validator.diagnosis.pool_words import MISSED, meaning_of
 from assay_validator.diagnosis.symptom_count import SymptomCount
 from assay_validator.diagnosis.symptoms import Symptom
 from assay_validator.form import ntime_offset
+from assay_validator.replay.effort import Effort, Sampler
 from assay_validator.replay.exchange import Exchange
 from assay_validator.replay.guessing import Basis, Choice
 from assay_validator.replay.hashing import version_bits
@@ -38,11 +39,18 @@ _ABOUT_THE_TARGET = (*_WRONG_TARGET, Cause.HARDWARE)
 
 class WorkerFindings:
     def __init__(
-        self, name: str, defined: tuple[Algorithm, ...], layout: Layout, other_epochs: OtherEpochs
+        self,
+        name: str,
+        defined: tuple[Algorithm, ...],
+        form: Algorithm,
+        other_epochs: OtherEpochs,
+        effort: Effort,
     ) -> None:
         self._name = name
         self._defined = defined
-        self._layout = layout
+        self._layout = form.layout
+        self._is_wrong_job_forgiven = dialect_of(form).forgives_wrong_job
+        self._sampler = Sampler(effort)
         self._other_epochs = other_epochs
         self._counts: dict[Cause, SymptomCount] = {}
         self._side_effects: dict[Cause, SymptomCount] = {}
@@ -71,7 +79,7 @@ class WorkerFindings:
     ) -> None:
         """`fault` is one of form. There is a `verdict` only if the share could be hashed."""
         reply = exchange.reply
-        self._answered += reply is not None
+        self._answered += reply is not None or exchange.has_unread_reply
         self._ignored += reply is None and exchange.version_mask is not None and exchange.is_share
         self._was_allowed_to_roll |= exchange.is_accepted and bool(version_bits(exchange))
         symptom = self._symptom(exchange, fault, verdict)
@@ -166,7 +174,8 @@ class WorkerFindings:
             for extranonce1 in reversed(history.extranonces):
                 extranonces = with_newest(extranonce1, extranonces)
             investigation.history = replace(history, extranonces=extranonces)
-        investigation.hear(verdict)
+        if investigation.count(verdict):
+            self._sampler.offer(investigation, verdict)
         self._note(investigation.finding, investigation)
         if has_missed(verdict):
             self._missed += 1
@@ -206,7 +215,8 @@ class WorkerFindings:
         """An investigation takes our idea of the pool for granted, and that may be wrong."""
         if finding is self._findings.get(UpstreamRejects):
             return finding
-        if 2 * self._missed_but_accepted > self._missed:
+        is_forgiven = finding.cause is Cause.WRONG_JOB and self._is_wrong_job_forgiven
+        if 2 * self._missed_but_accepted > self._missed and not is_forgiven:
             return _blame_the_question(finding)
         is_pools = self._choice is not None and self._choice.basis in (Basis.GIVEN, Basis.POOL)
         if is_pools or finding.cause is not Cause.ALGORITHM:
