@@ -2,7 +2,7 @@
 
 import pyopencl as cl
 
-from assay_kernels.opencl import kernels
+from assay_kernels.opencl import kernels, waiting
 from assay_kernels.opencl.kernels import Form, is_cpu
 
 # These follow the headers in whirlpool/.
@@ -53,6 +53,6 @@ class Kernels(kernels.Kernels):
         if not self._bitsliced:
             # To pass it by value. This waits for the launch before, but only once for each header.
             midstate = bytearray(_MIDSTATE_SIZE)
-            cl.enqueue_copy(self.queue, midstate, self._prepared)
+            waiting.read(self.queue, midstate, self._prepared)
             self._midstate = bytes(midstate)
         self._prepared_header = header

@@ -7,6 +7,7 @@ import pyopencl as cl
 from assay_kernels import _native
 from assay_kernels.algorithms import HashFunction
 from assay_kernels.layouts import DIGEST_SIZE, HEADER_SIZE, SIA
+from assay_kernels.opencl import waiting
 from assay_kernels.opencl.kernels import Program, Runner
 from assay_kernels.opencl.programs import source_of
 from assay_kernels.shuffling import hash_by_order
@@ -87,5 +88,5 @@ class Hasher:
         digests = bytearray(count * (DIGEST_SIZE + function.witness_size))
         written = self._buffer("digests", len(digests))
         self._kernels.hash(headers, written, count, function)
-        cl.enqueue_copy(self._queue, digests, written)
+        waiting.read(self._queue, digests, written)
         return _native.split_digests(digests, reverse, function.witness_size)

@@ -5,6 +5,7 @@ from typing import ClassVar
 import pyopencl as cl
 
 from assay_kernels.algorithms import HashFunction
+from assay_kernels.opencl import waiting
 from assay_kernels.opencl.kernels import Form, Kernels, is_cpu
 
 _MEMORY_SHARE = 4
@@ -51,7 +52,7 @@ class RomixKernels(Kernels):
     def _scratch(self, count: int) -> tuple[cl.Buffer, ...]:
         """Rows, keys and tables. A validator that sees small batches never takes gigabytes."""
         if count > self._capacity:
-            self.queue.finish()
+            waiting.finish(self.queue)
             self._capacity = 0
             self._buffers = ()
             capacity = min(self.whole_groups(2 * count), self.max_count)

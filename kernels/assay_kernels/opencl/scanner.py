@@ -1,6 +1,5 @@
 """Queues scans, and collects their candidates."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Protocol
@@ -11,13 +10,12 @@ import pyopencl as cl
 from assay_kernels.algorithms import Algorithm
 from assay_kernels.cpu import cpu_device
 from assay_kernels.device import DeviceError
+from assay_kernels.opencl import waiting
 from assay_kernels.opencl.kernels import FOUND_CAPACITY, Form
 from assay_kernels.opencl.programs import device_errors
 from assay_kernels.scanning import Search
 
 _COUNTERS = 2
-_POLL_SECONDS = 0.0005
-"""NVIDIA's driver spins while it waits, which would cost a core for each GPU."""
 
 
 class ScanRunner(Protocol):
@@ -90,9 +88,7 @@ class OpenClLaunch:
     def winners(self) -> Sequence[int]:
         if self._winners is None:
             with device_errors(self._scanner.device_name):
-                while self._read.command_execution_status > cl.command_execution_status.COMPLETE:
-                    time.sleep(_POLL_SECONDS)
-                self._read.wait()
+                waiting.wait_for(self._read)
             self._winners = self._collect()
         return self._winners
 

@@ -16,6 +16,7 @@ from assay_kernels.ethash.background import stop_if_exiting
 from assay_kernels.ethash.caches import Cache, cache_of
 from assay_kernels.ethash.light import row_count
 from assay_kernels.known_answers import check_epoch
+from assay_kernels.opencl import waiting
 from assay_kernels.opencl.ethash import forms
 from assay_kernels.opencl.ethash.hasher import Hasher, as_array, headers_of
 from assay_kernels.opencl.kernels import Program
@@ -112,7 +113,8 @@ class DatasetBuilder:
         step = _ITEMS_PER_UNIT * self._device.max_compute_units
         for first in range(0, end, step):
             stop_if_exiting()
-            program.run(program.kernel("build"), step, *arguments, first, end).wait()
+            program.run(program.kernel("build"), step, *arguments, first, end)
+            waiting.finish(program.queue)
         return parts
 
 

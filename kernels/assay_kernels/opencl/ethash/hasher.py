@@ -8,6 +8,7 @@ import pyopencl as cl
 
 from assay_kernels.ethash.light import PROOF_SIZE
 from assay_kernels.layouts import ETHASH
+from assay_kernels.opencl import waiting
 from assay_kernels.opencl.kernels import Program
 from assay_kernels.template import Template
 
@@ -53,6 +54,6 @@ class Hasher:
                 arguments = (parts, sizes, self._headers, self._proofs, len(piece))
                 threads = len(piece) * self._team_size
                 program.run(program.kernel("hash"), threads, *arguments, wait_for=[sent])
-                cl.enqueue_copy(queue, proofs[at : at + _MAX_BATCH], self._proofs)
+                waiting.read(queue, proofs[at : at + _MAX_BATCH].data, self._proofs)
         listed: list[bytes] = proofs.tolist()
         return listed

@@ -11,6 +11,7 @@ from assay_kernels import _ethash
 from assay_kernels.algorithms import Algorithm
 from assay_kernels.epochs import EpochRule, epoch_in, height_in
 from assay_kernels.ethash.lookahead import Lookahead
+from assay_kernels.opencl import waiting
 from assay_kernels.opencl.ethash.datasets import DatasetPair
 from assay_kernels.opencl.kernels import FOUND_CAPACITY, Form
 from assay_kernels.opencl.programs import build_options, device_errors, hash_source
@@ -86,7 +87,7 @@ class DatasetScans:
     ) -> None:
         epoch = epoch_in(header)
         if not self._datasets.ready(epoch):
-            self.queue.finish()  # A pending scan keeps the last dataset's memory taken.
+            waiting.finish(self.queue)  # A pending scan keeps the last dataset's memory taken.
         dataset = self._datasets.use(epoch)
         kernel = self._programs.kernel(height_in(header))
         self._lookahead.notice(header)
