@@ -2,11 +2,13 @@
 
 import random
 
+import pyopencl as cl
 import pytest
 
 from assay_kernels import ALGORITHMS, DeviceError, ShareHasher, Template, cpu_device, discovery
 from assay_kernels.epochs import Epoch, epoch_header
 from assay_kernels.ethash import is_ready, lookahead
+from assay_kernels.opencl import pieces
 from assay_kernels.opencl.device import OpenClDevice
 from assay_kernels.opencl.ethash import datasets, forms, hasher, scans
 from assay_kernels.scanning import with_nonce
@@ -102,9 +104,29 @@ def test_shares_agree_with_the_cpu(gpu, patch, algorithm):
         gpu.hash_shares(template, NOISE[:41])
 
 
+@pytest.mark.parametrize("algorithm", [ETCHASH, KAWPOW], ids=lambda it: it.name)
+def test_a_dataset_above_the_largest_buffer_is_split(gpu, patch, algorithm):
+    patch.setattr(pieces, "largest_buffer", lambda device: 17_000)
+    template = job(5, algorithm)
+    assert gpu.hash_shares(template, NOISE) == cpu_device().hash_shares(template, NOISE)
+    (dataset,) = gpu._dataset_builder._built.values()
+    assert [piece.size for piece in dataset.pieces] == [16_896, 16_896, 5_376]
+    scan(gpu.scanner(algorithm, FORMS[algorithm.name]), template)
+
+
+def test_a_scan_goes_on_when_the_dataset_outgrows_one_buffer(gpu, patch):
+    patch.setattr(pieces, "largest_buffer", lambda device: Epoch(5, 5).dataset_size)
+    scanner = gpu.scanner(ETCHASH, FORMS["etchash"])
+    for number, count in ((5, 1), (9, 2), (5, 1)):
+        scan(scanner, job(number))
+        assert (
+            len(gpu._dataset_builder.dataset(ETCHASH.hash, Epoch(number, number)).pieces) == count
+        )
+
+
 def test_a_dataset_that_comes_out_wrong_is_not_used(gpu, patch):
-    def blank(builder, program, epoch, sizes, cache):
-        return builder._upload(bytes(epoch.dataset_size))
+    def blank(builder, program, buffers, sizes, cache):
+        cl.enqueue_copy(program.queue, buffers[0], bytes(buffers[0].size))
 
     patch.setattr(datasets.DatasetBuilder, "_fill", blank)
     with pytest.raises(DeviceError, match="wrong answer for Ethash in epoch 5"):

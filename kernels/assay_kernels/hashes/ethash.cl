@@ -12,7 +12,7 @@
 
 // Only KawPow has an L1.
 #define LOCAL_L1_WORDS 1
-#define fill_l1(l1, parts)
+#define fill_l1(l1, dataset)
 
 INLINE void mix_slots(Team team, LOCAL Slot *slots, u32 height, Dataset dataset,
                       LOCAL const u32 *l1) {

@@ -13,9 +13,9 @@
 
 #define LOCAL_L1_WORDS (L1_WORDS * L1_COPIES)
 
-INLINE void fill_l1(LOCAL u32 *l1, GLOBAL const uint4 *parts) {
+INLINE void fill_l1(LOCAL u32 *l1, Dataset dataset) {
     for (u32 i = get_local_id(0); i < LOCAL_L1_WORDS; i += GROUP_SIZE)
-        l1[i] = ((GLOBAL const u32 *)parts)[i / L1_COPIES];
+        l1[i] = l1_of(dataset)[i / L1_COPIES];
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 

@@ -1,19 +1,18 @@
 """Chains on OpenCL: a program for each stage, which every chain with that stage shares."""
 
 import struct
-from typing import cast
 
 import pyopencl as cl
 
 from assay_kernels.algorithms import HashFunction
 from assay_kernels.algorithms.primitives import PRIMITIVES, Table
 from assay_kernels.opencl.kernels import FOUND_CAPACITY, Form, Program, is_cpu, is_nvidia
+from assay_kernels.opencl.pieces import NO_BUFFER
 from assay_kernels.opencl.programs import source_of
 from assay_kernels.opencl.stages import Stage, stages_of
 
 _ORDER = struct.Struct("<8I80s")
 """The `Order` of chain/stage.cl."""
-_NULL = cast("cl.Buffer", None)
 _BANKED = "BANKED_"
 _STATE_SIZE = 64
 _MAX_BRANCHES = 3
@@ -86,13 +85,13 @@ class ChainKernels:
         self, headers: cl.Buffer, digests: cl.Buffer, count: int, function: HashFunction
     ) -> None:
         stages = stages_of(function.steps, self._most_steps, exhaustive=True)
-        self._run(stages, count, (0, 0, b""), (headers, digests, _NULL))
+        self._run(stages, count, (0, 0, b""), (headers, digests, NO_BUFFER))
 
     def scan(
         self, header: bytes, first: int, count: int, top: int, found: cl.Buffer, exhaustive: bool
     ) -> None:
         stages = stages_of(self._function.for_header(header).steps, self._most_steps, exhaustive)
-        self._run(stages, count, (first, top, header), (_NULL, _NULL, found))
+        self._run(stages, count, (first, top, header), (NO_BUFFER, NO_BUFFER, found))
 
     def _reserve(self, count: int) -> None:
         if count > self._capacity:

@@ -115,11 +115,14 @@ class Kernels(Program):
     def __init__(self, queue: cl.CommandQueue, kernel: str, form: Form, variant: int | None):
         entry = {"HASH": 1} if variant is None else {"SCAN": 1, "VARIANT": variant}
         macros = {**form, **entry, "FOUND_CAPACITY": FOUND_CAPACITY}
-        super().__init__(queue, hash_source(kernel), macros)
+        super().__init__(queue, self.source(kernel), macros)
         self.form = form
         self._units = queue.device.max_compute_units
         per_unit = _ITEMS_PER_CORE if is_cpu(queue.device) else _ITEMS_PER_UNIT
         self._scan_items = self._units * per_unit
+
+    def source(self, kernel: str) -> str:
+        return hash_source(kernel)
 
     @property
     def nonces_per_item(self) -> int:

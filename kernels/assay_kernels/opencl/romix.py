@@ -7,6 +7,7 @@ import pyopencl as cl
 from assay_kernels.algorithms import HashFunction
 from assay_kernels.opencl import waiting
 from assay_kernels.opencl.kernels import Form, Kernels, is_cpu
+from assay_kernels.opencl.pieces import Split
 
 _MEMORY_SHARE = 4
 """The tables take at most a quarter of the device's memory."""
@@ -31,47 +32,53 @@ class RomixKernels(Kernels):
         ]
 
     def __init__(self, queue: cl.CommandQueue, kernel: str, form: Form, variant: int | None):
+        device, group_size = queue.device, form["GROUP_SIZE"]
+        self._table_size = self.table_rows * self.row_size
+        group_tables = group_size * self._table_size
+        fitting = device.global_mem_size // _MEMORY_SHARE // group_tables
+        groups = max(1, min(device.max_compute_units * form["GROUPS_PER_UNIT"], fitting))
+        self.max_count = groups * group_size
+        self._split = Split.of(device, groups * group_tables, group_tables)
         super().__init__(queue, kernel, form, variant)
-        table_size = self.table_rows * self.row_size
-        self._sizes = (self.passes * self.row_size, self.keys_size, table_size)
-
-        device = queue.device
-        memory = min(device.max_mem_alloc_size, device.global_mem_size // _MEMORY_SHARE)
-        groups = device.max_compute_units * form["GROUPS_PER_UNIT"]
-        group_size = form["GROUP_SIZE"]
-        self.max_count = group_size * max(1, min(groups, memory // (table_size * group_size)))
         self._capacity = 0
         self._buffers: tuple[cl.Buffer, ...] = ()
         if variant is not None:  # so that a form with too large a table fails its first test
             self._scratch(self.max_count)
+
+    def source(self, kernel: str) -> str:
+        return self._split.definitions + super().source(kernel)
 
     @property
     def launch_step(self) -> int:
         return self.max_count
 
     def _scratch(self, count: int) -> tuple[cl.Buffer, ...]:
-        """Rows, keys and tables. A validator that sees small batches never takes gigabytes."""
+        """Rows, keys and the tables' pieces. A validator of small batches never takes gigabytes."""
         if count > self._capacity:
             waiting.finish(self.queue)
             self._capacity = 0
             self._buffers = ()
             capacity = min(self.whole_groups(2 * count), self.max_count)
-            self._buffers = tuple(self.buffer(size * capacity) for size in self._sizes)
+            self._buffers = (
+                self.buffer(capacity * self.passes * self.row_size),
+                self.buffer(capacity * self.keys_size),
+                *self._split.allocate(self.queue.context, capacity * self._table_size),
+            )
             self._capacity = capacity
         return self._buffers
 
     def hash(
         self, headers: cl.Buffer, digests: cl.Buffer, count: int, function: HashFunction
     ) -> None:
-        rows, keys, tables = self._scratch(count)
+        rows, keys, *tables = self._scratch(count)
         self.run(self.kernel("begin_hash"), count, rows, keys, headers, count)
-        self.run(self.kernel("walk"), count, rows, tables)
+        self.run(self.kernel("walk"), count, *tables, rows)
         self.run(self.kernel("end_hash"), count, rows, keys, digests, count)
 
     def scan(
         self, header: bytes, first: int, count: int, top: int, found: cl.Buffer, exhaustive: bool
     ) -> None:
-        rows, keys, tables = self._scratch(count)
+        rows, keys, *tables = self._scratch(count)
         self.run(self.kernel("begin_scan"), count, rows, keys, header, first)
-        self.run(self.kernel("walk"), count, rows, tables)
+        self.run(self.kernel("walk"), count, *tables, rows)
         self.run(self.kernel("end_scan"), count, rows, keys, first, count, top, found)

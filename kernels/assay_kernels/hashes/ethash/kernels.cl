@@ -30,13 +30,13 @@ INLINE Proof prove(Team team, u32 lanes, const u32 input[INPUT_WORDS], u32 heigh
 
 #ifdef HASH
 // A whole team for each header answers a small batch soonest.
-KERNEL hash(GLOBAL const uint4 *parts, Sizes sizes, GLOBAL const EpochHeader *headers,
-            GLOBAL Proof *proofs, u32 count) {
+KERNEL hash(PIECE_PARAMETERS Sizes sizes, GLOBAL const EpochHeader *headers, GLOBAL Proof *proofs,
+            u32 count) {
     LOCAL Slot slots[GROUP_SIZE];
     LOCAL u32 l1[LOCAL_L1_WORDS];
-    fill_l1(l1, parts);
+    const Dataset dataset = {GIVEN_PIECES, sizes};
+    fill_l1(l1, dataset);
     const Team team = join_team(slots);
-    const Dataset dataset = {parts, sizes};
     const u32 index = get_global_id(0) / TEAM_SIZE;
     const EpochHeader header = headers[min(index, count - 1)];
     const Proof proof = prove(team, 1, header.words, header.words[HEIGHT_WORD], dataset, l1);
@@ -45,13 +45,13 @@ KERNEL hash(GLOBAL const uint4 *parts, Sizes sizes, GLOBAL const EpochHeader *he
 #else
 #include "common/scan.cl"
 
-KERNEL scan(GLOBAL const uint4 *parts, Sizes sizes, EpochHeader header, u32 first, u32 count,
-            u32 top, GLOBAL Found *found) {
+KERNEL scan(PIECE_PARAMETERS Sizes sizes, EpochHeader header, u32 first, u32 count, u32 top,
+            GLOBAL Found *found) {
     LOCAL Slot slots[GROUP_SIZE];
     LOCAL u32 l1[LOCAL_L1_WORDS];
-    fill_l1(l1, parts);
+    const Dataset dataset = {GIVEN_PIECES, sizes};
+    fill_l1(l1, dataset);
     const Team team = join_team(slots);
-    const Dataset dataset = {parts, sizes};
     for (u32 start = get_group_id(0) * GROUP_SIZE; start < count; start += get_global_size(0)) {
         const u32 index = start + get_local_id(0);
         u32 input[INPUT_WORDS];

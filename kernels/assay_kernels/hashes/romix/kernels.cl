@@ -1,6 +1,7 @@
 // ROMix on OpenCL, with one hash for each work-item. Include it after the hash.
 #pragma once
 
+#include "common/pieces.cl"
 #include "common/scan.cl"
 #include "romix/table.cl"
 
@@ -16,9 +17,10 @@ INLINE void save_row(GLOBAL u32 *rows, u32 pass, const u32 row[ROW_WORDS]) {
 }
 
 // The three stages are kernels of their own so that the long one, this, needs few registers.
-KERNEL walk(GLOBAL u32 *rows, GLOBAL uint4 *tables) {
+KERNEL walk(PIECE_PARAMETERS GLOBAL u32 *rows) {
     LOCAL Exchange exchange;
-    GLOBAL uint4 *table = tables + get_group_id(0) * row_start(TABLE_ROWS, 0);
+    const Pieces tables = GIVEN_PIECES;
+    GLOBAL uint4 *table = element_of(tables, get_group_id(0) * row_start(TABLE_ROWS, 0));
     NO_UNROLL for (u32 pass = 0; pass < PASSES; pass++) {
         u32 row[ROW_WORDS];
         UNROLL_ON_GPU for (int i = 0; i < ROW_WORDS; i++) row[i] = *place_of(rows, pass, i);

@@ -20,6 +20,7 @@ from assay_kernels.opencl import waiting
 from assay_kernels.opencl.ethash import forms
 from assay_kernels.opencl.ethash.hasher import Hasher, as_array, headers_of
 from assay_kernels.opencl.kernels import Program
+from assay_kernels.opencl.pieces import Split
 from assay_kernels.opencl.programs import device_errors, hash_source
 from assay_kernels.template import Template
 
@@ -41,18 +42,18 @@ class NoRoomError(DeviceError):
 class Dataset:
     device_name: str
     epoch: Epoch
-    parts: cl.Buffer
+    pieces: tuple[cl.Buffer, ...]
     sizes: bytes
     """The `Sizes` of hashes/ethash/dataset.cl."""
     hasher: Hasher
 
     def hash(self, headers: bytes) -> list[bytes]:
         with device_errors(self.device_name):
-            return self.hasher.hash(self.parts, self.sizes, as_array(headers))
+            return self.hasher.hash(self.pieces, self.sizes, as_array(headers))
 
     def hash_shares(self, template: Template, rows: bytes) -> list[bytes]:
         with device_errors(self.device_name):
-            return self.hasher.hash(self.parts, self.sizes, headers_of(template, rows))
+            return self.hasher.hash(self.pieces, self.sizes, headers_of(template, rows))
 
 
 class DatasetBuilder:
@@ -62,7 +63,7 @@ class DatasetBuilder:
         self._name = device_name
         self._context = context
         self._device = context.devices[0]
-        self._hashers: dict[HashFunction, Hasher] = {}
+        self._hashers: dict[tuple[HashFunction, Split], Hasher] = {}
         self._built = weakref.WeakValueDictionary[tuple[HashFunction, Epoch], Dataset]()
         self._lock = threading.Lock()
 
@@ -78,44 +79,48 @@ class DatasetBuilder:
     def _build(self, function: HashFunction, epoch: Epoch, cache: Cache) -> Dataset:
         counts = (row_count(function, epoch), len(cache.items) // ITEM_SIZE)
         sizes = b"".join(struct.pack("<2I", count, 2**32 // count) for count in counts)
+        split = forms.split_of(self._device, epoch)
         if forms.is_light(self._device):
-            parts = self._upload(cache.l1 + cache.items)
+            pieces: tuple[cl.Buffer, ...] = (self._upload(cache.l1 + cache.items),)
         else:
             self._check_room(epoch)
             try:
-                parts = self._fill(self._program(function), epoch, sizes, cache)
+                pieces = split.allocate(self._context, epoch.dataset_size)
+                self._fill(self._program(function, split), pieces, sizes, cache)
             except cl.MemoryError as error:  # other programs have taken the room
                 raise NoRoomError(self._name, epoch) from error
-        if function not in self._hashers:
-            self._hashers[function] = Hasher(self._program(function), forms.team_size(function))
-        dataset = Dataset(self._name, epoch, parts, sizes, self._hashers[function])
+        if (function, split) not in self._hashers:
+            program = self._program(function, split)
+            self._hashers[function, split] = Hasher(program, forms.team_size(function))
+        dataset = Dataset(self._name, epoch, pieces, sizes, self._hashers[function, split])
         check_epoch(self._name, function, epoch, dataset.hash, cpu_device().hash)
         return dataset
 
-    def _program(self, function: HashFunction) -> Program:
+    def _program(self, function: HashFunction, split: Split) -> Program:
         """On a queue of its own. The source is compiled only once."""
         macros = {**forms.hash_form(self._device, function), "HASH": 1}
-        return Program(cl.CommandQueue(self._context), hash_source(function.kernel), macros)
+        source = split.definitions + hash_source(function.kernel)
+        return Program(cl.CommandQueue(self._context), source, macros)
 
     def _upload(self, data: bytes | memoryview) -> cl.Buffer:
         flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
         return cl.Buffer(self._context, flags, hostbuf=data)
 
     def _check_room(self, epoch: Epoch) -> None:
-        taken = sum(dataset.parts.size for dataset in self._built.values())
+        taken = sum(piece.size for dataset in self._built.values() for piece in dataset.pieces)
         if taken + epoch.dataset_size > MEMORY_SHARE * self._device.global_mem_size:
             raise NoRoomError(self._name, epoch)
 
-    def _fill(self, program: Program, epoch: Epoch, sizes: bytes, cache: Cache) -> cl.Buffer:
-        parts = program.buffer(epoch.dataset_size)
-        arguments = (parts, sizes, self._upload(cache.items))
-        end = epoch.dataset_size // ITEM_SIZE
+    def _fill(
+        self, program: Program, pieces: tuple[cl.Buffer, ...], sizes: bytes, cache: Cache
+    ) -> None:
+        arguments = (*pieces, sizes, self._upload(cache.items))
+        end = sum(piece.size for piece in pieces) // ITEM_SIZE
         step = _ITEMS_PER_UNIT * self._device.max_compute_units
         for first in range(0, end, step):
             stop_if_exiting()
             program.run(program.kernel("build"), step, *arguments, first, end)
             waiting.finish(program.queue)
-        return parts
 
 
 class DatasetPair:

@@ -12,9 +12,13 @@ import pyopencl as cl
 
 from assay_kernels.algorithms import HashFunction
 from assay_kernels.algorithms.ethash import KAWPOW
+from assay_kernels.epochs import Epoch
 from assay_kernels.opencl.kernels import Form, is_cpu, is_nvidia
+from assay_kernels.opencl.pieces import Split
 
 _PLAIN = {"WIDTH": 1, "GROUP_SIZE": 64, "AT_ONCE": 1}
+_LONGEST_ROW = 256
+"""Each row lies in one buffer, so that a team reads it at once."""
 
 
 def team_size(function: HashFunction) -> int:
@@ -24,6 +28,10 @@ def team_size(function: HashFunction) -> int:
 def is_light(device: cl.Device) -> bool:
     """A CPU would take many minutes over a dataset."""
     return is_cpu(device)
+
+
+def split_of(device: cl.Device, epoch: Epoch) -> Split:
+    return Split() if is_light(device) else Split.of(device, epoch.dataset_size, _LONGEST_ROW)
 
 
 def hash_form(device: cl.Device, function: HashFunction) -> Form:

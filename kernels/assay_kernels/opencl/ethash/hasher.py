@@ -13,7 +13,7 @@ from assay_kernels.opencl.kernels import Program
 from assay_kernels.template import Template
 
 _MAX_BATCH = 65536
-"""A larger batch goes in pieces, which bounds the device's memory."""
+"""A larger batch is divided, which bounds the device's memory."""
 
 Headers = npt.NDArray[np.uint8]
 """One in each row."""
@@ -35,7 +35,7 @@ def headers_of(template: Template, rows: bytes) -> Headers:
 
 
 class Hasher:
-    """One for each function on a device, whatever the epoch. Any thread may use it."""
+    """One for each function and split on a device, whatever the epoch. Any thread may use it."""
 
     def __init__(self, program: Program, team_size: int) -> None:
         self._program = program
@@ -44,15 +44,15 @@ class Hasher:
         self._proofs = program.buffer(_MAX_BATCH * PROOF_SIZE)
         self._lock = threading.Lock()
 
-    def hash(self, parts: cl.Buffer, sizes: bytes, headers: Headers) -> list[bytes]:
+    def hash(self, pieces: tuple[cl.Buffer, ...], sizes: bytes, headers: Headers) -> list[bytes]:
         program, queue = self._program, self._program.queue
         proofs = np.empty(len(headers), f"V{PROOF_SIZE}")
         with self._lock:
             for at in range(0, len(headers), _MAX_BATCH):
-                piece = headers[at : at + _MAX_BATCH]
-                sent = cl.enqueue_copy(queue, self._headers, piece, is_blocking=False)
-                arguments = (parts, sizes, self._headers, self._proofs, len(piece))
-                threads = len(piece) * self._team_size
+                batch = headers[at : at + _MAX_BATCH]
+                sent = cl.enqueue_copy(queue, self._headers, batch, is_blocking=False)
+                arguments = (*pieces, sizes, self._headers, self._proofs, len(batch))
+                threads = len(batch) * self._team_size
                 program.run(program.kernel("hash"), threads, *arguments, wait_for=[sent])
                 waiting.read(queue, proofs[at : at + _MAX_BATCH].data, self._proofs)
         listed: list[bytes] = proofs.tolist()

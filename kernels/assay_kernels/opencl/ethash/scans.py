@@ -9,11 +9,13 @@ import pyopencl as cl
 
 from assay_kernels import _ethash
 from assay_kernels.algorithms import Algorithm
-from assay_kernels.epochs import EpochRule, epoch_in, height_in
+from assay_kernels.epochs import Epoch, EpochRule, epoch_in, height_in
 from assay_kernels.ethash.lookahead import Lookahead
 from assay_kernels.opencl import waiting
 from assay_kernels.opencl.ethash.datasets import DatasetPair
+from assay_kernels.opencl.ethash.forms import split_of
 from assay_kernels.opencl.kernels import FOUND_CAPACITY, Form
+from assay_kernels.opencl.pieces import Split
 from assay_kernels.opencl.programs import build_options, device_errors, hash_source
 from assay_kernels.scanning import MAX_LAUNCH
 
@@ -30,17 +32,18 @@ class ScanPrograms:
         self._source = hash_source(kernel)
         self._is_compiled = bool(form.get("COMPILED"))
         self._options = list(build_options(context, {**form, "FOUND_CAPACITY": FOUND_CAPACITY}))
-        self._kernels = cachetools.LRUCache[int, cl.Kernel](_KEPT_PERIODS)
+        self._kernels = cachetools.LRUCache[tuple[int, Split], cl.Kernel](_KEPT_PERIODS)
         self._compiling = threading.Condition()
 
-    def kernel(self, height: int) -> cl.Kernel:
-        return self._kernel(height // _ethash.PERIOD_BLOCKS if self._is_compiled else 0)
+    def kernel(self, epoch: Epoch, height: int) -> cl.Kernel:
+        period = height // _ethash.PERIOD_BLOCKS if self._is_compiled else 0
+        return self._kernel(period, split_of(self._context.devices[0], epoch))
 
     @cachetools.cachedmethod(lambda self: self._kernels, condition=lambda self: self._compiling)
-    def _kernel(self, period: int) -> cl.Kernel:
+    def _kernel(self, period: int, split: Split) -> cl.Kernel:
         source = _definition(period) + self._source if self._is_compiled else self._source
         with device_errors(self._name):
-            program = cl.Program(self._context, source)
+            program = cl.Program(self._context, split.definitions + source)
             # pyopencl's cache on disk is never pruned. Its published type forgets this value.
             program.build(self._options, cache_dir=False)  # type: ignore[arg-type]
             return cl.Kernel(program, "scan")
@@ -52,8 +55,9 @@ def _definition(period: int) -> str:
 
 
 def _prepare(rule: EpochRule, datasets: DatasetPair, programs: ScanPrograms, header: bytes) -> None:
-    programs.kernel(height_in(header) + _ethash.PERIOD_BLOCKS)
-    datasets.build_spare(rule.after(epoch_in(header)))
+    epoch = epoch_in(header)
+    programs.kernel(epoch, height_in(header) + _ethash.PERIOD_BLOCKS)
+    datasets.build_spare(rule.after(epoch))
 
 
 class DatasetScans:
@@ -89,7 +93,7 @@ class DatasetScans:
         if not self._datasets.ready(epoch):
             waiting.finish(self.queue)  # A pending scan keeps the last dataset's memory taken.
         dataset = self._datasets.use(epoch)
-        kernel = self._programs.kernel(height_in(header))
+        kernel = self._programs.kernel(epoch, height_in(header))
         self._lookahead.notice(header)
 
         group_size = self.form["GROUP_SIZE"]
@@ -97,5 +101,5 @@ class DatasetScans:
         if "GROUPS_PER_UNIT" in self.form:
             threads = min(threads, self.launch_step)
         words = (number.to_bytes(4, "little") for number in (first, count, top))
-        kernel.set_args(dataset.parts, dataset.sizes, header, *words, found)
+        kernel.set_args(*dataset.pieces, dataset.sizes, header, *words, found)
         cl.enqueue_nd_range_kernel(self.queue, kernel, (threads,), (group_size,))
