@@ -38,13 +38,13 @@ class TimedEvent:
             raise self._failure
 
 
-@pytest.mark.parametrize(("seconds", "most_pauses"), [(0, 0), (1e-4, 2), (0.004, 25), (1, 1000)])
+@pytest.mark.parametrize(("seconds", "most_pauses"), [(0, 0), (1e-4, 2), (0.004, 32), (1, 1024)])
 def test_a_wait_has_few_pauses_and_ends_soon_after_the_work(monkeypatch, seconds, most_pauses):
     event = TimedEvent(seconds)
     monkeypatch.setattr(waiting, "time", event)
     waiting.wait_for(event)
     assert event.pauses <= most_pauses
-    assert 0 <= event.now - seconds <= min(seconds / 8, 0.001) + WAKING_SECONDS
+    assert 0 <= event.now - seconds <= min(seconds / 16, 0.001) + WAKING_SECONDS
 
 
 def test_a_failed_command_ends_the_wait_with_its_error(monkeypatch):

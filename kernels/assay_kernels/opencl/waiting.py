@@ -4,7 +4,7 @@ import time
 
 import pyopencl as cl
 
-_PAUSE_SHARE = 1 / 8
+_PAUSE_SHARE = 1 / 16
 """A pause is this share of the wait so far, so a long wait has few and a short one ends on time."""
 _LONGEST_PAUSE = 0.001
 
