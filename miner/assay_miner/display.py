@@ -11,11 +11,14 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
+from assay_kernels.compilations import compiled_programs
 from assay_miner.counters import Counters
 from assay_miner.miner import Miner
 
 # Rates are averaged over this many seconds, which is also the time between plain status lines.
 WINDOW_SECONDS = 10
+# The time between lines of progress, while the devices are not yet ready.
+PROGRESS_SECONDS = 3
 
 
 def hashrate(per_second: float) -> str:
@@ -58,7 +61,7 @@ class Display:
         self._console.print(Text(f"{strftime('%Y-%m-%d %H:%M:%S')} {text}"), soft_wrap=True)
 
     async def follow(self, miner: Miner) -> NoReturn:
-        await miner.ready.wait()
+        await self._follow_preparation(miner)
         self._started = monotonic()
         self._sample(miner)
         devices = ", ".join(device.device for device in miner.counters.devices)
@@ -81,6 +84,19 @@ class Display:
             self.say(f"stopped after {seconds:.1f} s: {rate}, {share_counts(counters)}")
         if counters.last_reject:
             self.say(f"last reject: {counters.last_reject}")
+
+    async def _follow_preparation(self, miner: Miner) -> None:
+        """A quick start says nothing."""
+        start, hint = monotonic(), " (a first run may take a minute; later ones use the cache)"
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(miner.ready.wait(), PROGRESS_SECONDS)
+                return
+            count = compiled_programs()
+            compiled = f", {count} kernel{'s' * (count > 1)} compiled" if count else ""
+            name = miner.settings.algorithm.name
+            self.say(f"preparing to mine {name}: {monotonic() - start:.0f} s{compiled}{hint}")
+            hint = ""
 
     def _sample(self, miner: Miner) -> dict[str, float]:
         """Each device's hashes a second since the oldest sample."""

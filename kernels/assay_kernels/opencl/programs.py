@@ -9,6 +9,7 @@ from importlib.resources import files
 
 import pyopencl as cl
 
+from assay_kernels.compilations import note_compiled
 from assay_kernels.device import DeviceError
 
 HASHES = files("assay_kernels.hashes")
@@ -68,4 +69,5 @@ def build(context: cl.Context, source: str, macros: Mapping[str, int]) -> cl.Pro
 def _compiled(context: cl.Context, source: str, options: tuple[str, ...]) -> cl.Program:
     program = cl.Program(context, source)
     program.build(list(options))
+    note_compiled()
     return program

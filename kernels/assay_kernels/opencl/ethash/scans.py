@@ -9,6 +9,7 @@ import pyopencl as cl
 
 from assay_kernels import _ethash
 from assay_kernels.algorithms import Algorithm
+from assay_kernels.compilations import note_compiled
 from assay_kernels.epochs import Epoch, EpochRule, epoch_in, height_in
 from assay_kernels.ethash.lookahead import Lookahead
 from assay_kernels.opencl import waiting
@@ -46,6 +47,7 @@ class ScanPrograms:
             program = cl.Program(self._context, split.definitions + source)
             # pyopencl's cache on disk is never pruned. Its published type forgets this value.
             program.build(self._options, cache_dir=False)  # type: ignore[arg-type]
+            note_compiled()
             return cl.Kernel(program, "scan")
 
 
