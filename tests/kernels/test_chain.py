@@ -113,6 +113,13 @@ def test_steps_that_share_a_stage(opencl):
     assert_gives(opencl, function, HEADERS["myr-gr"], form)
 
 
+@pytest.mark.parametrize("steps", [["groestl512", "keccak512"], ["sha256", "groestl512"]])
+def test_unrolled_steps_with_their_outer_rounds_peeled(opencl, steps):
+    function, headers = chain_hash(steps), b"".join(random_headers(5))
+    form = {**opencl.forms(function)[0], "FULLY_UNROLLED": 1}
+    assert opencl.hash(function, headers, form) == cpu_device().hash(function, headers)
+
+
 @pytest.mark.parametrize("first", [n for n, it in PRIMITIVES.items() if it.table is not Table.NONE])
 def test_the_sources_of_steps_that_may_share_a_stage_do_not_clash(opencl, first):
     others = [name for name in PRIMITIVES if Stage(("sha256",), 64).has_room_for(name, 2)]

@@ -23,13 +23,15 @@ class Primitive(NamedTuple):
     """Whether it cannot share a GPU's kernel with other primitives."""
     threads_per_unit: int | None = None
     """For one whose state is so large that more threads would crowd each other out of the cache."""
+    hoards_registers: bool = False
+    """Whether NVIDIA's compiler gives it so many that a second group has no room on a unit."""
 
 
 PRIMITIVES: Mapping[str, Primitive] = {
     "blake256": Primitive(32, 1),
-    "blake512": Primitive(64, 0.5),
+    "blake512": Primitive(64, 0.5, hoards_registers=True),
     "bmw256": Primitive(32, 0.5, runs_alone=True),
-    "bmw512": Primitive(64, 0.5),
+    "bmw512": Primitive(64, 0.5, hoards_registers=True),
     "cubehash256": Primitive(32, 3),
     "cubehash512": Primitive(64, 3),
     "echo512": Primitive(64, 0.5, Table.BANKED),

@@ -11,7 +11,11 @@ _MATRIX_SIZE = 64 * 64
 
 class Kernels(NvidiaTunedKernels):
     # Unrolled, the two permutations are slower, even in lockstep.
-    nvidia_forms = ({"FULLY_UNROLLED": 0}, {"FULLY_UNROLLED": 0, "LOCKSTEP": 1, "GROUP_SIZE": 128})
+    nvidia_forms = (
+        {"FULLY_UNROLLED": 0},
+        {"FULLY_UNROLLED": 0, "LOCKSTEP": 1, "GROUP_SIZE": 128},
+        {"FULLY_UNROLLED": 0, "LOCKSTEP": 1, "GROUP_SIZE": 128, "MULTIPLY_ROTATE": 1},
+    )
 
     @classmethod
     def forms(cls, device: cl.Device) -> list[Form]:

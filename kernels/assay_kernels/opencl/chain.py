@@ -40,6 +40,8 @@ def stage_macros(stage: Stage, form: Form) -> dict[str, int]:
     macros |= {name: form[name] for name in form if not name.startswith((_BANKED, "MOST_STEPS"))}
     if stage.first.table is Table.BANKED:
         macros |= {name.removeprefix(_BANKED): form[name] for name in form if _BANKED in name}
+    if "BANK_BYTES" in macros or not any(PRIMITIVES[it].hoards_registers for it in stage.names):
+        macros.pop("MOST_REGISTERS", None)
     if form.get("FULLY_UNROLLED"):
         macros["SIZE"] = stage.size
     return macros
@@ -47,7 +49,8 @@ def stage_macros(stage: Stage, form: Form) -> dict[str, int]:
 
 class ChainKernels:
     """One form of a chain. MOST_STEPS is how many steps a stage may have, and a macro that begins
-    with BANKED_ holds, without that word, in stages that have a banked table.
+    with BANKED_ holds, without that word, in stages that have a banked table. Of the others,
+    those with a step that hoards registers have MOST_REGISTERS.
     """
 
     @staticmethod
@@ -64,7 +67,11 @@ class ChainKernels:
         # threads, so that Groestl and the step after it fit in their registers.
         small |= {"MULTIPLY_ADD": 1}
         large = {"BANKED_GROUP_SIZE": 384, "BANKED_GROUPS_PER_UNIT": 1, "BANKED_TABLE_TURNS": 4}
-        return [small, small | large | {"GROUP_SIZE": 256, "MOST_STEPS": 2}]
+        # The other stages have many brief groups, two at a time on a unit, which end together.
+        large |= {"GROUP_SIZE": 256, "GROUPS_PER_UNIT": 128, "MOST_REGISTERS": 128}
+        # A banked table's look-ups already keep the multiplier busy.
+        large |= {"MULTIPLY_ROTATE": 1, "BANKED_MULTIPLY_ROTATE": 0}
+        return [small, small | large | {"MOST_STEPS": 2}]
 
     def __init__(self, queue: cl.CommandQueue, function: HashFunction, form: Form) -> None:
         self.queue = queue

@@ -20,16 +20,20 @@
 
 INLINE Entry column_entry(u32 byte);
 
-// Rotates a column towards its last row.
+// Rotates a column towards its last row. A compiler can fold this if the column is a constant.
+INLINE Entry turned_plainly(Entry column, int rows) {
+    return column << 8 * rows | column >> (-8 * rows & (8 * ROWS - 1));
+}
+
 INLINE Entry turned(Entry column, int rows) {
 #ifdef NVIDIA
     if (ROWS == 8 && rows) return rotl64(column, 8 * rows);
 #endif
-    return column << 8 * rows | column >> (-8 * rows & (8 * ROWS - 1));
+    return turned_plainly(column, rows);
 }
 
 INLINE Entry table_entry(u32 index) {
-    return turned(column_entry(index / COPIES % 256), index / TURN_ENTRIES);
+    return turned_plainly(column_entry(index / COPIES % 256), index / TURN_ENTRIES);
 }
 
 // The entry for one byte of `column`, or of its complement, turned by `row % TABLE_TURNS`.

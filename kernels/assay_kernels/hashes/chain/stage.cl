@@ -6,6 +6,7 @@
 // over its own list. The lists' lengths stay on the device, which is faster than reading them.
 #pragma once
 
+#include "chain/crews.cl"
 #include "chain/lists.cl"
 #include "chain/step.h"
 #include "common/scan.cl"
@@ -65,16 +66,14 @@ KERNEL stage(Order order, GLOBAL const u8 *headers, GLOBAL u8 *digests, GLOBAL F
     LOCAL Entry table[TABLE_ENTRIES];
     fill_table(table);
 #endif
+    LOCAL u32 taken;
+    start_turns(&taken);
 
-    const u32 stride = get_global_size(0);
-    NO_UNROLL for (u32 start = get_group_id(0) * GROUP_SIZE; start < length; start += stride) {
-#if FULLY_UNROLLED && !defined(BANK_BYTES)
-        // Unrolled steps outgrow the instruction cache, and warps in step fetch them only once.
-        // Round a banked table, warps should drift apart, so that some compute while others read.
-        barrier(CLK_LOCAL_MEM_FENCE);
-#endif
-        const u32 at = start + get_local_id(0);
-        if (at >= length) continue;
+    NO_UNROLL for (u32 turns = 0, start; (start = next_start(&taken, turns)) < length; turns++) {
+        gather_crew();
+        // A thread past the end keeps its warp whole, if it must, by repeating the last item.
+        const u32 place = start + get_local_id(0) % CREW_SIZE, at = min(place, length - 1);
+        if (place >= length && !CREW_IS_WARP) continue;
         const u32 item = order.list == NONE ? at : *place_of(lists, order.count, order.list, at);
         State x;
         if (SIZE == HEADER_SIZE) read_header(&order, headers, item, x.words);
@@ -82,6 +81,7 @@ KERNEL stage(Order order, GLOBAL const u8 *headers, GLOBAL u8 *digests, GLOBAL F
 
         RUN_STEPS(x.words, SIZE);
 
+        if (place >= length) continue;
         if (order.is_last) finish(&order, digests, found, item, x.words);
         else states[item] = x.digest;
         if (order.next_branch != NONE)

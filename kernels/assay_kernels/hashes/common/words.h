@@ -30,18 +30,12 @@
 INLINE w32 rotl32(w32 x, int bits) { return rotr32(x, 32 - bits); }
 INLINE w64 rotl64(w64 x, int bits) { return rotr64(x, 64 - bits); }
 
-// NVIDIA multiplies and adds on a pipe of its own, which hashing leaves idle. Multiplying by a one
-// that the compiler cannot see, the grid's unused depth, moves an addition there. A form moves
-// those whose `level` is at most its MULTIPLY_ADD. The compiler can fold only those that stay.
+// On NVIDIA a form moves to the multiplier those additions whose `level` is at most its
+// MULTIPLY_ADD. The compiler can fold only those that stay.
 #define PLAIN 9
 INLINE w32 add32(w32 a, w32 b, int level) {
 #if defined(NVIDIA) && MULTIPLY_ADD && WIDTH == 1
-    if (level <= MULTIPLY_ADD) {
-        u32 one;
-        __asm__("mov.u32 %0, %%nctaid.z;" : "=r"(one));
-        __asm__("mad.lo.u32 %0, %1, %2, %3;" : "=r"(a) : "r"(a), "r"(one), "r"(b));
-        return a;
-    }
+    if (level <= MULTIPLY_ADD) return shifted_sum(a, 0, b);
 #endif
     return a + b;
 }

@@ -47,8 +47,35 @@ INLINE void store64(GLOBAL u8 *bytes, u64 x) { *(GLOBAL u64 *)bytes = x; }
 INLINE w32 rotr32(w32 x, int bits) { return x >> bits | x << (32 - bits); }
 
 #if defined(NVIDIA) && WIDTH == 1
+// NVIDIA multiplies and adds on a pipe of its own, which hashing leaves idle. A factor that the
+// compiler cannot see, made from the grid's unused depth, keeps the work there.
+INLINE u32 shifted_sum(u32 x, u32 left, u32 addend) {
+    u32 one;
+    __asm__("mov.u32 %0, %%nctaid.z;" : "=r"(one));
+    __asm__("mad.lo.u32 %0, %1, %2, %3;" : "=r"(x) : "r"(x), "r"(one << left), "r"(addend));
+    return x;
+}
+
+// The upper 16 bits of `x`, times a byte. Dot products run on that pipe too.
+INLINE u32 upper_half_times(u32 x, u32 factor) {
+    __asm__("dp2a.lo.u32.u32 %0, %1, %2, 0;" : "=r"(x) : "r"(x), "r"(factor << 8));
+    return x;
+}
+
+// For a `count` of up to 8, or of 16. A wide product would give any, but it occupies both pipes.
+INLINE u32 top_bits(u32 x, u32 count) {
+    if (count < 8) x = upper_half_times(x, 1 << count);
+    if (count != 8) return upper_half_times(x, 1);
+    __asm__("dp4a.u32.u32 %0, %1, 0x01000000, 0;" : "=r"(x) : "r"(x));
+    return x;
+}
+
 // The registers have 32 bits, and the compiler does not always find the two-instruction forms.
+// A form with MULTIPLY_ROTATE moves the shifts that it can to the multiplier.
 INLINE u32 funnel_right(u32 low, u32 high, u32 bits) {
+#if MULTIPLY_ROTATE
+    if (bits >= 24 || bits == 16) return shifted_sum(high, 32 - bits, top_bits(low, 32 - bits));
+#endif
     u32 x;
     __asm__("shf.r.wrap.b32 %0, %1, %2, %3;" : "=r"(x) : "r"(low), "r"(high), "r"(bits));
     return x;

@@ -9,8 +9,7 @@
 INLINE w32 swap_halves32(w32 x, int level) {
 #if defined(NVIDIA) && MULTIPLY_SWAP && WIDTH == 1
     if (level <= MULTIPLY_SWAP) {
-        u32 upper;
-        __asm__("dp2a.lo.u32.u32 %0, %1, 0x0100, 0;" : "=r"(upper) : "r"(x));
+        const u32 upper = top_bits(x, 16);
         __asm__("mad.lo.u32 %0, %1, 0x10000, %2;" : "=r"(x) : "r"(x), "r"(upper));
         return x;
     }

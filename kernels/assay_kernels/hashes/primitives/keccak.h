@@ -51,12 +51,16 @@ INLINE void keccak_permute(w64 state[25]) {
     }
 }
 
+#ifndef KECCAK_UNROLL
+#define KECCAK_UNROLL UNROLL_ON_GPU
+#endif
+
 // The same, with the first round and the last outside the loop, so that the compiler folds constant
 // words into one and drops what is not used of the other.
 INLINE void keccak_permute_peeled(w64 state[25]) {
     w64 between[25];
     keccak_round(between, state, 0);
-    UNROLL_ON_GPU for (int round = 1; round < KECCAK_ROUNDS - 1; round += 2) {
+    KECCAK_UNROLL for (int round = 1; round < KECCAK_ROUNDS - 1; round += 2) {
         keccak_round(state, between, round);
         keccak_round(between, state, round + 1);
     }

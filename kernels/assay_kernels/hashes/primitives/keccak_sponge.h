@@ -1,6 +1,9 @@
 // Keccak and SHA-3 as steps of a chain.
 #pragma once
 
+// A step may share its kernel, and so the instruction cache.
+#define KECCAK_UNROLL NO_UNROLL
+
 #include "chain/step.h"
 #include "primitives/keccak.h"
 
@@ -14,7 +17,8 @@ INLINE void keccak_sponge(w64 x[], int size, int digest_words, u64 padding) {
             UNROLL for (int i = 0; i < rate; i++) state[i] ^= padded64(x, size, rate + i, padding);
         }
         if (block == last) state[rate - 1] ^= (u64)1 << 63;
-        keccak_permute(state);
+        if (FULLY_UNROLLED) keccak_permute_peeled(state);
+        else keccak_permute(state);
     }
     UNROLL for (int i = 0; i < digest_words; i++) x[i] = state[i];
 }

@@ -80,11 +80,12 @@ INLINE w64 jh_exchange(w64 x, int bits) {
 #if defined(NVIDIA)
     // No bit crosses from one register to the other, so each is shifted or permuted alone.
     const uint2 halves = as_uint2(x);
-    if (bits >= 8) {
-        const u32 order = bits == 8 ? 0x2301 : 0x1032;
+    if (bits == 16)
+        return upsample(funnel_right(halves.y, halves.y, 16), funnel_right(halves.x, halves.x, 16));
+    if (bits == 8) {
         u32 low, high;
-        __asm__("prmt.b32 %0, %1, 0, %2;" : "=r"(low) : "r"(halves.x), "r"(order));
-        __asm__("prmt.b32 %0, %1, 0, %2;" : "=r"(high) : "r"(halves.y), "r"(order));
+        __asm__("prmt.b32 %0, %1, 0, 0x2301;" : "=r"(low) : "r"(halves.x));
+        __asm__("prmt.b32 %0, %1, 0, 0x2301;" : "=r"(high) : "r"(halves.y));
         return as_ulong((uint2)(low, high));
     }
     return LOGIC3(CHOOSE, lower, as_ulong(halves >> bits), as_ulong(halves << bits));
@@ -113,19 +114,29 @@ INLINE void jh_half_round(w64 *x, CONSTANT u64 *choice, int bits) {
     }
 }
 
+INLINE void jh_swap_words(w64 row[2]) {
+    const w64 low = row[0];
+    row[0] = row[1];
+    row[1] = low;
+}
+
+// Beside a step with a banked table, the two must share the instruction cache.
+#if defined(NVIDIA) && defined(BANK_BYTES)
+#define JH_UNROLL_WORDS NO_UNROLL
+#else
+#define JH_UNROLL_WORDS UNROLL
+#endif
+
 // The two words of a row meet only in every seventh round. Taking them one after the other
 // until then halves the registers in use.
 INLINE void jh_e8(w64 state[16]) {
     NO_UNROLL for (int first = 0; first < JH_ROUNDS; first += 7) {
-        UNROLL for (int word = 0; word < 2; word++) {
+        JH_UNROLL_WORDS for (int word = 0; word < 2; word++) {
             UNROLL for (int i = 0; i < 7; i++)
-                jh_half_round(state + word, JH_CHOICE[first + i] + word, 1 << i);
+                jh_half_round(state, JH_CHOICE[first + i] + word, 1 << i);
+            UNROLL for (int i = 0; i < 16; i += 2) jh_swap_words(state + i);
         }
-        UNROLL for (int i = 2; i < 16; i += 4) {
-            w64 low = state[i];
-            state[i] = state[i + 1];
-            state[i + 1] = low;
-        }
+        UNROLL for (int i = 2; i < 16; i += 4) jh_swap_words(state + i);
     }
 }
 
