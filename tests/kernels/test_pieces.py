@@ -17,7 +17,8 @@ SCRYPT_TABLE = 128 * 1024
 
 @given(st.integers(1, 5000), st.integers(64, 5000), st.integers(1, 64))
 def test_a_split_has_the_fewest_pieces_that_cut_no_unit(opencl, size, limit, unit):
-    split = Split.of(SimpleNamespace(max_mem_alloc_size=limit), size, unit)
+    device = SimpleNamespace(max_mem_alloc_size=limit, platform=SimpleNamespace(vendor="AMD"))
+    split = Split.of(device, size, unit)
     sizes = [buffer.size for buffer in split.allocate(opencl.context, size)]
     assert sum(sizes) == size
     assert max(sizes) <= limit

@@ -7,6 +7,8 @@ from typing import NamedTuple, Self, cast
 
 import pyopencl as cl
 
+from assay_kernels.opencl.programs import is_nvidia
+
 NO_BUFFER = cast("cl.Buffer", None)
 """A kernel gets a null pointer for this."""
 _ELEMENT_SIZE = 16
@@ -14,7 +16,8 @@ _ELEMENT_SIZE = 16
 
 
 def largest_buffer(device: cl.Device) -> int:
-    return device.max_mem_alloc_size
+    """NVIDIA's driver states a quarter of the card's memory, but allows all of it."""
+    return device.global_mem_size if is_nvidia(device) else device.max_mem_alloc_size
 
 
 class Split(NamedTuple):
