@@ -114,12 +114,12 @@ class DatasetBuilder:
     def _fill(
         self, program: Program, pieces: tuple[cl.Buffer, ...], sizes: bytes, cache: Cache
     ) -> None:
-        arguments = (*pieces, sizes, self._upload(cache.items))
+        items = self._upload(cache.items)
         end = sum(piece.size for piece in pieces) // ITEM_SIZE
         step = _ITEMS_PER_UNIT * self._device.max_compute_units
         for first in range(0, end, step):
             stop_if_exiting()
-            program.run(program.kernel("build"), step, *arguments, first, end)
+            program.run(program.kernel("build"), step, *pieces, sizes, items, first, end)
             waiting.finish(program.queue)
 
 

@@ -51,9 +51,9 @@ class Hasher:
             for at in range(0, len(headers), _MAX_BATCH):
                 batch = headers[at : at + _MAX_BATCH]
                 sent = cl.enqueue_copy(queue, self._headers, batch, is_blocking=False)
-                arguments = (*pieces, sizes, self._headers, self._proofs, len(batch))
+                arguments = (sizes, self._headers, self._proofs, len(batch))
                 threads = len(batch) * self._team_size
-                program.run(program.kernel("hash"), threads, *arguments, wait_for=[sent])
+                program.run(program.kernel("hash"), threads, *pieces, *arguments, wait_for=[sent])
                 waiting.read(queue, proofs[at : at + _MAX_BATCH].data, self._proofs)
         listed: list[bytes] = proofs.tolist()
         return listed
