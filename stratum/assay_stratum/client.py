@@ -355,7 +355,7 @@ class Client:
                 self._send(messages.reply(message.id, AGENT))
             case "mining.ping":
                 self._send(messages.reply(message.id, "pong"))
-            case str(method) if message.id is not None and method not in Conversation.METHODS:
+            case str(method) if message.id and method not in Conversation.METHODS:
                 self._send(messages.refusal(message.id, Code.OTHER, "unknown method"))
 
     def _hear_answer(self, reply: Message) -> None:

@@ -51,6 +51,8 @@ class Firmware(Struct, frozen=True, gc=False, cache_hash=True):
     """Whether it is known to keep its first, whatever it asks for."""
     sends_whole_version: bool = False
     """If so, it agrees no mask."""
+    insists_on_size: bool = True
+    """On V2: whether it needs all of the extranonce that it asks for."""
     varies_extranonce2: bool = True
     """If not, all that it searches of a job is the nonce and the version."""
 

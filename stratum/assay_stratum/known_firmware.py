@@ -24,12 +24,19 @@ _RENTALS = ("nicehash", "miningrigrentals")
 # cgminer and its forks subscribe with up to 16 bytes, but submit nothing with more than 8.
 _CGMINER = {"shared_sizes": (4, 3), "usable_sizes": range(2, 9)}
 
+_ESP_MINER = {"rounding": Rounding.TRUNCATED, "insists_on_size": False}
+
 KNOWN_FIRMWARE = (
-    # Its drivers drop every job that has fewer than three bytes.
+    # Its drivers drop every job that has fewer than three bytes, or too long a coinbase.
     KnownFirmware(
-        "Avalon", _BITCOIN, ("cgminer/4.11.1",), _CGMINER | {"usable_sizes": range(3, 9)}
+        "Avalon",
+        _BITCOIN,
+        ("cgminer/4.11.1",),
+        _CGMINER | {"usable_sizes": range(3, 9), "longest_coinbase": 6144},
+        run="the Avalon 8 driver's checks, in cgminer 4.13.6",
     ),
-    KnownFirmware("cgminer, Whatsminer", _BITCOIN, ("cgminer", "whatsminer"), _CGMINER),
+    KnownFirmware("cgminer", _BITCOIN, ("cgminer",), _CGMINER, run="4.13.6"),
+    KnownFirmware("Whatsminer", _BITCOIN, ("whatsminer",), _CGMINER),
     # Bitmain's firmware casts the difficulty to an integer, and at 0 it submits nothing more.
     KnownFirmware(
         "Antminer", _BITCOIN, ("bmminer", "antminer"), _CGMINER | {"stops_below_one": True}
@@ -52,13 +59,15 @@ KNOWN_FIRMWARE = (
         "NerdQAxe and its family",
         _BITCOIN,
         ("nerdq", "nerdaxe", "nerdoctaxe", "nerdhaxe", "nerdeko", "q1370", "q1373"),
-        {"usable_sizes": range(3, LONGEST_EXTRANONCE + 1), "rounding": Rounding.TRUNCATED},
+        _ESP_MINER | {"usable_sizes": range(3, LONGEST_EXTRANONCE + 1)},
+        run="1.0.38's messages and jobs, on V1",
     ),
     KnownFirmware(
         "Bitaxe (ESP-Miner)",
         _BITCOIN,
         ("bitaxe",),
-        {"shared_sizes": (4, 2), "rounding": Rounding.TRUNCATED},
+        _ESP_MINER | {"shared_sizes": (4, 2)},
+        run="2.15.0 on V1 and V2, and 2.14.2 on V2",
     ),
     # It writes four bytes for any other size, and holds the coinbase as 511 hex digits.
     KnownFirmware(
@@ -66,6 +75,7 @@ KNOWN_FIRMWARE = (
         _BITCOIN,
         ("nerdminer", "han_solominer"),
         {"shared_sizes": (4, 2), "usable_sizes": (2, 4, 8), "longest_coinbase": 255},
+        run="1.8.3",
     ),
     KnownFirmware(
         "cpuminer",
@@ -121,7 +131,13 @@ KNOWN_FIRMWARE = (
         {"division": Division.WHOLE},
         run="dcrpool's miner",
     ),
-    KnownFirmware("kawpowminer", ("kawpow",), ("kawpowminer",), {"ignores_new_extranonce": True}),
+    KnownFirmware(
+        "kawpowminer",
+        ("kawpow",),
+        ("kawpowminer",),
+        {"ignores_new_extranonce": True},
+        run="1.2.4, on a CPU",
+    ),
 )
 
 
@@ -137,11 +153,12 @@ def firmware_of(agent: str, usual: Firmware) -> Firmware:
 @lru_cache(maxsize=256)
 def v2_firmware(agent: str, least_size: int | None) -> Firmware:
     """An extended channel says what extranonce it needs. A standard channel has none."""
-    least = least_size or 0
+    least, known = least_size or 0, firmware_of(agent, Firmware("bitcoin"))
+    asked = range(least, LONGEST_EXTRANONCE + 1)
     return replace(
-        firmware_of(agent, Firmware("bitcoin")),
+        known,
         shared_sizes=(least,) if least >= 4 else (4, max(least, 2)),
-        usable_sizes=range(least, LONGEST_EXTRANONCE + 1),
+        usable_sizes=asked if known.insists_on_size else known.usable_sizes,
         sends_whole_version=True,
         varies_extranonce2=least_size is not None,
     )

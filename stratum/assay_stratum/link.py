@@ -27,6 +27,7 @@ from assay_stratum.errors import (
     PoolError,
 )
 from assay_stratum.events import Answer, Event, Notice, Redirect, Refused
+from assay_stratum.job import Work
 from assay_stratum.messages import Submit
 from assay_stratum.outbox import Timer
 from assay_stratum.resolver import Resolver
@@ -146,8 +147,8 @@ class PoolLink:
         return client.unanswered_submits or min(client.open_submits, is_recent)
 
     @property
-    def has_work(self) -> bool:
-        return bool(self._client and self._client.work)
+    def work(self) -> Work | None:
+        return self._client.work if self._client else None
 
     def log_in(self, login: Login) -> None:
         """For a link that was made before its login was known."""

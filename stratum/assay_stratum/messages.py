@@ -29,6 +29,11 @@ class Message(msgspec.Struct, gc=False):
     worker: Any = None
     """In eth-proxy's dialect, the rig's name."""
 
+    def __post_init__(self) -> None:
+        # Sia's pools leave the request's method in their replies.
+        if self.params is None and (self.result is not None or self.error is not None):
+            self.method = None
+
     @property
     def arguments(self) -> list[Any]:
         if self.params is None:

@@ -11,7 +11,7 @@ READ_SECONDS = 2.0
 
 class Pace(NamedTuple):
     most_unread: float = inf
-    """How many bytes may wait for the pool to read them."""
+    """How many bytes may wait for the pool to read them. One request always may."""
     most_in_a_second: float = inf
     """How many requests."""
 

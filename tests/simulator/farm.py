@@ -19,7 +19,7 @@ PEERS = (
     *("one name only", "last login is paid", "no rolling at the fee", "narrow backup", "hints"),
     *("stubborn ASICs", "misnamed rig", "stranger", "two logins", "mistyped chain", "no address"),
     *("string ids", "slow bridge", "NiceHash", "rentals", "wrong jobs", "easy pool", "DigiByte"),
-    *("BIP 54", "long tag", "fast standard channels"),
+    *("BIP 54", "long tag", "fast standard channels", "new id at each login"),
 )
 CHEATS = {
     "late login": cheats.LateLogin,
@@ -81,6 +81,8 @@ class Farm:
     def build(self, rig_count):
         sim = self.sim
         sim.network.splits_reads = self.has("split reads")
+        if self.has("fast standard channels"):
+            sim.enter_context(with_scaled_standard_channels())
         if self.has("node"):
             self._build_pool()
         else:
@@ -183,8 +185,6 @@ class Farm:
             (key := self.sim.folder / "authority.key").write_text(SECRET_TEXT)
             port.settings |= {"protocol": "stratum2", "authority_key_file": str(key)}
             port.rig_kinds = [V2Rig]
-            if self.has("fast standard channels"):
-                self.sim.enter_context(with_scaled_standard_channels())
         elif self.chain is chains.ETHASH:
             port.rig_kinds = [rigs.EthereumStratumRig]
             if self._ethash_pool is not ethash.EthereumStratumPool:
@@ -230,6 +230,7 @@ class Farm:
             self._backend = pools.Backend(self.sim, self.chain, interval)
         pool = kind(self.sim, self._backend, extranonce1_size=first, extranonce2_size=second)
         pool.hashes = 4 if self.has("easy pool") else chance.choice((8, 16, 64))
+        pool.renames_jobs = self.has("new id at each login") and kind is ethash.EthereumStratumPool
         pool.has_string_ids = self.has("string ids")
         pool.reuses_extranonces = self.has("reused extranonces") and self.workers == 1
         if self.has("last login is paid") or issubclass(kind, ethash.EthProxyPool):

@@ -86,7 +86,7 @@ class Pool:
         """How many it takes to find a share."""
         self.extranonce1_size, self.extranonce2_size = extranonce1_size, extranonce2_size
         self.mask, self.second_name, self.reuses_extranonces = USUAL_MASK, "take", False
-        self.has_string_ids = False
+        self.has_string_ids = self.renames_jobs = False
         self.is_hung, self.rejected_part, self.nbits = False, 0.0, 0x1703A30C
         self.clients, self._seen, self._opened = [], set(), itertools.count(1)
         backend.pools.append(self)
@@ -181,6 +181,15 @@ class Pool:
             self._reply(client, request_id, True)
             if len(client.logins) == 1:
                 self._welcome(client)
+            elif self.renames_jobs:
+                self._rename_job(client)
+
+    def _rename_job(self, client):
+        """Like core-pool, it sends the job again under a new id, and forgets the old one."""
+        job = self.backend.job._replace(id=f"login{len(client.logins)}", clean=True)
+        client.jobs = {key: it for key, it in client.jobs.items() if it[0].tip != job.tip}
+        client.jobs[job.id] = [job, self.target, False]
+        self._send_job(client, job)
 
     def _answer_share(self, client, request_id, user, job_id, fields):
         verdict = self._judge(client, user, job_id, fields)

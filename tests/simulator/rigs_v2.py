@@ -27,7 +27,8 @@ class V2Rig(Rig):
     firmware = (
         Firmware("standard"),
         Firmware("extended", sizes=range(2, 33)),
-        Firmware("NerdQAxe++", sizes=range(6, 33)),
+        Firmware("six bytes", sizes=range(6, 33)),
+        Firmware("NerdQAxe++", sizes=range(3, 33)),
     )
 
     @property
@@ -84,7 +85,7 @@ class V2Rig(Rig):
     def _open_channel(self):
         terms = (1, f"{self.logins[0]},{self.password}", self.rate, 2**256 - 1)
         is_standard = self.firmware.agent == "standard"
-        extended = m.OpenExtendedChannel(*terms, self.firmware.sizes[0])
+        extended = m.OpenExtendedChannel(*terms, 2 if self.firmware.agent == "extended" else 6)
         self._send(m.OpenStandardChannel(*terms) if is_standard else extended)
 
     def work_in(self, job, ntime):

@@ -155,10 +155,10 @@ def test_a_kaspa_pool_has_no_excuse_to_reject_a_recent_share(later_jobs, difficu
     assert talk.heard(Answer)[0].excuse is excuse
 
 
-def test_a_zcash_pool_is_sent_three_shares_at_a_time_and_none_is_lost():
-    talk = logged_in("equihash", [None, "00000001"])
+def test_a_kaspa_bridge_is_sent_one_read_at_a_time_and_no_share_is_lost():
+    talk = logged_in("kheavyhash", [True, "EthereumStratum/1.0.0"])
     for number in range(6):
-        talk.client.submit(Submit("rig", "1", "", "", "", proof="00" * 1347), number)
+        talk.client.submit(Submit("w" * 200, "1", "", "", "00" * 8), number)
     for answered in range(6):
         submits = [message for message in talk.sent if message["method"] == "mining.submit"]
         assert len(submits) == min(answered + 3, 6)

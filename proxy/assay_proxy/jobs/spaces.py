@@ -6,6 +6,7 @@ their spaces are equal.
 
 from collections.abc import Iterable
 from functools import lru_cache
+from math import inf
 from typing import ClassVar, NamedTuple
 
 from msgspec import Struct
@@ -15,6 +16,9 @@ from assay_proxy.config.settings import UpstreamSettings
 from assay_proxy.jobs.extranonce import ExtranonceLayout, PoolExtranonce, region_of
 from assay_proxy.jobs.records import WorkRecord
 from assay_stratum.firmware import Division, Firmware
+
+# With the longest tag, a fee and merged chains.
+LONGEST_OWN_COINBASE = 320
 
 
 class SearchSpace(Struct, frozen=True, gc=False, cache_hash=True):
@@ -142,7 +146,8 @@ def space_for(
     """`rooms` are the sizes of extranonce2 that the miner's pools give."""
     match firmware.division:
         case Division.COINBASE if not rules.unsplit:
-            kind = ShortCoinbase if firmware.longest_coinbase and rules.has_nodes else Coinbase
+            is_tight = (firmware.longest_coinbase or inf) < LONGEST_OWN_COINBASE
+            kind = ShortCoinbase if is_tight and rules.has_nodes else Coinbase
             if (size := rules.extranonce2_size) and size in firmware.usable_sizes:
                 return kind(size)
             return kind(_best_size(firmware.shared_sizes, rooms))

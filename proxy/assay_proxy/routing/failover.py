@@ -35,7 +35,7 @@ class Failover:
         self.active: UpstreamConnection | None = None
         self._entries: dict[Upstream, _Entry] = {}
         self._connect = connect
-        self._standby = standby
+        self.standby = standby
         self._settles_at = now + SETTLING_SECONDS
 
     @property
@@ -48,7 +48,7 @@ class Failover:
                 self._entries[upstream] = _Entry(self._connect(upstream), now)
             entry = self._entries[upstream]
             entry.needed_at = now
-            if not self._standby and _is_promising(entry.connection, failback_delay, now):
+            if not self.standby and _is_promising(entry.connection, failback_delay, now):
                 break
         self.active = self._best(order, failback_delay, now)
         if self.active:

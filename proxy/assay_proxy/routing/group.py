@@ -180,6 +180,11 @@ class UpstreamGroup:
         self._served = active.upstream
         self._publish(clean=True)
 
+    def stand_by(self) -> None:
+        """Stay connected to every upstream from now on."""
+        self._failover.standby = True
+        self.review()
+
     def renew_crowded_work(self) -> None:
         """Move the miners on before their job's memory of duplicates is full."""
         current = self.jobs.current_job

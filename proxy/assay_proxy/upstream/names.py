@@ -29,6 +29,8 @@ class Named(NamedTuple):
     user: str
     rejection: tuple[str, str] | None = None
     """The name under which the pool has had it before, and what the pool said."""
+    job_id: str | None = None
+    """The id that the pool has given its job since, if it is sent again for that reason."""
 
 
 @dataclass(frozen=True, slots=True)

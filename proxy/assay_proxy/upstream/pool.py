@@ -53,6 +53,7 @@ from assay_stratum.link import LinkContext, PoolLink
 from assay_stratum.waiting import until
 from assay_stratum.watchdog import Timeouts
 from assay_validator import Cause
+from assay_validator.diagnosis.pool_words import meaning_of
 
 log = structlog.get_logger()
 
@@ -86,6 +87,10 @@ def _dialects_to_try(algorithm: Algorithm, named: str | None, takes_prefix: bool
     if takes_prefix:
         return list(spoken.values())
     return sorted(spoken.values(), key=lambda it: it.firmware.division is not Division.OWN_NONCES)
+
+
+def _is_stale(answer: Answer) -> bool:
+    return meaning_of(answer.code, answer.text) is Cause.STALE
 
 
 class PoolSource:
@@ -170,7 +175,7 @@ class PoolSource:
     def submit(self, solution: Solution) -> None:
         if self._names and not self._names.is_for_its_account(solution):
             self._give_up(solution, "its connection is for another account")
-        elif self._names and self._link.has_work:
+        elif self._names and self._link.work:
             self._names.submit(solution)
         else:
             self._submit(Named(solution, self._user))
@@ -186,9 +191,20 @@ class PoolSource:
         self._released.set()
         bits = self._version_bits(solution)
         found = Choices(solution.extranonce2, solution.ntime, solution.nonce, bits, solution.proof)
-        submit = self._dialect.submit_of(named.user, solution.work, found, self._algorithm)
+        work = solution.work
+        if named.job_id:
+            work = replace(work, job=replace(work.job, id=named.job_id))
+        submit = self._dialect.submit_of(named.user, work, found, self._algorithm)
         if not self._link.submit(submit, named, doubtful=solution.is_doubtful):
             self._give_up(solution, "the pool is not connected")
+
+    def _new_id_for(self, named: Named) -> str | None:
+        """Some pools send the same job under a new id at each login, and forget the old one."""
+        old, new = named.solution.work, self._link.work
+        if named.job_id or new is None or new.job.id == old.job.id:
+            return None
+        is_same = replace(old.job, id=new.job.id, clean=new.job.clean) == new.job
+        return new.job.id if is_same and new.extranonce1 == old.extranonce1 else None
 
     def _give_up(self, solution: Solution, why: str) -> None:
         if self._listener:
@@ -259,6 +275,10 @@ class PoolSource:
                 listener.amended(self._in_port_units(work))
             case NameAnswer(user, refusal) if self._names:
                 self._names.hear_name(user, refusal)
+            case Answer(accepted=False) if _is_stale(event) and (
+                job_id := self._new_id_for(event.tag)
+            ):
+                self._submit(event.tag._replace(job_id=job_id))
             case Answer() if self._names is None or self._names.hear_answer(event):
                 excused = event.excuse is not None
                 change = event.change and DifficultyChange(*(self._scale * d for d in event.change))

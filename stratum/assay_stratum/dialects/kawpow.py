@@ -22,7 +22,6 @@ from assay_stratum.errors import MalformedError
 from assay_stratum.firmware import Division, Firmware
 from assay_stratum.job import Job
 from assay_stratum.messages import Submit, notification, reply
-from assay_stratum.outbox import Pace
 
 _NOTIFY_FIELDS = ("job_id", "header_hash", "seed", "target", "clean", "height")
 
@@ -31,8 +30,6 @@ class KawPow(WithMix):
     firmware = Firmware("kawpow", Division.NONCE_PREFIX, LONGEST_PREFIX)
     sets_target = True
     answers = MappingProxyType({**WithMix.answers, "eth_submitHashrate": True})
-    # Its pool hangs up if one read brings more than 10 KB.
-    pace = Pace(most_unread=9500)
 
     def read_job(self, params: Sequence[Any], algorithm: Algorithm) -> Job:
         job_id, header_hash, seed, _, clean, height = fields.of_notify(params, _NOTIFY_FIELDS)

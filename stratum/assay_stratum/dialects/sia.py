@@ -8,6 +8,7 @@ from assay_kernels.layouts import HEADER_SIZE, SIA
 from assay_stratum.dialects.bitcoin import Dialect
 from assay_stratum.firmware import Firmware
 from assay_stratum.job import Job
+from assay_stratum.outbox import Pace
 
 _VERSION, _NBITS = 5, 6
 
@@ -16,6 +17,8 @@ class Sia(Dialect):
     firmware = Firmware("sia", shared_sizes=(4, 2))
     layout = SIA
     has_usual_submit = False
+    # Its pools lose all but the first line of each read.
+    pace = Pace(most_unread=1)
 
     def read_job(self, params: Sequence[Any], algorithm: Algorithm) -> Job:
         """Pools may leave empty what the header lacks."""

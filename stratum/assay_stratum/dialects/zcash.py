@@ -20,7 +20,6 @@ from assay_stratum.fields import hex_bytes
 from assay_stratum.firmware import Division, Firmware
 from assay_stratum.job import Job, Work, field_hex
 from assay_stratum.messages import Submit, notification, reply
-from assay_stratum.outbox import Pace
 
 _SIZES = {"version": 4, "prevhash": 32, "merkle_root": 32, "reserved": 32, "time": 4, "bits": 4}
 _START = struct.Struct("".join(f"{size}s" for size in _SIZES.values()))
@@ -34,8 +33,6 @@ class Zcash(NoCoinbase):
     firmware = Firmware("zcash", Division.NONCE_PREFIX, 20)
     sets_target = True
     first_extranonce = (b"", ZCASH.extranonce_size)
-    # s-nomp hangs up if one read brings more than 10 KB.
-    pace = Pace(most_unread=9500)
 
     def read_job(self, params: Sequence[Any], algorithm: Algorithm) -> Job:
         job_id, *texts = fields.of_notify(params, ("job_id", *_SIZES))

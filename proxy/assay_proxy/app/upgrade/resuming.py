@@ -101,11 +101,11 @@ class _Resumption:
         """None if its route is no longer configured, or if no miner needs it."""
         route, pool = self._port.routes.by_name.get(saved.route), saved.pool
         group = route.router.first if route and saved.is_first else None
-        if route and sessions and not group:
-            space = self._port.routes.space_holding(
-                self._firmware(sessions[0]), sessions[0].feed.extranonce
-            )
-            group = route.router.reopen(space, Login(*saved.login) if saved.login else None)
+        if route and sessions:
+            firmware, extranonce = self._firmware(sessions[0]), sessions[0].feed.extranonce
+            space = self._port.routes.space_holding(firmware, extranonce)
+            if not (group and group.space == space):
+                group = route.router.reopen(space, Login(*saved.login) if saved.login else None)
         if group:
             group.reserve_for_upgrade(self._shared.slots[saved.slots], len(sessions))
         upstreams = {digest(it.settings): it for it in route.upstreams.configured} if route else {}
