@@ -12,6 +12,7 @@ import typer.main
 from assay_cli.main import app
 from assay_kernels import ALGORITHMS, PRIMITIVES
 from assay_proxy.config import load
+from tests.manual import regenerated
 from tests.support.daemon import wait_for
 from tests.support.pool import Pool
 from tests.support.programs import ASSAY, assay, free_port
@@ -44,6 +45,11 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+@each_page
+def test_generated_tables_are_up_to_date(page):
+    assert page.read_text() == regenerated(page), "run python -m tests.manual"
 
 
 @each_page

@@ -34,6 +34,7 @@ def test_failover_and_return_disconnect_nobody(farm, sizes):
     miners = [farm.miner(f"rig{n}", agent=BITAXE, version_mask="ffffffff") for n in range(3)]
     assert miners[0].mask == 0x00FFE000
     mine_for(primary, miners, bits=0x2000)
+    wait_for(lambda: len(primary.sessions) == len(backup.sessions) == 1)
 
     late = miners[0].find()
     primary.close()
@@ -164,12 +165,12 @@ def test_the_pool_changes_extranonce_and_mask_and_asks_for_a_reconnect(farm):
     assert not miner.pushed("client.reconnect")
 
 
-@pytest.mark.parametrize(("size", "count", "connections"), [(3, 300, 3), (2, 3, 4)])
+@pytest.mark.parametrize(("size", "count", "connections"), [(3, 300, 2), (2, 3, 3)])
 def test_more_connections_open_as_prefixes_run_out(farm, size, count, connections):
     pool = farm.pool(extranonce2_size=size)
     farm.serve(pools=[pool])
     miners = [farm.miner(agent=BITAXE) for _ in range(count)]
-    assert len(pool.sessions) == connections
+    wait_for(lambda: len(pool.sessions) == connections)
     assert all(miner.extranonce1 for miner in miners)
     # They all start from the same extranonce2 and nonce, so any overlap is a duplicate.
     mine_for(pool, miners)

@@ -48,9 +48,9 @@ class EthProxyPool(EthashStratumPool):
 
     def start(self):
         super().start()
-        self._unknown_methods = 0
-        self._ready_at = self.sim.loop.now and self.sim.loop.now + self.NODE_SECONDS
-        if self._ready_at:
+        self.unknown_methods = 0
+        self.ready_at = self.sim.loop.now and self.sim.loop.now + self.NODE_SECONDS
+        if self.ready_at:
             self.sim.evidence.trouble(self, self.NODE_SECONDS + 30)
 
     def _answer(self, client, request):
@@ -59,7 +59,7 @@ class EthProxyPool(EthashStratumPool):
                 # Only an address may be parted from its rig's name, and no account here is one.
                 assert "worker" not in request
                 self._authorize(client, request["id"], user, password)
-            case "eth_getWork", _ if self.sim.loop.now < self._ready_at:
+            case "eth_getWork", _ if self.sim.loop.now < self.ready_at:
                 self._drop(client)
             case "eth_getWork", _:
                 job = self.backend.job
@@ -72,9 +72,9 @@ class EthProxyPool(EthashStratumPool):
 
     def _answer_unknown(self, client, _request):
         """Each new process of Assay's may try each other dialect once."""
-        self._unknown_methods += 1
+        self.unknown_methods += 1
         starts = sum(len(it.logged("listening")) for it in self.sim.machines)
-        if self._unknown_methods > self.MOST_UNKNOWN_METHODS + 2 * starts:
+        if self.unknown_methods > self.MOST_UNKNOWN_METHODS + 2 * starts:
             self.sim.evidence.breach("Recovery", "ban", f"{self} has banned Assay")
         self._drop(client)
 

@@ -9,6 +9,12 @@ import pytest
 from assay_proxy.jobs.family import JobFamily
 from assay_proxy.jobs.machine import OpenHeaders
 from assay_proxy.jobs.slots import Slot
+from assay_proxy.jobs.spaces import Coinbase
+from assay_proxy.routing import routes
+from assay_proxy.session.feed import Feed
+from assay_stratum.dialects.decred import Decred
+from assay_stratum.firmware import Firmware
+from assay_stratum.outbox import Pace
 from assay_validator.duplicates import SeenShares
 from tests.simulator.known import known_fault
 from tests.simulator.seed import live
@@ -60,9 +66,25 @@ def remember_shares_apart(monkeypatch):
     monkeypatch.setattr(OpenHeaders, "seen_at", lambda *_: SeenShares())
 
 
+def give_everyone_two_bytes(monkeypatch):
+    monkeypatch.setattr(routes, "space_for", lambda *_: Coinbase(2))
+    monkeypatch.setattr(Firmware, "objection_to", lambda *_: None)
+
+
+def never_refresh(monkeypatch):
+    monkeypatch.setattr(Feed, "_is_running_out", lambda *_: False)
+
+
+def send_at_once(monkeypatch):
+    monkeypatch.setattr(Decred, "pace", Pace())
+
+
 @pytest.mark.parametrize(
     ("spoil", "features", "kind"),
     [
+        (give_everyone_two_bytes, ["pools"], "unfit work"),
+        (never_refresh, ["pools", "V2 port", "fast standard channels", "easy pool"], "dry rig"),
+        (send_at_once, ["decred", "easy pool"], "request limit"),
         (price_by_wish, ["pools", "late login"], "overpaid: LateLogin"),
         (price_by_wish, ["pools", "next salt"], "overpaid: NextSalt"),
         (price_by_wish, ["ethash", "ladder"], "overpaid: Ladder"),

@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import pytest
@@ -10,6 +11,7 @@ from assay_stratum.client import MOST_NONSENSE, Extra, Login
 from assay_stratum.errors import PoolError
 from assay_stratum.events import Amended, Answer, Excuse, Notice, Redirect, Refused, Subscribed
 from assay_stratum.framing import LONGEST_POOL_LINE
+from assay_stratum.outbox import STOPPED
 from tests.stratum.strategies import JSON, places, with_value
 from tests.stratum.talk import PASSWORD, SUBMIT, SUBSCRIPTION, Talk, notify
 from tests.support.vectors import TRANSCRIPTS
@@ -23,7 +25,9 @@ GRANT = {"version-rolling": True, "version-rolling.mask": "1fffe000"}
 def test_standing_in_for_a_real_miner(path):
     mismatch = path.name.startswith("mismatch")
     name = "blakecoin" if mismatch else path.name.split(".")[0]
-    talk, asked, submits = Talk(algorithm=name), [], 0
+    # Time flies, so that no request waits for the answer to another.
+    timer = STOPPED._replace(now=itertools.count(step=60).__next__)
+    talk, asked, submits = Talk(algorithm=name, timer=timer), [], 0
     for record in map(json.loads, path.read_text().splitlines()):
         message = json.loads(record["line"])
         if record["direction"] == "miner->pool":

@@ -72,7 +72,7 @@ class UpstreamGroup:
         self._on_change = on_change
         self._members: dict[Member, Slot] = {}
         self._expected = 0
-        self._was_taken = False
+        self.was_taken = False
         """A connection of one's own may have its miner's login, so it never goes to another."""
         self._earlier_slots: Slots | None = None
         self._records: dict[UpstreamConnection, WorkRecord] = {}
@@ -109,7 +109,7 @@ class UpstreamGroup:
         """A pool may give no work until it has the miner's own login, so that cannot be awaited."""
         if self.space.is_shared:
             return self.jobs.current is not None
-        return self.slots is not None and not self._was_taken
+        return self.slots is not None and not self.was_taken
 
     def admit(self, member: Member) -> bool:
         """Seat a miner in whichever slot is best. False if there is none for it now."""
@@ -227,7 +227,7 @@ class UpstreamGroup:
         """Keep these slots until the miners from before the upgrade have rejoined."""
         self.slots = slots
         self._expected = miners
-        self._was_taken = True
+        self.was_taken = True
 
     def connection_to(self, upstream: Upstream) -> UpstreamConnection:
         return self._failover.connection_to(upstream, self._clock())
@@ -275,7 +275,7 @@ class UpstreamGroup:
     def _put(self, member: Member, slot: Slot) -> None:
         assert self.slots
         self._members[member] = slot
-        self._was_taken = True
+        self.was_taken = True
         member.sit(self.jobs, slot, self.slots.layout.extranonce2_size)
 
     def _reseat(self, member: Member) -> None:

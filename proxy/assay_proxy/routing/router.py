@@ -177,12 +177,12 @@ class Router:
         if group in self.groups and group.load and (part := group.load.take_excess(self._clock())):
             self._thin_out(group, part)
         self._place_the_unseated(group)
-        if self._clock() - group.occupied_at > EMPTY_GROUP_SECONDS:
-            if group is self.first:
-                self._pass_standby_on()
-            if group is not self.first:
-                self._close(group)
-                self._serve_waiting()
+        is_spare = self._clock() - group.occupied_at > EMPTY_GROUP_SECONDS
+        if group is self.first:
+            is_spare = (is_spare or not group.was_taken) and self._pass_standby_on()
+        if is_spare:
+            self._close(group)
+            self._serve_waiting()
 
     def close(self) -> None:
         self._awaited.clear()
@@ -285,12 +285,13 @@ class Router:
         self._warnings.check_limit(group is None)
         return group
 
-    def _pass_standby_on(self) -> None:
+    def _pass_standby_on(self) -> bool:
         """All the miners may need another kind of space, and pools drop an idle connection."""
         used = (it for it in self._working if it.members and not self.groups[it].accounts)
         if heir := next(used, None):
             self.first = heir
             heir.stand_by()
+        return heir is not None
 
     def _thin_out(self, group: UpstreamGroup, part: float) -> None:
         """Spread its miners over more connections, as far as the limit on those allows."""

@@ -132,17 +132,26 @@ async def test_a_chain_of_another_algorithm_is_refused(node, tmp_path):
 class SeveralAlgorithms(Gateway):
     """Answers as DigiByte's node does: with scrypt work, unless it is asked for what it knows."""
 
+    def __init__(self, node, names_it_in_templates):
+        super().__init__(node)
+        self._names_it_in_templates = names_it_in_templates
+
     def ask_node(self, method, params):
+        if method == "getmininginfo":
+            return {"pow_algo": "scrypt"}
         if method != "getblocktemplate":
             return super().ask_node(method, params)
         template = super().ask_node(method, params[:1])
         if "mode" in params[0]:
             return template
-        return template | {"pow_algo": "sha256d" if params[1:] == ["sha256d"] else "scrypt"}
+        name, bits = ("sha256d", 0x200) if params[1:] == ["sha256d"] else ("scrypt", 0)
+        named = {"pow_algo": name} if self._names_it_in_templates else {}
+        return template | named | {"version": template["version"] | bits}
 
 
-async def test_a_chain_of_several_algorithms_is_asked_for_the_port_s(node, tmp_path):
-    async with SeveralAlgorithms(node) as gateway:
+@pytest.mark.parametrize("is_named", [True, False])
+async def test_a_chain_of_several_algorithms_is_asked_for_the_port_s(node, tmp_path, is_named):
+    async with SeveralAlgorithms(node, is_named) as gateway:
         async with Driver(
             gateway.url, tmp_path, "sha256d", payout=node.own_address
         ).running() as it:

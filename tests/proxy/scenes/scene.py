@@ -11,6 +11,8 @@ from tests.support import wire
 
 # Long enough for a message and its answer, between a rig and a pool.
 MOMENT = 0.2
+BITAXE = "bitaxe/BM1370/v2.9.0"
+"""An agent that can do with two bytes of extranonce2."""
 
 Given = namedtuple("Given", "job extranonce1 difficulty")
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.proxy.scenes.scene import BITAXE
+
 MANY_ERRORS = {"errors_to_slow": 1e6, "errors_to_close": 1e7}
 
 
@@ -61,7 +63,7 @@ def test_an_operator_s_fixed_difficulty_stays_through_a_flood(scene):
 def test_two_bytes_of_extranonce2_do_not_run_out(scene, size):
     """A share of 8,192 each second is 35 TH/s, which searches all of a job in 8 s."""
     scene.serve(scene.pool(2**20, size), difficulty=8192)
-    rig = scene.rig()
+    rig = scene.rig(agent=BITAXE)
     assert rig.extranonce2_size == 2
     for _ in range(4):
         before = len(rig.jobs)

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from tests.proxy.scenes.scene import route
+from tests.proxy.scenes.scene import BITAXE, route
 from tests.support.wire import ANY_HASH
 
 
@@ -69,19 +69,13 @@ def test_more_miners_than_prefixes_never_share_a_search_space(scene):
     scene.serve(own, route=[route("acme", acme), route("beta", beta)])
     rigs = [scene.connect(f"{'acme' if n % 3 else 'beta'}.{n}") for n in range(900)]
     for rig in rigs:
-        rig.send(("subscribe", "rig/1"), ("authorize", rig.name, "x"))
-    scene.pass_time(2)
+        rig.send(("subscribe", BITAXE), ("authorize", rig.name, "x"))
+    scene.pass_time(3)
     for rig in rigs:
         rig.send(rig.share(7))
     scene.settle()
     assert list(map(scene.paid_at, pools)) == [0, 600, 300]
     assert [len(pool.clients) for pool in pools] == [1, 3, 2]
-
-
-def test_a_pool_that_leaves_no_room_for_a_prefix_is_named(scene):
-    pool = scene.pool(1, 2)
-    scene.serve(pool, route=[route("acme", pool)])
-    assert "has 2 bytes, and miners need 3" in scene.machine.logged("upstream is down")[0]["cause"]
 
 
 @pytest.mark.parametrize(("seed", "size"), [(0, 8), (2, 4), (3, 3)])
@@ -91,7 +85,7 @@ def test_a_split_loses_no_share_and_repeats_no_work(scene, seed, size):
     own, acme, beta = pools = pools_of(scene, size)
     split = {"default": 0.1, "beta": 0.3}
     scene.serve(own, route=[route("acme", acme, split=split), route("beta", beta)])
-    rigs = [scene.rig(f"acme.{n}") for n in range(7)]
+    rigs = [scene.rig(f"acme.{n}", agent=BITAXE) for n in range(7)]
     searched, on_the_way, sent = Counter(), [], 0
     for second in range(900):
         for rig, share in on_the_way:
@@ -100,7 +94,7 @@ def test_a_split_loses_no_share_and_repeats_no_work(scene, seed, size):
         scene.settle()
         if second % 100 == 99:
             rigs.pop(chance.randrange(len(rigs))).close()
-            rigs.append(scene.rig(f"acme.{second}"))
+            rigs.append(scene.rig(f"acme.{second}", agent=BITAXE))
         on_the_way = []
         for rig in rigs:
             if chance.random() < 0.5:

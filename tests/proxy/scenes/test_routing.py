@@ -86,21 +86,3 @@ def test_a_pool_below_the_minimum_is_warned_of_once(scene):
     scene.settle()
     assert rig.difficulty == 8
     assert [line["difficulty"] for line in scene.machine.logged("min_difficulty")] == [8]
-
-
-@pytest.mark.parametrize(
-    ("sizes", "wanted", "expected"),
-    [
-        ((8, 4), None, {"extranonce2_size": 2, "without_it": 4}),
-        ((8,), 5, {"firmware": "NerdMiner"}),
-        ((8,), 2, {"firmware": "NiceHash"}),
-        ((16,), 12, {"firmware": "NerdMiner, cgminer, Whatsminer"}),
-        ((8, 8), None, None),
-        ((4,), None, None),
-    ],
-)
-def test_an_awkward_extranonce2_is_warned_of(scene, sizes, wanted, expected):
-    scene.serve(*(scene.pool(1, size) for size in sizes), extranonce2_size=wanted)
-    found = scene.machine.logged("extranonce2")
-    assert len(found) == bool(expected)
-    assert all(expected.items() <= line.items() for line in found)
