@@ -23,10 +23,13 @@ from assay_stratum.known_firmware import firmware_of
 from assay_stratum.messages import Message, notification
 from assay_stratum.server_events import (
     BadRequest,
+    Configure,
+    FollowExtranonce,
     Ignored,
     Notify,
     Request,
     Response,
+    Subscribe,
 )
 from assay_stratum.text import printable
 
@@ -34,13 +37,17 @@ __all__ = ["ServerCodec", "read_submit", "submit_pattern"]
 
 HIDDEN = "***"
 
+# A farm's rigs open with the very same lines, so these are read only once.
+_GREETINGS = (Subscribe, Configure, FollowExtranonce)
+_MOST_GREETINGS, _LONGEST_GREETING = 256, 256
+
 _PATTERN = struct.Struct("=6I4B")
 _LARGEST_WORD = 2**32 - 1
 _needs_escapes = re.compile(rb'["\\\x00-\x1f]').search
 
 
 class ServerCodec:
-    """Implements `Codec`, in all of a chain's dialects. It has no state."""
+    """Implements `Codec`, in all of a chain's dialects."""
 
     def __init__(self, algorithm: Algorithm) -> None:
         self._algorithm = algorithm
@@ -52,16 +59,24 @@ class ServerCodec:
         self._readers: dict[str | None, Reader] = {}
         for dialect in reversed(dialects):
             self._readers.update(dialect.readers(algorithm).items())
+        self._greetings: dict[bytes, Request] = {}
         self._login_methods = {method for it in dialects for method in it.login_methods}
 
     def read(self, line: bytes) -> Request:
+        if len(line) <= _LONGEST_GREETING and (known := self._greetings.get(line)):
+            return known
         request_id = None
         try:
             message = messages.decode(line)
             request_id = message.id
-            return self.request_in(message)
+            request = self.request_in(message)
         except MalformedError as error:
             return BadRequest(request_id, str(error))
+        if type(request) in _GREETINGS and len(line) <= _LONGEST_GREETING:
+            if len(self._greetings) >= _MOST_GREETINGS:
+                self._greetings.clear()
+            self._greetings[line] = request
+        return request
 
     def request_in(self, message: Message) -> Request:
         """Raises `MalformedError`."""

@@ -1,6 +1,6 @@
 """All that the proxy needs to know of a chain, as one record."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from assay_kernels import Algorithm
@@ -27,14 +27,15 @@ class Chain:
 
     algorithm: Algorithm
     codec: Codec
+    dialect: Dialect = field(init=False)
+    """Its usual one."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "dialect", dialect_of(self.algorithm))
 
     @classmethod
     def of(cls, algorithm: Algorithm) -> "Chain":
         return cls(algorithm, ServerCodec(algorithm))
-
-    @property
-    def dialect(self) -> Dialect:
-        return dialect_of(self.algorithm)
 
     @property
     def usual_version_mask(self) -> int:

@@ -116,7 +116,7 @@ class IssuedJob(OpenJob):
 
     @property
     def coinbase_size(self) -> int:
-        return len(self.job.coinb1) + self.layout.miner_bytes + len(self.job.coinb2)
+        return len(self.job.coinb1) + self.template.extranonce_size + len(self.job.coinb2)
 
     def adopt(self, work: Work) -> None:
         """Take on the upstream's latest terms for this job."""

@@ -55,6 +55,7 @@ class Router:
         self._context = context
         self._config = context.jobs.config
         self._clock = context.jobs.clock
+        self._is_limited = context.jobs.chain.dialect.pace.most_in_a_second < inf
         self._warnings = PortWarnings(self._config)
         self._lanes: dict[tuple[SearchSpace, frozenset[str]], _Lane] = {}
         self._group_of: dict[Member, UpstreamGroup] = {}
@@ -320,7 +321,7 @@ class Router:
     def _admit(self, member: Member, lane: _Lane) -> bool:
         while lane.with_room:
             group = next(iter(lane.with_room))
-            if not self._is_busy(group, lane) and group.admit(member):
+            if not (self._is_limited and self._is_busy(group, lane)) and group.admit(member):
                 self._group_of[member] = group
                 if member.session.is_logged_in and member.session.worker is not None:
                     self.log_in(member, Login(member.session.worker))

@@ -1,6 +1,7 @@
 """Stratum as Bitcoin and its descendants speak it. Every other dialect says how it differs."""
 
 import os
+from binascii import hexlify
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -25,11 +26,25 @@ from assay_stratum.fields import hex_bytes, hex_number
 from assay_stratum.firmware import Firmware
 from assay_stratum.job import LONGEST_COINBASE, MOST_BRANCHES, Job, Work, field_hex, swap_words
 from assay_stratum.known_firmware import firmware_of
-from assay_stratum.messages import AGENT, Message, Submit, notification, refusal, reply, request
+from assay_stratum.messages import (
+    AGENT,
+    Message,
+    Submit,
+    encode,
+    notification,
+    refusal,
+    reply,
+    request,
+)
 from assay_stratum.outbox import Pace
 from assay_stratum.text import printable
 
 _NOTIFY_FIELDS = ("job_id", "prevhash", "coinb1", "coinb2", "branches", "version", "nbits", "ntime")
+
+_SUBSCRIBED = (
+    b'{"id":%b,"result":[[["mining.set_difficulty","%b"],["mining.notify","%b"]],"%b",%d],'
+    b'"error":null}\n'
+)
 
 Extranonce = tuple[bytes, int]
 """Extranonce1, and the size of extranonce2."""
@@ -257,9 +272,8 @@ class Dialect:
         return self.firmware
 
     def subscribe_reply(self, request_id: object, extranonce: Extranonce) -> bytes:
-        extranonce1 = extranonce[0].hex()
-        subscriptions = (("mining.set_difficulty", extranonce1), ("mining.notify", extranonce1))
-        return reply(request_id, (subscriptions, extranonce1, extranonce[1]))
+        first = hexlify(extranonce[0])
+        return _SUBSCRIBED % (encode(request_id), first, first, first, extranonce[1])
 
     def extranonce_line(self, extranonce: Extranonce) -> bytes:
         return notification("mining.set_extranonce", extranonce[0].hex(), extranonce[1])
