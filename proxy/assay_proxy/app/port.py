@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from assay_proxy.config.live import PortConfig
 from assay_proxy.config.settings import DEFAULT_ROUTE
 from assay_proxy.downstream.admission import Admission, Disconnects
+from assay_proxy.downstream.cork import Cork
 from assay_proxy.downstream.listener import Listener
 from assay_proxy.downstream.miner import Miner, MinerContext
 from assay_proxy.downstream.recording import TranscriptFolder
@@ -35,6 +36,7 @@ from assay_proxy.shares.diagnosis.logins import RefusedLogins
 from assay_proxy.shares.diagnosis.upstreams import UpstreamDiagnosis
 from assay_proxy.shares.forwarder import ShareForwarder
 from assay_proxy.shares.queue import Consumers, ShareQueue
+from assay_proxy.shares.replies import deliver
 from assay_proxy.shares.stats import ShareStats
 from assay_proxy.shares.verdicts import Sender, VerdictBatch
 from assay_proxy.shares.workers import Workers
@@ -143,9 +145,11 @@ class Port:
         self._upstream_diagnosis = UpstreamDiagnosis(self.name, self.chain, services.findings)
         self._refused_logins = RefusedLogins(self.name, services.findings, self.workers)
         self._wrong_jobs = WrongJobs(self.name, self.chain, validator.hasher, services.findings)
+        cork = Cork()
         consumers = Consumers(
             self._consume,
             self._diagnosis.explain,
+            cork.deliver if is_v2 else deliver,
             self.routes.renew_crowded_work,
             self._wrong_jobs.mend if self.chain.dialect.forgives_wrong_job else None,
         )
@@ -158,6 +162,7 @@ class Port:
             lines=lines,
             routes=self.routes,
             queue=self.queue,
+            cork=cork,
             workers=self.workers,
             accounts=self.accounts,
             admission=services.admission,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from assay_proxy.downstream.admission import Admission, Disconnects, faded
+from assay_proxy.downstream.cork import Cork
 from assay_proxy.downstream.output import NO_CARRIER, Output, Pause
 from assay_proxy.downstream.recording import TranscriptWriter
 from assay_proxy.downstream.spacing import JobSpacer
@@ -50,6 +51,7 @@ class MinerContext:
     """V1's codec, in which every transcript is written too."""
     routes: Routes
     queue: ShareQueue
+    cork: Cork
     workers: Workers
     accounts: Accounts
     admission: Admission

@@ -29,7 +29,7 @@ from assay_stratum.clock import SYSTEM_CLOCK, Clock
 # a busy ledger waits longer, until they take `UPKEEP_SHARE` of a core. The longest wait is about
 # what a power cut can lose.
 SHORTEST_PAUSE, LONGEST_PAUSE = 1.0, 10.0
-UPKEEP_SHARE = 0.01
+UPKEEP_SHARE = 0.002
 # A journal is replaced at the first checkpoint after it reaches this size.
 JOURNAL_BYTES = 4 * 1024 * 1024
 # What is held in memory while the disk refuses it: about 600,000 shares.

@@ -16,8 +16,7 @@ import structlog
 from assay_kernels import ShareHasher
 from assay_proxy.config.live import PortConfig
 from assay_proxy.shares.backlog import Backlog, Columns
-from assay_proxy.shares.replies import deliver
-from assay_proxy.shares.verdicts import Assignment, Sender, VerdictBatch
+from assay_proxy.shares.verdicts import Assignment, Replies, Sender, VerdictBatch
 from assay_proxy.snapshot import BATCH_BUCKETS, LATENCY_BUCKETS, Histogram
 from assay_stratum.clock import Clock
 from assay_stratum.errors import Code
@@ -46,6 +45,7 @@ class Consumers(NamedTuple):
     """Comes before the replies, so a share that is answered is already in the ledger."""
     explain: Callable[[VerdictBatch, int], str]
     """The words for a rejected share."""
+    deliver: Callable[[list[Replies], list[bytes]], None]
     renew_crowded_work: Callable[[], None]
     mend: Callable[[list[Assignment], Batch], None] | None = None
     """It may overturn a batch's rejections, before the others see them."""
@@ -183,7 +183,9 @@ class ShareQueue:
 
     def _refuse(self, shares: Columns, text: str) -> None:
         refuse = partial(self._codec.rejection, code=Code.OTHER, text=text)
-        deliver([it.replies for it in shares.assignments], list(map(refuse, shares.request_ids)))
+        self._consumers.deliver(
+            [it.replies for it in shares.assignments], list(map(refuse, shares.request_ids))
+        )
         for assignment in shares.assignments:
             assignment.sender.count_rejection()
 
@@ -215,6 +217,8 @@ class ShareQueue:
             else:
                 text = self._consumers.explain(verdicts, index)
             replies[index] = self._codec.rejection(request_ids[index], code, text)
-        deliver([assignment.replies for assignment in verdicts.assignments], replies)
+        self._consumers.deliver(
+            [assignment.replies for assignment in verdicts.assignments], replies
+        )
         for index in verdicts.rejections:
             verdicts.senders[index].count_rejection()

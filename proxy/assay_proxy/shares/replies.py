@@ -4,6 +4,7 @@ A system call leaves the processor's caches cold for the Python that follows it.
 for all the replies comes first, and then the calls, with no Python between them.
 """
 
+from collections.abc import Sequence
 from itertools import compress
 from socket import socket
 
@@ -12,6 +13,13 @@ from assay_proxy.shares.verdicts import Replies
 
 def deliver(outputs: list[Replies], replies: list[bytes]) -> None:
     sockets = [output.answer(reply) for output, reply in zip(outputs, replies)]  # noqa: B905
+    send_all(outputs, sockets, replies)
+
+
+def send_all(
+    outputs: Sequence[Replies], sockets: list[socket | None], replies: list[bytes]
+) -> None:
+    """Those that have no socket are passed over."""
     texts = list(compress(replies, sockets))
     if not texts:
         return

@@ -25,7 +25,7 @@ OPENING_ERRORS = 5
 
 
 class V2Connection(Connection):
-    """Implements `SharedSocket`."""
+    """Implements `SharedSocket` and `Sealer`."""
 
     __slots__ = (
         "_address",
@@ -36,12 +36,12 @@ class V2Connection(Connection):
         "_errors",
         "_errors_at",
         "_has_spoken",
-        "_output",
         "_pausing",
         "_reader",
         "_transcripts",
         "_unused",
-        "_writer",
+        "output",
+        "seal",
     )
 
     def __init__(
@@ -55,12 +55,12 @@ class V2Connection(Connection):
     ) -> None:
         """It is in `unused` while it has no channel."""
         super().__init__(context)
-        self._output = Output(self, client)
+        self.output = Output(self, client)
         self._address = address
         self._transcripts = transcripts
         self._unused = unused
         self._reader = FrameReader(keys.receiving, context.rules.config.limits.line_bytes)
-        self._writer = FrameWriter(keys.sending)
+        self.seal = FrameWriter(keys.sending).seal
         self._channels: dict[bytes, Channel] = {}
         """By their ids as they stand in a message."""
         self._channel_ids = count(1)
@@ -84,7 +84,7 @@ class V2Connection(Connection):
         if error and not self.is_closing:
             self._note_hang_up()
         super().connection_lost(error)
-        self._output.carrier, self._output.direct = NO_CARRIER, None
+        self.output.carrier, self.output.direct = NO_CARRIER, None
         self._set_deadline(None)
         self._unused.pop(self, None)
         for channel in list(self._channels.values()):
@@ -203,7 +203,15 @@ class V2Connection(Connection):
         self._deadline = action and asyncio.get_running_loop().call_later(seconds, action)
 
     def send_frames(self, frames: bytes) -> None:
-        self._output.write(self._writer.seal(frames))
+        if (held := self._context.cork.held) is None:
+            self.output.write(self.seal(frames))
+        else:
+            held[self] = held.get(self, b"") + frames
+
+    def hang_up(self) -> None:
+        if (held := self._context.cork.held) and self in held:
+            self.output.write(self.seal(held.pop(self)))
+        super().hang_up()
 
     def pause_for(self, channel: Channel, is_paused: bool) -> None:
         if is_paused:
