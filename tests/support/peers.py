@@ -20,7 +20,7 @@ def running(folder, name, *arguments, port=None, env=None):
     command = [peer(name), *map(str, arguments)]
     with (
         log.open("wb") as file,
-        subprocess.Popen(command, stdout=file, stderr=file, env=env) as process,
+        subprocess.Popen(command, stdout=file, stderr=file, env=env, cwd=folder) as process,
     ):
         try:
             wait_for(lambda: port is None or process.poll() is not None or _listens(port), 60)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import socket
 import threading
 from collections import defaultdict
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from tests.support.vectors import VECTORS
 
 TO_POOL, TO_MINER = "miner->pool", "pool->miner"
+SUBMIT_METHODS = ("mining.submit", "eth_submitWork")
 
 
 class Line(NamedTuple):
@@ -20,20 +22,29 @@ class Line(NamedTuple):
     def message(self):
         return json.loads(self.line)
 
+    @property
+    def is_reply(self):
+        """ScPrime's pool names the method in its replies too."""
+        message = self.message
+        return "method" not in message or ("result" in message and message.get("params") is None)
+
 
 class Transcript(list[Line]):
     """The lines of one connection."""
 
+    first_to_end = None
+    """The direction whose sender hung up, if one has."""
+
     def params(self, method):
         """Those of each request or notification with this method."""
-        return [it.message["params"] for it in self if it.message.get("method") == method]
+        messages = [it.message for it in self if not it.is_reply]
+        return [it["params"] for it in messages if it["method"] == method]
 
     @property
     def answers(self):
         """The replies to submits."""
-        messages = [it.message for it in self]
-        submits = {it["id"] for it in messages if it.get("method") == "mining.submit"}
-        return [it for it in messages if "method" not in it and it["id"] in submits]
+        submits = {it.message["id"] for it in self if it.message.get("method") in SUBMIT_METHODS}
+        return [it.message for it in self if it.is_reply and it.message["id"] in submits]
 
     def up_to(self, answers):
         """Its beginning, which ends once so many submits have been answered."""
@@ -48,17 +59,23 @@ def _path_of(name):
     return VECTORS / "peers" / f"{name}.jsonl"
 
 
-def save(name, transcripts, answers):
+def save(name, transcripts, answers=math.inf):
     with _path_of(name).open("w") as file:
         for number, transcript in enumerate(transcripts):
             for line in transcript.up_to(answers):
                 print(json.dumps({"connection": number, **line._asdict()}), file=file)
+            if transcript.first_to_end == TO_MINER:
+                print(json.dumps({"connection": number, "first_to_end": TO_MINER}), file=file)
 
 
 def load(name):
     transcripts = defaultdict(Transcript)
     for record in map(json.loads, _path_of(name).read_text().splitlines()):
-        transcripts[record["connection"]].append(Line(record["direction"], record["line"]))
+        transcript = transcripts[record["connection"]]
+        if "line" in record:
+            transcript.append(Line(record["direction"], record["line"]))
+        else:
+            transcript.first_to_end = record["first_to_end"]
     return list(transcripts.values())
 
 
@@ -108,6 +125,7 @@ def _pass_on(source, destination, direction, transcript):
             if line.endswith(b"\n"):
                 transcript.append(Line(direction, line[:-1].decode()))
             destination.sendall(line)
+    transcript.first_to_end = transcript.first_to_end or direction
     with contextlib.suppress(OSError):
         destination.shutdown(socket.SHUT_RDWR)
 
