@@ -9,23 +9,22 @@ import select
 import shutil
 import sys
 import tempfile
-import time
 from contextlib import ExitStack
 from functools import partial
-from itertools import count
 from pathlib import Path
 from statistics import median
 
 from assay_cli.bench_proxy.daemon import Daemon
-from assay_cli.bench_proxy.fleet import ACCEPTED, SUBMIT_ID, connected
+from assay_cli.bench_proxy.fleet import ACCEPTED, SUBMIT_ID
 from assay_stratum.v2 import messages as m
 from tests.support import chain_miners, chain_pools
 from tests.support.daemon import Served
+from tests.support.miner import ScriptedMiner
 from tests.support.sri import sri_translator
 from tests.support.v2 import V2Miner, V2Pool, v2_flags
 from tests.support.wire import ANY_HASH, line
 
-MINERS, SECONDS = 1000, 4
+MINERS, SHARES = 1000, 400
 ROUNDS = int(os.environ.get("ROUNDS", "7"))
 # The size of an encrypted acceptance.
 V2_ACCEPTANCE = 22 + 20 + 16
@@ -33,28 +32,47 @@ V2_ACCEPTANCE = 22 + 20 + 16
 FORWARDED = 2**16
 
 
-def v1_rate(process, port):
-    with connected(port, MINERS) as fleet:
-        server = Daemon(process.pid, port)
-        before = server.cpu_seconds()
-        return fleet.saturate(SECONDS) / (server.cpu_seconds() - before)
-
-
 def saturate(process, miners, reply_size):
-    """Each miner is a socket, and a function from a number to a share."""
+    """Each miner is a socket, and a function from a number to a share.
+
+    The shares are made beforehand. A slower generator would make the server's batches smaller.
+    """
     with select.epoll() as poller:
-        by_descriptor = {sock.fileno(): (sock, share) for sock, share in miners}
-        for sock, _ in miners:
+        scripts = {}
+        for sock, share in miners:
             sock.settimeout(None)
             poller.register(sock, select.EPOLLIN)
-        server, shares, ready = Daemon(process.pid, 0), count(1), list(by_descriptor)
-        before, end = server.cpu_seconds(), time.monotonic() + SECONDS
-        while time.monotonic() < end:
-            for sock, share in map(by_descriptor.get, ready):
-                sock.send(share(next(shares)))
-            ready = [descriptor for descriptor, _ in poller.poll()]
-            assert all(len(by_descriptor[it][0].recv(4096)) == reply_size for it in ready)
-        return next(shares) / (server.cpu_seconds() - before)
+            scripts[sock.fileno()] = sock, [share(number) for number in range(SHARES)][::-1]
+        server = Daemon(process.pid, 0)
+        before = server.cpu_seconds()
+        for sock, script in scripts.values():
+            sock.send(script.pop())
+        while scripts:
+            for descriptor, _ in poller.poll():
+                sock, script = scripts[descriptor]
+                assert len(sock.recv(4096)) == reply_size
+                if script:
+                    sock.send(script.pop())
+                else:
+                    del scripts[descriptor]
+        return MINERS * SHARES / (server.cpu_seconds() - before)
+
+
+def v1_rate(process, port):
+    with ExitStack() as stack:
+        miners = []
+        for number in range(MINERS):
+            miner = stack.enter_context(ScriptedMiner(port, name := f"bench.rig{number}"))
+            params = (
+                name,
+                miner.job.id,
+                f"%0{2 * miner.extranonce2_size}x",
+                miner.job.ntime,
+                "0" * 8,
+            )
+            text = line(id=SUBMIT_ID, method="mining.submit", params=params)
+            miners.append((miner.sock, text.__mod__))
+        return saturate(process, miners, len(ACCEPTED))
 
 
 def v1_port(folder, *flags):
