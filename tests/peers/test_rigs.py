@@ -25,9 +25,10 @@ def mining(rig, size, folder):
             wait_for_more_shares(pool)
             yield pool
         assert set(pool.verdicts) <= {"good", "stale"}
-        assert daemon.metric("assay_shares_total") == sum(
-            daemon.metric("assay_shares_total", verdict=it) for it in ("accepted", "stale")
-        )
+        # ESP-Miner 2.15 may hash its first extranonce2 twice, when its first job comes at once.
+        excused = ("accepted", "stale", *(["duplicate"] if rig.program == "esp-miner" else []))
+        counts = [daemon.metric("assay_shares_total", verdict=it) for it in excused]
+        assert daemon.metric("assay_shares_total") == sum(counts)
 
 
 @pytest.mark.parametrize(
@@ -44,6 +45,7 @@ def test_a_rig_follows_the_last_of_several_jobs_that_come_together(tmp_path, nam
     # ethminer and kawpowminer take only the first job in each read of their socket.
     rig = RIGS[name]
     with mining(rig, rig.sizes[0], tmp_path) as pool:
-        for _ in range(10):
-            pool.push_job()
-        wait_for_more_shares(pool)
+        for burst in (2, 5, 10):
+            for _ in range(burst):
+                pool.push_job()
+            wait_for_more_shares(pool)
