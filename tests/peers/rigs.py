@@ -79,9 +79,9 @@ class Rig(NamedTuple):
         return running(folder, *self.command.format(port=port, worker=WORKER).split())
 
 
-def _asic(program, channel="", **options):
+def _asic(command, channel=""):
     pool = partial(_coinbase_pool, "sha256d", wire.SHA256D._replace(multiplier=EASE), 512)
-    return Rig(f"{program} {channel}", pool, speaks_v2=bool(channel), **options)
+    return Rig(f"{command} {channel}", pool, speaks_v2=bool(channel))
 
 
 def _ethminer(scheme, kind, size, program="ethminer", difficulty=128, ease=EASE):
@@ -94,8 +94,7 @@ RIGS = {
     "esp-miner": _asic("esp-miner {port} {worker}"),
     "esp-miner-extended": _asic("esp-miner {port} {worker}", "extended"),
     "esp-miner-standard": _asic("esp-miner {port} {worker}", "standard"),
-    # It asks for six bytes, which a pool of four does not have.
-    "esp-miner-2.14-extended": _asic("esp-miner-2.14 {port} {worker}", "extended", sizes=(8,)),
+    "esp-miner-2.14-extended": _asic("esp-miner-2.14 {port} {worker}", "extended"),
     "nerdqaxe": _asic("nerdqaxe {port} {worker}"),
     "nerdminer": Rig(
         "nerdminer {port} {worker}", partial(_coinbase_pool, "sha256d", wire.SHA256D, 2**-14)
