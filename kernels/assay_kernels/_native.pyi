@@ -18,6 +18,9 @@ def hash_several(
 ) -> list[bytes]:
     """For pairs of a job and its rows, all of one algorithm."""
 
+def build_headers(handle: Handle, jobs: tuple[tuple[bytes, bytes], ...], slow: bool, /) -> bytes:
+    """Those that `hash_several` would hash. Any handle of the instruction set will do."""
+
 def split_digests(
     digests: bytes | bytearray, reverse: bool, witness_size: int = 0, /
 ) -> list[bytes]:

@@ -8,7 +8,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from assay_kernels import _native, python_hashing
-from assay_kernels.algorithms import Algorithm, HashFunction
+from assay_kernels.algorithms import ALGORITHMS, Algorithm, HashFunction
 from assay_kernels.device import DeviceError
 from assay_kernels.epochs import EpochRule, epoch_in
 from assay_kernels.ethash import caches, light
@@ -30,6 +30,8 @@ _LAUNCH_STEP = 32
 """A multiple of every kernel's count of lanes."""
 _SLOW_LAUNCH_STEP = 2
 """For the hashes that take milliseconds, of which 32 would keep a new job waiting too long."""
+_BUILDER = ALGORITHMS["sha256d"].hash
+"""Any kernel's handle builds headers, and a user's function has none."""
 
 
 def instruction_sets() -> list[str]:
@@ -114,11 +116,23 @@ class CpuDevice:
         first = jobs[0][0]
         function = first.algorithm.hash
         if not first.algorithm.layout.has_coinbase:
-            headers = b"".join([template.headers_of(rows) for template, rows in jobs])
-            return first.algorithm.as_values(self.hash(function, headers))
+            return first.algorithm.as_values(self.hash(function, self.headers_of(jobs)))
         handle = self._handles.get(function.key) or self._load(function)
         slow = sum(len(rows) for _, rows in jobs) >= first.slow_count * first.row_size
         return _native.hash_several(handle, tuple((it.packed, rows) for it, rows in jobs), slow)
+
+    def headers_of(self, jobs: Sequence[tuple[Template, bytes]]) -> bytes:
+        """Those of each template's rows, one after another. The jobs are of one algorithm."""
+        first = jobs[0][0]
+        if not first.algorithm.layout.has_coinbase:
+            return b"".join([template.headers_of(rows) for template, rows in jobs])
+        handle = self._handles.get(_BUILDER.key) or self._load(_BUILDER)
+        packed, size = [], 0
+        for template, rows in jobs:
+            packed.append((template.packed, rows))
+            size += len(rows)
+        slow = size >= first.slow_count * first.row_size
+        return _native.build_headers(handle, tuple(packed), slow)
 
     def scanner(self, algorithm: Algorithm) -> CpuScanner:
         function = algorithm.hash

@@ -30,7 +30,9 @@ class ShareHasher:
     """Hashes shares on the CPU or one OpenCL device, from any thread.
 
     With `auto`, a batch goes to the first GPU if it is at least as large as the algorithm's
-    crossover. That is measured, or recalled, in the background once batches begin to grow.
+    crossover. That is measured, or recalled, in the background once batches begin to grow. A
+    device that is named gets every batch but the smallest, which the CPU finishes before a GPU
+    could begin.
 
     An algorithm with epochs has no crossover. Its shares go to the device whenever `prepare` has
     put their dataset there, and otherwise to the CPU.
@@ -46,6 +48,7 @@ class ShareHasher:
         self._resting_until = 0.0
         self._crossovers: dict[str, float] = {}
         self._least_for_gpu = math.inf
+        self._is_auto = spec == "auto"
         algorithms = list(algorithms)
         may_use_gpu = discovery.may_have_gpu() if spec == "auto" else spec != "cpu"
         self._epochs = EpochPreparer(partial(discovery.first_opencl, spec))
@@ -54,7 +57,7 @@ class ShareHasher:
                 self._cpu.hash(algorithm.hash, KNOWN_HEADER)
             if algorithm.hash.cpu_only and may_use_gpu:
                 _log.warning("%s runs only on the CPU, so it is validated there", algorithm.name)
-        if may_use_gpu and spec == "auto":
+        if may_use_gpu and self._is_auto:
             self._least_for_gpu = SMALLEST_CROSSOVER
         elif may_use_gpu:
             gpu = discovery.open_devices(spec)[0]
@@ -64,14 +67,19 @@ class ShareHasher:
                     gpu.hash_shares(*sample_shares(algorithm, 1))
             if for_gpu or not algorithms:
                 self._gpu = gpu
-                self._least_for_gpu = 0
+                self._least_for_gpu = SMALLEST_CROSSOVER
 
     @property
     def name(self) -> str:
         gpu_name = self._epochs.gpu_name if self._gpu is self._cpu else self._gpu.name
-        if self._least_for_gpu and gpu_name:
+        if gpu_name and (self._is_auto or self._gpu is self._cpu):
             return f"{self._cpu.name} and {gpu_name}"
         return self._gpu.name
+
+    @property
+    def wants_large_batches(self) -> bool:
+        """A GPU takes little longer over thousands of shares than over a few."""
+        return self._least_for_gpu < math.inf
 
     def prepare(self, template: Template) -> None:
         """Begin to build, in the background, what a new job's shares and the next epoch's need."""
@@ -92,24 +100,43 @@ class ShareHasher:
             if count >= self._least_for_gpu and self._suits_gpu(template.algorithm, count):
                 return self._gpu.hash_shares(template, rows)
         except DeviceError as error:
-            with self._lock:
-                self.fallbacks += 1
-                self._resting_until = time.monotonic() + REST_SECONDS
-            self._epochs.drop_datasets()
-            _log.warning("%s; validating on the CPU for %.0f s", error, REST_SECONDS)
+            self._rest(error)
         return self._cpu.hash_shares(template, rows)
+
+    def hash_headers(self, algorithm: Algorithm, headers: bytes) -> list[bytes]:
+        """Digests, as emitted. An algorithm with epochs is left to the CPU."""
+        count = len(headers) // algorithm.hash.header_size
+        try:
+            if count >= self._least_for_gpu and self._suits_gpu(algorithm, count):
+                return self._gpu.hash(algorithm.hash, headers)
+        except DeviceError as error:
+            self._rest(error)
+        return self._cpu.hash(algorithm.hash, headers)
 
     def hash_several(self, jobs: Sequence[tuple[Template, bytes]]) -> list[bytes]:
         """The values for each template's rows, one after another."""
         algorithm = jobs[0][0].algorithm
-        most = max(len(rows) // template.row_size for template, rows in jobs)
-        suits_gpu = most >= self._least_for_gpu and self._suits_gpu(algorithm, most)
+        is_mixed = any(template.algorithm is not algorithm for template, _ in jobs)
+        counts = [len(rows) // template.row_size for template, rows in jobs]
+        # A GPU takes one job in a launch. If the hash is most of the work, it is better to have
+        # the CPU build all the headers, and launch once.
+        as_one = not is_mixed and (algorithm.hash.costly or not algorithm.layout.has_coinbase)
+        count = sum(counts) if as_one else max(counts)
+        suits_gpu = count >= self._least_for_gpu and self._suits_gpu(algorithm, count)
+        if suits_gpu and as_one:
+            return algorithm.as_values(self.hash_headers(algorithm, self._cpu.headers_of(jobs)))
         if algorithm.epochs:
             suits_gpu = any(self._dataset_for(template) for template, _ in jobs)
-        is_mixed = any(template.algorithm is not algorithm for template, _ in jobs)
         if suits_gpu or is_mixed or algorithm.hash.python:
             return [value for job in jobs for value in self.hash_shares(*job)]
         return self._cpu.hash_several(jobs)
+
+    def _rest(self, error: DeviceError) -> None:
+        with self._lock:
+            self.fallbacks += 1
+            self._resting_until = time.monotonic() + REST_SECONDS
+        self._epochs.drop_datasets()
+        _log.warning("%s; validating on the CPU for %.0f s", error, REST_SECONDS)
 
     def _dataset_for(self, template: Template) -> "Dataset | None":
         is_resting = time.monotonic() < self._resting_until
@@ -118,7 +145,7 @@ class ShareHasher:
     def _suits_gpu(self, algorithm: Algorithm, count: int) -> bool:
         if algorithm.hash.cpu_only or algorithm.epochs:
             return False
-        if self._least_for_gpu:
+        if self._is_auto:
             if algorithm.name not in self._crossovers:
                 self._start_measuring(algorithm)
             if count < self._crossovers[algorithm.name]:

@@ -2,7 +2,7 @@
 
 import struct
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from assay_kernels import _native
 from assay_kernels.algorithms import Algorithm
@@ -16,6 +16,8 @@ _JOB = struct.Struct("<64x80s16s12I136s")
 LEAF_HASHES = (CoinbaseHash.SHA256D, CoinbaseHash.SHA256, CoinbaseHash.SIA_LEAF, CoinbaseHash.SHA3D)
 """In the order in which job.h numbers them."""
 _SHA3_BLOCK_SIZE = 136
+_BYTES_FOR_A_ROW = 6
+"""Placing one row in its header takes as long as placing this many bytes of every row."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +40,7 @@ class Template:
 
     @cached_property
     def row_size(self) -> int:
-        layout = self.algorithm.layout
-        fields = layout.version_size + layout.time_size + layout.field_size
-        return self.extranonce_size + fields + layout.proof_size
+        return _row_size(self.algorithm.layout, self.extranonce_size)
 
     @cached_property
     def packed(self) -> bytes:
@@ -63,23 +63,59 @@ class Template:
         """One share's header, in plain Python: for blocks, diagnosis and the start of a scan."""
         layout = self.algorithm.layout
         header = bytearray(self.header)
-        start, step = self.extranonce_size, -1 if layout.field_order == "big" else 1
         if layout.has_coinbase:
             leaf = self.algorithm.coinbase_hash(self.coinbase(row))
             header[layout.root] = layout.merkle_root(leaf, self.branches)
-        else:
-            header[layout.extranonce.start : layout.extranonce.start + start] = row[:start][::step]
-        for place in (layout.version, layout.time, layout.nonce, layout.proof):
-            end = start + place.stop - place.start
-            header[place] = row[start:end][::step]
-            start = end
+        for place, source in _fields(layout, self.extranonce_size):
+            header[place] = row[source]
         return bytes(header)
 
     def headers_of(self, rows: bytes) -> bytes:
-        size = self.row_size
-        if len(rows) % size:
+        size, layout = self.row_size, self.algorithm.layout
+        count, rest = divmod(len(rows), size)
+        if rest:
             raise ValueError("the rows are not of the template's row size")
-        return b"".join([self.header_of(rows[at : at + size]) for at in range(0, len(rows), size)])
+        if layout.has_coinbase or count * _BYTES_FOR_A_ROW < size:
+            return b"".join(
+                [self.header_of(rows[at : at + size]) for at in range(0, len(rows), size)]
+            )
+        headers = bytearray(self.header * count)
+        for place, source in _columns(layout, self.extranonce_size):
+            headers[place] = rows[source]
+        return bytes(headers)
+
+
+@lru_cache(maxsize=256)
+def _fields(layout: Layout, extranonce_size: int) -> list[tuple[slice, slice]]:
+    """Each field's place in a header, and the slice of a row that gives its bytes in order."""
+    places = [layout.version, layout.time, layout.nonce, layout.proof]
+    start, fields = extranonce_size, []
+    if not layout.has_coinbase:
+        places.insert(0, slice(layout.extranonce.start, layout.extranonce.start + start))
+        start = 0
+    for place in places:
+        end = start + place.stop - place.start
+        if end > start:
+            backwards = slice(end - 1, start - 1 if start else None, -1)
+            fields.append((place, backwards if layout.field_order == "big" else slice(start, end)))
+        start = end
+    return fields
+
+
+@lru_cache(maxsize=256)
+def _columns(layout: Layout, extranonce_size: int) -> list[tuple[slice, slice]]:
+    """The same for many headers and rows at once, one byte of a field at a time."""
+    row_size = _row_size(layout, extranonce_size)
+    return [
+        (slice(to, None, layout.size), slice(at, None, row_size))
+        for place, source in _fields(layout, extranonce_size)
+        for to, at in zip(range(layout.size)[place], range(row_size)[source], strict=True)
+    ]
+
+
+def _row_size(layout: Layout, extranonce_size: int) -> int:
+    fields = layout.version_size + layout.time_size + layout.field_size
+    return extranonce_size + fields + layout.proof_size
 
 
 def _field_places(layout: Layout) -> bytes:

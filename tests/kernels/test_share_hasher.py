@@ -10,6 +10,7 @@ from assay_kernels import (
     cpu_device,
     crossover,
     discovery,
+    instruction_sets,
     share_hasher,
 )
 from assay_kernels.known_answers import sample_shares
@@ -35,6 +36,12 @@ class PretendGpu:
         if self.broken:
             raise DeviceError("it fell off the bus")
         return cpu_device().hash_shares(template, rows)
+
+    def hash(self, function, headers):
+        self.batches.append(len(headers) // function.header_size)
+        if self.broken:
+            raise DeviceError("it fell off the bus")
+        return cpu_device().hash(function, headers)
 
 
 @pytest.fixture
@@ -67,9 +74,11 @@ def test_only_costly_or_long_batches_are_slow_on_the_cpu():
     assert hasher.is_slow(sample_shares(ALGORITHMS["scrypt"], 1)[0], 1)
 
 
-def test_a_named_device_gets_every_batch(opencl):
+def test_a_named_device_gets_every_batch_but_the_smallest(opencl):
     hasher = ShareHasher("opencl", [SHA256D])
-    assert (hasher.name, hasher.is_slow(TEMPLATE, 1)) == (opencl.name, True)
+    assert (hasher.name, hasher.is_slow(TEMPLATE, 8)) == (opencl.name, True)
+    assert not hasher.is_slow(TEMPLATE, 1)
+    assert hasher.hash_headers(SHA256D, TEMPLATE.headers_of(ROWS)) == [it[::-1] for it in VALUES]
     assert (hasher.hash_shares(TEMPLATE, ROWS), hasher.fallbacks) == (VALUES, 0)
 
 
@@ -80,6 +89,33 @@ def test_auto_routes_by_the_crossover(gpu):
         assert hasher.is_slow(TEMPLATE, count) == (count >= 128)
         assert hasher.hash_shares(TEMPLATE, ROWS[: count * TEMPLATE.row_size]) == VALUES[:count]
     assert gpu.batches == [128, 200]
+
+
+def test_a_lone_share_goes_to_the_cpu_even_if_the_gpu_is_named(gpu):
+    hasher, row = ShareHasher("gpu", []), ROWS[: TEMPLATE.row_size]
+    assert hasher.hash_shares(TEMPLATE, row) == VALUES[:1]
+    assert hasher.hash_headers(SHA256D, TEMPLATE.header_of(row)) == [VALUES[0][::-1]]
+    assert gpu.batches == []
+
+
+@pytest.mark.parametrize("broken", [False, True])
+def test_costly_shares_of_several_jobs_take_one_launch(gpu, broken):
+    hasher, gpu.broken = ShareHasher("gpu", []), broken
+    job = sample_shares(ALGORITHMS["scrypt"], 2)
+    assert hasher.hash_several([job] * 5) == cpu_device().hash_shares(*job) * 5
+    assert (gpu.batches, hasher.fallbacks) == ([10], broken)
+
+
+@pytest.mark.parametrize(
+    "name", ["sha256d", "blakecoin", "sia", "sha3d", "kheavyhash", "blake3-decred"]
+)
+def test_the_cpu_builds_the_headers_that_hashlib_does(name):
+    jobs = [sample_shares(ALGORITHMS[name], count) for count in (1, 37, 300)]
+    size = jobs[0][0].row_size
+    rows = ((it, its[at : at + size]) for it, its in jobs for at in range(0, len(its), size))
+    expected = b"".join(template.header_of(row) for template, row in rows)
+    for instruction_set in instruction_sets():
+        assert cpu_device(instruction_set).headers_of(jobs) == expected
 
 
 def test_the_crossover_is_measured_once(gpu, monkeypatch):

@@ -141,4 +141,6 @@ class Algorithm:
         """Each with its most significant byte first, and then its witness."""
         if self.digest_order == "big":
             return digests
+        if not self.hash.witness_size:
+            return [digest[::-1] for digest in digests]
         return [digest[DIGEST_SIZE - 1 :: -1] + digest[DIGEST_SIZE:] for digest in digests]

@@ -224,7 +224,22 @@ static PyObject *hash_job_rows(const Handle *handle, const JobRows *jobs, size_t
     return list;
 }
 
-static PyObject *hash_several(PyObject *module, PyObject *arguments) {
+static PyObject *headers_of_job_rows(const Handle *handle, const JobRows *jobs, size_t job_count,
+                                     bool slow) {
+    size_t count = 0;
+    for (size_t i = 0; i < job_count; i++) count += jobs[i].count;
+    PyObject *bytes = PyBytes_FromStringAndSize(NULL, count * HEADER_SIZE);
+    if (!bytes) return NULL;
+    u8 *headers = (u8 *)PyBytes_AsString(bytes);
+    PyThreadState *thread = slow ? PyEval_SaveThread() : NULL;
+    handle->builder->build_several(jobs, job_count, headers);
+    if (thread) PyEval_RestoreThread(thread);
+    return bytes;
+}
+
+typedef PyObject *OnJobRows(const Handle *handle, const JobRows *jobs, size_t job_count, bool slow);
+
+static PyObject *with_job_rows(PyObject *arguments, OnJobRows *work) {
     Handle *handle;
     PyObject *pairs;
     int slow;
@@ -232,14 +247,22 @@ static PyObject *hash_several(PyObject *module, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "O&O!p", to_job_handle, &handle, &PyTuple_Type, &pairs, &slow))
         return NULL;
     const size_t count = PyTuple_Size(pairs);
-    if (!count) return PyList_New(0);
+    if (!count) return refuse("there are no jobs");
     JobRows *jobs = malloc(count * sizeof *jobs);
     if (!jobs) return PyErr_NoMemory();
     size_t read = 0;
     while (read < count && to_job_rows(PyTuple_GetItem(pairs, read), jobs + read)) read++;
-    PyObject *list = read == count ? hash_job_rows(handle, jobs, count, slow) : NULL;
+    PyObject *result = read == count ? work(handle, jobs, count, slow) : NULL;
     free(jobs);
-    return list;
+    return result;
+}
+
+static PyObject *hash_several(PyObject *module, PyObject *arguments) {
+    return with_job_rows(arguments, hash_job_rows);
+}
+
+static PyObject *build_headers(PyObject *module, PyObject *arguments) {
+    return with_job_rows(arguments, headers_of_job_rows);
 }
 
 static PyObject *split_digests(PyObject *module, PyObject *arguments) {
@@ -306,6 +329,7 @@ static PyMethodDef FUNCTIONS[] = {
     {"hash", hash, METH_VARARGS, NULL},
     {"hash_shares", hash_shares, METH_VARARGS, NULL},
     {"hash_several", hash_several, METH_VARARGS, NULL},
+    {"build_headers", build_headers, METH_VARARGS, NULL},
     {"split_digests", split_digests, METH_VARARGS, NULL},
     {"scan", scan, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
