@@ -10,11 +10,12 @@ from itertools import chain
 
 from assay_kernels import DeviceError, ShareHasher
 from assay_stratum import difficulty_of
+from assay_validator.duplicates import SeenShares
 from assay_validator.form import read_row
 from assay_validator.proofs import examine
 from assay_validator.shares import OpenJob, Reason, Rejection, Share, Terms, Verdict
 
-_STALE = Rejection(Reason.STALE, "stale job")
+STALE = Rejection(Reason.STALE, "stale job")
 _RETIRED = Rejection(Reason.STALE, "stale job: it has had too many shares")
 _DUPLICATE = Rejection(Reason.DUPLICATE, "duplicate share")
 
@@ -53,7 +54,7 @@ class Batch:
         # A job that turns stale while the batch is being hashed was good when its shares came.
         for job, indexes in self._by_job.items():
             if job.stale:
-                rejections.update(dict.fromkeys(indexes, _STALE))
+                rejections.update(dict.fromkeys(indexes, STALE))
 
     def is_slow(self) -> bool:
         """Whether `hash` would keep an event loop waiting."""
@@ -90,25 +91,10 @@ class Batch:
 
     def settle(self) -> bool:
         """Returns whether this batch has made some job's memory of duplicates crowded."""
-        values, terms, rejections = self.values, self._terms, self.rejections
         has_crowded = False
         for job, indexes in self._by_job.items():
-            if job.algorithm.hash.witness_size:
-                self._examine_proofs(job, indexes)
-            for index in [i for i in indexes if values[i] > terms[i].target]:
-                if index not in rejections:
-                    self._judge_miss(index, job)
-            good = [i for i in indexes if i not in rejections] if rejections else indexes
-            seen = job.seen
-            was_crowded = seen.is_crowded
-            if was_crowded and seen.is_full:
-                rejections.update(dict.fromkeys(good, _RETIRED))
-                continue
-            for repeat in seen.add(
-                values if len(good) == len(values) else [values[i] for i in good]
-            ):
-                rejections[good[repeat]] = _DUPLICATE
-            has_crowded |= seen.is_crowded and not was_crowded
+            self._judge_values(job, indexes)
+            has_crowded |= self._judge_repeats(job.seen, indexes)
         return has_crowded
 
     def verdict(self, index: int, share: Share) -> Verdict:
@@ -117,6 +103,26 @@ class Batch:
             return Verdict(share, row, rejection.reason, rejection.detail, value)
         credit = 0.0 if index in self.uncredited else share.terms.difficulty
         return Verdict(share, row, None, "", value, credit)
+
+    def _judge_values(self, job: OpenJob, indexes: Sequence[int]) -> None:
+        if job.algorithm.hash.witness_size:
+            self._examine_proofs(job, indexes)
+        values, terms, rejections = self.values, self._terms, self.rejections
+        for index in [i for i in indexes if values[i] > terms[i].target]:
+            if index not in rejections:
+                self._judge_miss(index, job)
+
+    def _judge_repeats(self, seen: SeenShares, indexes: Sequence[int]) -> bool:
+        """Returns whether these shares have made the memory crowded."""
+        values, rejections = self.values, self.rejections
+        good = [i for i in indexes if i not in rejections] if rejections else indexes
+        was_crowded = seen.is_crowded
+        if was_crowded and seen.is_full:
+            rejections.update(dict.fromkeys(good, _RETIRED))
+            return False
+        for repeat in seen.add(values if len(good) == len(values) else [values[i] for i in good]):
+            rejections[good[repeat]] = _DUPLICATE
+        return seen.is_crowded and not was_crowded
 
     def _examine_proofs(self, job: OpenJob, indexes: Sequence[int]) -> None:
         rows, values = self.rows, self.values

@@ -24,17 +24,17 @@ def read_row(submit: Submit, job: OpenJob | None, terms: Terms) -> tuple[bytes, 
         return row, rejection
     if submit.version_bits is not None and job.algorithm.layout.version_size:
         bits = int(submit.version_bits, 16)
-        if bits & ~granted or _forbidden_bits(job, row):
+        if bits & ~granted or _rolled_bits(job, row) & ~job.rollable:
             detail = f"version_bits {bits:08x} are outside the mask {granted & job.rollable:08x}"
             return row, Rejection(Reason.VERSION_BITS, detail)
     return row, None
 
 
-def check_whole_version(job: OpenJob, row: bytes) -> Rejection | None:
-    """For V2, where a share has its whole version and no mask is agreed."""
-    if _forbidden_bits(job, row):
-        bits = int.from_bytes(row[job.version_place]) ^ job.job.version
-        detail = f"version bits {bits:08x} are outside the mask {job.rollable:08x}"
+def check_whole_version(job: OpenJob, row: bytes, granted: int = 0xFFFFFFFF) -> Rejection | None:
+    """For a share that has its whole version, as in V2, where no mask is agreed."""
+    bits, mask = _rolled_bits(job, row), granted & job.rollable
+    if bits & ~mask:
+        detail = f"version bits {bits:08x} are outside the mask {mask:08x}"
         return Rejection(Reason.VERSION_BITS, detail)
     return None
 
@@ -52,5 +52,5 @@ def ntime_offset(submit: Submit, job: Job, layout: Layout) -> int:
     return hex_number("ntime", submit.ntime, layout.field_size, layout.field_order) - job.ntime
 
 
-def _forbidden_bits(job: OpenJob, row: bytes) -> int:
-    return (int.from_bytes(row[job.version_place]) ^ job.job.version) & ~job.rollable
+def _rolled_bits(job: OpenJob, row: bytes) -> int:
+    return int.from_bytes(row[job.version_place]) ^ job.job.version

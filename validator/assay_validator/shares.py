@@ -88,6 +88,9 @@ class OpenJob:
         """The version bits that may differ from the job's, whatever a miner was granted."""
         self.stale = False
 
+    def is_block(self, value: bytes) -> bool:
+        return b"" < value <= self.network_target
+
 
 class Terms:
     """What one miner was told. One object serves all the shares that it applies to."""
@@ -139,7 +142,7 @@ class Verdict(msgspec.Struct, gc=False):
     def is_block(self) -> bool:
         """True of a rejected share too: a stale or badly timed block may still be paid."""
         job = self.share.job
-        return bool(job and self.value and self.value <= job.network_target)
+        return job is not None and job.is_block(self.value)
 
     @property
     def header(self) -> bytes | None:

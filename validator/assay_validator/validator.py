@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from assay_kernels import Algorithm, ShareHasher
@@ -9,6 +10,9 @@ from assay_stratum import Job
 from assay_validator import batch
 from assay_validator.duplicates import REMEMBERED_SHARES, SeenShares
 from assay_validator.shares import NTIME_ROLL, OpenJob, Share, Verdict
+
+if TYPE_CHECKING:
+    from assay_validator.columns import ShareColumns, VerdictColumns
 
 
 class Validator:
@@ -60,3 +64,10 @@ class Validator:
     def judge(self, shares: Iterable[Share]) -> list[Verdict]:
         """One verdict for each share, in order."""
         return batch.judge(self.hasher, shares)
+
+    def judge_columns(self, job: OpenJob, shares: "ShareColumns") -> "VerdictColumns":
+        """The same for one job's shares in arrays, at nearly the speed of the kernel alone."""
+        # NumPy would add a tenth of a second to the start of every program that never needs it.
+        from assay_validator.columns import judge_columns
+
+        return judge_columns(self.hasher, job, shares)
