@@ -22,7 +22,7 @@ from tests.test_manual import ROOT, blocks, commands
 from tests.validator.rigs import Rig
 
 PAGE = ROOT / "docs" / "algorithms.md"
-EXAMPLE, PYPROJECT = blocks(PAGE, "toml")
+EXAMPLE, FUNCTION, PYPROJECT = blocks(PAGE, "toml")
 MYCOIN = wire.Rules(
     lambda header: wire.sha256(hashlib.sha3_512(hashlib.sha512(header).digest()).digest()),
     wire.sha256,
@@ -66,6 +66,11 @@ def read(tmp_path):
         ('["sha512", "sha3_512", "sha256"]', "[]", "algorithms[0].chain: "),
         ('["sha512", "sha3_512", "sha256"]', '"sha512"', "chain must be a list"),
         ('"sha3_512"', "3", "algorithms[0].chain[1]: Expected str"),
+        ("chain = [", 'function = "os:getcwd"\nchain = [', "function cannot go with chain"),
+        ("chain = [", 'function = "os.getcwd"\n# [', "function: 'os.getcwd' must be module:name"),
+        ("chain = [", 'function = "no_such:hash"\n# [', "PYTHONPATH"),
+        ("chain = [", 'function = "os:no_such"\n# [', "os:no_such failed to load"),
+        ("chain = [", 'function = "os:sep"\n# [', "os:sep is not a function"),
         ("= 256", "= 0", "algorithms[0].multiplier: "),
         ("= 256", "= nan", "algorithms[0].multiplier: "),
         ('hash = "sha256"', 'hash = "md5"', "choose from sha256d, sha256, sha3d"),
@@ -96,6 +101,15 @@ def test_only_a_restart_changes_a_definition_that_is_in_use(read, old, new):
         check_reloadable(read(EXAMPLE), read(EXAMPLE.replace(old, new)))
     unused = EXAMPLE.replace('algorithm = "mycoin"', 'algorithm = "sha256d"')
     check_reloadable(read(unused), read(unused.replace(old, new)))
+
+
+def test_only_a_restart_changes_a_function_that_is_in_use(read):
+    first, second = (
+        EXAMPLE.replace("chain =", f'function = "os:{it}" #') for it in ("read", "stat")
+    )
+    check_reloadable(read(first), read(first))
+    with pytest.raises(ConfigError, match="only a restart can change the definition"):
+        check_reloadable(read(first), read(second))
 
 
 def assay(*words, **options):
@@ -144,6 +158,27 @@ def test_the_manuals_function_in_the_library():
     (record,) = Rig("shake", 2**-17).records(1, SHAKE._replace(multiplier=256))
     (result,) = example.globs["checker"].check([json.dumps(record).encode()])
     assert result.accepted
+
+
+def test_the_manuals_function_in_the_file(tmp_path):
+    (tmp_path / "shakecoin.py").write_text("".join(blocks(PAGE, "python")) + FRAGILE)
+    (record,) = Rig("shake", 2**-25).records(1, SHAKE)
+    failing = record | {"submit": [*record["submit"][:4], "ffffffff"]}
+    port = '[[port]]\nlisten = "127.0.0.1:{port}"\nalgorithm = "shake"\nuser = "u"\n'
+    environment = {"PYTHONPATH": str(tmp_path)}
+    with Pool(2**-23, rules=SHAKE) as pool:
+        config = f'{port}upstream = "{pool.url}"\n{FUNCTION}'
+        with (
+            Served(tmp_path, config=config, stratum=False, env=environment) as daemon,
+            ScriptedMiner(daemon.port, rules=SHAKE) as miner,
+        ):
+            miner.submit(miner.find())
+            wait_for(lambda: pool.good == 1)
+            results = validate(daemon, [failing, record])
+    assert [(it["reason"], it["digest"] is None) for it in results] == [
+        ("hash-failed", True),
+        (None, False),
+    ]
 
 
 def test_the_manuals_entry_point_even_if_it_fails_on_a_share(tmp_path):

@@ -2,29 +2,38 @@
 
 import re
 from collections.abc import Iterable
+from pkgutil import resolve_name
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from assay_kernels import Algorithm, CoinbaseHash, chain_hash
+from assay_kernels import Algorithm, CoinbaseHash, HashFunction, chain_hash, python_hash
 from assay_kernels.algorithms.registry import BY_NAME_OR_ALIAS
 from assay_stratum.text import printable
 
 # It becomes the name of a folder, a label in metrics and a key in the ledger.
 _NAME = re.compile("[a-z0-9][a-z0-9_-]{0,31}")
+_FUNCTION = re.compile(r"[\w.]+:[\w.]+")
 
 
 class AlgorithmSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     name: str
-    chain: tuple[str, ...]
+    chain: tuple[str, ...] = ()
+    function: str | None = None
+    """In the place of `chain`: one in Python, as `module:name`."""
     multiplier: Annotated[float, Meta(gt=0, le=2**64)] = 1.0
     coinbase_hash: Literal["sha256d", "sha256", "sha3d"] = "sha256d"
+
+    @property
+    def hash(self) -> HashFunction:
+        """Raises `ValueError`."""
+        return chain_hash(self.chain) if self.function is None else _imported(self.function)
 
     @property
     def algorithm(self) -> Algorithm:
         return Algorithm(
             self.name,
-            chain_hash(self.chain),
+            self.hash,
             coinbase_hash=CoinbaseHash[self.coinbase_hash.upper()],
             multiplier=self.multiplier,
         )
@@ -43,11 +52,26 @@ def fault_in(definition: AlgorithmSettings, earlier: Iterable[AlgorithmSettings]
         return f"name: {name} is {whose if name == taken.name else f'an alias of {taken.name}'}"
     if any(other.name == name for other in earlier):
         return f"name: {name} is defined twice"
+    if definition.chain and definition.function is not None:
+        return "function cannot go with chain: give one of the two"
     try:
-        chain_hash(definition.chain)
+        definition.hash  # noqa: B018 (it raises if there is no such)
     except ValueError as error:
-        return f"chain: {printable(error, 600)}"
+        return f"{'chain' if definition.function is None else 'function'}: {printable(error, 600)}"
     return None
+
+
+def _imported(reference: str) -> HashFunction:
+    if not _FUNCTION.fullmatch(reference := reference.strip()):
+        raise ValueError(f"{reference!r} must be module:name, such as mycoin:proof_of_work")
+    try:
+        function = resolve_name(reference)
+    except (Exception, SystemExit) as error:  # Importing a user's module can raise anything.
+        where = "; install it, or put its folder on PYTHONPATH" * isinstance(error, ImportError)
+        raise ValueError(f"{reference} failed to load: {error!r}{where}") from None
+    if not callable(function):
+        raise ValueError(f"{reference} is not a function")
+    return python_hash(function)
 
 
 def algorithms_of(definitions: Iterable[AlgorithmSettings]) -> tuple[Algorithm, ...]:

@@ -56,6 +56,8 @@ def fixed_settings(settings: Settings) -> dict[str, str]:
         # What a built-in name stands for never changes, though its kernel may.
         if algorithm.name not in ALGORITHMS:
             definition = (*algorithm.hash.steps, algorithm.coinbase_hash.name)
+            written = (it for it in port.algorithms if it.name == algorithm.name)
+            definition += tuple(it.function for it in written if it.function)
             own["definition of the algorithm"] = definition
         values |= {f"the {key} of port {port.listen}": value for key, value in own.items()}
     return {
