@@ -3,9 +3,12 @@ import json
 import subprocess
 
 import pytest
+from typer.testing import CliRunner
 
-from assay_cli.commands import check as check_command
-from assay_kernels import opencl_devices
+from assay_cli import checking
+from assay_cli.main import app
+from assay_kernels import ShareHasher, opencl_devices
+from assay_validator.recorded import Checker
 from tests.support import programs
 from tests.support.programs import ASSAY, assay
 from tests.support.vectors import MISMATCHES, SHARES
@@ -112,16 +115,81 @@ def test_what_cannot_be_used(arguments, text, words):
     assert words in process.stderr
 
 
-def test_a_pipe_is_answered_line_by_line():
+@pytest.mark.parametrize("device", ["cpu", "opencl"])
+def test_a_pipe_is_answered_line_by_line(device):
+    if device == "opencl" and not opencl_devices():
+        programs.missing("there is no OpenCL device")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([*ASSAY, "check", "-"], text=True, bufsize=1, **pipes) as process:
+    with subprocess.Popen(
+        [*ASSAY, "check", "-", "--device", device], text=True, bufsize=1, **pipes
+    ) as process:
         for reason in (None, "duplicate"):
             print(GOOD, file=process.stdin)
             assert json.loads(process.stdout.readline())["reason"] == reason
     assert process.returncode == 1
 
 
-def test_short_lines_are_taken_a_bounded_number_at_a_time():
-    sizes = [len(lines) for lines in check_command._arrivals(io.BytesIO(b"x\n" * 200_000))]
-    assert max(sizes) <= 2 * check_command.LINES_AT_ONCE
-    assert sum(sizes) == 200_001
+def check(text, *flags):
+    return CliRunner().invoke(app, ["check", "-", *flags], input=text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "\ufeff\r\n \n",
+        "[]",
+        "[\n]\n",
+        json.dumps(SHARES[0] | {"job": 1, "submit": None, "header": None}),
+    ],
+)
+def test_input_with_no_share_is_not_all_well(text):
+    result = check(text)
+    assert (result.exit_code, "holds no share" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda record: json.dumps(record, indent=2),
+        lambda record: json.dumps(record, indent="\t").replace("\n", "\r\n"),
+        lambda record: json.dumps(record, separators=(",\n ", ": ")),
+    ],
+)
+@pytest.mark.parametrize("count", [1, 3])
+def test_pretty_printed_records_give_the_same_as_lines(spell, count):
+    result = check("\ufeff" + "\n".join(map(spell, SHARES[:count])))
+    assert (result.exit_code, result.stdout) == (0, check(json_lines(SHARES[:count])).stdout)
+
+
+def test_a_first_line_that_was_cut_short_spoils_no_other():
+    result = check(f"{GOOD[: GOOD.index(',') + 1]}\n{GOOD}\n")
+    assert [each["reason"] for each in results_of(result)] == ["malformed", None]
+
+
+def test_an_id_is_echoed_and_does_not_excuse_a_duplicate():
+    results = results_of(check(json_lines([SHARES[0] | {"id": 4}] * 2)))
+    assert [(each["id"], each["reason"]) for each in results] == [(4, None), (4, "duplicate")]
+
+
+def test_diagnosis_can_be_turned_off():
+    on, off = (
+        results_of(check(json_lines(MISMATCHES[:8]), *it)) for it in ([], ["--no-diagnosis"])
+    )
+    assert any(each["diagnosis"] for each in on)
+    assert off == [each | {"diagnosis": None} for each in on]
+
+
+@pytest.mark.parametrize("has_gpu", [False, True])
+def test_batches_are_bounded_and_no_line_is_lost_between_them(monkeypatch, has_gpu):
+    monkeypatch.setattr(ShareHasher, "wants_large_batches", has_gpu)
+    for name, value in (("READ_SIZE", 1000), ("LINES_AT_ONCE", 50), ("GPU_BATCH", 100)):
+        monkeypatch.setattr(checking, name, value)
+    checker, output, sizes = Checker("cpu"), io.BytesIO(), []
+    settle = checker.settle
+    checker.settle = lambda batch: sizes.append(batch.columns.count) or settle(batch)
+    text = json_lines(SHARES[:20]) + "\n" + "x\n" * 2000 + GOOD + "\n" + "y" * 300_000
+    report = checking.check_file(checker, io.BytesIO(text.encode()), output)
+    reasons = [json.loads(line)["reason"] for line in output.getvalue().splitlines()]
+    assert reasons == [None] * 20 + ["malformed"] * 2000 + ["duplicate"]
+    assert max(sizes) <= 150 and report.unreadable.startswith("line 2023: line is longer")

@@ -1,12 +1,10 @@
 """`assay check` on the chains that have no coinbase, with other implementations' vectors."""
 
 import json
-from http import HTTPStatus
 
 import pytest
 
 from assay_kernels import ALGORITHMS
-from assay_proxy.web.checker import judge
 from assay_stratum import Job, dialect_of
 from assay_validator import Share, Terms, Validator
 from tests.support.vectors import HEADERS, VECTORS
@@ -146,10 +144,9 @@ def test_an_absurd_job_is_malformed(form, place, value, words):
     assert result.reason == "malformed" and words in result.detail
 
 
-def test_the_api_answers_as_the_command_does():
-    status, body = judge(json.dumps([record for record, _ in FORMS.values()]).encode(), "cpu")
-    assert status is HTTPStatus.OK
-    assert [result["digest"] for result in json.loads(body)] == [it for _, it in FORMS.values()]
+def test_every_chain_in_one_batch():
+    results = check([record for record, _ in FORMS.values()])
+    assert [result.digest for result in results] == [it for _, it in FORMS.values()]
 
 
 @pytest.mark.parametrize(

@@ -168,4 +168,4 @@ def test_once_the_cause_is_known_a_share_costs_one_hash(monkeypatch):
     hashed, real = [], CpuDevice.hash
     monkeypatch.setattr(CpuDevice, "hash", lambda *all: hashed.append(all[2]) or real(*all))
     rejected = [result for result in checker.check(lines[8:]) if not result.accepted]
-    assert [len(headers) for headers in hashed] == [80] * len(rejected)
+    assert [len(headers) for headers in hashed] == [80 * 10] + [80] * len(rejected)

@@ -83,12 +83,19 @@ class RecentShares(SeenShares):
 
     def __init__(self, limit: int) -> None:
         super().__init__(limit)
-        self._older = SeenShares(limit)
-        self._newer = SeenShares(limit)
+        self._older = self._newer = SeenShares(limit)
 
     def add(self, values: list[bytes]) -> list[int]:
-        if self._newer.is_crowded:
+        if self._newer.count >= self.limit:
             self._older = self._newer
             self._newer = SeenShares(self.limit)
-        self._newer.add(values)
+        if self._newer is not self._older:
+            self._newer.add(values)
         return self._older.add(values)
+
+    def save_both(self) -> tuple[SeenState, SeenState]:
+        return self._older.save(), self._newer.save()
+
+    def resume_both(self, older: SeenState, newer: SeenState) -> None:
+        self._older = SeenShares.resumed(older, self.limit)
+        self._newer = SeenShares.resumed(newer, self.limit)

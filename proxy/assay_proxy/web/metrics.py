@@ -3,10 +3,11 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from importlib.metadata import version
 from itertools import accumulate, chain
+from typing import NamedTuple
 
 from aiohttp import web
 from prometheus_client import PROCESS_COLLECTOR, Metric, generate_latest
@@ -37,6 +38,14 @@ _NO_VERDICTS = dict.fromkeys(("accepted", *Reason), 0)
 _NO_OUTCOMES = dict.fromkeys(("accepted", "rejected", "unanswered"), 0)
 
 Rows = Iterable[tuple[Sequence[str], float]]
+
+
+class ValidationFigures(NamedTuple):
+    """Of POST /api/v1/validate."""
+
+    records: Mapping[tuple[str, str], int]
+    """By algorithm and verdict."""
+    diagnosis_seconds: float
 
 
 def _family(name: str, text: str, labels: Sequence[str], rows: Rows) -> Metric:
@@ -178,6 +187,19 @@ def _route_families(ports: list[PortState]) -> Iterator[Metric]:
     )
 
 
+def _validation_families(figures: ValidationFigures) -> Iterator[Metric]:
+    algorithms = dict.fromkeys(name for name, _ in figures.records if name)
+    none = {(name, verdict): 0 for name in algorithms for verdict in (*_NO_VERDICTS, "retry")}
+    yield _family(
+        "validations_total",
+        "Records that were judged over HTTP, by verdict.",
+        ["algorithm", "verdict"],
+        (([name, str(verdict)], n) for (name, verdict), n in {**none, **figures.records}.items()),
+    )
+    text = "Time spent diagnosing the bad shares among those records."
+    yield _family("validation_diagnosis_seconds_total", text, [], [([], figures.diagnosis_seconds)])
+
+
 def _daemon_families(snapshot: Snapshot) -> Iterator[Metric]:
     yield _family("build_info", "The version of Assay.", ["version"], [([VERSION], 1)])
     yield _family(
@@ -232,8 +254,11 @@ def _render(families: Iterable[Metric]) -> bytes:
 
 
 class Metrics:
-    def __init__(self, control: Control, worker_limit: int) -> None:
+    def __init__(
+        self, control: Control, worker_limit: int, validations: Callable[[], ValidationFigures]
+    ) -> None:
         self._control = control
+        self._validations = validations
         self._series = WorkerSeries(worker_limit) if worker_limit else None
         self._scraping = asyncio.Lock()
 
@@ -252,6 +277,7 @@ class Metrics:
         snapshot = await self._control.snapshot()
         families = chain(
             _daemon_families(snapshot),
+            _validation_families(self._validations()),
             _port_families(snapshot.ports),
             _route_families(snapshot.ports),
             _upstream_families(snapshot.ports),

@@ -17,6 +17,7 @@ from assay_proxy.snapshot import Control
 from assay_proxy.web.access import Access, add_browser_rules
 from assay_proxy.web.api import Api
 from assay_proxy.web.archive import Archive
+from assay_proxy.web.explanation import Explanation
 from assay_proxy.web.history import History
 from assay_proxy.web.metrics import Metrics
 from assay_proxy.web.probes import Probes
@@ -33,6 +34,8 @@ PAGE = Path(__file__).with_name("page")
 SHUTDOWN_SECONDS = 2.0
 # Seconds that an idle connection is kept: longer than the usual interval between scrapes.
 KEEPALIVE_SECONDS = 75.0
+# Connections that may wait to be accepted. Any more are held up for a second by the system.
+BACKLOG = 1024
 # An action's body holds a name or two. Validation has a limit of its own.
 LARGEST_ACTION_BYTES = 64 * 1024
 
@@ -80,18 +83,22 @@ async def serve_http(
     settings, host = live.current, endpoint.host
     access, history = Access(host, settings), History()
     archive = Archive(world.clock, settings.data_dir if settings.ledger and settings.port else None)
-    validation = Validation(world, live)
+    validation, explanation = Validation(world, live), Explanation(world, live)
     app = web.Application(
         middlewares=[refusals_as_json, access.guard], client_max_size=LARGEST_ACTION_BYTES
     )
     app.on_response_prepare.append(add_browser_rules)
-    api = [*Api(control, history, archive, access.actions_for).routes(), *validation.routes()]
+    api = [
+        *Api(control, history, archive, access.actions_for).routes(),
+        validation.route(),
+        explanation.route(),
+    ]
     app.add_routes(
         [
             web.get("/", _status_page),
             web.static("/page", PAGE),
             *Probes(control).routes(),
-            *Metrics(control, settings.limits.metric_workers).routes(),
+            *Metrics(control, settings.limits.metric_workers, validation.figures).routes(),
             *(route.definition() for route in api),
             web.get("/openapi.json", partial(_describe, api)),
         ]
@@ -99,9 +106,10 @@ async def serve_http(
     runner = runner_for(app)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(validation.close)
+        stack.push_async_callback(explanation.close)
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
-        await web.TCPSite(runner, host, endpoint.port).start()
+        await web.TCPSite(runner, host, endpoint.port, backlog=BACKLOG).start()
         stack.callback(asyncio.create_task(history.follow(control, world.clock)).cancel)
         stack.callback(asyncio.create_task(archive.recall(history)).cancel)
         port: int = runner.addresses[0][1]

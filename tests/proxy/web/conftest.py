@@ -15,6 +15,12 @@ def browser():
         yield driver
 
 
+@pytest.fixture(autouse=True)
+def own_data_dir(monkeypatch, tmp_path):
+    """A server that stops leaves there the shares that it has validated."""
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+
+
 @pytest.fixture
 def farm():
     return Farm()

@@ -6,7 +6,7 @@ import pytest
 from openapi_schema_validator import validate as validate_answer
 from openapi_spec_validator import validate
 
-from assay_proxy.web import validation
+from assay_proxy.web import bodies as receiving
 from tests.proxy.web.farm import block, finding
 from tests.support.vectors import SHARES
 from tests.validator.formats import FORMATS, PASSWORD, pcap, reversed_nonces, segments
@@ -44,7 +44,7 @@ async def test_a_bad_parameter_is_named(client, name, value):
 
 
 async def test_it_has_the_limits_of_validation(client, monkeypatch):
-    monkeypatch.setattr(validation, "LARGEST_BODY", 1000)
+    monkeypatch.setattr(receiving, "LARGEST_BODY", 1000)
     assert (await client.post(PATH, data=BytesIO(bytes(1001)))).status == 413
     assert (await client.post(PATH, data=b"", headers={"Origin": "http://a.example"})).status == 403
 

@@ -1,34 +1,27 @@
-"""The process behind POST /api/v1/validate and /explain.
+"""The process behind POST /api/v1/explain.
 
-Reading a batch is seconds of Python. In a thread it would hold the GIL against miners, so it has
-a process of its own, which ends when the daemon closes its pipe.
+Explaining a log is seconds of Python. In a thread it would hold the GIL against miners and
+verdicts, so it has a process of its own, which ends when the daemon closes its pipe.
 """
 
 import asyncio
 import os
 from http import HTTPStatus
 from io import BufferedReader, BytesIO
-from itertools import islice
 
 import msgspec
 
-from assay_kernels import Algorithm, DeviceError, UnknownAlgorithmError, algorithm_named
+from assay_kernels import Algorithm, UnknownAlgorithmError, algorithm_named
 from assay_proxy.config.algorithms import AlgorithmSettings, algorithms_of
 from assay_proxy.pipe import Pipe
 from assay_proxy.world import REAL_WORLD
 from assay_stratum import MalformedError
-from assay_stratum.text import printable
 from assay_validator import Finding, Reason
-from assay_validator.recorded import Checker, record_in, records_of_array
 from assay_validator.replay import Given, UnreadableError, explain_file
 from assay_validator.replay.explanation import for_a_bug_report
 
-# In one request: about a second of scrypt, and most of a minute of yespower.
-MOST_SHARES = 10_000
 # Where cores are scarce, miners come first.
 NICENESS = 10
-
-_FORM = "send JSON Lines or a JSON array of shares, in UTF-8 (with curl, use --data-binary)"
 
 Definitions = tuple[AlgorithmSettings, ...]
 """The user's own algorithms."""
@@ -54,28 +47,6 @@ class Explained(msgspec.Struct):
     notes: list[str]
     warning: str
     report: str
-
-
-def judge(
-    body: bytes, device: str, defined: tuple[Algorithm, ...] = ()
-) -> tuple[HTTPStatus, bytes]:
-    """The verdicts, as an array if `body` is one and otherwise as lines; or why there are none."""
-    try:
-        array = records_of_array(body)
-    except MalformedError as error:
-        return HTTPStatus.BAD_REQUEST, f"{printable(error)}; {_FORM}".encode()
-    records = BytesIO(body) if array is None else array
-    lines = list(islice(filter(record_in, records), MOST_SHARES + 1))
-    if len(lines) > MOST_SHARES:
-        return HTTPStatus.REQUEST_ENTITY_TOO_LARGE, b"a request may hold %d shares" % MOST_SHARES
-    try:
-        results = list(Checker(device, defined).check(lines))
-    except DeviceError as error:
-        return HTTPStatus.SERVICE_UNAVAILABLE, printable(error).encode()
-    if results and all(result.unreadable for result in results):
-        return HTTPStatus.BAD_REQUEST, f"record 1: {printable(results[0].detail)}; {_FORM}".encode()
-    encoder = msgspec.json.Encoder()
-    return HTTPStatus.OK, (encoder.encode_lines if array is None else encoder.encode)(results)
 
 
 def explain(
@@ -114,15 +85,9 @@ class Requests:
         """A body comes in pieces, since joining them in the daemon would hold up miners."""
         self._pieces.append(piece)
 
-    async def validate(self, device: str, own: Definitions) -> tuple[HTTPStatus, bytes]:
-        return judge(self._take_body(), device, algorithms_of(own))
-
     async def explain(self, query: ExplainQuery, own: Definitions) -> tuple[HTTPStatus, bytes]:
-        return explain(self._take_body(), query, algorithms_of(own))
-
-    def _take_body(self) -> bytes:
         pieces, self._pieces = self._pieces, []
-        return b"".join(pieces)
+        return explain(b"".join(pieces), query, algorithms_of(own))
 
 
 async def _serve() -> None:
