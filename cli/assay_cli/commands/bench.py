@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 import typer
 
-from assay_cli import bench_proxy
+from assay_cli import bench_proxy, bench_validator
 from assay_cli.devices import cpu_only_note, left_to_the_cpu, runs_on
 from assay_cli.options import (
     DEVICE_HELP,
@@ -22,6 +22,7 @@ from assay_kernels.discovery import gpus
 
 command = typer.Typer()
 command.command("proxy")(bench_proxy.command)
+command.command("validator")(bench_validator.command)
 
 MAX_SECONDS = 3600
 WRONG_RESULT = 1
