@@ -10,6 +10,7 @@ GET only reads. Every other method does work or changes state, and is an *action
 """
 
 import hmac
+from functools import lru_cache
 from http import HTTPStatus
 from ipaddress import ip_address
 from typing import Literal
@@ -46,6 +47,7 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+@lru_cache(maxsize=16)  # To read an address takes a third as long as to judge a share.
 def _names_loopback(host_header: str) -> bool:
     host = host_header.lower()
     return _is_loopback(host[1:].partition("]")[0] if host[:1] == "[" else host.partition(":")[0])
@@ -111,7 +113,7 @@ class Access:
         actions = self.actions_for(request)
         if actions == "refused":
             raise _forbidden("this token can only read")
-        if actions == "open" and any(name in request.headers for name in _FORWARDING_HEADERS):
+        if actions == "open" and any(map(request.headers.__contains__, _FORWARDING_HEADERS)):
             raise _forbidden("through a reverse proxy, this needs http_token to be set")
         if actions == "open" and _is_from_another_site(request):
             raise _forbidden("another web page may not do this")

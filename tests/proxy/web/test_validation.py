@@ -125,13 +125,10 @@ async def test_shares_and_ids_are_remembered_across_a_restart(farm, tmp_path):
 
 
 @pytest.mark.parametrize(("algorithm", "has_gpu"), [("sha256d", False), ("scrypt", True)])
-async def test_256_clients_are_batched_and_each_gets_its_own_answers(
-    client, monkeypatch, algorithm, has_gpu
-):
+async def test_each_of_256_clients_gets_its_own_answers(client, monkeypatch, algorithm, has_gpu):
     monkeypatch.setattr(ShareHasher, "wants_large_batches", has_gpu)
     monkeypatch.setattr(queue, "RECORDS_IN_A_TURN", 50)
-    records, batches, settle = any_shares(656, algorithm), [], Checker.settle
-    monkeypatch.setattr(Checker, "settle", lambda *both: batches.append(1) or settle(*both))
+    records = any_shares(656, algorithm)
     parts = [records[:200], records[200:400], *([record] for record in records[400:])]
     connector = aiohttp.TCPConnector(limit=0)
     async with aiohttp.ClientSession(client._base_url, connector=connector) as crowd:
@@ -139,7 +136,19 @@ async def test_256_clients_are_batched_and_each_gets_its_own_answers(
     assert [(it["id"], it["accepted"]) for answer in answers for it in answer] == [
         (number, True) for number in range(656)
     ]
-    assert len(batches) < 128
+
+
+async def test_requests_of_one_turn_share_a_batch_and_a_long_one_holds_up_no_other(monkeypatch):
+    monkeypatch.setattr(queue, "RECORDS_IN_A_TURN", 50)
+    checker, sizes, done = Checker("cpu"), [], []
+    settle, lines = checker.settle, as_lines(any_shares(140)).splitlines()
+    checker.settle = lambda batch: sizes.append(batch.columns.count) or settle(batch)
+    records = queue.RecordQueue(checker)
+    answers = [records.judge(part) for part in (lines[:120], *([it] for it in lines[120:]))]
+    for number, answer in enumerate(answers):
+        answer.add_done_callback(lambda _, number=number: done.append(number))
+    await asyncio.gather(*answers)
+    assert (sizes, done) == ([50, 50, 40], [*range(1, 21), 0])
 
 
 async def test_a_batch_that_fails_is_refused_and_may_be_sent_again(client, monkeypatch):
