@@ -330,3 +330,11 @@ def test_a_history_is_the_same_however_seldom_it_is_brought_up_to_date(monkeypat
         checker.examiner = lambda its, _: histories.append([it[:4] for it in astuple(its.history)])
         list(checker.check(map(str.encode, records)))
     assert len(histories) == 8 and histories[:4] == histories[4:]
+
+
+@pytest.mark.parametrize("ordinary", [0, 100])
+def test_shares_that_are_too_hard_are_noticed_whenever_they_begin(ordinary):
+    rig = Rig(difficulty=2**-32)
+    results = check(rig.records(ordinary) + rig.records(12, difficulty=2**-24))
+    assert not any(result.diagnosis for result in results[:ordinary])
+    assert (results[-1].accepted, results[-1].diagnosis.cause) == (True, "multiplier")

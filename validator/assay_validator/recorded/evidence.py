@@ -1,6 +1,7 @@
 """What each worker's records say about it."""
 
 from collections.abc import Callable
+from math import inf
 from typing import Any
 
 from assay_kernels import Algorithm
@@ -24,6 +25,8 @@ MOST_WORKERS = 50_000
 # A worker's ordinary shares are only listed, until it has this many or sends one of interest.
 _LISTED_SHARES = 64
 _USUAL_NAME_SIZE = 256
+# A run of hard shares is followed from a worker's first share, or once it is rarer than this.
+_ORDINARY_LUCK = 256
 # A worker whose shares are examined takes some 25 KB, and so counts as this many.
 _SUSPECTS_WEIGHT = 10
 
@@ -32,7 +35,15 @@ Examiner = Callable[[Investigation, Verdict], None]
 
 
 class _Worker:
-    __slots__ = ("has_missed", "investigation", "is_suspected", "name", "passed", "symptoms")
+    __slots__ = (
+        "has_missed",
+        "investigation",
+        "is_suspected",
+        "luck",
+        "name",
+        "passed",
+        "symptoms",
+    )
 
     def __init__(self, key: tuple[str, Coin]) -> None:
         self.name = key[0]
@@ -40,6 +51,8 @@ class _Worker:
         """The job and then the terms of each share that the investigation has yet to count."""
         self.is_suspected = False
         self.has_missed = False
+        self.luck = inf
+        """Its latest shares were all far too hard, as a sound miner's are once in so many times."""
         self.investigation: Investigation | None = None
         self.symptoms: dict[Cause, int] = {}
 
@@ -64,7 +77,8 @@ class Evidence:
             if name is None:
                 continue
             worker = workers[name, terms.coin]
-            if value > terms.far_too_hard and not (worker.is_suspected or index in unusual):
+            worker.luck = 1.0 if value > terms.far_too_hard else worker.luck * terms.coin.excess
+            if worker.luck <= _ORDINARY_LUCK and not (worker.is_suspected or index in unusual):
                 worker.passed += job, terms
                 if len(worker.passed) >= 2 * _LISTED_SHARES:
                     self._caught_up(worker)

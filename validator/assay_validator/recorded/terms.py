@@ -22,6 +22,8 @@ class Coin:
     dialect: Dialect
     hardest: float
     """The difficulty of the value 1. That of any other is this divided by it."""
+    excess: float
+    """The least factor by which a miner's shares may be too hard through a mistake."""
 
     @classmethod
     def named(cls, name: str | None, multiplier: object, defined: Iterable[Algorithm]) -> "Coin":
@@ -32,7 +34,8 @@ class Coin:
         if multiplier is not None:
             multiplier = fields.positive_number("multiplier", multiplier)
             algorithm = replace(algorithm, multiplier=multiplier)
-        return cls(algorithm, dialect_of(algorithm), difficulty_of(1, algorithm.multiplier))
+        hardest = difficulty_of(1, algorithm.multiplier)
+        return cls(algorithm, dialect_of(algorithm), hardest, harder_factors(algorithm)[0])
 
 
 class StatedTerms(Terms):
@@ -64,8 +67,7 @@ class StatedTerms(Terms):
         else:
             difficulty = fields.positive_number("difficulty", difficulty)
         super().__init__(algorithm, first, difficulty, mask, target=target)
-        least_factor = int(harder_factors(algorithm)[0])
-        self.far_too_hard = comparable(int.from_bytes(self.target) // least_factor)
+        self.far_too_hard = comparable(int.from_bytes(self.target) // int(coin.excess))
         """Diagnosis has nothing to say of an accepted share whose value is above this."""
 
 
