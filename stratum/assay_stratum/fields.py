@@ -56,10 +56,11 @@ def of_submit(params: Sequence[Any], names: Sequence[str]) -> Sequence[str]:
     """One for each name."""
     if len(params) < len(names):
         raise MalformedError(f"{names[len(params)]} is missing from the submit")
-    for name, value in zip(names, params, strict=False):
-        if not isinstance(value, str):
-            raise MalformedError(f"{name} must be a string")
-    return params[: len(names)]
+    wanted = params[: len(names)]
+    for value in wanted:
+        if type(value) is not str:
+            raise MalformedError(f"{names[wanted.index(value)]} must be a string")
+    return wanted
 
 
 def flag(params: Sequence[Any], place: int) -> bool:

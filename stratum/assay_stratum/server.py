@@ -8,8 +8,9 @@ import re
 import struct
 from binascii import hexlify
 from collections.abc import Callable
+from typing import Literal
 
-from msgspec import Raw
+from msgspec import Raw, Struct, json
 
 from assay_kernels import Algorithm
 from assay_stratum import messages
@@ -20,7 +21,7 @@ from assay_stratum.errors import Code, MalformedError
 from assay_stratum.firmware import Firmware
 from assay_stratum.job import Job
 from assay_stratum.known_firmware import firmware_of
-from assay_stratum.messages import Message, notification
+from assay_stratum.messages import Message, Submit, notification
 from assay_stratum.server_events import (
     BadRequest,
     Configure,
@@ -42,8 +43,19 @@ _GREETINGS = (Subscribe, Configure, FollowExtranonce)
 _MOST_GREETINGS, _LONGEST_GREETING = 256, 256
 
 _PATTERN = struct.Struct("=6I4B")
+_acceptance = messages.ACCEPTED.__mod__
 _LARGEST_WORD = 2**32 - 1
 _needs_escapes = re.compile(rb'["\\\x00-\x1f]').search
+
+
+class _PlainSubmit(Struct, gc=False, forbid_unknown_fields=True):
+    id: int
+    method: Literal["mining.submit"]
+    params: list[str]
+    jsonrpc: str = ""
+
+
+_decode_plain_submit = json.Decoder(_PlainSubmit).decode
 
 
 class ServerCodec:
@@ -77,6 +89,14 @@ class ServerCodec:
                 self._greetings.clear()
             self._greetings[line] = request
         return request
+
+    def read_plain_submit(self, line: bytes) -> tuple[bytes, Submit] | None:
+        """A quicker `read` for the commonest line, with its id encoded. None for any other."""
+        try:
+            request = _decode_plain_submit(line)
+            return b"%d" % request.id, self._usual.read_submit(request.params)
+        except (MalformedError, *messages.UNDECODABLE):
+            return None
 
     def request_in(self, message: Message) -> Request:
         """Raises `MalformedError`."""
@@ -118,7 +138,7 @@ class ServerCodec:
         )
 
     def acceptances(self, encoded_ids: list[bytes]) -> list[bytes]:
-        return [messages.ACCEPTED % request_id for request_id in encoded_ids]
+        return list(map(_acceptance, encoded_ids))
 
     def encode_id(self, request_id: object) -> bytes:
         """As `read_submit` gives it."""

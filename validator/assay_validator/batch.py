@@ -58,8 +58,9 @@ class Batch:
 
     def is_slow(self) -> bool:
         """Whether `hash` would keep an event loop waiting."""
-        job = next(iter(self._by_job), None)
-        return job is not None and self._hasher.is_slow(job.template, len(self.rows))
+        for job in self._by_job:
+            return self._hasher.is_slow(job.template, len(self.rows))
+        return False
 
     def hash(self) -> None:
         try:
@@ -108,21 +109,21 @@ class Batch:
         if job.algorithm.hash.witness_size:
             self._examine_proofs(job, indexes)
         values, terms, rejections = self.values, self._terms, self.rejections
-        for index in [i for i in indexes if values[i] > terms[i].target]:
-            if index not in rejections:
+        for index in indexes:
+            if values[index] > terms[index].target and index not in rejections:
                 self._judge_miss(index, job)
 
     def _judge_repeats(self, seen: SeenShares, indexes: Sequence[int]) -> bool:
         """Returns whether these shares have made the memory crowded."""
         values, rejections = self.values, self.rejections
         good = [i for i in indexes if i not in rejections] if rejections else indexes
-        was_crowded = seen.is_crowded
+        was_crowded = seen.count >= seen.limit
         if was_crowded and seen.is_full:
             rejections.update(dict.fromkeys(good, _RETIRED))
             return False
         for repeat in seen.add(values if len(good) == len(values) else [values[i] for i in good]):
             rejections[good[repeat]] = _DUPLICATE
-        return seen.is_crowded and not was_crowded
+        return seen.count >= seen.limit and not was_crowded
 
     def _examine_proofs(self, job: OpenJob, indexes: Sequence[int]) -> None:
         rows, values = self.rows, self.values

@@ -14,6 +14,7 @@ from assay_stratum import server_events as wire
 from assay_stratum.errors import Code, LineTooLongError
 from assay_stratum.framing import LineBuffer
 from assay_stratum.greetings import is_v2_greeting
+from assay_stratum.messages import Submit
 from assay_stratum.server import read_submit
 from assay_validator.form import read_row
 
@@ -22,6 +23,7 @@ class V1Connection(Connection):
     __slots__ = (
         "_held",
         "_lines",
+        "_may_skip_framing",
         "_output",
         "_pattern",
         "_transcript",
@@ -51,6 +53,7 @@ class V1Connection(Connection):
         """What a share with that assignment looks like."""
         self._unframed_pattern = b""
         """The same, but empty while a read might not start with a line, or must be recorded."""
+        self._may_skip_framing = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
@@ -69,11 +72,18 @@ class V1Connection(Connection):
     def data_received(self, data: bytes) -> None:
         # Nearly every read is one whole submit, and much like the one before.
         share = read_submit(data, self._unframed_pattern)
-        if share is None:
+        if share is not None:
+            self._output.asked += 1
+            self._context.queue.add(self._usual, data, share[0], share[1])  # type: ignore[arg-type]
+        elif (
+            self._may_skip_framing
+            and data.find(b"\n") + 1 == len(data) <= self._context.rules.config.limits.line_bytes
+            and (plain := self._context.lines.read_plain_submit(data))
+        ):
+            self._submit(data, plain[0], plain[1])
+            self._unframed_pattern = self._pattern
+        else:
             self._frame(data)
-            return
-        self._output.asked += 1
-        self._context.queue.add(self._usual, data, share[0], share[1])  # type: ignore[arg-type]
 
     def dismiss(self, cause: str) -> None:
         self.miner.dismiss(cause)
@@ -129,8 +139,9 @@ class V1Connection(Connection):
             self._read(data[:-1].split(b"\n"))
         else:
             self._read_pieces(self._lines or LineBuffer(longest), data)
-        may_skip_framing = self._lines is None and self._transcript is None
-        self._unframed_pattern = self._pattern if may_skip_framing else b""
+        is_whole = self._lines is None and self._transcript is None
+        self._may_skip_framing = is_whole and miner.session.is_mining
+        self._unframed_pattern = self._pattern if is_whole else b""
 
     def _read_pieces(self, buffer: LineBuffer, data: bytes) -> None:
         try:
@@ -153,7 +164,7 @@ class V1Connection(Connection):
             elif line.strip():
                 request = self._context.lines.read(line)
                 if type(request) is wire.SubmitRequest and self.miner.session.is_mining:
-                    self._submit(line, request)
+                    self._submit(line, self._context.lines.encode_id(request.id), request.submit)
                 elif self.miner.receive(request):
                     has_requests = True
                 else:
@@ -162,8 +173,8 @@ class V1Connection(Connection):
         if has_requests:
             self._output.flush()
 
-    def _submit(self, line: bytes, request: wire.SubmitRequest) -> None:
-        context, submit = self._context, request.submit
+    def _submit(self, line: bytes, request_id: bytes, submit: Submit) -> None:
+        context = self._context
         it = self.miner.assignment_for(submit.job_id, submit.worker)
         if it.job and it is not self._usual:
             chain, longest = context.rules.chain, context.rules.config.limits.line_bytes
@@ -173,7 +184,7 @@ class V1Connection(Connection):
         if rejection:
             context.queue.reject_next(rejection)
         self._output.asked += 1
-        context.queue.add(it, line, context.lines.encode_id(request.id), row)
+        context.queue.add(it, line, request_id, row)
 
     def _refuse(self, text: str, cause: str) -> None:
         self.miner.tell(wire.Refusal(None, Code.OTHER, text))

@@ -1,6 +1,7 @@
 """Writes one port's shares and blocks to the ledger."""
 
 import dataclasses
+from operator import attrgetter
 
 import structlog
 from msgspec.structs import replace
@@ -19,6 +20,8 @@ from assay_stratum.text import printable
 from assay_validator.chain import Chain
 
 log = structlog.get_logger()
+
+_entry_of = attrgetter("ledger_entry")
 
 
 class Accounting:
@@ -46,7 +49,10 @@ class Accounting:
 
     def record(self, batch: VerdictBatch, blocks: list[FoundBlock]) -> None:
         assignments = batch.assignments
-        entries = [assignment.ledger_entry for assignment in assignments]
+        entries = list(map(_entry_of, assignments))
+        if self._ledger and not (batch.rejections or batch.uncredited or blocks):
+            self._ledger.record(entries)
+            return
         for index in batch.uncredited:
             entries[index] = self._entry_for(assignments[index], "accepted", 0.0)
         for index, rejection in batch.rejections.items():

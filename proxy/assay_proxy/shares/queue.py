@@ -9,6 +9,7 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 from math import ceil
+from operator import attrgetter
 from typing import NamedTuple
 
 import structlog
@@ -32,6 +33,9 @@ log = structlog.get_logger()
 LULL_SECONDS = 60e-6
 # How long one batch should take to hash. A sound miner's share waits for at most two.
 BATCH_SECONDS = 0.2
+
+# A lone share pays for the call that a comprehension is, and these spare it that.
+_job_of, _terms_of, _replies_of = map(attrgetter, ("job", "terms", "replies"))
 
 _CODES = {
     Reason.STALE: Code.STALE,
@@ -125,8 +129,8 @@ class ShareQueue:
                 sender.go_on()
         batch = Batch(
             self._hasher,
-            [assignment.job for assignment in shares.assignments],
-            [assignment.terms for assignment in shares.assignments],
+            list(map(_job_of, shares.assignments)),
+            list(map(_terms_of, shares.assignments)),
             shares.rows,
             shares.rejections,
         )
@@ -199,15 +203,20 @@ class ShareQueue:
         except Exception as error:  # As above.
             self._fail(shares, error)
             return
-        self._reply(verdicts, shares.request_ids)
+        replies = self._codec.acceptances(shares.request_ids)
+        if batch.rejections:
+            self._reply_with_rejections(verdicts, shares.request_ids, replies)
+        else:
+            self._consumers.deliver(list(map(_replies_of, shares.assignments)), replies)
         if has_crowded:
             self._consumers.renew_crowded_work()
         self._answered_at = self._now()
         self.latency.observe(LATENCY_BUCKETS, self._answered_at - shares.first_at)
         self.batch_size.observe(BATCH_BUCKETS, len(shares.rows))
 
-    def _reply(self, verdicts: VerdictBatch, request_ids: list[bytes]) -> None:
-        replies = self._codec.acceptances(request_ids)
+    def _reply_with_rejections(
+        self, verdicts: VerdictBatch, request_ids: list[bytes], replies: list[bytes]
+    ) -> None:
         for index, rejection in verdicts.rejections.items():
             code = _CODES.get(rejection.reason, Code.OTHER)
             if rejection.reason is Reason.HASH_FAILED:
@@ -217,8 +226,6 @@ class ShareQueue:
             else:
                 text = self._consumers.explain(verdicts, index)
             replies[index] = self._codec.rejection(request_ids[index], code, text)
-        self._consumers.deliver(
-            [assignment.replies for assignment in verdicts.assignments], replies
-        )
+        self._consumers.deliver(list(map(_replies_of, verdicts.assignments)), replies)
         for index in verdicts.rejections:
             verdicts.senders[index].count_rejection()

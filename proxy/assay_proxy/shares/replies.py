@@ -12,6 +12,10 @@ from assay_proxy.shares.verdicts import Replies
 
 
 def deliver(outputs: list[Replies], replies: list[bytes]) -> None:
+    if len(outputs) == 1:
+        if outputs[0].answer(replies[0]):
+            outputs[0].write(replies[0])
+        return
     sockets = [output.answer(reply) for output, reply in zip(outputs, replies)]  # noqa: B905
     send_all(outputs, sockets, replies)
 

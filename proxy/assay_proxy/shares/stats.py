@@ -26,7 +26,9 @@ class ShareStats:
                 assignment.worker.count_rejected(rejections[index].reason)
             else:
                 credit = 0.0 if index in uncredited else assignment.terms.difficulty
-                assignment.worker.count_accepted(credit)
+                worker = assignment.worker
+                worker.accepted += 1
+                worker.work += credit
                 if assignment.part:
                     assignment.part.work += credit
                 work += credit

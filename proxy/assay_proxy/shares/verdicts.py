@@ -1,5 +1,6 @@
 """A batch of judged shares, as its consumers see it."""
 
+from operator import attrgetter
 from socket import socket
 from typing import Protocol
 
@@ -14,12 +15,17 @@ from assay_stratum.server_events import Codec, Response, SubmitRequest
 from assay_validator import Share, Terms, Verdict
 from assay_validator.batch import Batch
 
+_sender_of = attrgetter("sender")
+
 
 class Replies(Protocol):
     """Where the answers to one miner's shares go."""
 
     def answer(self, reply: bytes) -> socket | None:
         """Called for each share in turn. If it returns a socket, send the reply on that."""
+
+    def write(self, data: bytes) -> None:
+        """Send on that socket, and keep what it does not take."""
 
     def write_buffered(self, data: bytes) -> None:
         """For what that socket did not take."""
@@ -94,7 +100,7 @@ class VerdictBatch:
         self, assignments: list[Assignment], lines: list[bytes], judged: Batch, codec: Codec
     ) -> None:
         self.assignments = assignments
-        self.senders = [assignment.sender for assignment in assignments]
+        self.senders = list(map(_sender_of, assignments))
         self.values = judged.values
         self.rejections = judged.rejections
         self.uncredited = judged.uncredited

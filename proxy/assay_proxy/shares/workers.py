@@ -44,10 +44,6 @@ class Worker(Struct, gc=False, eq=False):
         has_returned = self.connections or self.joined_at >= left_at
         return self.accepted - self.accepted_before_joining if has_returned else 0
 
-    def count_accepted(self, credit: float) -> None:
-        self.accepted += 1
-        self.work += credit
-
     def note_best(self, value: bytes) -> None:
         self.best = value
 

@@ -57,10 +57,11 @@ class Kaspa(LongNonce):
 
     def read_submit(self, params: Sequence[Any]) -> Submit:
         # In the form with Bitcoin's five parameters, the nonce is the last.
-        short = [*params[:2], params[4]] if len(params) >= 5 else list(params)
-        if len(short) > 1 and type(short[1]) is int:
-            short[1] = str(short[1])
-        worker, job_id, nonce = fields.of_submit(short, ("worker", "job_id", "nonce"))
+        if len(params) >= 5:
+            params = [*params[:2], params[4]]
+        if len(params) > 1 and type(params[1]) is int:
+            params = [params[0], str(params[1]), *params[2:]]
+        worker, job_id, nonce = fields.of_submit(params, ("worker", "job_id", "nonce"))
         return Submit(worker, job_id, "", "", fields.without_0x(nonce))
 
     def submit_params(self, submit: Submit) -> list[str]:

@@ -36,7 +36,9 @@ class LongNonce(NoCoinbase, ABC):
         if not submit.nonce:
             size = NONCE_SIZE - len(extranonce1)
             return extranonce1 + hex_bytes("nonce", submit.extranonce2, size)
-        nonce = hex_bytes("nonce", self.whole_nonce(submit.nonce, extranonce1), NONCE_SIZE)
+        if len(digits := submit.nonce) < 2 * NONCE_SIZE:
+            digits = self.whole_nonce(digits, extranonce1)
+        nonce = hex_bytes("nonce", digits, NONCE_SIZE)
         if not nonce.startswith(extranonce1):
             raise PrefixError(f"nonce {nonce.hex()} lacks the prefix {extranonce1.hex()}")
         return nonce

@@ -73,6 +73,8 @@ class PersistentRejections:
 
     def observe(self, batch: VerdictBatch) -> None:
         rejections, followed = batch.rejections, self._followed
+        if not (rejections or followed):
+            return
         reasons = {rejection.reason for rejection in rejections.values()}
         if not followed and reasons <= {Reason.LOW_DIFFICULTY}:
             return
