@@ -1,7 +1,7 @@
 """Encrypts and decrypts frames. A frame is a header of six bytes, and a payload."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count, repeat
 
 from cryptography.exceptions import InvalidTag
@@ -14,6 +14,7 @@ TAG_SIZE = 16
 LARGEST_PIECE = 65_535 - TAG_SIZE
 
 _SEALED_HEADER_SIZE = HEADER_SIZE + TAG_SIZE
+_FORGED = "frame fails to authenticate"
 _NONCE = struct.Struct("<IQ")
 
 
@@ -53,7 +54,16 @@ class FrameWriter:
 
 
 class FrameReader:
-    __slots__ = ("_decrypt", "_header", "_longest", "_needed", "_nonces", "_unfinished")
+    __slots__ = (
+        "_decrypt",
+        "_header",
+        "_longest",
+        "_needed",
+        "_nonces",
+        "_unfinished",
+        "_usual_header",
+        "_usual_size",
+    )
 
     def __init__(self, key: bytes, longest: int) -> None:
         self._decrypt = ChaCha20Poly1305(key).decrypt
@@ -63,37 +73,62 @@ class FrameReader:
         self._header = b""
         """That of the frame whose payload is awaited."""
         self._needed = _SEALED_HEADER_SIZE
+        self._usual_header = b""
+        self._usual_size = -1
+        """That of the last frame, if the next read begins a new one."""
 
-    def feed(self, data: bytes) -> Iterator[tuple[bytes, bytes]]:
-        """Yields each header and payload. After `MalformedError`, nothing more can be read."""
+    def feed(self, data: bytes) -> Iterable[tuple[bytes, bytes]]:
+        """Each header and payload. After `MalformedError`, nothing more can be read."""
+        # Nearly every read is one whole frame, as long as the last one.
+        if len(data) != self._usual_size:
+            return self._frames_in(data)
+        try:
+            header = self._decrypt(next(self._nonces), data[:_SEALED_HEADER_SIZE], None)
+            if header == self._usual_header:
+                payload = self._decrypt(next(self._nonces), data[_SEALED_HEADER_SIZE:], None)
+                return ((header, payload),)
+        except InvalidTag:
+            raise MalformedError(_FORGED) from None
+        self._header, self._needed = header, self._sealed_size(header)
+        return self._frames_in(data[_SEALED_HEADER_SIZE:])
+
+    def _sealed_size(self, header: bytes) -> int:
+        """Of the payload."""
+        length = int.from_bytes(header[3:], "little")
+        if length > self._longest:
+            raise MalformedError(f"frame is longer than {self._longest} bytes")
+        return length + -(-length // LARGEST_PIECE) * TAG_SIZE
+
+    def _frames_in(self, data: bytes) -> Iterator[tuple[bytes, bytes]]:
+        self._usual_size = -1
         if self._unfinished:
             self._unfinished += data
             if len(self._unfinished) < self._needed:
                 return
             data, self._unfinished = bytes(self._unfinished), bytearray()
         decrypt, nonces, header, needed = self._decrypt, self._nonces, self._header, self._needed
-        start, size = 0, len(data)
+        start, size, usual_size = 0, len(data), -1
         try:
             while (end := start + needed) <= size:
                 if not header:
                     header = decrypt(next(nonces), data[start:end], None)
-                    length = header[3] | header[4] << 8 | header[5] << 16
-                    if length > self._longest:
-                        raise MalformedError(f"frame is longer than {self._longest} bytes")
-                    needed = length + -(-length // LARGEST_PIECE) * TAG_SIZE
+                    needed = self._sealed_size(header)
                 elif 0 < needed <= LARGEST_PIECE:
                     yield header, decrypt(next(nonces), data[start:end], None)
+                    self._usual_header, usual_size = header, _SEALED_HEADER_SIZE + needed
                     header, needed = b"", _SEALED_HEADER_SIZE
                 else:
                     yield header, self._open_pieces(data[start:end])
                     header, needed = b"", _SEALED_HEADER_SIZE
                 start = end
         except InvalidTag:
-            raise MalformedError("frame fails to authenticate") from None
+            raise MalformedError(_FORGED) from None
         self._header = header
         self._needed = needed
         if start < size:
             self._unfinished += data[start:]
+        elif not header:
+            self._usual_size = usual_size
 
     def _open_pieces(self, sealed: bytes) -> bytes:
         step = LARGEST_PIECE + TAG_SIZE
