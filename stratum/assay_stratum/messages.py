@@ -122,6 +122,8 @@ def notification(method: str, *params: object) -> bytes:
 
 
 def reply(request_id: object, result: object) -> bytes:
+    if result is True:
+        return ACCEPTED % encode(request_id)
     return b'{"id":%b,"result":%b,"error":null}\n' % (encode(request_id), encode(result))
 
 

@@ -106,7 +106,7 @@ class Miner:
         self._context = context
         self._transcript = transcript
         gap = context.rules.chain.dialect.job_gap
-        self._spacer = JobSpacer(gap, self._give_job) if gap else None
+        self._spacer = JobSpacer(gap, self.give_job) if gap else None
         self._is_slowed = False
         self._rejected = 0
         self._assignment: Assignment | None = None
@@ -216,7 +216,13 @@ class Miner:
         self.output.carrier.resume_handshake()
 
     def give_job(self, clean: bool) -> bool:
-        return self._spacer.give(clean) if self._spacer else self._give_job(clean)
+        if self._spacer and not self._spacer.lets_pass(clean):
+            return True
+        if events := self.session.next_job(self._context.rules, clean, _WORK):
+            self._emit(events)
+            if self._spacer:
+                self._spacer.note_job()
+        return bool(events)
 
     def offer_mask(self, version_mask: int) -> None:
         self._forget_assignment()
@@ -297,11 +303,6 @@ class Miner:
             return True
         self.session.introduce(request)
         return self._context.routes.place(self, worker)
-
-    def _give_job(self, clean: bool) -> bool:
-        if events := self.session.next_job(self._context.rules, clean, _WORK):
-            self._emit(events)
-        return bool(events)
 
     def _emit(self, events: Sequence[Event]) -> None:
         data, cause, output = b"", None, self.output

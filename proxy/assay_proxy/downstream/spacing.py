@@ -17,18 +17,21 @@ class JobSpacer:
         self._is_clean = False
         """Whether any of the jobs that were held back was."""
 
-    def give(self, clean: bool) -> bool:
+    def lets_pass(self, clean: bool) -> bool:
+        """If not, the miner is given the newest job when its time has come."""
         loop = asyncio.get_running_loop()
-        self._is_clean |= clean
         if not self._is_waiting and loop.time() >= self._free_at:
-            return self._give_now()
+            return True
+        self._is_clean |= clean
         if not self._is_waiting:
             self._is_waiting = True
-            loop.call_at(self._free_at, self._give_now)
-        return True
+            loop.call_at(self._free_at, self._release)
+        return False
 
-    def _give_now(self) -> bool:
+    def note_job(self) -> None:
+        self._free_at = asyncio.get_running_loop().time() + self._gap
+
+    def _release(self) -> None:
         clean, self._is_clean, self._is_waiting = self._is_clean, False, False
-        if was_given := self._give(clean):
-            self._free_at = asyncio.get_running_loop().time() + self._gap
-        return was_given
+        self._free_at = -inf
+        self._give(clean)

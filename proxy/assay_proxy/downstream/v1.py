@@ -13,7 +13,7 @@ from assay_proxy.shares.verdicts import Assignment
 from assay_stratum import server_events as wire
 from assay_stratum.errors import Code, LineTooLongError
 from assay_stratum.framing import LineBuffer
-from assay_stratum.greetings import is_v2_greeting
+from assay_stratum.greetings import GREETING_SIZE, is_v2_greeting
 from assay_stratum.messages import Submit
 from assay_stratum.server import read_submit
 from assay_validator.form import read_row
@@ -132,7 +132,8 @@ class V1Connection(Connection):
         if self._transcript is not None:
             self._transcript.heard(data)
         miner, longest = self.miner, self._context.rules.config.limits.line_bytes
-        if miner.session.feed.extranonce is None and self._lines is None and is_v2_greeting(data):
+        is_first = len(data) == GREETING_SIZE and miner.session.feed.extranonce is None
+        if is_first and self._lines is None and is_v2_greeting(data):
             self._context.on_mismatch(Mismatch.SPEAKS_V2, miner.address)
             self._refuse("this port speaks V1", "bad-opening")
         elif self._lines is None and len(data) <= longest and data.endswith(b"\n"):

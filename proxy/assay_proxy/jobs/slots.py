@@ -65,7 +65,7 @@ class Slots:
 
         That uses up salts, so it comes last. A rig that keeps reconnecting then takes none.
         """
-        oldest = next(iter(self.vacant.values()), None)
+        oldest = next(iter(self.vacant.values())) if self.vacant else None
         if oldest and is_fresh(oldest):
             return self.claim(oldest.extranonce1)
         if len(self.held) + len(self.vacant) < self._capacity:
@@ -96,9 +96,9 @@ class Slots:
         return False
 
     def _take_unused(self) -> Slot:
-        start, size = self.layout.start, self.layout.prefix_size
+        start, size = self.layout.passed_through or b"", self.layout.prefix_size
         while True:
-            extranonce1 = start + (next(self._numbers) % 256**size).to_bytes(size)
+            extranonce1 = start + (next(self._numbers) % (1 << 8 * size)).to_bytes(size)
             if extranonce1 not in self.held and extranonce1 not in self.vacant:
                 slot = self.held[extranonce1] = Slot(extranonce1)
                 return slot

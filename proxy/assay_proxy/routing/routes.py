@@ -45,14 +45,11 @@ class Route:
     reach: UpstreamSet
     router: Router
     lending: Lending
+    split: Split[Member]
     removed_at: float | None = None
     """A route that a reload has removed serves on until its miners and their shares are gone."""
     stalled_at: float = -inf
     """When it last kept a miner waiting that might not even be its own."""
-
-    @property
-    def split(self) -> Split[Member]:
-        return self.lending.split
 
     @property
     def is_on_backup(self) -> bool:
@@ -123,7 +120,10 @@ class Routes:
         """`check_route` must then be called for each miner."""
         port = self._config.port
         self._space_rules = SpaceRules(port.unsplit, port.extranonce2_size, bool(port.nodes))
-        self.usual_space = space_for(self._jobs.chain.dialect.firmware, self._space_rules)
+        usual = self._jobs.chain.dialect.firmware
+        self.usual_space = space_for(usual, self._space_rules)
+        self._plain_firmware = usual if len(usual.shared_sizes) == 1 else None
+        """A miner that has it keeps the usual space, whatever its pools."""
         self.configured = [self._reload_route(settings) for settings in port.routes]
         self.upstreams.reload(route.upstreams for route in self.configured)
         for route, settings in zip(self.configured, port.routes, strict=True):
@@ -142,7 +142,7 @@ class Routes:
 
     def place(self, member: Member, worker: str | None = None) -> bool:
         """Give the miner an extranonce. If there is none yet, its handshake is resumed later."""
-        if not self._choose_space(member):
+        if member.session.firmware is not self._plain_firmware and not self._choose_space(member):
             return False
         if route := self._route_before_login(member):
             return route.router.place(member, worker)
@@ -273,7 +273,9 @@ class Routes:
             upstreams = UpstreamList(config.name, settings)
             reach, lending = UpstreamSet(), Lending(name, config, self._clock)
             context = GroupContext(self._jobs, name, upstreams, reach, self._connector)
-            route = Route(name, upstreams, reach, Router(context, self.usual_space), lending)
+            route = Route(
+                name, upstreams, reach, Router(context, self.usual_space), lending, lending.split
+            )
             self.by_name[name] = route
         route.split.reload(settings.split)
         return route

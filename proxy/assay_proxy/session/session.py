@@ -134,9 +134,10 @@ class Session(Struct, gc=False):
         if self.handshake is not _MINING and self.handshake is not _READY:
             return ()
         feed, firmware = self.feed, self.firmware
-        is_new = self.handshake is _READY or feed.extranonce != feed.told_extranonce
-        if (is_new or firmware.longest_coinbase) and (refusal := self._refuse_unfit_work()):
-            return refusal
+        if firmware is not rules.chain.dialect.firmware:
+            is_new = self.handshake is _READY or feed.extranonce != feed.told_extranonce
+            if (is_new or firmware.longest_coinbase) and (refusal := self._refuse_unfit_work()):
+                return refusal
         if events := feed.next_job(firmware.dialect, self.payee, rules, clean, need):
             self.handshake = _MINING
         return events
@@ -172,7 +173,7 @@ class Session(Struct, gc=False):
     def _subscribe(self, request: wire.Subscribe | wire.Join) -> Extranonce:
         feed = self.feed
         assert feed.extranonce
-        self.introduce(request)
+        self.agent, self.firmware = request.agent, request.firmware
         feed.policy.suit(request.firmware)
         if not request.firmware.awaits_extranonce:
             feed.told_extranonce = feed.extranonce
@@ -192,7 +193,8 @@ class Session(Struct, gc=False):
 
     def _authorize(self, request: wire.Authorize, rules: Rules, reply: Event) -> list[Event]:
         name, port = request.worker, rules.config.port
-        if reason := why_refused(request, port):
+        is_guarded = port.allow_workers or port.miner_password is not None
+        if is_guarded and (reason := why_refused(request, port)):
             text = "unknown worker or wrong password"
             return [LoginRefused(name, reason), wire.Refusal(request.id, Code.UNAUTHORIZED, text)]
         if refused := self._why_not(request, rules):

@@ -16,7 +16,12 @@ _split_password = re.compile("[,;]").split
 
 def first_two(message: Message) -> list[object]:
     """Of its parameters. Those that are missing are None."""
-    return [*message.arguments, None, None][:2]
+    params = message.params
+    return (
+        params
+        if type(params) is list and len(params) == 2
+        else [*message.arguments, None, None][:2]
+    )
 
 
 def read_authorize(request_id: object, worker: object, password: object) -> Authorize:
