@@ -115,9 +115,14 @@ class ShareQueue:
         self._waiting.rejections[len(self._waiting.rows)] = rejection
 
     def _judge(self) -> None:
+        if quick := self._take_batch():
+            self._hash_here(*quick)
+
+    def _take_batch(self) -> tuple[Columns, Batch] | None:
+        """A slow batch is started in a thread, and a quick one is returned."""
         backlog = self._backlog.by_sender
         if self._is_hashing or not (self._waiting.rows or backlog):
-            return
+            return None
         shares, self._waiting = self._waiting, Columns()
         if backlog or len(shares.rows) > self._largest_batch:
             shares = self._next_turn(shares)
@@ -138,7 +143,10 @@ class ShareQueue:
             self._is_hashing = True
             hashing = self._loop.run_in_executor(None, batch.hash)
             hashing.add_done_callback(partial(self._hashed, shares, batch, self._now()))
-            return
+            return None
+        return shares, batch
+
+    def _hash_here(self, shares: Columns, batch: Batch) -> None:
         try:
             batch.hash()
         except Exception as error:  # Whatever went wrong, miners must not be left waiting.
@@ -167,13 +175,19 @@ class ShareQueue:
                 int(count * BATCH_SECONDS / max(seconds, BATCH_SECONDS / 4)), 1
             )
         self._is_hashing = False
+        quick = None
         if self._has_emptied:
             self._has_emptied.set()
-        self._loop.call_soon(self._judge)
+            self._loop.call_soon(self._judge)
+        else:
+            # The device works on the next batch while this one is answered.
+            quick = self._take_batch()
         if error := hashing.exception():
             self._fail(shares, error)
         else:
             self._answer(shares, batch)
+        if quick:
+            self._hash_here(*quick)
         # A busy miner has sent more meanwhile, and may do so for ever.
         for replies in dict.fromkeys(assignment.replies for assignment in shares.assignments):
             replies.flush()
