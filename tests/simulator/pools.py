@@ -130,6 +130,13 @@ class Pool:
             if client.logins and not self.is_hung:
                 self._send_difficulty(client)
 
+    def change_mask(self, mask):
+        """It holds at once."""
+        self.mask = mask
+        for client in self.clients:
+            client.mask = mask
+            self._push(client, "mining.set_version_mask", f"{mask:08x}")
+
     def _accept(self, sock, _address):
         numbers = itertools.count(1) if self.reuses_extranonces else self._opened
         size, held = self.extranonce1_size, {it.extranonce1 for it in self.clients}

@@ -1,7 +1,8 @@
 """What settings must agree with each other, and which of them a running daemon can change."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 from hashlib import sha256
 
 from assay_kernels import ALGORITHMS, UnknownAlgorithmError
@@ -91,10 +92,10 @@ def check_port(port: PortSettings, where: str) -> None:
             f"{where}unsplit cannot go with routes: a miner is given its extranonce before it "
             "logs in. Give these miners a port of their own"
         )
-    names = [route.name for route in port.routes]
+    names = Counter(route.name for route in port.routes)
     for index, route in enumerate(port.routes):
         place = f"{where}route[{index}]." if index < len(port.route) else where
-        if names.count(route.name) > 1:
+        if names[route.name] > 1:
             whose = " (which is the port's own upstream)" * (route.name == DEFAULT_ROUTE)
             raise ConfigError(f"{place}name: another route is named {printable(route.name)}{whose}")
         _check_split(route, names, place)
@@ -196,9 +197,9 @@ def _check_merges(port: PortSettings, where: str) -> None:
             raise ConfigError(f"{place}payout must be an address, for miners that name none")
 
 
-def _check_split(route: RouteSettings, names: list[str], where: str) -> None:
-    others = [name for name in names if name != route.name]
-    for name in route.split.keys() - others:
+def _check_split(route: RouteSettings, names: Collection[str], where: str) -> None:
+    for name in (it for it in route.split if it == route.name or it not in names):
+        others = [it for it in names if it != route.name]
         choices = f"choose from {printable(', '.join(others))}" if others else "there is no other"
         raise ConfigError(f"{where}split: {printable(name)} is not another route; {choices}")
     if round(sum(route.split.values()), 9) > 1:

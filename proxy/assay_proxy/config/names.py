@@ -1,6 +1,7 @@
 """Matches miners' logins against patterns, and makes other names of them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase, translate
 from functools import cache, partial
@@ -10,7 +11,9 @@ PLACEHOLDER = re.compile(r"\{(worker|login)\}", re.IGNORECASE)
 NO_RIG = "assay"
 _WILDCARD = re.compile(r"\*|\?|\[!?\]?[^]]*\]")
 _CHARACTERS = "".join(map(chr, range(1, 127)))
-_NOTHING = "(?!)"
+_PLAIN_BEGINNING = re.compile(r"[^*?[\x80-\U0010ffff]*")
+# Beyond ASCII, only these letters match an ASCII one when `re` ignores case.
+_AS_ASCII = str.maketrans("\u0130\u0131\u017f\u212a", "iisk")
 _ADDRESS_END = re.compile("[._]")
 # No base58 address is this long.
 _UPPER_CASE_BECH32 = re.compile("[A-Z]+1[A-Z0-9]{39,}")
@@ -20,17 +23,30 @@ class Patterns:
     """Lists of patterns, tried in order.
 
     Case is ignored, or a capital typed into a rig would send its work to another account.
+    A port may have thousands, so a login is tried only against those that begin as it does.
     """
 
     def __init__(self, lists: Iterable[Iterable[str]]) -> None:
-        groups = ("|".join(map(translate, patterns)) or _NOTHING for patterns in lists)
-        either = "|".join(f"({group})" for group in groups) or _NOTHING
-        self._match = re.compile(either, re.IGNORECASE).match
+        by_beginning: dict[str, dict[str, int]] = defaultdict(dict)
+        for index, patterns in enumerate(lists):
+            for pattern in patterns:
+                beginning = _PLAIN_BEGINNING.findall(pattern)[0].lower()
+                by_beginning[beginning].setdefault(pattern, index)
+        self._by_beginning = {
+            beginning: (_any_of(*indexes), list(indexes.values()))
+            for beginning, indexes in by_beginning.items()
+        }
+        self._lengths = {len(beginning) for beginning in by_beginning}
 
     def first_match(self, login: str) -> int | None:
         """The index of the first list that has a pattern for it."""
-        found = self._match(login)
-        return found.lastindex - 1 if found and found.lastindex else None
+        folded, matches = login.translate(_AS_ASCII).lower(), []
+        for length in self._lengths:
+            if alike := self._by_beginning.get(folded[:length]):
+                expression, indexes = alike
+                if (found := expression.match(login)) and found.lastindex:
+                    matches.append(indexes[found.lastindex - 1])
+        return min(matches, default=None)
 
     def hiding(self, pattern: str) -> int | None:
         """The last of the lists that between them take every login for that pattern, if they do."""
@@ -40,6 +56,12 @@ class Patterns:
                 return None
             last = max(last, index)
         return last
+
+
+@cache
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    """An empty group after each says which has matched. One around it would slow every try."""
+    return re.compile("|".join(f"{translate(it)}()" for it in patterns), re.IGNORECASE)
 
 
 def _examples_of(pattern: str) -> Iterator[str]:

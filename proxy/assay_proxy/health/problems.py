@@ -1,5 +1,6 @@
 """Puts into words whatever needs the operator, for the page, `assay status` and notifications."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from heapq import nsmallest
 
@@ -45,10 +46,13 @@ def about_rigs(port: str, names: Collection[str], condition: str) -> str:
 
 
 def _of_upstreams(port: PortState) -> Iterator[Problem]:
+    by_route = defaultdict(list)
+    for upstream in port.upstreams:
+        by_route[upstream.route].append(upstream)
     for route in port.routes:
         who = f"Route {route.name} of port" if len(port.routes) > 1 else "Port"
         who = f"{who} {port.name}"
-        upstreams = [upstream for upstream in port.upstreams if upstream.route == route.name]
+        upstreams = by_route[route.name]
         if not route.ready:
             yield Problem("no-work", f"{who} has no work to give miners.", port.name, route.name)
         elif route.on_backup:

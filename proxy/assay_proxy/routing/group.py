@@ -41,6 +41,8 @@ class GroupContext:
     reach: UpstreamSet
     """Its own upstreams, and those of its splits' targets."""
     connector: Connector
+    on_work: Callable[[], None]
+    """Called whenever the route's latest work may have changed."""
 
 
 class UpstreamGroup:
@@ -328,6 +330,7 @@ class UpstreamGroup:
                 before = self.jobs.current
                 is_easier = before is not None and work.difficulty < before.work.difficulty
                 self.jobs.amend(connection, work)
+                self._context.on_work()
                 if is_active:
                     self._follow_amendment(work, is_easier=is_easier)
             case Lost():

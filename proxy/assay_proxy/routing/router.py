@@ -250,6 +250,7 @@ class Router:
         if group in self._working:
             del self._working[group]
             self._stopped_working_at = self._clock()
+            self._context.on_work()
 
     def _changed(self, group: UpstreamGroup) -> None:
         self._note_change(group)
@@ -269,6 +270,7 @@ class Router:
         if group.space.is_shared:
             self._working[group] = None
             self._latest_job, self._latest_mask = job, group.jobs.version_mask
+            self._context.on_work()
         self._serve_waiting()
         if not group.space.is_shared and group.can_admit:
             # The miner for which it was opened has gone, and its extranonce might not last.

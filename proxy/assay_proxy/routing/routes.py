@@ -10,7 +10,6 @@ no room for its prefix, it is told another extranonce, or else connects anew and
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf
-from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -26,6 +25,7 @@ from assay_proxy.routing.lending import Lending
 from assay_proxy.routing.member import Member
 from assay_proxy.routing.router import Router
 from assay_proxy.routing.split import Split, SplitPart
+from assay_proxy.routing.terms import Terms
 from assay_proxy.routing.upstreams import Connector, UpstreamList, UpstreamSet, mask_for
 from assay_proxy.session.events import LoggedIn
 from assay_proxy.upkeep import upkeep
@@ -56,10 +56,6 @@ class Route:
         return bool(self.router.active_upstreams() - {self.upstreams.in_order[0]})
 
 
-def _latest_works(routes: list[Route]) -> list[Work]:
-    return [work for route in routes if (work := route.router.latest_work)]
-
-
 class Routes:
     """Implements lending's `Moves`."""
 
@@ -84,6 +80,8 @@ class Routes:
         self._only: Route | None = None
         """Where no login matters, a miner can join its group before it logs in."""
         self._open_to_logins: list[Route] = []
+        self._known_terms: Terms | None = None
+        """Kept until a route's work changes, so that a login does not visit every route."""
         self.reload()
 
     @property
@@ -130,12 +128,14 @@ class Routes:
             route.reach.reload(self.by_name[it].upstreams for it in (route.name, *settings.split))
         taking = {settings.name for settings in port.routes if settings.workers}
         self._open_to_logins = [route for route in self.configured if route.name in taking]
+        self._forget_terms()
         has_accounts = self._config.owners.has_accounts and self.usual_space.is_shared
         self._only = None if port.route or has_accounts else self.configured[0]
         if self._only:
             self._prefixes = None
+        configured = set(self.configured)
         for route in self.by_name.values():
-            if route not in self.configured and route.removed_at is None:
+            if route not in configured and route.removed_at is None:
                 route.removed_at = self._clock()
                 route.split.reload({})
             route.router.review()
@@ -272,10 +272,11 @@ class Routes:
         else:
             upstreams = UpstreamList(config.name, settings)
             reach, lending = UpstreamSet(), Lending(name, config, self._clock)
-            context = GroupContext(self._jobs, name, upstreams, reach, self._connector)
-            route = Route(
-                name, upstreams, reach, Router(context, self.usual_space), lending, lending.split
+            context = GroupContext(
+                self._jobs, name, upstreams, reach, self._connector, self._forget_terms
             )
+            router = Router(context, self.usual_space)
+            route = Route(name, upstreams, reach, router, lending, lending.split)
             self.by_name[name] = route
         route.split.reload(settings.split)
         return route
@@ -341,7 +342,17 @@ class Routes:
         """What a miner's first terms must suit. One customer's backups do not bind another."""
         if len(self._open_to_logins) == 1:
             return self._open_to_logins[0].reach.works
-        return _latest_works(self.configured)
+        return self._terms().works
+
+    def _terms(self) -> Terms:
+        if self._known_terms is None:
+            self._known_terms = Terms.of(
+                (it.router for it in self.configured), (it.router for it in self._open_to_logins)
+            )
+        return self._known_terms
+
+    def _forget_terms(self) -> None:
+        self._known_terms = None
 
     def _kept_by(self, member: Member, route: str) -> Extranonce | None:
         """Its extranonce, if it can take that to the route's pool."""
@@ -367,8 +378,7 @@ class Routes:
         is_settling = self._clock() < self._settles_at
         if is_settling and not all(it.last_work or it.failures for it in self.upstreams.all):
             return None
-        works = _latest_works(self._open_to_logins) or _latest_works(self.configured)
-        return max(works, key=attrgetter("extranonce2_size"), default=None)
+        return self._terms().roomiest
 
     def _members(self) -> Iterator[Member]:
         for route in self.by_name.values():

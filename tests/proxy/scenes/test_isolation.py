@@ -65,6 +65,33 @@ def test_a_customers_backup_narrows_no_other_customers_mask(scene):
     assert rig.replies[0]["result"]["version-rolling.mask"] == "1fffe000"
 
 
+# With 5 bytes there is no room for a salt, so a new mask brings no new job.
+@pytest.mark.parametrize("size", [5, 8])
+def test_a_newcomers_mask_follows_the_pools_that_the_routes_work_for_now(scene, size):
+    own, acme, beta = scene.pool(), scene.pool(size=size), scene.pool()
+    routes = [route("acme", acme), route("beta", beta)]
+
+    def mask_offered():
+        scene.settle()
+        rig = scene.connect("farm.1")
+        rig.send(("configure", ["version-rolling"], {"version-rolling.mask": "1fffe000"}))
+        scene.settle()
+        return rig.replies[0]["result"]["version-rolling.mask"]
+
+    beta.mask = 0x00FF0000
+    scene.serve(own, route=routes)
+    assert mask_offered() == "00ff0000"
+    acme.change_mask(0x0FF00000)
+    assert mask_offered() == "00f00000"
+    beta.stop()
+    assert mask_offered() == "0ff00000"
+    beta.start()
+    scene.pass_time(60)
+    assert mask_offered() == "00f00000"
+    scene.reload(own, route=routes[1:])
+    assert mask_offered() == "00ff0000"
+
+
 def test_an_asic_that_was_refused_rolling_is_credited_once_its_pool_allows_it(scene):
     main, spare = scene.pool(ANY_HASH), scene.pool(ANY_HASH)
     main.mask = 0
