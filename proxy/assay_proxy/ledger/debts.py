@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from fractions import Fraction
+from functools import cache
 from typing import Literal, NamedTuple
 
 from assay_proxy.config.names import address_in
@@ -21,12 +21,13 @@ class Debt(NamedTuple):
     blocks: int
 
 
-def apportion(satoshis: int, weights: Mapping[str, Fraction]) -> dict[str, int]:
+def apportion(satoshis: int, weights: Mapping[str, int]) -> dict[str, int]:
     """Each part is rounded down, and what is left goes to those that lost the most by it."""
     whole = sum(weights.values())
-    exact = {name: satoshis * weight / whole for name, weight in weights.items()}
-    parts = {name: int(amount) for name, amount in exact.items()}
-    by_loss = sorted(exact, key=lambda name: (parts[name] - exact[name], name))
+    parts, losses = {}, {}
+    for name, weight in weights.items():
+        parts[name], losses[name] = divmod(satoshis * weight, whole)
+    by_loss = sorted(sorted(losses), key=losses.__getitem__, reverse=True)
     for name in by_loss[: satoshis - sum(parts.values())]:
         parts[name] += 1
     return parts
@@ -34,16 +35,29 @@ def apportion(satoshis: int, weights: Mapping[str, Fraction]) -> dict[str, int]:
 
 def debts(divisions: Iterable[Division], scheme: Scheme) -> list[Debt]:
     """Each block is divided by itself, so a block's amounts do not depend on the period."""
-    amounts: Counter[tuple[str, str]] = Counter()
-    blocks: Counter[tuple[str, str]] = Counter()
+    amounts: dict[str, Counter[str]] = defaultdict(Counter)
+    blocks: dict[str, Counter[str]] = defaultdict(Counter)
+    address_of = cache(address_in)
     for block, _, portions in divisions:
-        weights: dict[str, Fraction] = defaultdict(Fraction)
         # A late share can win a block in a round that has no accepted work.
         column = scheme if any(it.proportional for it in portions) else "pplns"
-        for portion in portions:
-            if fraction := getattr(portion, column):
-                weights[address_in(portion.worker)] += Fraction(fraction)
-        for address, amount in apportion(block.owed, weights or {NOBODY: Fraction(1)}).items():
-            amounts[block.chain, address] += amount
-            blocks[block.chain, address] += 1
-    return [Debt(*key, amounts[key], blocks[key]) for key in sorted(amounts)]
+        fractions = [getattr(portion, column) for portion in portions]
+        weights: dict[str, int] = defaultdict(int)
+        for portion, weight in zip(portions, _in_whole_numbers(fractions), strict=True):
+            if weight:
+                weights[address_of(portion.worker)] += weight
+        parts = apportion(block.owed, weights or {NOBODY: 1})
+        amounts[block.chain].update(parts)
+        blocks[block.chain].update(parts.keys())
+    return sorted(
+        Debt(chain, address, amount, blocks[chain][address])
+        for chain, owed in amounts.items()
+        for address, amount in owed.items()
+    )
+
+
+def _in_whole_numbers(fractions: Iterable[float]) -> list[int]:
+    """In exactly the same proportions, since a float's denominator is a power of two."""
+    ratios = [fraction.as_integer_ratio() for fraction in fractions]
+    common = max((denominator for _, denominator in ratios), default=1)
+    return [numerator * (common // denominator) for numerator, denominator in ratios]

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections import Counter
 from fractions import Fraction
 
 import pytest
@@ -10,9 +11,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from assay_proxy.ledger import entry, formats
-from assay_proxy.ledger.debts import apportion
+from assay_proxy.ledger.debts import apportion, debts
 from assay_proxy.ledger.records import HOUR, BestShare, Block
-from assay_proxy.ledger.report import Period, read
+from assay_proxy.ledger.report import Division, Period, read
+from assay_proxy.ledger.rounds import Portion
 from tests.proxy.ledger.helpers import find_block, shares
 from tests.proxy.ledger.test_rounds import division
 
@@ -77,13 +79,36 @@ def test_reports_of_a_block_agree_in_any_order():
 
 @given(
     st.integers(0, 2**63),
-    st.dictionaries(st.text(max_size=3), st.floats(1e-300, 1).map(Fraction), min_size=1),
+    st.dictionaries(st.text(max_size=3), st.integers(1, 2**1000), min_size=1),
 )
 def test_whole_satoshis_add_up_and_none_is_a_satoshi_off(satoshis, weights):
     parts = apportion(satoshis, weights)
     assert sum(parts.values()) == satoshis
     whole = sum(weights.values())
-    assert all(abs(parts[name] - satoshis * it / whole) < 1 for name, it in weights.items())
+    assert all(
+        abs(parts[name] - Fraction(satoshis * it, whole)) < 1 for name, it in weights.items()
+    )
+
+
+@given(
+    st.integers(0, 2**63) | st.integers(0, 9),
+    st.dictionaries(
+        st.sampled_from(["a.1", "a.2", "b", "c.1", "d"]),
+        st.floats(0, 1, exclude_min=True) | st.sampled_from([0.1, 0.2]),
+        min_size=1,
+    ),
+)
+def test_spare_satoshis_go_by_the_exact_loss_and_then_by_address(satoshis, fractions):
+    exact, whole = Counter(), sum(map(Fraction, fractions.values()))
+    for worker, fraction in fractions.items():
+        exact[worker[0]] += satoshis * Fraction(fraction) / whole
+    expected = Counter({address: int(amount) for address, amount in exact.items()})
+    by_loss = sorted(exact, key=lambda address: (-(exact[address] % 1), address))
+    expected.update(by_loss[: satoshis - expected.total()])
+    block = Block(0.0, "aa", "sha256d", 1.0, "", "", "", True, "", owed=satoshis)
+    portions = [Portion(worker, it, it) for worker, it in (fractions | {"idle": 0.0}).items()]
+    found = debts([Division(block, True, portions)], "pplns")
+    assert {debt.address: debt.satoshis for debt in found} == dict(expected)
 
 
 def test_amounts_are_owed_by_address_for_mature_blocks_only(ledger, tmp_path):
