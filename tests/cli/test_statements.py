@@ -51,6 +51,21 @@ async def test_a_customers_statement(hour):
     assert "fee=270" in run(hour, "--group", "route").stdout
 
 
+async def test_each_day_counts_its_own_rigs_once_and_only_those_with_work(tmp_path):
+    clock = Clock()
+    with closing(Ledger(tmp_path, clock=clock)) as ledger:
+        for working in (["a", "b", "c"], ["a"], ["c", "d"]):
+            for place in PLACES[:3]:
+                ledger.record([entry(rig, "sha256d", "accepted", 0.1, place) for rig in working])
+                ledger.record([entry("b", "sha256d", "stale", 1, place)])
+            await ledger.checkpoint()
+            clock.now += 86_400
+    answer = report(tmp_path, "--group", "route", "--by", "day")
+    # Each name is a rig on two ports.
+    assert [(row["rigs"], row["work"]) for row in answer["rows"]] == [(6, 0.9), (2, 0.3), (4, 0.6)]
+    assert [(row["rigs"], row["stale"]) for row in answer["totals"]] == [(8, 9)]
+
+
 async def test_the_plain_report_keeps_its_shape(hour):
     first, _ = report(hour, "--upstream", "own")["workers"]
     assert list(first) == list(report(FORMAT_1)["workers"][0])

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import reduce
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -149,7 +150,8 @@ def _counts(tally: Tally) -> Row:
 def of_workers(report: Report, asked: Period, by: int | None, wanted: Wanted | None) -> Listing:
     period = statement.answerable(report, asked, by)
     rows = []
-    for account, tally in over_all_places(statement.entries(report, period, by, wanted)).items():
+    totals = statement.totals_of(report, period, by, wanted, attrgetter("worker", "algorithm"))
+    for account, tally in over_all_places((it.account, it.tally) for it in totals).items():
         row = {"worker": account.worker, "algorithm": account.algorithm, **_counts(tally)}
         rows.append({"period": _moment(account.start), **row} if by else row)
     return Listing(

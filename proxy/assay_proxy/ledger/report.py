@@ -2,14 +2,16 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import cached_property
 from io import FileIO
 from itertools import chain, starmap
 from pathlib import Path
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from msgspec import json
 from msgspec.structs import replace
 
 from assay_proxy.ledger import database, journal, rounds
@@ -36,6 +38,9 @@ from assay_stratum.text import printable
 # Stands for "no end", and falls on every span's boundary.
 FOREVER = WEEK * 10**6
 
+# A span, and the times between which its tallies start.
+_Piece = tuple[int, int, int]
+
 _SUMS = ", ".join(
     f"group_concat({name})" if name in WORK_COLUMNS else f"sum({name})" for name in COLUMNS
 )
@@ -58,6 +63,19 @@ class Account(NamedTuple):
 
 
 Wanted = Callable[[str, Place], bool]
+Kind = Callable[[Account], Hashable]
+# A name and a port.
+Rig = tuple[str, str]
+
+
+class Total(NamedTuple):
+    """Of some accounts of one kind, which have the same start."""
+
+    account: Account
+    """Any one of them."""
+    tally: Tally
+    rigs: list[Rig]
+    """Those that had a share accepted."""
 
 
 class Sum(NamedTuple):
@@ -107,19 +125,23 @@ class Report:
         self, period: Period, by: int | None = None, wanted: Wanted | None = None
     ) -> Iterator[tuple[Account, Tally]]:
         """In no order, and an account may come more than once. `answerable` gives the period."""
-        if by:
-            pieces = [(by, *period)]
-        else:
-            pieces = [(ALL_TIME, 0, 1)] if period == Period() else list(_cover(*period))
-        yield from self._stored(pieces, by, wanted)
+        for account, tally, _ in self.totals(period, by, wanted, lambda account: account):
+            yield account, tally
+
+    def totals(
+        self, period: Period, by: int | None, wanted: Wanted | None, kind: Kind
+    ) -> Iterator[Total]:
+        """As `entries`, but SQLite adds up the accounts of a kind, since a year has millions."""
+        yield from self._stored(period, by, wanted, kind)
         counted = set()
         for time, algorithm, worker, place, tally in self._latest():
             if period.holds(time) and (wanted is None or wanted(worker, place)):
                 minute = (time // MINUTE, worker, place.port)
                 is_new = tally.accepted > 0 and minute not in counted
                 counted |= {minute} if is_new else set()
-                start = int(time) // by * by if by else 0
-                yield Account(start, worker, algorithm, place), replace(tally, minutes=int(is_new))
+                account = Account(int(time) // by * by if by else 0, worker, algorithm, place)
+                rigs = [(worker, place.port)] if tally.accepted else []
+                yield Total(account, replace(tally, minutes=int(is_new)), rigs)
 
     def extent(self) -> Period:
         """From the first record to the end of the last, as closely as the ledger still knows."""
@@ -164,25 +186,47 @@ class Report:
             for worker, tally in interval.workers.items():
                 yield interval.time, interval.algorithm, worker, interval.place, tally
 
-    def _stored(
-        self, pieces: list[tuple[int, int, int]], by: int | None, wanted: Wanted | None
-    ) -> Iterator[tuple[Account, Tally]]:
-        if not pieces:
-            return
-        workers = {
-            key: (name, algorithm, Place(*place))
+    @cached_property
+    def _accounts(self) -> dict[int, Account]:
+        return {
+            key: Account(0, name, algorithm, Place(*place))
             for key, name, algorithm, _, *place in self._db.execute("SELECT * FROM placed_workers")
         }
+
+    def _stored(
+        self, period: Period, by: int | None, wanted: Wanted | None, kind: Kind
+    ) -> Iterator[Total]:
+        """Each minute, hour or day has its own query, so that memory holds only one."""
+        accounts = self._accounts
         if wanted:
-            keys = {key for key, (name, _, place) in workers.items() if wanted(name, place)}
-            self._db.create_function("wanted", 1, keys.__contains__, deterministic=True)
-        chosen = " UNION ALL ".join(_select(*piece, every_worker=not wanted) for piece in pieces)
-        start, groups = ("start", "start, worker") if by else ("0", "worker")
-        rows = self._db.execute(
-            f"SELECT {start}, worker, {_SUMS} FROM ({chosen}) GROUP BY {groups}"
-        ).fetchall()
-        for start, worker, *sums in rows:
-            yield Account(int(start), *workers[worker]), Tally.of_row(sums)
+            accounts = {key: it for key, it in accounts.items() if wanted(it.worker, it.place)}
+        firsts: dict[Hashable, int] = {}
+        first_alike = {key: firsts.setdefault(kind(it), key) for key, it in accounts.items()}
+        rig_of = {key: (it.worker, it.place.port) for key, it in accounts.items()}.__getitem__
+        keys = json.encode(list(accounts)).decode()
+        for start, pieces in self._pieces(period, by):
+            # The caller may have read other totals since the last part.
+            self._db.create_function("first_alike", 1, first_alike.__getitem__, deterministic=True)
+            chosen = " UNION ALL ".join(
+                _select(*piece, every_worker=not wanted) for piece in pieces
+            )
+            rows = self._db.execute(
+                "SELECT first_alike(worker) AS first,"
+                f" json_group_array(worker) FILTER (WHERE accepted), {_SUMS}"
+                f" FROM ({chosen}) GROUP BY first",
+                {"keys": keys},
+            ).fetchall()
+            for first, working, *sums in rows:
+                rigs = list(map(rig_of, json.decode(working)))
+                yield Total(Account(start, *accounts[first][1:]), Tally.of_row(sums), rigs)
+
+    def _pieces(self, period: Period, by: int | None) -> Iterator[tuple[int, list[_Piece]]]:
+        """The start of each part of a report, and the tallies that make it up."""
+        if by:
+            for (start,) in self._db.execute(starts_query(by, *period)).fetchall():
+                yield start, [(by, start, start + 1)]
+        elif pieces := [(ALL_TIME, 0, 1)] if period == Period() else list(_cover(*period)):
+            yield 0, pieces
 
     def blocks(self) -> list[Block]:
         blocks = {block.hash: block for block in rounds.stored_blocks(self._db)}
@@ -245,13 +289,11 @@ def _select(span: int, since: int, until: int, *, every_worker: bool) -> str:
     # With each start named, SQLite goes straight to the chosen workers' rows.
     return (
         f"{tallies} AND start IN ({starts_query(span, since, until)})"
-        " AND worker IN (SELECT id FROM placed_workers WHERE wanted(id))"
+        " AND worker IN (SELECT value FROM json_each(:keys))"
     )
 
 
-def _cover(
-    since: int, until: int, spans: tuple[int, ...] = SPANS
-) -> Iterator[tuple[int, int, int]]:
+def _cover(since: int, until: int, spans: tuple[int, ...] = SPANS) -> Iterator[_Piece]:
     """The fewest tallies that make up a period: whole weeks, then shorter spans at its ends."""
     if since >= until or not spans:
         return

@@ -1,7 +1,7 @@
 """Adds work up by port, route, upstream or account: what a customer is shown."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from assay_proxy.ledger.records import DAY, EXACT, MINUTE, ZERO, Place, Tally
-from assay_proxy.ledger.report import FOREVER, Account, Period, Report, Wanted
+from assay_proxy.ledger.report import FOREVER, Account, Kind, Period, Report, Rig, Total, Wanted
 
 # Stands for a calendar month, which is made of days.
 MONTH = 31 * DAY
@@ -46,8 +46,8 @@ class Line:
     period: Period
     """The time over which its hashrate and uptime are taken."""
     tally: Tally = field(default_factory=Tally)
-    rigs: set[tuple[str, str]] = field(default_factory=set)
-    """Each name and port that had a share accepted."""
+    rigs: set[Rig] = field(default_factory=set)
+    """Those that had a share accepted."""
     splits: dict[str, Decimal] = field(default_factory=lambda: defaultdict(lambda: ZERO))
     """The accepted work that went to each other route."""
 
@@ -63,10 +63,10 @@ class Line:
         minutes = -(-self.period.until // MINUTE) - self.period.since // MINUTE
         return min(self.tally.minutes / max(len(self.rigs) * minutes, 1), 1.0)
 
-    def add(self, account: Account, tally: Tally) -> None:
+    def add(self, total: Total) -> None:
+        account, tally, rigs = total
         self.tally.add(tally)
-        if tally.accepted:
-            self.rigs.add((account.worker, account.place.port))
+        self.rigs.update(rigs)
         if split := account.place.split:
             self.splits[split] = EXACT.add(self.splits[split], tally.work)
 
@@ -81,11 +81,13 @@ def answerable(report: Report, asked: Period, by: int | None) -> Period:
     return report.answerable(asked, DAY if by == MONTH else by)
 
 
-def entries(
-    report: Report, period: Period, by: int | None, wanted: Wanted | None
-) -> Iterable[tuple[Account, Tally]]:
+def totals_of(
+    report: Report, period: Period, by: int | None, wanted: Wanted | None, kind: Kind
+) -> Iterable[Total]:
     """As the report's, but `by` may be `MONTH`."""
-    return _by_month(report, period, wanted) if by == MONTH else report.entries(period, by, wanted)
+    if by == MONTH:
+        return _by_month(report, period, wanted, kind)
+    return report.totals(period, by, wanted, kind)
 
 
 def draw_up(
@@ -101,26 +103,31 @@ def draw_up(
     whole = Period(period.since or extent.since, min(until, int(now) + 1))
     lines: dict[Key, Line] = {}
     totals: dict[str, Line] = defaultdict(lambda: Line(whole))
-    for account, tally in entries(report, period, by, wanted):
-        labels = tuple(label(field, account.worker, account.place) for field in fields)
-        if (key := Key(account.start, labels, account.algorithm)) not in lines:
+
+    def labels(account: Account) -> tuple[str, ...]:
+        return tuple(label(field, account.worker, account.place) for field in fields)
+
+    def kind(account: Account) -> Hashable:
+        return labels(account), account.algorithm, account.place.split
+
+    for total in totals_of(report, period, by, wanted, kind):
+        account = total.account
+        if (key := Key(account.start, labels(account), account.algorithm)) not in lines:
             end = _next_month(key.start) if by == MONTH else key.start + (by or FOREVER)
             lines[key] = Line(Period(max(key.start, whole.since), min(end, whole.until)))
-        lines[key].add(account, tally)
-        totals[account.algorithm].add(account, tally)
+        lines[key].add(total)
+        totals[account.algorithm].add(total)
     return Statement(dict(sorted(lines.items())), dict(sorted(totals.items())))
 
 
-def _by_month(
-    report: Report, period: Period, wanted: Wanted | None
-) -> Iterator[tuple[Account, Tally]]:
+def _by_month(report: Report, period: Period, wanted: Wanted | None, kind: Kind) -> Iterator[Total]:
     extent = report.extent()
     month = _month_of(max(period.since, extent.since))
     while month < min(period.until, extent.until):
         end = _next_month(month)
         days = Period(max(month, period.since), min(end, period.until))
-        for account, tally in report.entries(days, None, wanted):
-            yield account._replace(start=month), tally
+        for account, tally, rigs in report.totals(days, None, wanted, kind):
+            yield Total(account._replace(start=month), tally, rigs)
         month = end
 
 
