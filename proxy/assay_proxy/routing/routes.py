@@ -23,9 +23,9 @@ from assay_proxy.routing.failover import LINGER_SECONDS, SETTLING_SECONDS
 from assay_proxy.routing.group import GroupContext, UpstreamGroup
 from assay_proxy.routing.lending import Lending
 from assay_proxy.routing.member import Member
+from assay_proxy.routing.offers import Offers
 from assay_proxy.routing.router import Router
 from assay_proxy.routing.split import Split, SplitPart
-from assay_proxy.routing.terms import Terms
 from assay_proxy.routing.upstreams import Connector, UpstreamList, UpstreamSet, mask_for
 from assay_proxy.session.events import LoggedIn
 from assay_proxy.upkeep import upkeep
@@ -80,7 +80,7 @@ class Routes:
         self._only: Route | None = None
         """Where no login matters, a miner can join its group before it logs in."""
         self._open_to_logins: list[Route] = []
-        self._known_terms: Terms | None = None
+        self._known_offers: Offers | None = None
         """Kept until a route's work changes, so that a login does not visit every route."""
         self.reload()
 
@@ -128,7 +128,7 @@ class Routes:
             route.reach.reload(self.by_name[it].upstreams for it in (route.name, *settings.split))
         taking = {settings.name for settings in port.routes if settings.workers}
         self._open_to_logins = [route for route in self.configured if route.name in taking]
-        self._forget_terms()
+        self._forget_offers()
         has_accounts = self._config.owners.has_accounts and self.usual_space.is_shared
         self._only = None if port.route or has_accounts else self.configured[0]
         if self._only:
@@ -273,7 +273,7 @@ class Routes:
             upstreams = UpstreamList(config.name, settings)
             reach, lending = UpstreamSet(), Lending(name, config, self._clock)
             context = GroupContext(
-                self._jobs, name, upstreams, reach, self._connector, self._forget_terms
+                self._jobs, name, upstreams, reach, self._connector, self._forget_offers
             )
             router = Router(context, self.usual_space)
             route = Route(name, upstreams, reach, router, lending, lending.split)
@@ -342,17 +342,17 @@ class Routes:
         """What a miner's first terms must suit. One customer's backups do not bind another."""
         if len(self._open_to_logins) == 1:
             return self._open_to_logins[0].reach.works
-        return self._terms().works
+        return self._offers().works
 
-    def _terms(self) -> Terms:
-        if self._known_terms is None:
-            self._known_terms = Terms.of(
+    def _offers(self) -> Offers:
+        if self._known_offers is None:
+            self._known_offers = Offers.of(
                 (it.router for it in self.configured), (it.router for it in self._open_to_logins)
             )
-        return self._known_terms
+        return self._known_offers
 
-    def _forget_terms(self) -> None:
-        self._known_terms = None
+    def _forget_offers(self) -> None:
+        self._known_offers = None
 
     def _kept_by(self, member: Member, route: str) -> Extranonce | None:
         """Its extranonce, if it can take that to the route's pool."""
@@ -378,7 +378,7 @@ class Routes:
         is_settling = self._clock() < self._settles_at
         if is_settling and not all(it.last_work or it.failures for it in self.upstreams.all):
             return None
-        return self._terms().roomiest
+        return self._offers().roomiest
 
     def _members(self) -> Iterator[Member]:
         for route in self.by_name.values():

@@ -8,14 +8,14 @@ from assay_proxy.routing.router import Router
 from assay_stratum.job import Work
 
 
-class Terms(NamedTuple):
+class Offers(NamedTuple):
     roomiest: Work | None
     """Of the routes that take logins, unless none of those has work."""
     works: list[Work]
     """The first with each size of extranonce2 and version mask. The rest ask nothing more."""
 
     @classmethod
-    def of(cls, routers: Iterable[Router], open_to_logins: Iterable[Router]) -> "Terms":
+    def of(cls, routers: Iterable[Router], open_to_logins: Iterable[Router]) -> "Offers":
         works = _latest_works(routers)
         distinct: dict[tuple[int, int], Work] = {}
         for work in works:
