@@ -23,12 +23,15 @@ def bench():
 
 def test_a_small_run_gives_every_figure_whatever_the_users_own_settings(bench, monkeypatch):
     monkeypatch.setenv("ASSAY_CONFIG", "missing.toml")
-    result = bench("--seconds 0.5 --miners 120 --rate 200 --idle-miners 500 --json")
+    result = bench("--seconds 0.5 --miners 120 --rate 200 --idle-miners 500 --compare 1 --json")
     assert result.exit_code == 0, result.output
     figures = json.loads(result.stdout)
     assert (figures["miners"], figures["idle_miners"]) == (120, 500)
     assert figures.pop("forwarded") < figures["shares"] / 100
     assert figures["median_reply_us"] <= figures["p99_reply_us"]
+    yardstick, ratios = figures.pop("yardstick"), figures.pop("ratios")
+    key = "shares_per_cpu_second"
+    assert ratios[key] == pytest.approx(figures[key] / yardstick[key])
     assert min(figures.values()) > 0
 
 

@@ -4,18 +4,30 @@ import json
 import signal
 import sys
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from functools import partial
+from statistics import median, median_low
+from typing import Annotated
 
 import typer
 
 from assay_cli.options import JsonOption, fail
 
-if TYPE_CHECKING:
-    from assay_cli.bench_proxy.measures import Figures
-
 # Linux has 28,000 ports for connections from one address to another.
 MOST_MINERS = 20_000
 MEASURE_FAILED = 1
+
+_BUSY, _IDLE = "{miners:,} miners", "{idle_miners:,} miners"
+_PACED = "{paced_shares_per_second:,} shares a second"
+_ROWS = {
+    "shares_per_cpu_second": ("Shares per CPU-second", "", _BUSY),
+    "shares_per_second": ("Shares a second", "", _BUSY),
+    "paced_shares_per_cpu_second": ("Lone shares per CPU-second", "", _PACED),
+    "median_reply_us": ("Median reply", " us", _PACED),
+    "p99_reply_us": ("99th percentile reply", " us", _PACED),
+    "logins_per_cpu_second": ("Logins per CPU-second", "", _IDLE),
+    "fan_out_ms": ("New job to every miner", " ms", _IDLE),
+    "bytes_per_idle_miner": ("Memory per idle miner", " B", _IDLE),
+}
 
 
 def command(
@@ -29,6 +41,9 @@ def command(
     idle_miners: Annotated[
         int, typer.Option(min=1, max=MOST_MINERS, help="Miners for fan-out and memory.")
     ] = 10_000,
+    compare: Annotated[
+        int, typer.Option(min=0, max=99, help="Rounds in turn with a bare Python proxy.")
+    ] = 0,
     as_json: JsonOption = False,
 ) -> None:
     """Measure the proxy on sha256d: throughput, reply time, job fan-out and memory."""
@@ -42,30 +57,33 @@ def command(
     # Leaving by an exception stops the daemon too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        figures = measure(seconds, miners, rate, idle_miners)
+        take = partial(measure, seconds, miners, rate, idle_miners)
+        pairs = [(asdict(take()), asdict(take(is_yardstick=True))) for _ in range(compare)]
+        own = [first for first, _ in pairs] or [asdict(take())]
     except (BenchError, OSError) as error:
         fail(error, MEASURE_FAILED)
+    figures = {key: median_low(it[key] for it in own) for key in own[0]}
+    yardstick = {key: median_low(it[key] for _, it in pairs) for key in _ROWS if pairs}
+    ratios = {key: median(a[key] / (b[key] or 1) for a, b in pairs) for key in yardstick}
     if as_json:
-        print(json.dumps(asdict(figures)))
+        print(json.dumps(figures | ({"yardstick": yardstick, "ratios": ratios} if pairs else {})))
     else:
-        _print_table(figures)
+        _print_table(figures, yardstick, ratios)
 
 
-def _print_table(figures: "Figures") -> None:
+def _print_table(
+    figures: dict[str, float], yardstick: dict[str, float], ratios: dict[str, float]
+) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    busy, idle = f"{figures.miners:,} miners", f"{figures.idle_miners:,} miners"
-    paced = f"{figures.paced_shares_per_second:,} shares a second"
-    table = Table("Measure", Column("Result", justify="right"), "With")
-    table.add_row("Shares per CPU-second", f"{figures.shares_per_cpu_second:,}", busy)
-    table.add_row("Shares a second", f"{figures.shares_per_second:,}", busy)
-    table.add_row("Median reply", f"{figures.median_reply_us:,} us", paced)
-    table.add_row("99th percentile reply", f"{figures.p99_reply_us:,} us", paced)
-    table.add_row("New job to every miner", f"{figures.fan_out_ms:,} ms", idle)
-    table.add_row("Memory per idle miner", f"{figures.bytes_per_idle_miner:,} B", idle)
+    numbers = ["Result", *(["Yardstick", "Ratio"] if yardstick else [])]
+    table = Table("Measure", *(Column(it, justify="right") for it in numbers), "With")
+    for key, (name, unit, load) in _ROWS.items():
+        compared = [f"{yardstick[key]:,}{unit}", f"{ratios[key]:.2f}"] if yardstick else []
+        table.add_row(name, f"{figures[key]:,}{unit}", *compared, load.format(**figures))
     Console().print(table)
     print(
-        f"All {figures.shares:,} shares were accepted; the pool was sent "
-        f"{figures.forwarded:,}, as their difficulty predicts, and verified each."
+        f"All {figures['shares']:,} shares were accepted; the pool was sent "
+        f"{figures['forwarded']:,}, as their difficulty predicts, and verified each."
     )

@@ -1,4 +1,4 @@
-"""The `assay serve` that is measured."""
+"""The `assay serve` that is measured, or the yardstick in its place."""
 
 import os
 import socket
@@ -16,6 +16,8 @@ HOST = "127.0.0.1"
 ANY_HASH = 2e-10
 # Seconds for any one step, such as starting or answering, on however loaded a machine.
 TIMEOUT = 30
+
+_YARDSTICK = "assay_cli.bench_proxy.yardstick"
 
 
 class BenchError(Exception):
@@ -38,7 +40,7 @@ class Daemon:
 
 
 @contextmanager
-def serving(upstream_port: int) -> Iterator[Daemon]:
+def serving(upstream_port: int, *, is_yardstick: bool = False) -> Iterator[Daemon]:
     """With the default settings: ledger, metrics and diagnosis are on."""
     with socket.create_server((HOST, 0)) as spare:
         port = spare.getsockname()[1]
@@ -56,6 +58,8 @@ def serving(upstream_port: int) -> Iterator[Daemon]:
         }
         command = [sys.executable, "-m", "assay_cli", "serve"]
         command += [f"--{name}={value}" for name, value in flags.items()]
+        if is_yardstick:
+            command = [sys.executable, "-m", _YARDSTICK, str(port), str(upstream_port)]
         log = Path(folder, "serve.log")
         with log.open("wb") as output:
             process = subprocess.Popen(command, stdout=output, stderr=output, env=environment)
