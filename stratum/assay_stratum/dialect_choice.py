@@ -5,6 +5,7 @@ connection guesses while the others wait, and what it finds is kept through the 
 """
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from math import inf
@@ -12,7 +13,7 @@ from math import inf
 from assay_stratum.dialects import Dialect
 from assay_stratum.waiting import until
 
-# How long other connections wait for the first one's result.
+# How long other connections wait for the first one's result, before they try their best guess.
 GUESS_SECONDS = 1.0
 # A pool that no longer answers may have changed. The pause between new rounds of guesses
 # grows eightfold each time.
@@ -22,8 +23,12 @@ FIRST_DOUBT_SECONDS, LONGEST_DOUBT_SECONDS = 60.0, 3600.0
 class DialectChoice:
     """For all the connections to one pool that prefer the same `dialects`."""
 
-    def __init__(self, dialects: Sequence[Dialect], clock: Callable[[], float]) -> None:
+    def __init__(
+        self, dialects: Sequence[Dialect], spoken: Counter[str], clock: Callable[[], float]
+    ) -> None:
+        """`spoken` has each dialect that the pool has understood, with its open connections."""
         self._dialects = dialects
+        self._spoken = spoken
         self._clock = clock
         self._known = dialects[0] if len(dialects) == 1 else None
         self._doubted_at = -inf
@@ -39,25 +44,29 @@ class DialectChoice:
         known, is_first = self._known, not (self._known or self._is_guessing)
         self._is_guessing |= is_first
         try:
-            yield [known] if known else list(self._dialects)
+            yield list(self._dialects) if is_first else [known or self._dialects[0]]
         finally:
             if is_first:
                 self._tell_others()
 
     def confirm(self, dialect: Dialect) -> None:
-        """The pool has agreed to something in it."""
-        self._pause = FIRST_DOUBT_SECONDS
-        self.presume(dialect)
-
-    def presume(self, dialect: Dialect) -> None:
-        """The pool has refused the login in it, which may be its answer to any strange method."""
-        self._known = dialect
+        """The pool has agreed to something in it. `release` follows when that connection ends."""
+        self._spoken[dialect.name] += 1
+        self._known, self._pause = dialect, FIRST_DOUBT_SECONDS
         self._tell_others()
 
-    def doubt(self) -> None:
-        """The pool has not understood, or has refused the login."""
+    def release(self, dialect: Dialect) -> None:
+        self._spoken[dialect.name] -= 1
+
+    def fail(self, tried: Sequence[Dialect], refused_login_in: Dialect | None) -> None:
+        """The pool has understood none. A refused login may be its answer to any strange method."""
         now = self._clock()
-        if len(self._dialects) > 1 and now - self._doubted_at >= self._pause:
+        if len(tried) > 1:
+            earlier = (it for it in self._dialects if it.name in self._spoken)
+            self._known = self._known or next(earlier, refused_login_in)
+            return
+        is_in_doubt = self._known and len(self._dialects) > 1 and not self._spoken[tried[0].name]
+        if is_in_doubt and now - self._doubted_at >= self._pause:
             self._known, self._doubted_at = None, now
             self._pause = min(8 * self._pause, LONGEST_DOUBT_SECONDS)
 

@@ -26,6 +26,10 @@ PROOF_OF_LOSS = 12.0
 _REJECTED, _ACCEPTED = log(2), log((1 - 2 * TOLERABLE_LOSS) / (1 - TOLERABLE_LOSS))
 
 
+def _doubled(first: float, failures: int, longest: float) -> float:
+    return min(first * 2.0 ** min(max(failures - 1, 0), 32), longest)
+
+
 class PoolHealth:
     """One pool's record of failures. Any number of connections to the pool may share it."""
 
@@ -34,6 +38,7 @@ class PoolHealth:
         "_failures",
         "_losing_since",
         "_loss",
+        "_unpaid_failures",
         "failed_at",
         "is_unpaid",
     )
@@ -42,6 +47,8 @@ class PoolHealth:
         self.is_unpaid = False
         """Whether the pool has refused or ignored shares, and has not yet shown that it pays."""
         self._failures = 0
+        self._unpaid_failures = 0
+        """Those of them in which it did not pay. Only these make a probation very long."""
         self.failed_at = float("-inf")
         self._accepting_since: float | None = None
         self._loss = 0.0
@@ -53,13 +60,14 @@ class PoolHealth:
         if unpaid:
             # It took no share at all, so the first that it takes will be news.
             self.is_unpaid, self._loss = True, 0.0
-        self._count_failure(up_since, now)
+        self._count_failure(up_since, now, unpaid=unpaid)
 
-    def _count_failure(self, up_since: float, now: float) -> None:
+    def _count_failure(self, up_since: float, now: float, *, unpaid: bool) -> None:
         self._accepting_since = None
         # An outage that ends a thousand connections is one failure.
         if up_since >= self.failed_at:
             self._failures += 1
+            self._unpaid_failures += unpaid
             self.failed_at = now
 
     def accepted(self, now: float) -> None:
@@ -69,7 +77,7 @@ class PoolHealth:
         if self._accepting_since is None:
             self._accepting_since = now
         elif now - self._accepting_since >= FORGIVEN_AFTER and not self._loss:
-            self._failures = 0
+            self._failures = self._unpaid_failures = 0
 
     def rejected(self, now: float, patience: float) -> bool:
         """The pool has rejected a good share. Returns whether that makes it a failure.
@@ -82,16 +90,18 @@ class PoolHealth:
         if self._loss < PROOF_OF_LOSS or now - max(self._losing_since, self.failed_at) <= patience:
             return False
         self.is_unpaid = True
-        self._count_failure(now, now)
+        self._count_failure(now, now, unpaid=True)
         return True
 
     def probation(self, delay: float) -> float:
         """For how many seconds the pool must be up before it takes work from one that works."""
-        longest = LONGEST_UNPAID_PROBATION if self.is_unpaid else LONGEST_PROBATION
-        doublings = min(max(self._failures - 1, 0), 32)
+        usual = max(_doubled(delay, self._failures, LONGEST_PROBATION), delay)
+        if not self.is_unpaid:
+            return usual
         # Without a floor, a delay of zero would never grow.
-        first = max(delay, 1.0) if self.is_unpaid else delay
-        return max(min(first * 2.0**doublings, longest), delay)
+        return max(
+            usual, _doubled(max(delay, 1.0), self._unpaid_failures, LONGEST_UNPAID_PROBATION)
+        )
 
     def is_shunned(self, delay: float, now: float) -> bool:
         """Whether it has failed to pay so lately that any other pool is better."""

@@ -5,6 +5,7 @@ import math
 import socket
 import ssl
 import sys
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from functools import lru_cache, partial
@@ -58,12 +59,14 @@ class LinkContext:
     clock: Clock = SYSTEM_CLOCK
     random: Random = SYSTEM_RANDOM
     resolver: Resolver = field(default_factory=Resolver)
+    _spoken: dict[PoolAddress, Counter[str]] = field(default_factory=dict)
     _choices: dict[tuple[object, ...], DialectChoice] = field(default_factory=dict)
 
     def choice_for(self, address: PoolAddress, dialects: Sequence[Dialect]) -> DialectChoice:
         key = (address, *(it.name for it in dialects))
         if key not in self._choices:
-            self._choices[key] = DialectChoice(dialects, self.clock.monotonic)
+            spoken = self._spoken.setdefault(address, Counter())
+            self._choices[key] = DialectChoice(dialects, spoken, self.clock.monotonic)
         return self._choices[key]
 
 
@@ -221,10 +224,7 @@ class PoolLink:
                         raise
                     failures.append((dialect, error))
         dialect, failure = max(failures, key=lambda it: isinstance(it[1], LoginError))
-        if len(dialects) == 1:
-            self._choice.doubt()
-        elif isinstance(failure, LoginError):
-            self._choice.presume(dialect)
+        self._choice.fail(dialects, dialect if isinstance(failure, LoginError) else None)
         raise failure
 
     async def _run(
@@ -247,7 +247,7 @@ class PoolLink:
 
         started = self._now()
         self._watchdog = Watchdog(self._timeouts, started)
-        self._is_understood = bool(saved)
+        self._is_understood = False
         hear, timer = partial(self._hear, report=report), Timer(self._now, call_later)
         client = self._client = self._new_client(dialect, send, hear, timer, saved)
         try:
@@ -255,6 +255,7 @@ class PoolLink:
                 _notice_a_dead_peer(writer, self._timeouts)
             if self._login:
                 client.log_in(self._login)
+            self._note_understanding(client, dialect)
             await self._converse(client, dialect, reader, writer.transport)
         except OSError as error:
             if self.address.authority and not self._watchdog.has_heard:
@@ -270,6 +271,8 @@ class PoolLink:
         finally:
             self._client = None
             self._note_understanding(client, dialect)
+            if self._is_understood:
+                self._choice.release(dialect)
             writer.transport.abort()
             client.abandon_submits()
             self._answered.set()

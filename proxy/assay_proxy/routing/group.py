@@ -144,7 +144,7 @@ class UpstreamGroup:
             member.session.feed.stand_up()
 
     def send_away(self, member: Member) -> None:
-        """The miner needs another group. One that must connect anew mines on here until it has."""
+        """The miner needs another group. If it cannot be told a new extranonce, it reconnects."""
         if member.session.can_change_extranonce and self.space.is_shared:
             self.remove(member)
             self.unseated.append(member)

@@ -149,7 +149,7 @@ class Routes:
         if (work := self._work_to_go_by(member)) is None:
             return False
         layout = member.space.layout_for(work, self._works_before_login())
-        if layout.travels and not self._expected.has(member.address):
+        if layout.travels and not self._is_for_a_tight_pool(member, worker, layout):
             member.session.feed.extranonce = self._prefixes_for(layout).take()
             return True
         return self._place_by_guess(member, worker)
@@ -280,6 +280,15 @@ class Routes:
             self.by_name[name] = route
         route.split.reload(settings.split)
         return route
+
+    def _is_for_a_tight_pool(
+        self, member: Member, login: str | None, layout: ExtranonceLayout
+    ) -> bool:
+        """Whether its pool is likely to have no room for that layout."""
+        if login is None or not (route := self._config.owners.route_for(login)):
+            return self._expected.has(member.address)
+        work = self.router_of(route).latest_work
+        return self._expected.has(member.address) or not (work is None or layout.fits(work))
 
     def _choose_space(self, member: Member) -> bool:
         """False if that depends on the pools, and they have yet to say what room they leave."""

@@ -19,6 +19,8 @@ class TheOwnersAccount(Promise):
             if not (self.sim.has("kaspa") and self.sim.has("bad shares")):
                 self.breach("invented share", f"{at_pool.pool} was sent a share that no rig found")
             return
+        if self.is_the_pools_doing(share.work, share.sent_at):
+            return  # Another rig may have found the same share since.
         own = share.rig.port.routes_between(
             share.login, share.sent_at - MOVING_SECONDS, share.sent_at
         )
