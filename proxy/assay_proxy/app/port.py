@@ -113,6 +113,7 @@ class Port:
         self.disconnects = Disconnects(self.name)
         self.miners: dict[Miner, None] = {}
         self._services = services
+        self._releases: dict[UpstreamConnection, Callable[[], None]] = {}
         self._closing: set[asyncio.Task[None]] = set()
 
         self._accounting = Accounting(
@@ -295,7 +296,6 @@ class Port:
 
         settings = space.settings_for(upstream.settings)
         source = self._services.open_source(settings, self.chain.algorithm, space.takes_prefix)
-        self._services.admission.reserve_for(settings)
         connection = UpstreamConnection(
             upstream,
             source,
@@ -305,11 +305,13 @@ class Port:
             self._services.world,
             self.chain.dialect.pace,
         )
+        # Each group has its own `on_change`, which so stands for it.
+        self._releases[connection] = self._services.admission.reserve_for(settings, on_change)
         connection.start()
         return connection
 
     def _disconnect(self, connection: UpstreamConnection) -> None:
-        self._services.admission.release_for(connection.upstream.settings)
+        self._releases.pop(connection)()
         task = asyncio.create_task(connection.close())
         self._closing.add(task)
         task.add_done_callback(self._closing.discard)

@@ -1,8 +1,8 @@
 """Who may connect. A whole farm may share one address, so little is held against an address."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
-from functools import lru_cache
+from collections.abc import Callable, Hashable, Iterable
+from functools import lru_cache, partial
 from ipaddress import IPv6Address, ip_address
 
 import structlog
@@ -40,9 +40,10 @@ ERROR_HALF_LIFE = 10
 FEWEST_ERRORS_CARRIED = 25
 # Descriptors that miners may not take, so that the ledger and HTTP always have some.
 RESERVED_DESCRIPTORS = 64
-# More are kept for each connection to a pool, which may need a second for its backup, and for each
-# to a node, whose calls overlap.
-RESERVED_FOR_A_POOL, RESERVED_FOR_A_NODE = 2, 4
+# More are kept for each connection to a pool, and for each to a node, whose calls overlap.
+RESERVED_FOR_A_POOL, RESERVED_FOR_A_NODE = 1, 4
+# A group with one pool connection may at any time need another, for its backup.
+FEWEST_FOR_A_GROUP = 2
 
 
 def faded(errors: float, seconds: float) -> float:
@@ -59,10 +60,6 @@ def plain_address(host: str) -> str:
 
 def is_listed(address: str, networks: Iterable[AddressRange]) -> bool:
     return any(ip_address(address) in network.range for network in networks)
-
-
-def _reserve_for(upstream: UpstreamSettings) -> int:
-    return RESERVED_FOR_A_NODE if upstream.is_node else RESERVED_FOR_A_POOL
 
 
 class Disconnects:
@@ -89,17 +86,24 @@ class Admission:
         self._is_mining = is_mining
         descriptors = world.sockets.limit
         self._descriptors = max(descriptors - RESERVED_DESCRIPTORS, descriptors // 2)
+        self._by_group: dict[Hashable, int] = {}
         self._sockets = 0
         self._by_address: Counter[str] = Counter()
         self._strikes: LRUCache[str, tuple[int, float]] = LRUCache(MOST_ADDRESSES)
         self._errors: LRUCache[str, tuple[float, float]] = LRUCache(MOST_ADDRESSES)
 
-    def reserve_for(self, upstream: UpstreamSettings) -> None:
-        """Call for each connection to an upstream. `release_for` must follow."""
-        self._descriptors -= _reserve_for(upstream)
+    def reserve_for(self, upstream: UpstreamSettings, group: Hashable) -> Callable[[], None]:
+        """Call for each of a group's connections. What it returns gives the descriptors back."""
+        wanted = RESERVED_FOR_A_NODE if upstream.is_node else RESERVED_FOR_A_POOL
+        self._reserve(group, wanted)
+        return partial(self._reserve, group, -wanted)
 
-    def release_for(self, upstream: UpstreamSettings) -> None:
-        self._descriptors += _reserve_for(upstream)
+    def _reserve(self, group: Hashable, change: int) -> None:
+        if before := self._by_group.pop(group, 0):
+            self._descriptors += max(before, FEWEST_FOR_A_GROUP)
+        if after := before + change:
+            self._by_group[group] = after
+            self._descriptors -= max(after, FEWEST_FOR_A_GROUP)
 
     def take_socket(self) -> bool:
         """If this is true, `give_back_socket` or `leave` must follow."""

@@ -167,3 +167,14 @@ def test_a_split_to_a_pool_that_does_not_pay_takes_almost_nothing(scene):
         mine(scene, rigs, 100)
         assert scene.paid_at(own) - before <= (2 * 0.25 * 8 + 1) * 100
     assert scene.paid_at(own) >= 2500
+
+
+def test_a_failover_takes_no_descriptors_from_the_rigs_that_must_reconnect(scene):
+    scene.machine.descriptor_limit = 400
+    primary, backup = scene.pool(size=4), scene.pool(size=4)
+    scene.serve(primary, backup)
+    before = [scene.rig(f"farm.{number}") for number in range(100)]
+    primary.stop()
+    scene.pass_time(10)
+    assert all(rig.is_closed for rig in before)
+    assert all(scene.rig(rig.name).works_for(backup) for rig in before)
