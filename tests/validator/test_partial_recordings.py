@@ -102,7 +102,8 @@ def test_no_real_peer_is_blamed_for_a_log_that_leaves_out_the_jobs(path):
     lines = [
         record["line"]
         for record in records
-        if not record.get("connection")
+        if "line" in record
+        and not record.get("connection")
         and json.loads(record["line"]).get("method") != "mining.notify"
     ]
     try:
