@@ -168,6 +168,7 @@ class Node:
             "bits": f"{self.chain.nbits:08x}",
             "height": tip.height + 1,
             "longpollid": tip.id,
+            "default_witness_commitment": "6a24aa21a9ed" + "00" * 32,
         }
 
     def _submitblock(self, text):
@@ -222,5 +223,6 @@ def _outputs(coinbase):
     for _ in range(stream.read(1)[0]):
         amount = int.from_bytes(stream.read(8), "little")
         address = _address_of(stream.read(stream.read(1)[0]))
-        paid[address] = paid.get(address, 0) + amount
+        if amount:
+            paid[address] = paid.get(address, 0) + amount
     return paid

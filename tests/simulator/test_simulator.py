@@ -9,7 +9,7 @@ import pytest
 from assay_proxy.jobs.family import JobFamily
 from assay_proxy.jobs.machine import OpenHeaders
 from assay_proxy.jobs.slots import Slot
-from assay_proxy.jobs.spaces import Coinbase
+from assay_proxy.jobs.spaces import Coinbase, ShortCoinbase
 from assay_proxy.routing import routes
 from assay_proxy.session.feed import Feed
 from assay_stratum.dialects.decred import Decred
@@ -71,6 +71,11 @@ def give_everyone_two_bytes(monkeypatch):
     monkeypatch.setattr(Firmware, "objection_to", lambda *_: None)
 
 
+def keep_the_tag(monkeypatch):
+    monkeypatch.setattr(ShortCoinbase, "settings_for", Coinbase.settings_for)
+    monkeypatch.setattr(Firmware, "objection_to", lambda *_: None)
+
+
 def never_refresh(monkeypatch):
     monkeypatch.setattr(Feed, "_is_running_out", lambda *_: False)
 
@@ -83,6 +88,7 @@ def send_at_once(monkeypatch):
     ("spoil", "features", "kind"),
     [
         (give_everyone_two_bytes, ["pools"], "unfit work"),
+        (keep_the_tag, ["node", "merged", "long tag"], "unfit work"),
         (never_refresh, ["pools", "V2 port", "fast standard channels", "easy pool"], "dry rig"),
         (send_at_once, ["decred", "easy pool"], "request limit"),
         (price_by_wish, ["pools", "late login"], "overpaid: LateLogin"),

@@ -164,3 +164,12 @@ def test_a_kaspa_bridge_is_sent_one_read_at_a_time_and_no_share_is_lost():
         assert len(submits) == min(answered + 3, 6)
         talk.say(id=submits[answered]["id"], result=True)
     assert [(it.tag, it.accepted) for it in talk.heard(Answer)] == [(n, True) for n in range(6)]
+
+
+@pytest.mark.parametrize("algorithm", [ALGORITHMS["sha256d"], *CHAINS], ids=lambda it: it.name)
+@given(number=JSON, params=st.lists(st.text("0x1f", max_size=70), max_size=6) | JSON)
+def test_the_quick_reading_of_a_submit_is_the_general_one(algorithm, number, params):
+    codec, text = ServerCodec(algorithm), line(id=number, method="mining.submit", params=params)
+    if quick := codec.read_plain_submit(text):
+        request = codec.read(text)
+        assert quick == (codec.encode_id(request.id), request.submit)

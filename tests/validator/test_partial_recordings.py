@@ -112,7 +112,9 @@ def test_no_real_peer_is_blamed_for_a_log_that_leaves_out_the_jobs(path):
         assert "could not be read" not in str(error)
     else:
         assert set(explanation.bad) <= {"duplicate", "low-difficulty"}
-        assert not [it for it in explanation.findings if "pool says" not in it.message]
+        # open-etc-pool does refuse a subscription, since it speaks only eth-proxy.
+        said = ("pool says", 'saying "Method not found"')
+        assert all(any(words in it.message for words in said) for it in explanation.findings)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Messages, frames and certificates."""
 
+import random
 from typing import get_type_hints
 
 import pytest
@@ -130,3 +131,19 @@ def test_a_certificate_holds_only_for_its_authority_and_its_key(authority):
     for key, signer in ((identity.static, authority), (KeyPair(), identity.authority)):
         with pytest.raises(CertificateError, match="not signed"):
             certificates.verify(identity.certificate(0), key.encoded, signer, 0)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_reads_of_the_usual_size_need_not_be_the_usual_frame(seed):
+    chance, key = random.Random(seed), bytes(32)
+    writer, reader = FrameWriter(key), FrameReader(key, 100)
+    payloads = [chance.randbytes(chance.choice((0, 7, 29, 29, 29, 80))) for _ in range(200)]
+    frames = [(bytes([0, 0, chance.randrange(2), len(it), 0, 0]), it) for it in payloads]
+    stream = b"".join(writer.seal(header + payload) for header, payload in frames)
+    read, usual = [], 22 + 29 + 16
+    while stream:
+        whole = 22 + (size := len(frames[len(read)][1])) + 16 * bool(size)
+        cut = chance.choice((usual, whole, whole, 5))
+        read += reader.feed(stream[:cut])
+        stream = stream[cut:]
+    assert read == frames
