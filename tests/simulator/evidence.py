@@ -35,6 +35,8 @@ class Evidence:
         self.at_pools = {}
         self.origins = {}
         """The pools or the chain that a job is from, by its previous hash or its header."""
+        self.born_at = {}
+        """When each of a pool's tips came."""
         self.listeners = []
         self._events = deque(maxlen=EVENTS_SHOWN)
 

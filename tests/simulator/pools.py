@@ -39,6 +39,7 @@ class Backend:
             ntime = 1_800_000_000 + int(self.sim.loop.now)
             self.job = Job(str(next(self._ids)), tip, noise(40), ntime, clean)
             self.sim.evidence.origins[tip] = self
+            self.sim.evidence.born_at.setdefault(tip, self.sim.loop.now)
         if self.chain is chains.KASPA:
             self.job = self.job._replace(clean=False)
         for pool in self.pools:
@@ -86,6 +87,8 @@ class Pool:
         """How many it takes to find a share."""
         self.extranonce1_size, self.extranonce2_size = extranonce1_size, extranonce2_size
         self.mask, self.second_name, self.reuses_extranonces = USUAL_MASK, "take", False
+        self.has_wrapped = False
+        """Whether it has had more connections than it has extranonces."""
         self.has_string_ids = self.renames_jobs = False
         self.is_hung, self.rejected_part, self.nbits = False, 0.0, 0x1703A30C
         self.clients, self._seen, self._opened = [], set(), itertools.count(1)
@@ -145,6 +148,7 @@ class Pool:
             sock.close()
             return
         client = Client(sock, next(it for it in free if not (it and it in held)))
+        self.has_wrapped |= client.extranonce1 == b"\xff"
         self.clients.append(client)
         sock.on_data = lambda data: self.is_hung or self._read(client, data)
         sock.on_close = lambda: self._drop(client)

@@ -86,7 +86,8 @@ class JobFamily:
         job = self._salted(None) or self._with_last_salt(self.work.job.ntime)
         if record.tariff is None:
             record.tariff = tariff_for(self._context.config.port, job.ceiling)
-            if (headers := self._context.open_headers) and not self.work.extranonce1:
+            if (headers := self._context.open_headers) and headers.includes(self.work):
+                record.is_open = True
                 # The highest price lets every miner be told the difficulty that it wants.
                 chain, highest = self._context.chain, record.tariff.highest
                 record.flat_price = headers.price_of(self.work.job.header, highest, chain)
@@ -192,7 +193,7 @@ class JobFamily:
 
     def _share_memory(self, job: IssuedJob) -> None:
         record, headers = self.record, self._context.open_headers
-        if headers and record.flat_price and not self.work.extranonce1:
+        if headers and record.flat_price and record.is_open:
             job.seen = headers.seen_at(record.flat_price, self._context.chain)
         elif not self.has_salt:
             # The memory must last for as long as these very headers may be given out again.

@@ -15,6 +15,7 @@ from assay_proxy.jobs.slots import Slot, Slots
 from assay_proxy.shared_table import SharedTable
 from assay_stratum import dialects
 from assay_stratum.firmware import Division
+from assay_stratum.job import Work
 from assay_validator.chain import Chain
 from assay_validator.duplicates import SeenShares
 from assay_validator.shares import comparable
@@ -23,6 +24,9 @@ FOLDER = "shared"
 # These hold the last 4,096 headers, half a million credited shares, and 65,536 easier ones.
 PRICE_BUCKETS, CREDITED_BUCKETS, EASIER_BUCKETS = 16, 2048, 256
 
+OPEN_SECONDS = 3600
+
+_LATEST_OPEN = b"the latest time of an open header"
 _TURN = struct.Struct("<I")
 _HASHES = struct.Struct("<d")
 
@@ -30,10 +34,25 @@ _HASHES = struct.Struct("<d")
 class OpenHeaders:
     """Those in which a miner may try any nonce. Each has one price, and one memory of shares."""
 
-    def __init__(self, table: Callable[[str, int, int], SharedTable]) -> None:
+    def __init__(
+        self, table: Callable[[str, int, int], SharedTable], clock: Callable[[], float]
+    ) -> None:
+        self._clock = clock
         self._prices = table("prices", PRICE_BUCKETS, _HASHES.size)
         self._credited = table("credited", CREDITED_BUCKETS, 0)
         self._easier = table("easier", EASIER_BUCKETS, 0)
+
+    def includes(self, work: Work) -> bool:
+        """A pool may send one header with a prefix in one dialect, and with none in another.
+
+        So for a while after any work with no prefix, all headers count as open.
+        """
+        now = self._clock()
+        with self._prices.locked():
+            if not work.extranonce1:
+                self._prices.put(_LATEST_OPEN, _HASHES.pack(now))
+            latest = self._prices.get(_LATEST_OPEN)
+        return bool(latest and abs(now - _HASHES.unpack(latest)[0]) < OPEN_SECONDS)
 
     def price_of(self, header: bytes, proposal: float, chain: Chain) -> float:
         """The first proposal holds. It is kept in hashes, since ports may differ in their units."""
@@ -134,7 +153,7 @@ class Machine:
         if Division.NONCE_PREFIX in divisions:
             self._turns = self._turns or self._table("prefixes", 1, _TURN.size)
         if Division.OWN_NONCES in divisions:
-            self._headers = self._headers or OpenHeaders(self._table)
+            self._headers = self._headers or OpenHeaders(self._table, self.clock)
 
     def open_headers(self, algorithm: Algorithm) -> OpenHeaders | None:
         return self._headers if Division.OWN_NONCES in _divisions_of(algorithm) else None

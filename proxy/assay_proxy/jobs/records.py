@@ -29,6 +29,8 @@ class WorkRecord(Struct, eq=False, weakref=True):
     """It is fixed when the first job is made."""
     flat_price: float | None = None
     """If there is one, it stands for every slot's standing price."""
+    is_open: bool = False
+    """Whether miners with no prefix may have its header, so that the machine must agree on it."""
     salt_size: int = 32
     """The shortest that it has had. The further bytes of a longer salt make nothing new."""
     standing_salts: int = 0

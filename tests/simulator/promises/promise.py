@@ -22,7 +22,11 @@ class Promise:
         Assay must notice that, but for a new program, which knows nothing of closed connections.
         """
         pools = getattr(work.origin, "pools", ())
-        reuses = any(pool.reuses_extranonces and pool.extranonce1_size for pool in pools)
+        reuses = any(
+            it.has_wrapped or (it.reuses_extranonces and it.extranonce1_size) for it in pools
+        )
+        # Assay has only 64 prefixes of one byte, so its count too may have come round.
+        reuses |= self.sim.has("rentals") and len(work.start) == 1
         return reuses and self.evidence.was_troubled([self.sim.machine], since, self.loop.now)
 
     def is_calm(self, rig, start, end=None):

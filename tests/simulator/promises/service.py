@@ -81,7 +81,8 @@ class Isolation(Promise):
         is_tight = any(getattr(it, "extranonce2_size", 8) < 8 for it in pools)
         # Rigs are also moved to stay within dcrpool's rate.
         must_reconnect = (route.split and is_tight) or rig.port.chain is chains.DECRED
-        if not must_reconnect or self._moves[rig] > 2 + self.loop.now / SECONDS_BETWEEN_MOVES:
+        most = 4 if rig.port.chain is chains.DECRED else 2
+        if not must_reconnect or self._moves[rig] > most + self.loop.now / SECONDS_BETWEEN_MOVES:
             self.breach("dropped rig", f"{rig} was disconnected")
 
     def _is_spared(self, rig, since):

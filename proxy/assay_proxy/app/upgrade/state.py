@@ -74,6 +74,7 @@ class SavedRecord(_Saved):
     arrived_at: float
     tariff: SavedTariff | None
     flat_price: float | None
+    is_open: bool
     salt_size: int
     standing_salts: int
     rung_salts: dict[int, int] | None
