@@ -96,7 +96,9 @@ class JobFamily:
 
     def add(self, variant: Variant, seen: SeenShares | None = None) -> IssuedJob:
         kind = partial(BlockJob, self.merged) if isinstance(self.work, BlockWork) else IssuedJob
-        job = kind(self._context, self.connection, self.work, self.slots.layout, variant, seen)
+        # An open header's memory is the machine's, so what was saved of it is empty.
+        known = None if self.record.is_open else seen
+        job = kind(self._context, self.connection, self.work, self.slots.layout, variant, known)
         rung = variant.rung
         (self.standing if rung is None else self._on_rungs.setdefault(rung, [])).append(job)
         self._share_memory(job)
