@@ -11,6 +11,7 @@ from contextlib import asynccontextmanager
 from math import inf
 
 from assay_stratum.dialects import Dialect
+from assay_stratum.firmware import Division
 from assay_stratum.waiting import until
 
 # How long other connections wait for the first one's result, before they try their best guess.
@@ -41,6 +42,8 @@ class DialectChoice:
         """Those to try in turn, until one is understood."""
         if self._is_guessing:
             await until(lambda: not self._is_guessing, self._has_news, GUESS_SECONDS)
+        if self._is_second_best:
+            self._doubt()
         known, is_first = self._known, not (self._known or self._is_guessing)
         self._is_guessing |= is_first
         try:
@@ -52,7 +55,11 @@ class DialectChoice:
     def confirm(self, dialect: Dialect) -> None:
         """The pool has agreed to something in it. `release` follows when that connection ends."""
         self._spoken[dialect.name] += 1
-        self._known, self._pause = dialect, FIRST_DOUBT_SECONDS
+        was_guess, self._known = self._known is None, dialect
+        if not self._is_second_best:
+            self._pause = FIRST_DOUBT_SECONDS
+        elif was_guess:
+            self._doubted_at = self._clock()
         self._tell_others()
 
     def release(self, dialect: Dialect) -> None:
@@ -60,13 +67,21 @@ class DialectChoice:
 
     def fail(self, tried: Sequence[Dialect], refused_login_in: Dialect | None) -> None:
         """The pool has understood none. A refused login may be its answer to any strange method."""
-        now = self._clock()
         if len(tried) > 1:
             earlier = (it for it in self._dialects if it.name in self._spoken)
             self._known = self._known or next(earlier, refused_login_in)
-            return
-        is_in_doubt = self._known and len(self._dialects) > 1 and not self._spoken[tried[0].name]
-        if is_in_doubt and now - self._doubted_at >= self._pause:
+        elif self._known and len(self._dialects) > 1 and not self._spoken[tried[0].name]:
+            self._doubt()
+
+    @property
+    def _is_second_best(self) -> bool:
+        """For miners that take no prefix. The pool may have failed the best only for a moment."""
+        best = self._dialects[0]
+        return self._known not in (None, best) and best.firmware.division is Division.OWN_NONCES
+
+    def _doubt(self) -> None:
+        now = self._clock()
+        if now - self._doubted_at >= self._pause:
             self._known, self._doubted_at = None, now
             self._pause = min(8 * self._pause, LONGEST_DOUBT_SECONDS)
 

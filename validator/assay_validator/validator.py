@@ -50,9 +50,9 @@ class Validator:
         that the job had before an upgrade.
         """
         if job.header:
-            seen = known or self._seen_by_header.get(job.header) or self._new_memory()
-            self._seen_by_header[job.header] = seen
-            return seen
+            own = known or self._seen_by_header.get(job.header) or self._new_memory()
+            self._seen_by_header[job.header] = own
+            return own
         transactions = (job.prevhash, job.branches)
         coinbase = hash((transactions, job.coinb1, job.coinb2))
         if (seen := self._seen_by_coinbase.get(coinbase)) is None:
