@@ -16,6 +16,8 @@ from assay_stratum.waiting import until
 
 # How long other connections wait for the first one's result, before they try their best guess.
 GUESS_SECONDS = 1.0
+# A pool refuses a strange dialect within this time. One that takes longer may only have hung.
+REFUSAL_SECONDS = 3.0
 # A pool that no longer answers may have changed. The pause between new rounds of guesses
 # grows eightfold each time.
 FIRST_DOUBT_SECONDS, LONGEST_DOUBT_SECONDS = 60.0, 3600.0
@@ -32,7 +34,7 @@ class DialectChoice:
         self._spoken = spoken
         self._clock = clock
         self._known = dialects[0] if len(dialects) == 1 else None
-        self._doubted_at = -inf
+        self._doubted_at = self._guessed_at = -inf
         self._pause = FIRST_DOUBT_SECONDS
         self._is_guessing = False
         self._has_news = asyncio.Event()
@@ -45,7 +47,8 @@ class DialectChoice:
         if self._is_second_best:
             self._doubt()
         known, is_first = self._known, not (self._known or self._is_guessing)
-        self._is_guessing |= is_first
+        if is_first:
+            self._is_guessing, self._guessed_at = True, self._clock()
         try:
             yield list(self._dialects) if is_first else [known or self._dialects[0]]
         finally:
@@ -58,7 +61,7 @@ class DialectChoice:
         was_guess, self._known = self._known is None, dialect
         if not self._is_second_best:
             self._pause = FIRST_DOUBT_SECONDS
-        elif was_guess:
+        elif was_guess and self._clock() - self._guessed_at < REFUSAL_SECONDS:
             self._doubted_at = self._clock()
         self._tell_others()
 
