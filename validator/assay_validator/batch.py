@@ -117,13 +117,13 @@ class Batch:
         """Returns whether these shares have made the memory crowded."""
         values, rejections = self.values, self.rejections
         good = [i for i in indexes if i not in rejections] if rejections else indexes
-        was_crowded = seen.count >= seen.limit
+        was_crowded = seen.is_crowded
         if was_crowded and seen.is_full:
             rejections.update(dict.fromkeys(good, _RETIRED))
             return False
         for repeat in seen.add(values if len(good) == len(values) else [values[i] for i in good]):
             rejections[good[repeat]] = _DUPLICATE
-        return seen.count >= seen.limit and not was_crowded
+        return seen.is_crowded and not was_crowded
 
     def _examine_proofs(self, job: OpenJob, indexes: Sequence[int]) -> None:
         rows, values = self.rows, self.values

@@ -173,7 +173,7 @@ class Session(Struct, gc=False):
     def _subscribe(self, request: wire.Subscribe | wire.Join) -> Extranonce:
         feed = self.feed
         assert feed.extranonce
-        self.agent, self.firmware = request.agent, request.firmware
+        self.introduce(request)
         feed.policy.suit(request.firmware)
         if not request.firmware.awaits_extranonce:
             feed.told_extranonce = feed.extranonce
@@ -193,8 +193,7 @@ class Session(Struct, gc=False):
 
     def _authorize(self, request: wire.Authorize, rules: Rules, reply: Event) -> list[Event]:
         name, port = request.worker, rules.config.port
-        is_guarded = port.allow_workers or port.miner_password is not None
-        if is_guarded and (reason := why_refused(request, port)):
+        if reason := why_refused(request, port):
             text = "unknown worker or wrong password"
             return [LoginRefused(name, reason), wire.Refusal(request.id, Code.UNAUTHORIZED, text)]
         if refused := self._why_not(request, rules):
