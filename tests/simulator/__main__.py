@@ -4,17 +4,25 @@ import argparse
 import itertools
 import multiprocessing
 import os
+import shlex
 import sys
 import time
 from collections import Counter
 from functools import partial
 
+from tests.simulator.farm import adjusted, features_of
 from tests.simulator.seed import live
 
 
-def _timed(seed, **options):
+def _timed(seed, given):
     began = time.process_time()
-    return live(seed, **options), time.process_time() - began
+    features = given.features or adjusted(features_of(seed), given.adding, given.dropping)
+    outcome = live(seed, features=features, rigs=given.rigs, seconds=given.seconds)
+    return outcome, time.process_time() - began
+
+
+def _words(text):
+    return set(text.split(","))
 
 
 def _show(outcome, breach, is_brief):
@@ -23,7 +31,8 @@ def _show(outcome, breach, is_brief):
     if not is_brief:
         print(f"  with {', '.join(sorted(outcome.features))}")
         print(*(f"  {event}" for event in breach.events), sep="\n")
-        print(f"  make simulate FIRST={outcome.seed} COUNT=1")
+        again = shlex.join([*sys.argv[1:], f"--first={outcome.seed}", "--count=1"])
+        print(f"  .venv/bin/python -m tests.simulator {again}")
 
 
 def main():
@@ -33,10 +42,14 @@ def main():
     parser.add_argument("--minutes", type=float, default=3)
     parser.add_argument("--rigs", type=int, help="in place of what the seed draws")
     parser.add_argument("--seconds", type=int, help="of misfortunes, likewise")
-    parser.add_argument("--features", type=lambda it: it.split(","), help="likewise")
+    parser.add_argument("--features", type=_words, help="likewise")
+    parser.add_argument(
+        "--with", dest="adding", type=_words, default=set(), help="further features"
+    )
+    parser.add_argument("--without", dest="dropping", type=_words, default=set())
     parser.add_argument("--brief", action="store_true", help="leave out the last events")
     given = parser.parse_args()
-    run = partial(_timed, features=given.features, rigs=given.rigs, seconds=given.seconds)
+    run = partial(_timed, given=given)
     seeds = range(given.first, given.first + (given.count or 10_000))
     deadline = time.monotonic() + (60 * given.minutes if given.count is None else float("inf"))
     totals = Counter()

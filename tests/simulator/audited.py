@@ -145,15 +145,18 @@ class ChainBackend(pools.Backend):
     def parts_of(self, job):
         return job.content
 
+    def is_block(self, value):
+        return value <= self.network.target
+
     def hear_share(self, header, value, verdict):
-        if value > self.network.target or verdict == "stale":
+        if not self.is_block(value) or verdict == "stale":
             return
-        if verdict != "good":
+        if verdict != "good" or self._does("swallow", "other chain", "overclaim"):
             # Whatever its reason, it has lost its miner a block.
             self.pools[0].causes.add("missing-block")
             self.may_be_left = True
             self.sim.evidence.trouble(self.pools[0], inf)
-        elif not self._does("swallow", "other chain", "overclaim"):
+        else:
             self.network.publish(header, self)
             self.follow()
 

@@ -37,6 +37,7 @@ MISFORTUNES = (
     *("restarts", "crashes", "frozen process", "full disk", "clock steps", "operator's orders"),
     *("some rejections", "damaged files", "API routes", "payments", "restores", "time off"),
 )
+OF_AUDITS = ("races", "absent node", "crooked pools", "lost blocks")
 # Pools are listed most, since most farms have nothing else.
 _KINDS = (
     *("pools", "pools", "pools", "audited", "audited", "node", "node"),
@@ -66,8 +67,14 @@ def features_of(seed):
     if kind == "node" and chance.random() < 0.5:
         drawn.add("payments")
     if kind == "audited":
-        drawn |= {it for it in ("races", "absent node", "crooked pools") if chance.random() < 0.4}
+        drawn |= {it for it in OF_AUDITS if chance.random() < 0.4}
     return {kind, *drawn}
+
+
+def adjusted(features, adding, dropping):
+    """A farm is of one kind, so a kind that is added takes the place of the one that was drawn."""
+    replaced = {*_KINDS, "PPLNS"} if adding.intersection(_KINDS) else set()
+    return features - replaced - dropping | adding
 
 
 class Farm:

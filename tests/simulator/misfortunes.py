@@ -56,6 +56,7 @@ class Misfortunes:
             "outages": self.outage,
             "hangs": self.hang,
             "hang-ups": self.hang_up,
+            "lost blocks": self.lose_blocks,
             "rejections": self.reject,
             "some rejections": self.reject_some,
             "slow names": self.slow_names,
@@ -279,6 +280,12 @@ class Misfortunes:
         self.evidence.note(f"{upstream} hangs up")
         self._trouble(upstream, HANG_UP_RECOVERY)
         upstream.hang_up()
+
+    async def lose_blocks(self):
+        def lose(does):
+            return lambda pool: setattr(pool, "loses_blocks", does)
+
+        await self._afflict("hangs up on any block", lose(True), lose(False), longest=150)
 
     async def change_difficulty(self):
         if not isinstance(pool := self.chance.choice(self._upstreams), Node):

@@ -55,6 +55,9 @@ class Backend:
     def hear_share(self, header, value, verdict):
         """None of these jobs' shares is ever a block."""
 
+    def is_block(self, value):
+        return False
+
     def _new_job(self, job_id, clean):
         noise = self.sim.chance.randbytes
         tip = noise(32) if clean or not self.has_coinbase else self.job.tip
@@ -103,6 +106,8 @@ class Pool:
         """Whether it has had more connections than it has extranonces."""
         self.has_string_ids = self.renames_jobs = False
         self.is_hung, self.rejected_part, self.nbits = False, 0.0, 0x1703A30C
+        self.loses_blocks = False
+        """Whether a connection breaks just as it brings a block."""
         self.clients, self._seen, self._opened = [], set(), itertools.count(1)
         self.causes = set()
         """Those under which an audit may rightly name it."""
@@ -229,6 +234,9 @@ class Pool:
             return "stale"
         job, target, is_void = client.jobs[job_id]
         value = self.chain.value(header := self._header(client, job, fields))
+        if self.loses_blocks and self.backend.is_block(value):
+            self._drop(client)
+            return "lost"
         if is_void:
             verdict = "stale"
         elif value > target:

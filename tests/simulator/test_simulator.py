@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from assay_proxy.app import searching
+from assay_proxy.audit.blocks import FollowedBlock
 from assay_proxy.audit.upstream import UpstreamAudit
 from assay_proxy.config.owners import Owners
 from assay_proxy.config.routes import tables
@@ -102,6 +103,11 @@ def allow_no_lag(monkeypatch):
     monkeypatch.setattr(chain_checks, "GRACE", 0.5)
 
 
+def forget_hang_ups(monkeypatch):
+    hear = FollowedBlock.hear_parent
+    monkeypatch.setattr(FollowedBlock, "hear_parent", lambda block, it: it and hear(block, it))
+
+
 def forget_customers(monkeypatch):
     monkeypatch.setattr(Owners, "_former_lists", lambda *_: (None, None))
     monkeypatch.setattr(Owners, "is_paused", lambda *_: False)
@@ -141,6 +147,7 @@ def send_at_once(monkeypatch):
         (keep_passwords_anywhere, ["pools", "API routes"], "leaked secret"),
         (withhold_nothing, ["audited", "routes", "crooked pools"], "stolen job"),
         (allow_no_lag, ["audited", "routes", "races"], "false old-tip"),
+        (forget_hang_ups, ["audited", "lost blocks"], "false missing-block"),
         (price_by_wish, ["pools", "late login"], "overpaid: LateLogin"),
         (price_by_wish, ["pools", "next salt"], "overpaid: NextSalt"),
         (price_by_wish, ["ethash", "ladder"], "overpaid: Ladder"),

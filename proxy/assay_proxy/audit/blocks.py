@@ -9,7 +9,7 @@ from assay_validator.audit.node_view import NodeView
 from assay_validator.audit.shares import SentBlock
 
 _UNPROVED = (
-    "This share was a whole block, and went to the pool. It was not seen to join the chain. "
+    "This share was a whole block, but it was not seen to join the chain. "
     "That accuses nobody: a lost race or a lost connection looks the same."
 )
 _HANDED_OVER = "Assay held its transactions, and gave it to your node."
@@ -25,7 +25,8 @@ class FollowedBlock:
         self.fault: Fault | None = None
         self._node = node
         self._view = node.witness.view if node else NodeView()
-        self._pool_parent: str | None = parent
+        self._is_pool_excused = solution.is_doubtful
+        """Whether the block was late, or the pool has since hung up or moved to another parent."""
         self._has_been_read = False
         """Whether the pool has answered it or a later share. If not, it may never have come."""
         self._was_handed_over = False
@@ -37,7 +38,7 @@ class FollowedBlock:
 
     def hear_parent(self, parent: str | None) -> None:
         """That of the connection's latest job, or None once the connection has ended."""
-        self._pool_parent = parent
+        self._is_pool_excused |= parent != self.sent.parent
         # Some coins name a block by its proof of work.
         self.has_appeared |= parent in (self.sent.id, self.exhibit.solution.value.hex())
 
@@ -55,7 +56,7 @@ class FollowedBlock:
         judged. Otherwise a pool that holds blocks back would never be found out.
         """
         sent, view = self.sent, self._view
-        if sent.is_settled(view, self._pool_parent, now):
+        if self._is_pool_excused or sent.is_settled(view, now):
             self.has_appeared |= not self._was_handed_over and view.height_of(sent.id) is not None
             self.hand_over(now)
             return self.has_appeared or now > sent.due

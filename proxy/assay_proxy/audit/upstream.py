@@ -104,8 +104,7 @@ class UpstreamAudit:
         return self._refusal
 
     def hear_block(self, source: AuditedSource, solution: Solution) -> None:
-        is_good = not (solution.is_doubtful or self._is_too_easy(solution))
-        if source.pool and shows_coinbase(self._algorithm) and is_good:
+        if source.pool and shows_coinbase(self._algorithm) and not self._is_too_easy(solution):
             parent = read_job(solution.work, self._algorithm).parent
             self._conduct.hear_block(source, solution, parent)
 

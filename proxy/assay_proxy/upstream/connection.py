@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from math import inf
 from typing import NamedTuple
 
@@ -103,7 +104,7 @@ class UpstreamConnection:
     def submit(self, solution: Solution, run: int) -> None:
         """`run` is the one that brought its work. A node takes a block from any."""
         if run == self.run or solution.is_block:
-            self._front.submit(solution)
+            self._front.submit(solution if run == self.run else replace(solution, is_doubtful=True))
             if self.load:
                 self.load.note_share(self._clock.monotonic())
         else:

@@ -265,6 +265,36 @@ def test_a_block_that_crosses_a_new_job_on_its_way_accuses_nobody_and_is_saved(s
     assert solo.chain.tip.header.hex() == file["shares"][0]["header"]
 
 
+def test_a_block_that_is_lost_with_its_connection_accuses_nobody_and_is_saved(scene):
+    """The pool is back on the same parent before the audit next looks."""
+    solo = Solo(scene, every_share_wins=True)
+    pool = solo.pool(empty_part=1)
+    scene.serve(pool, audit_node=solo.node.url)
+    rig, pool.loses_blocks = scene.rig(), True
+    scene.pass_time(60.1)
+    rig.send(rig.share(1))
+    scene.pass_time(0.6)
+    assert pool.clients and len(rig.jobs) > 1
+    scene.pass_time(2)
+    assert solo.chain.tip.height == 3
+    scene.pass_time(20)
+    assert solo.causes() == []
+
+
+def test_a_block_for_the_last_job_of_a_pool_that_is_down_goes_to_the_node(scene):
+    solo = Solo(scene, every_share_wins=True)
+    pool = solo.pool(empty_part=1)
+    scene.serve(pool, audit_node=solo.node.url)
+    rig = scene.rig()
+    pool.stop()
+    scene.pass_time(1)
+    rig.send(rig.share(1))
+    scene.pass_time(20)
+    (file,) = evidence_in(scene, "missing-block")
+    assert solo.causes() == [] and "accuses nobody" in file["claim"]
+    assert solo.chain.tip.header.hex() == file["shares"][0]["header"]
+
+
 def test_a_block_is_not_called_missing_if_only_another_pool_has_seen_its_rival(scene):
     solo = Solo(scene, every_share_wins=True)
     scene.serve(solo.pool("old tip"), solo.pool(), audit_node=solo.node.url)

@@ -214,19 +214,17 @@ def test_a_reward_far_below_the_templates_is_named_only_if_it_lasts(scene):
     assert scene.audit.summary(scene.now).part_of_template == (SUBSIDY + FEES) / (2 * SUBSIDY)
 
 
-@pytest.mark.parametrize("what", ["nothing", "rival", "pool moves", "header", "outage"])
+@pytest.mark.parametrize("what", ["nothing", "rival", "header", "outage"])
 def test_a_block_is_missing_only_if_nothing_else_has_happened(scene, what):
-    sent, pool_parent = SentBlock(block(RIVAL + 1), block(0), scene.now), block(0)
+    sent = SentBlock(block(RIVAL + 1), block(0), scene.now)
     scene.tip = int(what == "rival")
-    if what == "pool moves":
-        pool_parent = sent.id
     if what == "header":
         scene.headers[sent.id] = HEIGHT
     faults = []
     for second in range(40):
         scene.is_up = what != "outage" or second > 12
         scene.wait(1)
-        if not sent.is_settled(scene.view, pool_parent, scene.now):
+        if not sent.is_settled(scene.view, scene.now):
             faults.append(sent.fault(scene.view))
     assert not any(faults[:14])
     assert {it.cause for it in faults if it} == ({"missing-block"} if what == "nothing" else set())

@@ -85,18 +85,18 @@ class SentBlock:
     def due(self) -> float:
         return self.sent_at + GRACE
 
-    def is_settled(self, node: NodeView, pool_parent: str | None, now: float) -> bool:
+    def is_settled(self, node: NodeView, now: float) -> bool:
         """Whether the block has appeared, or can no longer be shown to have been held back.
 
-        If the node or the pool has moved on to another block, ours may have lost a race.
+        If the node has moved on to another block, ours may have lost a race.
         """
         ours = node.next_block(now)
         if ours is None or node.watched_since(self.sent_at) > self.sent_at:
             return True
-        return not ours.parent == pool_parent == self.parent or node.height_of(self.id) is not None
+        return ours.parent != self.parent or node.height_of(self.id) is not None
 
     def fault(self, node: NodeView) -> Fault | None:
-        """For one that is not settled."""
+        """For one that is not settled, while the pool still works on the same parent."""
         if not node.has_denied(self.id, self.due):
             return None
         return Fault(
