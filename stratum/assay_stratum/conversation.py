@@ -293,7 +293,7 @@ class Conversation:
         job = self._job
         if job is None or self.handshake is not Handshake.COMPLETE:
             return []
-        if self.work is None or job.prevhash != self.work.job.prevhash:
+        if not job.clean and (self.work is None or job.prevhash != self.work.job.prevhash):
             job = replace(job, clean=True)
         self.work = Work(job, *self._extranonce, self._job_difficulty or 1, self.version_mask)
         return [self.work]

@@ -33,6 +33,11 @@ def network_target(bits: int) -> int:
     return min((bits & 0xFFFFFF) << 8 * (bits >> 24) >> 24, EASIEST_TARGET)
 
 
+@lru_cache(maxsize=1024)
+def network_difficulty(bits: int, multiplier: float = 1) -> float:
+    return difficulty_of(network_target(bits), multiplier)
+
+
 def expected_hashes(work: float, multiplier: float = 1) -> float:
     """How many hashes it takes, on average, to find shares whose difficulties add up to `work`."""
     return work * 2**32 / multiplier

@@ -1,6 +1,6 @@
 """A job, and the terms on which a pool offers it."""
 
-import struct
+from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
@@ -20,8 +20,9 @@ T = TypeVar("T")
 
 def swap_words(data: bytes) -> bytes:
     """Reverse each four bytes: the difference between a prevhash on the wire and in a header."""
-    count = len(data) // 4
-    return struct.pack(f"<{count}I", *struct.unpack(f">{count}I", data))
+    words = array("I", data)
+    words.byteswap()
+    return words.tobytes()
 
 
 def field_hex(value: int, layout: Layout) -> str:

@@ -34,7 +34,7 @@ from assay_stratum.messages import Submit
 from assay_stratum.outbox import Timer
 from assay_stratum.resolver import Resolver
 from assay_stratum.text import printable
-from assay_stratum.waiting import until
+from assay_stratum.waiting import Alarm, until
 from assay_stratum.watchdog import Timeouts, Watchdog
 
 # A pool that hangs up this soon after an optional request, unanswered, is taken to dislike it.
@@ -138,9 +138,8 @@ class PoolLink:
         self._avoid: set[Extra] = set()
         self._has_retried_early_configure = False
         self._redirect: Redirect | None = None
-        self._long_wait: asyncio.Timeout | None = None
-        """The read in progress, if it began with no answer due."""
-        self._check_interval = min(astuple(timeouts)) / CHECKS_IN_A_TIMEOUT
+        self._alarm: Alarm | None = None
+        self._check_interval: float = min(astuple(timeouts)) / CHECKS_IN_A_TIMEOUT
         self._last_words = ("", float("-inf"))
         self._refusals: dict[str, str] = {}
         """The latest text for each method, so that a refusal of every ping is reported once."""
@@ -180,9 +179,8 @@ class PoolLink:
         if client.unanswered_submits >= MOST_UNANSWERED:
             client.abandon_submits(keep=MOST_UNANSWERED // 2)
         client.submit(submit, tag, doubtful=doubtful)
-        if self._long_wait and not self._long_wait.expired():
-            self._long_wait.reschedule(asyncio.get_running_loop().time() + self._check_interval)
-            self._long_wait = None
+        if self._alarm:
+            self._alarm.hasten(self._check_interval)
         return True
 
     async def drain(self) -> None:
@@ -266,7 +264,7 @@ class PoolLink:
             if self._login:
                 client.log_in(self._login)
             self._note_understanding(client, dialect)
-            await self._converse(client, dialect, reader, writer.transport)
+            await self._converse(client, dialect, reader)
         except OSError as error:
             if self.address.authority and not self._watchdog.has_heard:
                 raise DialectError.v1_pool("it hung up on the Stratum V2 handshake") from None
@@ -279,7 +277,7 @@ class PoolLink:
                 raise DialectError.v1_pool("it does not answer the Stratum V2 handshake") from None
             raise type(error)(self._with_last_words(str(error))) from None
         finally:
-            self._client = None
+            self._client = self._alarm = None
             self._note_understanding(client, dialect)
             if self._is_understood:
                 self._choice.release(dialect)
@@ -369,51 +367,41 @@ class PoolLink:
             raise PoolError(f"cannot connect: {str(error) or 'timed out'}") from None
 
     async def _converse(
-        self,
-        client: AnyClient,
-        dialect: Dialect,
-        reader: asyncio.StreamReader,
-        transport: asyncio.WriteTransport,
+        self, client: AnyClient, dialect: Dialect, reader: asyncio.StreamReader
     ) -> NoReturn:
         watchdog = self._watchdog
-        pinged = False
-        while True:
-            data = await self._read(reader, is_idle=bool(client.work) and not self.unanswered)
-            if data is None:
-                is_quiet = self._now() - watchdog.heard_at > self._timeouts.silence / 2
-                if is_quiet and not pinged:
-                    pinged = True
-                    client.ping()
-            else:
-                if not data:
-                    raise ConnectionResetError("the pool hung up")
+        self._alarm = Alarm(partial(self._look, client, reader), self._check_interval)
+        with closing(self._alarm):
+            while data := await reader.read(2**16):
                 watchdog.hear(self._now())
                 if self._greeted_at is not None:
                     self.greeting_seconds = watchdog.heard_at - self._greeted_at
                     self._greeted_at = None
-                pinged = False
                 client.receive(data)
                 self._note_understanding(client, dialect)
-            if not transport.is_closing() and transport.get_write_buffer_size() > MOST_UNSENT:
-                raise PoolError("the pool does not read what it is sent")
-            if self._redirect:
-                raise PoolError("the pool asked for a new connection")
-            watchdog.check(client, self._now(), has_login=self._login is not None)
+                self._check(client)
+        raise ConnectionResetError("the pool hung up")
 
-    async def _read(self, reader: asyncio.StreamReader, *, is_idle: bool) -> bytes | None:
-        """None when it is time to look at the timeouts. Thousands of links may be idle."""
-        idle_interval = min(self._timeouts.silence, self._timeouts.job) / CHECKS_IN_A_TIMEOUT
-        wait = asyncio.timeout(idle_interval if is_idle else self._check_interval)
-        self._long_wait = wait if is_idle else None
+    def _look(self, client: AnyClient, reader: asyncio.StreamReader) -> float:
+        """Returns how soon to look at the timeouts again. Thousands of links may be idle."""
         try:
-            async with wait:
-                return await reader.read(2**16)
-        except TimeoutError:
-            if not wait.expired():
-                raise
-            return None
-        finally:
-            self._long_wait = None
+            if self._watchdog.take_ping(self._now()):
+                client.ping()
+            self._check(client)
+        except Exception as error:  # It ends the conversation, as one in a read would.
+            reader.set_exception(error)
+        if client.work and not self.unanswered:
+            return min(self._timeouts.silence, self._timeouts.job) / CHECKS_IN_A_TIMEOUT
+        return self._check_interval
+
+    def _check(self, client: AnyClient) -> None:
+        transport = self._transport
+        assert transport
+        if not transport.is_closing() and transport.get_write_buffer_size() > MOST_UNSENT:
+            raise PoolError("the pool does not read what it is sent")
+        if self._redirect:
+            raise PoolError("the pool asked for a new connection")
+        self._watchdog.check(client, self._now(), has_login=self._login is not None)
 
     def _hear(self, event: Event, report: Callable[[Event], object]) -> None:
         now = self._now()

@@ -34,6 +34,7 @@ class Watchdog:
         self.job_at = now
         self.answered_at = now
         self._timeouts = timeouts
+        self._has_pinged = False
         self._rejects = 0
         """In a row, leaving out those that have an excuse."""
         self._first_reject_at = now
@@ -42,6 +43,13 @@ class Watchdog:
     def hear(self, now: float) -> None:
         self.heard_at = now
         self.has_heard = True
+        self._has_pinged = False
+
+    def take_ping(self, now: float) -> bool:
+        """True once in each silence, when that is half as long as it may be."""
+        is_due = not self._has_pinged and now - self.heard_at > self._timeouts.silence / 2
+        self._has_pinged |= is_due
+        return is_due
 
     def note(self, event: Event, now: float) -> None:
         match event:

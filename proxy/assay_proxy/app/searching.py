@@ -6,7 +6,6 @@ A restore cannot be told from a restart, after which this finds nothing.
 """
 
 import asyncio
-import dataclasses
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -42,7 +41,7 @@ from assay_proxy.upstream.source import USUAL_MATURITY, SourceError
 from assay_proxy.world import World
 from assay_validator.bitcoin.addresses import AddressError, possible_scripts
 from assay_validator.bitcoin.coinbase import ParsedCoinbase
-from assay_validator.bitcoin.window_commitment import committed_hash
+from assay_validator.bitcoin.window_commitment import committed_hash, committed_hashes
 
 log = structlog.get_logger()
 
@@ -248,8 +247,8 @@ class ChainSearch:
             fee_scripts = _scripts(site.node.fee_payout)
             kept = sum(it.satoshis for it in body.own.outputs[1:] if it.script in fee_scripts)
         maturity = site.node.maturity or maturity
-        if window := _window_of(body.own):
-            window = await self._stand_in(node, chain, window, at, body.own, site)
+        lost = committed_hashes(body.own)
+        window = await self._stand_in(node, chain, lost[0], at, body.own, site) if lost else ""
         return Block(
             time=at.time,
             hash=name,
@@ -268,7 +267,7 @@ class ChainSearch:
             chain=chain,
             parent_chain=self._chain_of(site.parent) if site.is_merged else "",
             height=at.height,
-            paid=await search.paid_by(node, body.own),
+            paid=await search.paid_by(node, body.own.outputs),
             owed=owed,
             maturity=maturity,
             state="mature" if at.confirmations > maturity else "pending",
@@ -285,8 +284,8 @@ class ChainSearch:
         query = Query(chain, site.algorithm.name, terms.pplns_window, terms.pplns_days, at.height)
         weights = (await self._ledger.standings.ask(query)).weights
         # The miners' outputs are those before the commitment.
-        miners = tuple(takewhile(lambda it: not committed_hash(it.script), coinbase.outputs))
-        paid = await search.paid_by(node, dataclasses.replace(coinbase, outputs=miners))
+        miners = takewhile(lambda it: not committed_hash(it.script), coinbase.outputs)
+        paid = await search.paid_by(node, miners)
         text = msgspec.json.encode(StandIn(lost, chain, weights, paid))
         self._ledger.record_window(window := hash_of(text), text)
         return window
@@ -310,7 +309,7 @@ def _past_in(data_dir: Path) -> _Past:
 
 def _site_of(coinbase: ParsedCoinbase, sites: list[_Site]) -> _Site:
     """The one that is likeliest to have built it, although the settings may have changed since."""
-    has_window = bool(_window_of(coinbase))
+    has_window = bool(committed_hashes(coinbase))
 
     def likelihood(site: _Site) -> tuple[bool, ...]:
         is_paid = coinbase.outputs[0].script in _scripts(site.parent.payout)
@@ -322,10 +321,6 @@ def _site_of(coinbase: ParsedCoinbase, sites: list[_Site]) -> _Site:
 def _is_like_ours(coinbase: ParsedCoinbase, settings: UpstreamSettings) -> bool:
     tag = settings.coinbase_tag.encode(errors="replace")
     return is_signed(coinbase.note, tag) and coinbase.outputs[0].script in _scripts(settings.payout)
-
-
-def _window_of(coinbase: ParsedCoinbase) -> str:
-    return next(filter(None, (committed_hash(it.script) for it in coinbase.outputs)), "")
 
 
 def _scripts(address: str | None) -> frozenset[bytes]:

@@ -15,7 +15,7 @@ from assay_proxy.blocks.shared_coinbase import SharedCoinbase, size_without_mine
 from assay_proxy.pplns.division import LONGEST_OUTPUT
 from assay_proxy.pplns.standing import EMPTY, Standing
 from assay_proxy.pplns.window import Addresses, Window
-from assay_stratum.difficulty import difficulty_of, network_target
+from assay_stratum.difficulty import network_difficulty
 from assay_stratum.job import USUAL_VERSION_MASK, Job, Work, swap_words
 from assay_validator.bitcoin.addresses import AddressFormats, Payee
 from assay_validator.bitcoin.encoding import OP_1, OP_16, Bits, Hash, Height, Satoshis, compact_size
@@ -210,7 +210,7 @@ class WorkMaker:
             job,
             self.extranonce1,
             EXTRANONCE2_SIZE,
-            difficulty_of(network_target(job.nbits), self.algorithm.multiplier),
+            network_difficulty(job.nbits, self.algorithm.multiplier),
             template.version_mask,
             network=self.network,
             network_hashrate=hashrate,

@@ -77,6 +77,10 @@ class JobFamily:
             yield from jobs
 
     @property
+    def is_void(self) -> bool:
+        return self.standing[0].stale
+
+    @property
     def has_salt(self) -> bool:
         return self.record.has_salt(self._salt_size)
 

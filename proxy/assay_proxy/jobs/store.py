@@ -105,7 +105,7 @@ class JobStore:
 
     def void(self, connection: UpstreamConnection) -> None:
         for family in self.families:
-            if family.connection is connection:
+            if family.connection is connection and not family.is_void:
                 self.retire(family)
 
     def retire(self, family: JobFamily) -> None:
@@ -129,10 +129,11 @@ class JobStore:
             self._by_name.setdefault(name, []).append((job, self.families[-1]))
 
     def _replace_void(self, replacement: Replacement) -> None:
-        stale = [family for family in self.families if family.standing[0].stale]
+        stale = [family for family in self.families if family.is_void]
         for family in stale:
-            for job in family:
-                job.note_replacement(replacement)
+            if family.standing[0].replacement is None:
+                for job in family:
+                    job.note_replacement(replacement)
         for family in stale[:-STALE_JOBS_KEPT]:
             self._forget(family)
         self._has_void = bool(stale)

@@ -7,12 +7,12 @@ from assay_proxy.pplns.division import Division, script_of
 from assay_proxy.pplns.window import Window, hash_of
 from assay_stratum.text import printable
 from assay_validator.bitcoin.coinbase import ParsedCoinbase
-from assay_validator.bitcoin.window_commitment import committed_hash
+from assay_validator.bitcoin.window_commitment import committed_hashes
 
 
 def faults(window: Window, division: Division, coinbase: ParsedCoinbase) -> Iterator[str]:
     """Each is a sentence. There are none if the coinbase pays what the window says, and no more."""
-    hashes = set(filter(None, (committed_hash(it.script) for it in coinbase.outputs)))
+    hashes = set(committed_hashes(coinbase))
     if hashes != {hash_of(window.document)}:
         named = f"the window {', '.join(sorted(hashes))}" if hashes else "no window"
         yield f"The coinbase commits to {named}, so this is not its document."

@@ -7,9 +7,9 @@ from typing import NoReturn
 from assay_kernels import Algorithm
 from assay_kernels.layouts import DIGEST_SIZE
 from assay_proxy.upstream.source import Outcome, Solution, SourceListener
-from assay_stratum import Job, dialect_of, difficulty_of, target_of
+from assay_stratum import Job, dialect_of, target_of
 from assay_stratum.client import Login
-from assay_stratum.difficulty import network_target
+from assay_stratum.difficulty import network_difficulty
 from assay_stratum.job import Work
 
 
@@ -20,7 +20,7 @@ class DemoChain:
         self.height = 0
         self._algorithm = algorithm
         self._nbits = _compact(target_of(difficulty, algorithm.multiplier))
-        self._difficulty = difficulty_of(network_target(self._nbits), algorithm.multiplier)
+        self._difficulty = network_difficulty(self._nbits, algorithm.multiplier)
         self._work = self._on_top_of(bytes(DIGEST_SIZE))
         self._listener: SourceListener | None = None
 

@@ -133,7 +133,7 @@ class Dialect:
             hex_bytes("prevhash", prevhash, DIGEST_SIZE),
             hex_bytes("coinb1", coinb1),
             hex_bytes("coinb2", coinb2),
-            tuple(hex_bytes("branch", branch, DIGEST_SIZE) for branch in branches),
+            _read_branches(*map(str, branches)),
             hex_number("version", version),
             hex_number("nbits", nbits),
             hex_number("ntime", ntime, layout.field_size, layout.field_order),
@@ -149,7 +149,7 @@ class Dialect:
             job.prevhash.hex(),
             job.coinb1.hex(),
             job.coinb2.hex(),
-            [branch.hex() for branch in job.branches],
+            [*_in_hex(job.branches)],
             job.version_hex(algorithm.layout),
             f"{job.nbits:08x}",
             field_hex(job.ntime, algorithm.layout),
@@ -334,6 +334,17 @@ def _configure_reply(response: wire.ConfigureReply) -> bytes:
     if request.follows_extranonce:
         result["subscribe-extranonce"] = True
     return reply(request.id, result)
+
+
+@lru_cache(maxsize=16)
+def _read_branches(*texts: str) -> tuple[bytes, ...]:
+    """Thousands of connections to one pool may bring the same ones, and then share them."""
+    return tuple(hex_bytes("branch", text, DIGEST_SIZE) for text in texts)
+
+
+@lru_cache(maxsize=16)
+def _in_hex(branches: tuple[bytes, ...]) -> tuple[str, ...]:
+    return tuple(branch.hex() for branch in branches)
 
 
 @lru_cache(maxsize=256)

@@ -146,9 +146,8 @@ def test_the_largest_coinbase_fits_the_smallest_firmware():
 def test_the_outputs_add_up_to_the_reward_and_the_fee_is_rounded_down(reward, basis_points):
     payout = Payout(Payee("miner", b"\x51"), Fraction(basis_points, 10_000), Payee("fee", b"\x52"))
     made = work(payout=payout, coinbasevalue=reward)
-    outputs = [
-        it[:2] for it in parse_coinbase(made.job.coinb1 + bytes(16) + made.job.coinb2).outputs
-    ]
+    coinbase = parse_coinbase(made.job.coinb1 + bytes(16) + made.job.coinb2)
+    outputs = [(it.satoshis, it.script) for it in coinbase.outputs]
     fee = reward * basis_points // 10_000
     assert outputs == [(reward - fee, b"\x51")] + [(fee, b"\x52")] * (fee > 0)
     assert list(made.coinbase.paid("miner").values()) == [amount for amount, _ in outputs]

@@ -4,6 +4,7 @@ import json
 from random import Random
 
 import pytest
+from msgspec.structs import replace
 
 from assay_stratum.job import LONGEST_COINBASE, Job, Work
 from assay_validator.audit.payees import PayeeCheck
@@ -24,7 +25,7 @@ def listed(coinbase):
 @pytest.mark.parametrize("block", COINBASES["bitcoin"]["blocks"], ids=lambda it: it["tag"])
 def test_large_pools(block):
     coinbase = parse_coinbase(without_witness(block["transaction"]))
-    assert coinbase == parse_coinbase(bytes.fromhex(block["transaction"]))
+    assert coinbase == replace(parse_coinbase(bytes.fromhex(block["transaction"])), has_more=False)
     assert (coinbase.height, listed(coinbase)) == (block["height"], block["outputs"])
     assert coinbase.tag.startswith(block["tag"])
     assert len(coinbase.tag) <= len(block["tag"]) + 4

@@ -7,7 +7,7 @@ without knowing it. So a pool is accused only of what none of these explains.
 
 from typing import NamedTuple
 
-from assay_stratum.difficulty import difficulty_of, network_target
+from assay_stratum.difficulty import network_difficulty
 from assay_validator.audit.fault import Fault, Response
 from assay_validator.audit.jobs import JobReading
 from assay_validator.audit.node_view import NextBlock, NodeView
@@ -44,6 +44,16 @@ class Suspicion(NamedTuple):
 
 class ChainCheck:
     """For as long as one pool is connected. Only `has_agreed` needs to outlive that."""
+
+    __slots__ = (
+        "_heard_at",
+        "_job",
+        "_left_at",
+        "_node",
+        "_parent_since",
+        "_strange_since",
+        "has_agreed",
+    )
 
     def __init__(self, node: NodeView) -> None:
         self.has_agreed = False
@@ -139,7 +149,7 @@ class ChainCheck:
         self, job: JobReading, ours: NextBlock, since: float, now: float
     ) -> Suspicion | None:
         due, height = since + GRACE, job.height
-        factor = _difficulty(job.nbits) / _difficulty(ours.nbits or job.nbits)
+        factor = network_difficulty(job.nbits) / network_difficulty(ours.nbits or job.nbits)
         adjustments = min(max((height or 0) - ours.height, 1), MOST_ADJUSTMENTS)
         if round(max(factor, 1 / factor), 3) > LARGEST_ADJUSTMENT**adjustments:
             sign = f"Its difficulty is {factor:.3g} times your chain's."
@@ -160,7 +170,3 @@ class ChainCheck:
             sign = f"Your node has another block at height {height - 1:,}."
         message = f"The pool builds on a block that your node has never seen, {job.parent}. {sign}"
         return Suspicion(Cause.CHAIN, message, _OTHER_CHAIN, due)
-
-
-def _difficulty(nbits: int) -> float:
-    return difficulty_of(network_target(nbits))

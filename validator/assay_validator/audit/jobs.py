@@ -1,7 +1,8 @@
 """What a job says of the block that it would make."""
 
-from dataclasses import dataclass
 from functools import lru_cache
+
+from msgspec import Struct
 
 from assay_kernels import Algorithm
 from assay_kernels.layouts import BITCOIN
@@ -14,8 +15,7 @@ from assay_validator.bitcoin.coinbase import (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class JobReading:
+class JobReading(Struct, frozen=True, gc=False):
     parent: str
     """The id of the block that it builds on, as a node writes it."""
     nbits: int

@@ -10,7 +10,7 @@ from assay_validator.audit.wording import FEW_SATOSHIS, amount, payee, percent
 from assay_validator.bitcoin.addresses import AddressError, AddressFormats
 from assay_validator.bitcoin.coinbase import ParsedCoinbase
 from assay_validator.bitcoin.networks import KnownNetwork, network_of, scripts_of
-from assay_validator.bitcoin.window_commitment import committed_hash
+from assay_validator.bitcoin.window_commitment import committed_hashes
 from assay_validator.diagnosis.finding import Cause
 
 PAYS_AT_LEAST = 0.95
@@ -40,6 +40,8 @@ class Payment(StrEnum):
 
 class PayeeCheck:
     """For one login at one pool. `payment` is all that needs to outlive a restart."""
+
+    __slots__ = ("_least", "address", "network", "payment", "scripts")
 
     def __init__(
         self,
@@ -129,7 +131,7 @@ def _is_shared(coinbase: ParsedCoinbase) -> bool:
     """A thief can imitate this, as he can pay a small part. Only `pays` stops him then."""
     parts = [it.satoshis for it in coinbase.outputs if it.satoshis >= DUST]
     is_divided = len(parts) >= FEWEST_SHARING and max(parts) < NEARLY_WHOLE * coinbase.reward
-    return is_divided or any(committed_hash(it.script) for it in coinbase.outputs)
+    return is_divided or bool(committed_hashes(coinbase))
 
 
 def _address_in(login: str, algorithm: str) -> str | None:

@@ -16,6 +16,7 @@ from assay_validator.audit.rewards import PoorRewards, impossible_reward
 from assay_validator.audit.wording import amount, payee, percent
 from assay_validator.bitcoin.addresses import AddressFormats
 from assay_validator.bitcoin.coinbase import ParsedCoinbase
+from assay_validator.bitcoin.networks import KnownNetwork
 
 MOST_SHOWN_OUTPUTS = 20
 MOST_PRINTED_OUTPUTS = 5
@@ -64,6 +65,17 @@ class JobSummary(Struct, frozen=True):
 
 
 class PoolAudit:
+    __slots__ = (
+        "_algorithm",
+        "_network",
+        "_node",
+        "_payee_fault",
+        "_poor_rewards",
+        "chain",
+        "job",
+        "payee",
+    )
+
     def __init__(self, algorithm: Algorithm, payee: PayeeCheck, node: NodeView | None = None):
         self.job: JobReading | None = None
         """The latest."""
@@ -73,10 +85,13 @@ class PoolAudit:
         self.chain = ChainCheck(self._node)
         self._poor_rewards = PoorRewards()
         self._payee_fault: Fault | None = None
+        self._network: KnownNetwork | None = None
+        """That which the latest job shows."""
 
     def hear(self, work: Work, now: float) -> Fault | None:
         """Call it for each job before it is mined. Returns what is wrong with its payees."""
         job = self.job = read_job(work, self._algorithm)
+        self._network = self.payee.network_shown_by(job)
         self.chain.hear(job, now)
         self._payee_fault = self.payee.judge(job, self._subsidy(job, now), self._formats)
         return self._payee_fault
@@ -99,7 +114,6 @@ class PoolAudit:
         own_part = None
         if coinbase and self.payee.address:
             own_part = self.payee.part_of(coinbase, self._subsidy(job, now))
-        network = self.payee.network_shown_by(job)
         return JobSummary(
             parent=job.parent,
             height=job.height,
@@ -108,7 +122,7 @@ class PoolAudit:
             outputs=outputs,
             more_outputs=paying - len(outputs),
             is_empty=job.is_empty,
-            network=network.name if network else None,
+            network=self._network.name if self._network else None,
             address=self.payee.address,
             payment=self.payee.payment,
             own_part=own_part,
@@ -134,8 +148,7 @@ class PoolAudit:
             and self._node.height_of(job.parent) == ours.height - 1
         ):
             return ours.subsidy
-        network = self.payee.network_shown_by(job)
-        return network.subsidy_at(job.height) if network and job.height else None
+        return self._network.subsidy_at(job.height) if self._network and job.height else None
 
     def _largest_outputs(self, coinbase: ParsedCoinbase) -> list[Paid]:
         scripts, reward = self.payee.scripts, coinbase.reward

@@ -36,6 +36,8 @@ def impossible_reward(job: JobReading, subsidy: int | None, ours: NextBlock | No
 class PoorRewards:
     """Notices a pool whose jobs leave out much of the fees that the node's own would earn."""
 
+    __slots__ = ("_since",)
+
     def __init__(self) -> None:
         self._since: float | None = None
 

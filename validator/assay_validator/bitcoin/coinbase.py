@@ -5,8 +5,8 @@ change, and they refuse the fields that other chains add.
 """
 
 import re
-from dataclasses import dataclass, field
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from assay_kernels.layouts import HEADER_SIZE
 from assay_validator.bitcoin.encoding import OP_1, OP_16
@@ -34,26 +34,23 @@ class CoinbaseError(ValueError):
     """The message completes "the coinbase ..."."""
 
 
-class Output(NamedTuple):
+class Output(Struct, frozen=True, order=True, gc=False):
     satoshis: int
     script: bytes
     has_extranonce: bool = False
     """If so, each share has another script here, and this is only one of them."""
 
 
-@dataclass(frozen=True, slots=True)
-class ParsedCoinbase:
+class ParsedCoinbase(Struct, frozen=True, gc=False):
     height: int | None
     """None unless the input's script begins with one, as BIP 34 demands."""
     note: bytes
     """The rest of that script, which is the pool's to fill."""
     outputs: tuple[Output, ...]
-    has_more: bool = field(default=False, compare=False)
+    reward: int
+    """What they add up to."""
+    has_more: bool
     """Whether more than a lock time follows the outputs."""
-
-    @property
-    def reward(self) -> int:
-        return sum(output.satoshis for output in self.outputs)
 
     @property
     def tag(self) -> str:
@@ -65,9 +62,11 @@ class ParsedCoinbase:
 
     def paid_to(self, scripts: frozenset[bytes]) -> int:
         """What these scripts get, whatever the extranonce."""
-        return sum(
-            it.satoshis for it in self.outputs if it.script in scripts and not it.has_extranonce
-        )
+        paid = 0
+        for output in self.outputs:
+            if output.script in scripts and not output.has_extranonce:
+                paid += output.satoshis
+        return paid
 
 
 def parse_coinbase(transaction: bytes, extranonce: range = range(0)) -> ParsedCoinbase:
@@ -82,17 +81,15 @@ def parse_coinbase(transaction: bytes, extranonce: range = range(0)) -> ParsedCo
     fixed_size = extranonce.start - reader.place if reader.is_open(script_size) else script_size
     script = reader.take(script_size)
     reader.take(_SEQUENCE_SIZE)
-    outputs = tuple(reader.output() for _ in range(reader.length()))
+    outputs = tuple([reader.output() for _ in range(reader.length())])
     reader.take(_LOCK_TIME_SIZE)
-    height, height_size = _height_in(script[:fixed_size])
-    coinbase = ParsedCoinbase(
-        height, script[height_size:], outputs, reader.place < len(transaction)
-    )
     if not outputs:
         raise CoinbaseError("has no output")
-    if coinbase.reward > MOST_SATOSHIS:
+    if (reward := sum([it.satoshis for it in outputs])) > MOST_SATOSHIS:
         raise CoinbaseError("pays more than any chain can count")
-    return coinbase
+    height, height_size = _height_in(script[:fixed_size])
+    has_more = reader.place < len(transaction)
+    return ParsedCoinbase(height, script[height_size:], outputs, reward, has_more)
 
 
 def coinbase_of_block(block: bytes) -> ParsedCoinbase:
@@ -125,12 +122,12 @@ class _Reader:
     def __init__(self, data: bytes, extranonce: range) -> None:
         self.place = 0
         self._data = data
-        self._extranonce = extranonce
+        self._open_from = extranonce.start
+        self._open_until = extranonce.stop if extranonce else 0
 
     def is_open(self, size: int) -> bool:
         """Whether the extranonce reaches into the next `size` bytes."""
-        extranonce = self._extranonce
-        return max(self.place, extranonce.start) < min(self.place + size, extranonce.stop)
+        return self._open_from - size < self.place < self._open_until
 
     def take(self, size: int) -> bytes:
         start, self.place = self.place, self.place + size

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from math import inf
 
-from assay_stratum.difficulty import difficulty_of, network_target
+from assay_stratum.difficulty import network_difficulty
 from assay_validator.bitcoin.addresses import (
     AddressError,
     AddressFormats,
@@ -29,7 +29,7 @@ class KnownNetwork:
     """Other chains use the same algorithm and addresses, but none is this hard to mine."""
 
     def has_difficulty(self, nbits: int) -> bool:
-        return difficulty_of(network_target(nbits)) >= self.telling_difficulty
+        return network_difficulty(nbits) >= self.telling_difficulty
 
     def subsidy_at(self, height: int) -> int:
         return FIRST_SUBSIDY >> height // self.halving_interval

@@ -129,7 +129,7 @@ class Saving:
             work=_work(family.work),
             record=self._records[family.record],
             slots=self._slots[family.slots],
-            is_void=family.standing[0].stale,
+            is_void=family.is_void,
             variants=[
                 copy_as(state.SavedVariant, job.variant, seen=self._seen[job.seen])
                 for job in family

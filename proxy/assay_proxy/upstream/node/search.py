@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -10,7 +11,7 @@ from msgspec import Struct
 from assay_kernels.layouts import HEADER_SIZE
 from assay_proxy.upstream.node.network import address_of
 from assay_proxy.upstream.node.rpc import Node
-from assay_validator.bitcoin.coinbase import ParsedCoinbase, parse_coinbase
+from assay_validator.bitcoin.coinbase import Output, ParsedCoinbase, parse_coinbase
 
 # A transaction's version, and then its only input, which spends nothing.
 _COINBASE = re.compile(rb".{4}\x01\x00{32}\xff{4}", re.DOTALL)
@@ -57,9 +58,9 @@ def _read(text: str, is_merged: bool) -> Body | None:
     return Body(data[:HEADER_SIZE], mined, own)
 
 
-async def paid_by(node: Node, coinbase: ParsedCoinbase) -> dict[str, int]:
+async def paid_by(node: Node, outputs: Iterable[Output]) -> dict[str, int]:
     paid: Counter[str] = Counter()
-    for output in coinbase.outputs:
+    for output in outputs:
         if output.satoshis:
             paid[await address_of(node, output.script)] += output.satoshis
     return dict(paid)
