@@ -36,6 +36,10 @@ class UnpaidError(PoolError):
     """The pool gives work, but refuses or ignores the shares."""
 
 
+class RefusedFlagError(PoolError):
+    """A V2 pool has refused a connection that required version rolling."""
+
+
 class LoginError(PoolError):
     """The pool refused the login. `reason` is in its own words."""
 

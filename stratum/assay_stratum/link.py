@@ -7,7 +7,7 @@ import ssl
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import astuple, dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -27,6 +27,7 @@ from assay_stratum.errors import (
     HandshakeError,
     LoginError,
     PoolError,
+    RefusedFlagError,
 )
 from assay_stratum.events import Answer, Event, Notice, Redirect, Refused
 from assay_stratum.job import Work
@@ -51,6 +52,8 @@ CHECKS_IN_A_TIMEOUT = 8
 BATCHED_ANSWER_SECONDS = 0.25
 # What a V2 pool is told until the hashrate has been measured: that of a small ASIC.
 USUAL_HASHRATE = 1e12
+
+Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 @dataclass(frozen=True, slots=True)
@@ -224,7 +227,7 @@ class PoolLink:
                 for dialect in dialects:
                     streams = await self._connect() if failures else first
                     try:
-                        await self._run(dialect, streams, report)
+                        await self._run_anew(dialect, streams, report)
                     except PoolError as error:
                         if self._is_understood or isinstance(error, HandshakeError):
                             raise
@@ -233,10 +236,25 @@ class PoolLink:
         self._choice.fail(dialects, dialect if isinstance(failure, LoginError) else None)
         raise failure
 
+    async def _run_anew(
+        self, dialect: Dialect, streams: Streams, report: Callable[[Event], object]
+    ) -> NoReturn:
+        """A pool that allows no version rolling is not down, so it is asked again at once."""
+        with suppress(RefusedFlagError):
+            await self._run(dialect, streams, report)
+        streams = await self._connect()
+        self._avoid.add(Extra.REQUIRED_ROLLING)
+        try:
+            await self._run(dialect, streams, report)
+        finally:
+            if not self._is_understood:
+                # The flag was not the reason, and some pools allow rolling only with it.
+                self._avoid.discard(Extra.REQUIRED_ROLLING)
+
     async def _run(
         self,
         dialect: Dialect,
-        streams: tuple[asyncio.StreamReader, asyncio.StreamWriter],
+        streams: Streams,
         report: Callable[[Event], object],
         saved: ClientState | None = None,
     ) -> NoReturn:
@@ -342,7 +360,7 @@ class PoolLink:
         is_recent = self._now() - said_at < LAST_WORDS_SECONDS
         return f"{cause}; it had said: {text}" if is_recent else cause
 
-    async def _connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+    async def _connect(self) -> Streams:
         address = self.address
         if redirect := self._redirect:
             self._redirect = None
@@ -421,8 +439,6 @@ class PoolLink:
             case Refused(method, text):
                 if method == CONFIGURE:
                     self._retry_early_configure(text)
-                elif method == Extra.REQUIRED_ROLLING.value:
-                    self._avoid.add(Extra.REQUIRED_ROLLING)
                 if self._refusals.get(method) == text:
                     return
                 self._refusals[method] = text

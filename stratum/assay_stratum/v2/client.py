@@ -8,9 +8,15 @@ from typing import Any, NamedTuple
 from assay_kernels import Algorithm
 from assay_stratum import greetings
 from assay_stratum.address import PoolAddress
-from assay_stratum.client import Extra, Login
+from assay_stratum.client import Login
 from assay_stratum.difficulty import EASIEST_TARGET, expected_hashes
-from assay_stratum.errors import DialectError, LoginError, MalformedError, PoolError
+from assay_stratum.errors import (
+    DialectError,
+    LoginError,
+    MalformedError,
+    PoolError,
+    RefusedFlagError,
+)
 from assay_stratum.events import Answer, Event, Excuse, NameAnswer, Redirect, Refused, Subscribed
 from assay_stratum.framing import LONGEST_POOL_LINE
 from assay_stratum.job import Work
@@ -194,10 +200,8 @@ class Client:
                     self._version_mask = 0
                 self._open_channel()
             case messages.SetupConnectionError():
-                if self._flags:
-                    reason = printable(message.error_code)
-                    self._report(Refused(Extra.REQUIRED_ROLLING.value, reason))
-                raise PoolError(f"the pool refused the connection: {printable(message.error_code)}")
+                kind = RefusedFlagError if self._flags else PoolError
+                raise kind(f"the pool refused the connection: {printable(message.error_code)}")
             case messages.Reconnect(host, port):
                 self._report(Redirect(host or None, port or None, 0))
             case _ if self._jobs:

@@ -5,6 +5,7 @@ import pytest
 from tests.proxy.scenes.scene import BITAXE, route
 from tests.simulator import chains, pools, rigs
 from tests.simulator.pools_ethash import EthProxyPool
+from tests.simulator.pools_v2 import V2Pool
 from tests.simulator.ports import Port, Route
 
 AVALON = "cgminer/4.11.1"
@@ -121,3 +122,10 @@ def test_connections_that_waited_for_a_slow_name_do_not_all_guess_the_dialect(sc
     scene.pass_time(20)
     assert all(rig.jobs for rig in rigs)
     assert pool.unknown_methods == 1
+
+
+def test_a_v2_pool_that_allows_no_version_rolling_is_never_taken_to_be_down(scene):
+    pool, backup = scene.pool(kind=V2Pool), scene.pool()
+    pool.mask = 0
+    scene.serve(pool, backup)
+    assert scene.rig().works_for(pool) and not scene.machine.logged("upstream is down")
