@@ -4,6 +4,7 @@ import argparse
 import itertools
 import multiprocessing
 import os
+import re
 import shlex
 import sys
 import time
@@ -31,8 +32,8 @@ def _show(outcome, breach, is_brief):
     if not is_brief:
         print(f"  with {', '.join(sorted(outcome.features))}")
         print(*(f"  {event}" for event in breach.events), sep="\n")
-        again = shlex.join([*sys.argv[1:], f"--first={outcome.seed}", "--count=1"])
-        print(f"  .venv/bin/python -m tests.simulator {again}")
+        options = re.sub(r"--(first|count|minutes)[ =]\S+ ?", "", shlex.join(sys.argv[1:]))
+        print(f"  .venv/bin/python -m tests.simulator --first {outcome.seed} --count 1 {options}")
 
 
 def main():

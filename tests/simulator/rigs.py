@@ -138,13 +138,14 @@ class Rig:
         self.earlier_work, self.work, self.idle_since = self.work, work, None
         if self.rate:
             self._search = search = object()
-            self._look_ahead(search, 0)
+            # A real hash takes no time, so a new job must not lose the one that is under way.
+            self._look_ahead(search, 0, (self.loop.now - self.connected_at) * self.rate % 1)
 
     def check_fit(self, fits, what):
         if not fits:
             self.sim.evidence.breach("Recovery", "unfit work", f"{self} cannot use {what}")
 
-    def _look_ahead(self, search, first):
+    def _look_ahead(self, search, first, begun=0.0):
         if search is not self._search:
             return
         if first >= self.nonces:
@@ -153,9 +154,12 @@ class Rig:
         work, value_of = self.work, self.chain.value
         for nonce in range(first, first + LOOKAHEAD):
             if (value := value_of(work.header(nonce))) <= work.target:
-                self.loop.after((nonce + 1 - first) / self.rate, self._find, search, nonce, value)
+                seconds = (nonce + 1 - first - begun) / self.rate
+                self.loop.after(seconds, self._find, search, nonce, value)
                 return
-        self.loop.after(LOOKAHEAD / self.rate, self._look_ahead, search, first + LOOKAHEAD)
+        self.loop.after(
+            (LOOKAHEAD - begun) / self.rate, self._look_ahead, search, first + LOOKAHEAD
+        )
 
     def _find(self, search, nonce, value):
         if search is self._search:
@@ -286,7 +290,9 @@ class KaspaRig(Rig):
         earlier, is_hard = self.earlier_work, work.target <= 2**256 // 48
         is_confused = self.firmware.names_wrong_jobs and is_hard and number % 2
         if is_confused and earlier and (earlier.start, earlier.origin) == (work.start, work.origin):
-            work = work._replace(job_id=earlier.job_id)
+            # Real rigs' nonces are too far apart for one to be a share of both jobs.
+            is_of_both = self.chain.value(earlier.header(nonce)) <= earlier.target
+            work = work if is_of_both else work._replace(job_id=earlier.job_id)
         super()._send_share(number, login, work, nonce)
 
     def subscribed(self, result):
