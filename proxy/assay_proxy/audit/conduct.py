@@ -15,7 +15,6 @@ from assay_proxy.audit.mistakes import OwnMistakes
 from assay_proxy.audit.nodes import AuditNode
 from assay_proxy.upstream.source import Outcome, Solution
 from assay_stratum.clock import Clock
-from assay_stratum.events import Answer
 from assay_validator import Cause
 from assay_validator.audit.fault import Fault
 from assay_validator.audit.shares import Refusals
@@ -28,8 +27,6 @@ SHARES_IN_A_FILE = 5
 SECONDS_BETWEEN_FILES = 3600
 # On a test network every share may be a block.
 MOST_FOLLOWED = 16
-
-_ACCEPTED = Answer(None, True)
 
 Keep = Callable[[Cause, str, Iterable[Exhibit]], Path]
 """Writes a file of evidence for a claim."""
@@ -49,7 +46,7 @@ class Conduct:
         self._charges = charges
         self._mistakes = mistakes
         self._keep = keep
-        self._refusals: Refusals[Exhibit | None] = Refusals()
+        self._refusals: Refusals[Exhibit] = Refusals()
         self._refused: deque[Exhibit] = deque(maxlen=SHARES_IN_A_FILE)
         self._file: tuple[float, Path] = (-inf, Path())
         """The latest of refused shares, and when it was written."""
@@ -80,21 +77,21 @@ class Conduct:
                 block.hear_answer(solution, outcome, self._clock.monotonic())
         self._mistakes.hear(solution, outcome)
         if outcome.accepted:
-            self._refusals.hear_answer(_ACCEPTED, None, 0)
+            self._refusals.hear_acceptance((connection, solution.work.job.id))
 
-    def hear_refusal(self, solution: Solution, outcome: Outcome) -> None:
+    def hear_refusal(self, connection: Hashable, solution: Solution, outcome: Outcome) -> None:
         """For a share that was in time."""
         # Another machine may have sent the same share, and a new difficulty may have crossed it.
         if outcome.change or meaning_of(outcome.code, outcome.text) is Cause.DUPLICATE:
             return
-        answer = Answer(None, False, outcome.code, outcome.text)
+        job = connection, solution.work.job.id
         exhibit = Exhibit(solution, outcome, self._clock.time())
-        self._refusals.hear_answer(answer, exhibit, self._clock.monotonic())
+        self._refusals.hear_refusal(job, exhibit, outcome.text, self._clock.monotonic())
 
     def review(self, now: float, *, is_outrun: bool) -> None:
         """`is_outrun` if another pool has a newer block, of which a node may know nothing."""
         if proved := self._refusals.take_proved(now):
-            self._refused += filter(None, proved)
+            self._refused += proved
             if fault := self._refusals.fault():
                 self._charge_refusals(fault, now)
         for parent in [key for key, (_, it) in self._blocks.items() if it.is_over(now)]:

@@ -118,7 +118,7 @@ class UpstreamAudit:
             self._meter.note_answer_time(seconds)
         self._conduct.hear_answer(source, solution, outcome)
         if outcome.refused and not self._may_have_been_late(solution, outcome):
-            self._conduct.hear_refusal(solution, outcome)
+            self._conduct.hear_refusal(source, solution, outcome)
 
     def hear_end(self, source: AuditedSource) -> None:
         if account := self.sources.pop(source, None):

@@ -210,6 +210,17 @@ def test_shares_that_are_refused_just_before_a_new_block_accuse_nobody(scene, so
     assert "refused-share" not in solo.causes() and not evidence_in(scene, "refused-share")
 
 
+def test_a_pool_cannot_hide_its_refusals_by_voiding_its_jobs_often(scene, solo):
+    pool = solo.pool()
+    scene.serve(pool)
+    rig, pool.rejected_part = scene.rig(), 0.3
+    for _ in range(10):
+        rig.send(*(rig.share(nonce) for nonce in range(5)))
+        scene.settle()
+        solo.next_job(pool)
+    assert solo.causes() == ["refused-share"]
+
+
 @pytest.mark.parametrize("is_stale", [True, False])
 def test_where_no_job_is_called_void_a_stale_share_proves_nothing(scene, solo, is_stale):
     pool = scene.pool(kind=pools.KaspaPool, chain=chains.KASPA, size=0, extranonce1_size=2)

@@ -2,7 +2,6 @@
 
 import pytest
 
-from assay_stratum.events import Answer, Excuse
 from assay_validator.audit.node_view import NextBlock, NodeView
 from assay_validator.audit.payees import PayeeCheck
 from assay_validator.audit.pool import PoolAudit
@@ -230,28 +229,35 @@ def test_a_block_is_missing_only_if_nothing_else_has_happened(scene, what):
     assert {it.cause for it in faults if it} == ({"missing-block"} if what == "nothing" else set())
 
 
-def refusals_of(*answers):
+def refusals_of(answers, job="a"):
+    """Each answer is a letter: "y" for yes and "n" for no."""
     refusals = Refusals()
     for number, answer in enumerate(answers):
-        refusals.hear_answer(answer, number, 0)
+        if answer == "y":
+            refusals.hear_acceptance(job)
+        else:
+            refusals.hear_refusal("a", number, "Above target", 0)
     return refusals
 
 
 def test_refusals_count_once_no_new_job_can_excuse_them():
-    refusals = refusals_of(Answer(0, True), *[Answer(0, False, 23, "Above target")] * 3)
+    refusals = refusals_of("ynnn")
     assert (refusals.take_proved(4), refusals.fault()) == ([], None)
     assert refusals.take_proved(5) == [1, 2, 3]
     assert "refused 3 of 4 shares" in refusals.fault().message
 
 
-def test_excused_unanswered_and_rare_refusals_do_not_count():
-    before_a_block = refusals_of(*[Answer(0, False)] * 9)
-    before_a_block.excuse(4)
-    excused = refusals_of(*[Answer(0, False, excuse=Excuse.LATE), Answer(0, None)] * 9)
-    rare = refusals_of(*[Answer(0, False)] * 4, *[Answer(0, True)] * 96)
-    for refusals in (before_a_block, excused, rare):
-        refusals.take_proved(60)
-        assert refusals.fault() is None
+@pytest.mark.parametrize(("accepted_job", "proved"), [("a", [0, 1, 2]), ("b", [])])
+def test_a_new_job_excuses_no_share_whose_own_job_outlived_it(accepted_job, proved):
+    refusals = refusals_of("nnnynn", accepted_job)
+    refusals.excuse(4)
+    assert refusals.take_proved(60) == proved
+    assert bool(refusals.fault()) == bool(proved)
+
+
+def test_rare_refusals_do_not_count():
+    refusals = refusals_of("n" * 4 + "y" * 96)
+    assert len(refusals.take_proved(60)) == 4 and refusals.fault() is None
 
 
 def test_a_pool_that_hangs_on_a_races_loser_while_the_node_is_away_is_only_behind(scene):

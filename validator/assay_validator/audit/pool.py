@@ -197,7 +197,9 @@ class PoolAudit:
             case Payment.STOPPED:
                 return f"{paid}, though earlier ones paid it nearly the whole reward."
             case Payment.PART:
-                return f"{paid}. Earlier ones paid it a part, as when a pool shares its blocks."
+                return (
+                    f"{paid}. Earlier ones paid it, as may happen where a pool shares its blocks."
+                )
         return (
             f"{paid}, and none before it paid more. That is right for a pool that collects "
             "the reward and pays you later, and wrong for a solo pool."

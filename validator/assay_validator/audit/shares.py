@@ -1,10 +1,11 @@
 """What becomes of good shares, which only someone who has hashed them can know."""
 
 from collections import deque
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from itertools import filterfalse
+from typing import Generic, NamedTuple, TypeVar
 
-from assay_stratum.events import Answer
 from assay_validator.audit.chains import GRACE
 from assay_validator.audit.fault import Fault, Response
 from assay_validator.audit.node_view import NodeView
@@ -20,40 +21,48 @@ LEAST_REFUSED_PART = 0.05
 LATEST_ANSWERS = 200
 
 
+class _Refusal(NamedTuple, Generic[T]):
+    at: float
+    job: Hashable
+    share: T
+    reason: str
+
+
 class Refusals(Generic[T]):
     """Finds the good shares that one pool refused with no excuse. `T` is the caller's share."""
 
     def __init__(self) -> None:
-        self._waiting: deque[tuple[float, T, str]] = deque()
+        self._waiting: list[_Refusal[T]] = []
+        """Those that a new job may yet excuse."""
+        self._proved: list[T] = []
         self._were_refused: deque[bool] = deque(maxlen=LATEST_ANSWERS)
         self._has_accepted = False
         self._reason = ""
 
     @property
     def is_waiting(self) -> bool:
-        return bool(self._waiting)
+        return bool(self._waiting or self._proved)
 
-    def hear_answer(self, answer: Answer, share: T, now: float) -> None:
-        """The share met the pool's difficulty, and was sent once."""
-        is_refused = answer.accepted is False and answer.excuse is None
-        if answer.accepted:
-            self._has_accepted = True
-            self._were_refused.append(False)
-        elif is_refused and len(self._waiting) < LATEST_ANSWERS:
-            self._waiting.append((now, share, answer.text))
+    def hear_acceptance(self, job: Hashable) -> None:
+        """It shows that the job was not yet void when earlier shares for it were refused."""
+        self._has_accepted = True
+        if self._waiting:
+            self._prove(lambda it: it.job == job)
+        self._were_refused.append(False)
+
+    def hear_refusal(self, job: Hashable, share: T, reason: str, now: float) -> None:
+        """The share met the pool's difficulty, came in time, and was sent once."""
+        if len(self._waiting) < LATEST_ANSWERS:
+            self._waiting.append(_Refusal(now, job, share, reason))
 
     def excuse(self, now: float) -> None:
         """The pool has voided its jobs, or hung up, which explains what it has just refused."""
-        while self._waiting and now - self._waiting[-1][0] < NEW_JOB_SECONDS:
-            self._waiting.pop()
+        self._waiting = [it for it in self._waiting if now - it.at >= NEW_JOB_SECONDS]
 
     def take_proved(self, now: float) -> list[T]:
-        """The refused shares for which it has become too late for an excuse."""
-        proved = []
-        while self._waiting and now - self._waiting[0][0] >= NEW_JOB_SECONDS:
-            _, share, self._reason = self._waiting.popleft()
-            self._were_refused.append(True)
-            proved.append(share)
+        """The refused shares for which no excuse can come any more."""
+        self._prove(lambda it: now - it.at >= NEW_JOB_SECONDS)
+        proved, self._proved = self._proved, []
         return proved
 
     def fault(self) -> Fault | None:
@@ -71,6 +80,13 @@ class Refusals(Generic[T]):
             fix,
             refused,
         )
+
+    def _prove(self, is_proved: Callable[[_Refusal[T]], bool]) -> None:
+        for refusal in filter(is_proved, self._waiting):
+            self._proved.append(refusal.share)
+            self._were_refused.append(True)
+            self._reason = refusal.reason
+        self._waiting = list(filterfalse(is_proved, self._waiting))
 
 
 @dataclass(frozen=True, slots=True)
