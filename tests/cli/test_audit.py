@@ -115,6 +115,7 @@ def test_without_a_node_it_says_who_is_paid_and_what_it_could_not_test():
         "wrong for a solo pool",
         "on its newest block: your node does not answer",
         "the least wasteful first",
+        f"A block found at {other.url} would not pay your address.",
         "No finding.",
     ):
         assert words in result.stdout

@@ -61,16 +61,28 @@ def _of_quality(quality: Quality) -> Iterator[str]:
 def _comparison(report: Report) -> Iterator[str]:
     accused = {it.worker for it in report.findings}
     passed = {it.name: it.quality for it in report.pools if it.quality and it.name not in accused}
-    best, *others = ranked = sorted(passed, key=lambda name: passed[name].waste)
-    if not others:
-        yield f"Only {best} passed."
-        return
+    ranked = sorted(passed, key=lambda name: passed[name].waste)
+    unpaid = [it.name for it in report.pools if it.name in passed and _pays_nothing(it)]
+    if ranked[1:]:
+        yield from _ranking(ranked, passed)
+    else:
+        yield f"Only {ranked[0]} passed."
+    if unpaid:
+        yield f"A block found at {' or at '.join(unpaid)} would not pay your address."
+        yield "Use such a pool only if you know that it pays later. For solo pools, give --pays."
+
+
+def _pays_nothing(pool: PoolReport) -> bool:
+    return bool(pool.job and pool.job.own_part == 0)
+
+
+def _ranking(ranked: list[str], passed: dict[str, Quality]) -> Iterator[str]:
     yield "The pools that passed, the least wasteful first:"
     for name in ranked:
         answer = passed[name].answer_seconds
         speed = "" if answer is None else f", and answers in {_milliseconds(answer)}"
         yield f"  {name} wastes {percent(passed[name].waste)}{speed}"
-    if passed[others[0]].waste_low <= passed[best].waste_high:
+    if passed[ranked[1]].waste_low <= passed[ranked[0]].waste_high:
         yield "That order is not certain yet. A longer audit sees more blocks, which narrows it."
 
 

@@ -113,6 +113,7 @@ def test_a_pool_that_stops_paying_the_login_is_left_until_it_pays_again(login):
     ("parts", "payment", "words"),
     [
         ((0, 0), Payment.NEVER, "pays you later, and wrong for a solo pool"),
+        ((1e-8,), Payment.NEVER, "too little to spend"),
         ((0, 0.01, 0, 0.3, 0), Payment.PART, "shares its blocks"),
         ((1, 0.5, 0.001, 0), Payment.PART, "shares its blocks"),
         ((0, 0.98), Payment.WHOLE, f"pays 98% of its reward to {MINE}"),

@@ -200,6 +200,11 @@ class PoolAudit:
                 return (
                     f"{paid}. Earlier ones paid it, as may happen where a pool shares its blocks."
                 )
+        if dust:
+            return (
+                f"{paid}. That is too little to spend, but it satisfies firmware that only looks "
+                "for the address. It is wrong for a solo pool."
+            )
         return (
             f"{paid}, and none before it paid more. That is right for a pool that collects "
             "the reward and pays you later, and wrong for a solo pool."
