@@ -1,6 +1,9 @@
-"""The parts of `assay ledger` that deal with money: what is owed, what was paid, and backups."""
+"""The parts of `assay ledger` about money: what is owed, what was paid, proofs and backups."""
 
+import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
@@ -90,13 +93,13 @@ def paid(
     config: ConfigOption = None,
 ) -> None:
     """Record a payment that you have made, so that it is owed no longer."""
-    from assay_proxy.ledger import LedgerError, payment_file, payments
+    from assay_proxy.ledger import payment_file, payments
 
     needs_txid = file is not None or forget
     actions = (file is not None) + forget + (through is not None) + up_to_date
     if actions != 1 or needs_txid != (txid is not None):
         fail("give FILE --txid ID, or --forget --txid ID, or --through HASH, or --up-to-date")
-    try:
+    with _failing_on_errors():
         lines = payment_file.read(file.read(payment_file.LARGEST_FILE + 1)) if file else []
         with payments.amending(data_dir or daemon_setting(config, "data_dir")) as books:
             if through is not None:
@@ -120,8 +123,6 @@ def paid(
                     may_overpay=overpaid,
                 )
                 result = _in_words(receipt)
-    except LedgerError as error:
-        fail(error)
     print(result)
 
 
@@ -138,11 +139,31 @@ def backup(
     config: ConfigOption = None,
 ) -> None:
     """Copy the whole data directory, whether or not the daemon is running."""
-    from assay_proxy.ledger import LedgerError
     from assay_proxy.ledger.backup import back_up
 
-    try:
+    with _failing_on_errors():
         back_up(data_dir or daemon_setting(config, "data_dir"), target)
+    print(f"Backed up to {target}. To restore it, use a copy of it as the data directory.")
+
+
+def window(
+    block: Annotated[str, typer.Argument(metavar="HASH", help="A PPLNS block, or 'latest'.")],
+    data_dir: DataDirOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Print the document that a block commits to, for `assay verify`."""
+    from assay_proxy.ledger.report import read
+
+    with _failing_on_errors(), read(data_dir or daemon_setting(config, "data_dir")) as ledger:
+        document = ledger.books.window_of(block)
+    sys.stdout.buffer.write(document)
+
+
+@contextmanager
+def _failing_on_errors() -> Iterator[None]:
+    from assay_proxy.ledger import LedgerError
+
+    try:
+        yield
     except LedgerError as error:
         fail(error)
-    print(f"Backed up to {target}. To restore it, use a copy of it as the data directory.")

@@ -15,6 +15,7 @@ from assay_cli.options import ConfigOption, DataDirOption, JsonOption, daemon_se
 command = typer.Typer()
 command.command()(books.paid)
 command.command()(books.backup)
+command.command()(books.window)
 
 _GROUPS = ("port", "route", "upstream", "account", "worker")
 
@@ -191,24 +192,6 @@ def report(
     sys.stdout.flush()
     for remark in remarks:
         print(f"assay: {remark}", file=sys.stderr)
-
-
-@command.command()
-def window(
-    block: Annotated[str, typer.Argument(metavar="HASH", help="A PPLNS block, or 'latest'.")],
-    data_dir: DataDirOption = None,
-    config: ConfigOption = None,
-) -> None:
-    """Print the document that a block commits to, for `assay verify`."""
-    from assay_proxy.ledger import LedgerError
-    from assay_proxy.ledger.report import read
-
-    try:
-        with read(data_dir or daemon_setting(config, "data_dir")) as ledger:
-            document = ledger.books.window_of(block)
-    except LedgerError as error:
-        fail(error)
-    sys.stdout.buffer.write(document)
 
 
 @command.command()
