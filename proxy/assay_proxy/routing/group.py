@@ -14,7 +14,7 @@ from assay_proxy.jobs.slots import Slot, Slots
 from assay_proxy.jobs.spaces import SearchSpace
 from assay_proxy.jobs.store import JobStore
 from assay_proxy.routing.failover import Failover
-from assay_proxy.routing.member import Member
+from assay_proxy.routing.member import Member, in_batches
 from assay_proxy.routing.upstreams import Connector, UpstreamList, UpstreamSet, mask_for
 from assay_proxy.upstream.connection import Change, Lost, UpstreamConnection
 from assay_proxy.upstream.load import Load
@@ -388,7 +388,7 @@ class UpstreamGroup:
             self.jobs.issue(
                 active, work, self.space.history_of(record), slots, self._most_jobs(active)
             )
-            for member in members:
+            for member in in_batches(members):
                 if must_move:
                     self._reseat(member)
                 elif not member.give_job(clean) and clean:

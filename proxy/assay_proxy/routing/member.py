@@ -1,5 +1,6 @@
 """A miner, as routing sees it."""
 
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from assay_proxy.jobs.slots import Slot
@@ -8,9 +9,22 @@ from assay_proxy.jobs.store import JobStore
 from assay_proxy.routing.split import SplitPart
 from assay_proxy.session.session import Session
 
+# The first miner of a batch waits about a fifth of a millisecond for the others' jobs to be made.
+BATCH_SIZE = 128
+
+
+class Outbox(Protocol):
+    def gather(self) -> None:
+        """Hold what is sent until `flush`."""
+
+    def flush(self) -> None: ...
+
 
 class Member(Protocol):
     space: SearchSpace
+
+    @property
+    def output(self) -> Outbox: ...
 
     @property
     def session(self) -> Session: ...
@@ -45,3 +59,20 @@ class Member(Protocol):
         """Have it connect anew, since it cannot be told another extranonce."""
 
     def dismiss(self, cause: str) -> None: ...
+
+
+def in_batches(members: Sequence[Member]) -> Iterator[Member]:
+    """Each in turn, but what they are sent is written only at the end of their batch.
+
+    Each write pushes the interpreter out of the processor's caches, so writes are kept together.
+    """
+    for start in range(0, len(members), BATCH_SIZE):
+        batch = members[start : start + BATCH_SIZE]
+        outboxes = [it.output for it in batch]
+        for outbox in outboxes:
+            outbox.gather()
+        try:
+            yield from batch
+        finally:
+            for outbox in outboxes:
+                outbox.flush()
