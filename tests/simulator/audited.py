@@ -159,6 +159,9 @@ class ChainBackend(pools.Backend):
         else:
             self.network.publish(header, self)
             self.follow()
+            if self._does("old tip"):
+                # It does not even build on its own block, and the node may be as far behind.
+                self.pools[0].causes.add("missing-block")
 
     def _does(self, *conducts):
         return self.conduct in conducts and self.sim.loop.now >= self.turns_at
