@@ -130,6 +130,25 @@ def test_a_node_that_catches_up_may_land_in_a_race(scene):
         assert not scene.wait(60)
 
 
+def test_a_node_that_catches_up_all_at_once_may_land_in_a_race(scene):
+    for parent in (*range(1, 9), RIVAL + 9):
+        scene.pool_on(parent)
+        assert not scene.wait(20)
+    scene.tip = 9
+    assert not scene.wait(600)
+
+
+@pytest.mark.parametrize(
+    ("has_agreed", "behind", "cause"),
+    [(True, 6, "old-tip"), (True, 7, "chain"), (False, 1, "chain")],
+)
+def test_a_strange_block_from_long_ago_is_no_race(has_agreed, behind, cause):
+    scene = Scene()
+    scene.audit.chain.has_agreed, scene.tip = has_agreed, behind
+    scene.pool_on(RIVAL)
+    assert scene.wait(20) == {cause}
+
+
 @pytest.mark.parametrize("length", [1, 2, 6])
 @pytest.mark.parametrize("node_has_headers", [False, True])
 def test_a_race_accuses_nobody_until_it_is_lost(scene, length, node_has_headers):

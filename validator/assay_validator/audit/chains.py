@@ -24,6 +24,8 @@ MOST_MISSED_BLOCKS = 20
 FASTEST_SPACING = 10
 # Two sides that keep level for more blocks than this are two chains, except on a test network.
 LONGEST_RACE = 6
+# A pool that is stuck on a race's loser is on another chain once it is this many blocks behind.
+FARTHEST_BEHIND = 100
 # At a start, a pool's first job may come this many seconds before the node's first template.
 LATEST_JOB = 2.0
 
@@ -40,17 +42,19 @@ class Suspicion(NamedTuple):
     message: str
     fix: str
     due: float
+    blocks: tuple[str, ...] = ()
+    """Those that the node must then deny once more."""
 
 
 class ChainCheck:
     """For as long as one pool is connected. Only `has_agreed` needs to outlive that."""
 
     __slots__ = (
-        "_heard_at",
+        "_agreed_at",
         "_job",
-        "_left_at",
         "_node",
         "_parent_since",
+        "_parents",
         "_strange_since",
         "has_agreed",
     )
@@ -60,68 +64,43 @@ class ChainCheck:
         """Whether the pool has ever built on a block that the node knows."""
         self._node = node
         self._job: JobReading | None = None
-        self._parent_since = self._heard_at = 0.0
-        self._left_at: int | None = None
-        """The height that the pool was working at when it may last have been on our chain."""
+        self._parents: tuple[str, ...] = ()
+        """The latest that the pool has built on, one more than a race can have."""
+        self._parent_since = 0.0
+        self._agreed_at = 0
+        """The height that it was working at when it last built on a block that the node knows."""
         self._strange_since: float | None = None
-        """When the pool last left the blocks that the node knows."""
+        """When it left those blocks."""
 
     def hear(self, job: JobReading, now: float) -> None:
         if self._job is None or job.parent != self._job.parent:
-            self._parent_since = now
-        self._job, self._heard_at = job, now
+            self._parents, self._parent_since = (*self._parents[-LONGEST_RACE:], job.parent), now
+        self._job = job
         self.suspicion(now)
 
     def suspicion(self, now: float) -> Suspicion | None:
         """Call it every second or so: it also has the node asked about the pool's parent."""
         job, ours = self._job, self._node.next_block(now)
         if job is None or ours is None:
-            self._left_at = None
             return None
         if (parent_height := self._node.height_of(job.parent)) is None:
             if self._strange_since is None:
                 self._strange_since = now
-            self._note_fork(job, ours)
             since = self._node.watched_since(self._strange_since)
-            return self._on_strange_block(job, ours, since, now)
-        self.has_agreed, self._strange_since, self._left_at = True, None, parent_height + 1
+            return self._on_strange_block(job, ours, since + GRACE, now)
+        self.has_agreed, self._strange_since, self._agreed_at = True, None, parent_height + 1
         if job.parent == ours.parent:
             return self._on_tip(job, ours)
         return self._on_old_block(parent_height + 1, ours, now)
 
     def fault(self, now: float) -> Fault | None:
         suspicion = self.suspicion(now)
-        if not (suspicion and self._job and now >= suspicion.due):
+        if not (suspicion and now >= suspicion.due):
             return None
-        # The node may have heard of the block since it was last asked.
-        is_strange = self._strange_since is not None
-        if is_strange and not self._node.has_denied(self._job.parent, suspicion.due):
+        # The node may have heard of a block since it was last asked.
+        if not all(self._node.has_denied(it, suspicion.due) for it in suspicion.blocks):
             return None
         return Fault(suspicion.cause, Response.LEAVE, suspicion.message, suspicion.fix)
-
-    def _note_fork(self, job: JobReading, ours: NextBlock) -> None:
-        if self._left_at and (job.height or 0) > ours.height:
-            # The node has yet to get the blocks on which the pool may have parted from it.
-            self._left_at = ours.height
-        elif job.height == ours.height and self._may_have_begun_a_race(ours):
-            self._left_at = ours.height - 1
-
-    def _may_have_begun_a_race(self, ours: NextBlock) -> bool:
-        """For a pool that is level with the node, on a block that the node does not know."""
-        if self._node.is_private:
-            return self._left_at is None and self.has_agreed
-        # A pool that finds a block a moment too late leaves the network's block for its own.
-        return self._left_at in (None, ours.height)
-
-    def _is_in_a_race(self, height: int, ours: NextBlock) -> bool:
-        length = height - (self._left_at or height)
-        return length > 0 and (length <= LONGEST_RACE or ours.nbits is None)
-
-    def _may_have_lost_a_race(self, height: int, ours: NextBlock) -> bool:
-        """A pool that hangs stays on the loser, and the race may have begun unwatched."""
-        passed_at = self._node.passed_at(height)
-        is_silent = passed_at is not None and self._heard_at < passed_at - LATEST_JOB
-        return is_silent and not self._node.is_private and ours.height - height <= LONGEST_RACE
 
     def _on_tip(self, job: JobReading, ours: NextBlock) -> Suspicion | None:
         if job.height not in (None, ours.height):
@@ -146,27 +125,46 @@ class ChainCheck:
         )
 
     def _on_strange_block(
-        self, job: JobReading, ours: NextBlock, since: float, now: float
+        self, job: JobReading, ours: NextBlock, due: float, now: float
     ) -> Suspicion | None:
-        due, height = since + GRACE, job.height
+        height, blocks = job.height, self._parents[-1:]
         factor = network_difficulty(job.nbits) / network_difficulty(ours.nbits or job.nbits)
         adjustments = min(max((height or 0) - ours.height, 1), MOST_ADJUSTMENTS)
         if round(max(factor, 1 / factor), 3) > LARGEST_ADJUSTMENT**adjustments:
             sign = f"Its difficulty is {factor:.3g} times your chain's."
         elif height is None:
             return None
-        elif self._is_in_a_race(height, ours) or self._may_have_lost_a_race(height, ours):
-            return self._on_old_block(height, ours, now)
-        elif (passed_at := self._node.passed_at(height)) is not None:
-            due = max(due, passed_at + GRACE)
-            sign = f"It is working on block {height:,}, and your node on {ours.height:,}."
-        elif height > ours.height:
+        elif (level_at := self._node.passed_at(height - 1)) is None:
             most_missed = MOST_MISSED_BLOCKS + max(self._node.tip_age, 0) / FASTEST_SPACING
             if self.has_agreed or height - ours.height <= most_missed:
                 return None
-            sign = f"It is working on block {height:,}, and your node on {ours.height:,}."
+            sign = _heights(height, ours)
+        elif not self._may_be_in_a_race(height, ours):
+            due = max(due, level_at + GRACE) + GRACE * (height == ours.height)
+            sign = _heights(height, ours)
+        elif ours.nbits and self._has_outlasted_any_race():
+            due, blocks = max(due, level_at + GRACE), self._parents
+            sign = f"Nor has it seen the pool's {LONGEST_RACE} blocks before that."
         else:
-            due += GRACE
-            sign = f"Your node has another block at height {height - 1:,}."
+            return self._on_old_block(height, ours, now)
         message = f"The pool builds on a block that your node has never seen, {job.parent}. {sign}"
-        return Suspicion(Cause.CHAIN, message, _OTHER_CHAIN, due)
+        return Suspicion(Cause.CHAIN, message, _OTHER_CHAIN, due, blocks)
+
+    def _may_be_in_a_race(self, height: int, ours: NextBlock) -> bool:
+        """Or have lost one. The node has another block in the place of the pool's parent."""
+        if self._node.is_private:
+            return self.has_agreed and height > self._agreed_at
+        # It is no race if that was over before the pool came to its parent.
+        over_at = self._node.passed_at(height + LONGEST_RACE * self.has_agreed)
+        came_late = over_at is not None and over_at <= self._parent_since + LATEST_JOB
+        return not came_late and ours.height - height <= FARTHEST_BEHIND
+
+    def _has_outlasted_any_race(self) -> bool:
+        heights = [self._node.height_of(it) for it in self._parents]
+        return heights.count(None) > LONGEST_RACE
+
+
+def _heights(height: int, ours: NextBlock) -> str:
+    if height == ours.height:
+        return f"Your node has another block at height {height - 1:,}."
+    return f"It is working on block {height:,}, and your node on {ours.height:,}."
