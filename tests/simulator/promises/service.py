@@ -83,7 +83,8 @@ class Isolation(Promise):
         is_tight = any(getattr(it, "extranonce2_size", 8) < 8 for it in pools)
         # Rigs are also moved to stay within dcrpool's rate.
         must_reconnect = (route.split and is_tight) or rig.port.chain is chains.DECRED
-        most = 4 if rig.port.chain is chains.DECRED else 2
+        # Each process splits its own miners, and learns by one move that moves cost a connection.
+        most = 4 if rig.port.chain is chains.DECRED else max(len(self.sim.machine.members), 2)
         if not must_reconnect or self._moves[rig] > most + self.loop.now / SECONDS_BETWEEN_MOVES:
             self.breach("dropped rig", f"{rig} was disconnected")
 
