@@ -172,6 +172,16 @@ def test_a_race_that_never_ends_is_another_chain_except_on_a_test_network(scene,
     assert scene.wait(35) == ({"chain"} if nbits else set())
 
 
+@pytest.mark.parametrize("is_private", [False, True])
+def test_another_chain_that_keeps_level_is_named_however_fast_blocks_come(is_private):
+    scene, causes = Scene(), set()
+    scene.view.is_private = is_private
+    for scene.tip in range(20):
+        scene.pool_on(RIVAL + scene.tip)
+        causes |= scene.wait(2)
+    assert causes == {"chain"}
+
+
 def test_a_race_at_a_new_connection_or_when_the_node_comes_back():
     scene = Scene()
     scene.audit.chain.has_agreed = True

@@ -140,10 +140,11 @@ class ChainCheck:
                 return None
             sign = _heights(height, ours)
         elif not self._may_be_in_a_race(height, ours):
-            due = max(due, level_at + GRACE) + GRACE * (height == ours.height)
+            passed_at = self._node.passed_at(height)
+            due = due + GRACE if passed_at is None else max(due, passed_at + GRACE)
             sign = _heights(height, ours)
         elif ours.nbits and self._has_outlasted_any_race():
-            due, blocks = max(due, level_at + GRACE), self._parents
+            due, blocks = max(due, level_at), self._parents
             sign = f"Nor has it seen the pool's {LONGEST_RACE} blocks before that."
         else:
             return self._on_old_block(height, ours, now)
