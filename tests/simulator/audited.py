@@ -127,6 +127,8 @@ class ChainBackend(pools.Backend):
         self.lag = sim.chance.choice((0.2, 2, LONGEST_LAG))
         self.empty_part = sim.chance.choice((0, 0.3))
         self.turns_at = sim.chance.choice((0, 30, 60))
+        self.other_height = 1
+        """That of its jobs on another chain."""
         self.branches = None
         """Those of all its jobs, if they are not to be drawn."""
         self.is_guarded = False
@@ -170,7 +172,7 @@ class ChainBackend(pools.Backend):
         chance, serial = self.sim.chance, next(self._serials)
         tip, height = bytes.fromhex(self._parent.id)[::-1], self._parent.height + 1
         if self._does("other chain"):
-            tip, height = chains.sha256d(tip), 1
+            tip, height = chains.sha256d(tip), self.other_height
         is_empty = self._does("overclaim") or chance.random() < self.empty_part
         branches = [] if is_empty else self.branches or [chance.randbytes(32)]
         reward = nodes.REWARD + FEES * (self._does("overclaim") or not is_empty)
@@ -236,6 +238,10 @@ class Audits:
         backend = pool.backend
         backend.conduct = self.sim.chance.choice(list(CAUSES))
         pool.causes.add(cause := CAUSES[backend.conduct])
+        if cause == "chain":
+            # A little behind on a strange block, it looks like a pool that has lost a race.
+            backend.other_height = self.sim.chance.choice((1, 5000))
+            pool.causes |= {"old-tip"} if backend.other_height == 1 else set()
         backend.may_be_left = True
         backend.must_be_left = (
             has_pays if cause == "payee" else has_node and cause != "missing-block"

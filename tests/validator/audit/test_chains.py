@@ -182,6 +182,15 @@ def test_another_chain_that_keeps_level_is_named_however_fast_blocks_come(is_pri
     assert causes == {"chain"}
 
 
+@pytest.mark.parametrize("height", [HEIGHT - 1, HEIGHT + 4000])
+@pytest.mark.parametrize("is_private", [False, True])
+def test_a_pool_that_leaves_for_a_chain_of_like_difficulty(scene, is_private, height):
+    """Dogecoin is about as hard to mine as Litecoin, and millions of blocks higher."""
+    scene.view.is_private = is_private
+    scene.pool_on(RIVAL, height=height)
+    assert scene.wait(20) == {"chain"}
+
+
 def test_a_race_at_a_new_connection_or_when_the_node_comes_back():
     scene = Scene()
     scene.audit.chain.has_agreed = True

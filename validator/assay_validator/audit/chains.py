@@ -22,6 +22,8 @@ MOST_ADJUSTMENTS = 3
 # A node may lack this many blocks, and a further one for each `FASTEST_SPACING` of its tip's age.
 MOST_MISSED_BLOCKS = 20
 FASTEST_SPACING = 10
+# A pool that has been on the node's chain may be this many further, as in a test network's bursts.
+LARGEST_BURST = 1000
 # Two sides that keep level for more blocks than this are two chains, except on a test network.
 LONGEST_RACE = 6
 # A pool that is stuck on a race's loser is on another chain once it is this many blocks behind.
@@ -136,7 +138,7 @@ class ChainCheck:
             return None
         elif (level_at := self._node.passed_at(height - 1)) is None:
             most_missed = MOST_MISSED_BLOCKS + max(self._node.tip_age, 0) / FASTEST_SPACING
-            if self.has_agreed or height - ours.height <= most_missed:
+            if height - ours.height <= most_missed + LARGEST_BURST * self.has_agreed:
                 return None
             sign = _heights(height, ours)
         elif not self._may_be_in_a_race(height, ours):
@@ -155,6 +157,8 @@ class ChainCheck:
         """Or have lost one. The node has another block in the place of the pool's parent."""
         if self._node.is_private:
             return self.has_agreed and height > self._agreed_at
+        if height < self._agreed_at:
+            return False
         # It is no race if that was over before the pool came to its parent.
         over_at = self._node.passed_at(height + LONGEST_RACE * self.has_agreed)
         came_late = over_at is not None and over_at <= self._parent_since + LATEST_JOB
