@@ -1,3 +1,5 @@
+from itertools import takewhile
+
 from tests.simulator.pools import USUAL_MASK
 from tests.simulator.promises.promise import Promise
 
@@ -20,7 +22,8 @@ class TheOwnersAccount(Promise):
             is_mended = self.sim.has("kaspa") and self.sim.has("bad shares")
             # A block goes upstream even with version bits that the pool forbids, and so drops.
             is_forbidden = self.sim.has("stubborn ASICs") and at_pool.pool.mask != USUAL_MASK
-            if not (is_mended or (is_forbidden and self.sim.has("audited"))):
+            is_dropped = is_forbidden and self.sim.has("audited")
+            if not (is_mended or is_dropped or self._may_be_a_late_block(at_pool)):
                 self.breach("invented share", f"{at_pool.pool} was sent a share that no rig found")
             return
         if self.is_the_pools_doing(share.work, share.sent_at):
@@ -59,3 +62,9 @@ class TheOwnersAccount(Promise):
             payee = settings["payout"]
         if max(block.paid, key=block.paid.get) != payee:
             self.breach("wrong payee", f"a block of {rig} paid {block.paid}")
+
+    def _may_be_a_late_block(self, at_pool):
+        """A block is tried even on a new connection, whose extranonce may turn out to differ."""
+        now, backend = self.loop.now, at_pool.pool.backend
+        recent = takewhile(lambda it: now - it.sent_at < 1, reversed(self.evidence.shares))
+        return any(it.work.origin is backend and backend.is_block(it.value) for it in recent)
