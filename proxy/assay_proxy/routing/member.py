@@ -9,7 +9,7 @@ from assay_proxy.jobs.store import JobStore
 from assay_proxy.routing.split import SplitPart
 from assay_proxy.session.session import Session
 
-# The first miner of a batch waits about a fifth of a millisecond for the others' jobs to be made.
+# The first miner of a batch waits for the others' jobs to be made, and larger ones save no more.
 BATCH_SIZE = 128
 
 
