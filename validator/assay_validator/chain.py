@@ -6,7 +6,7 @@ from typing import NamedTuple
 from assay_kernels import Algorithm
 from assay_stratum import dialect_of, difficulty_of, target_of
 from assay_stratum.dialects import Dialect
-from assay_stratum.difficulty import expected_hashes, network_target
+from assay_stratum.difficulty import expected_hashes, network_difficulty
 from assay_stratum.job import USUAL_VERSION_MASK
 from assay_stratum.server import ServerCodec, submit_pattern
 from assay_stratum.server_events import Codec
@@ -53,7 +53,7 @@ class Chain:
         return difficulty_of(value, self.algorithm.multiplier)
 
     def network_difficulty(self, nbits: int) -> float:
-        return self.difficulty(network_target(nbits))
+        return network_difficulty(nbits, self.algorithm.multiplier)
 
     def hashes(self, work: float) -> float:
         return expected_hashes(work, self.algorithm.multiplier)

@@ -13,7 +13,7 @@ from assay_proxy.session.session import Session
 BATCH_SIZE = 128
 
 
-class Outbox(Protocol):
+class MinerOutput(Protocol):
     def gather(self) -> None:
         """Hold what is sent until `flush`."""
 
@@ -24,7 +24,7 @@ class Member(Protocol):
     space: SearchSpace
 
     @property
-    def output(self) -> Outbox: ...
+    def output(self) -> MinerOutput: ...
 
     @property
     def session(self) -> Session: ...
@@ -68,11 +68,11 @@ def in_batches(members: Sequence[Member]) -> Iterator[Member]:
     """
     for start in range(0, len(members), BATCH_SIZE):
         batch = members[start : start + BATCH_SIZE]
-        outboxes = [it.output for it in batch]
-        for outbox in outboxes:
-            outbox.gather()
+        outputs = [it.output for it in batch]
+        for output in outputs:
+            output.gather()
         try:
             yield from batch
         finally:
-            for outbox in outboxes:
-                outbox.flush()
+            for output in outputs:
+                output.flush()
